@@ -1,0 +1,3 @@
+"""The MCP server. It knows no OpenAPI: `tools.json` tells it everything."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,44 @@
+"""Who is calling, and what is learnt about their call."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+ANY = "*"
+SCOPE_KEY = "mcp.visit"
+
+
+@dataclass(frozen=True)
+class Caller:
+    identity: str
+    scopes: frozenset[str] | None = None
+    """None where only the API decides what the caller may do."""
+    tools: tuple[str, ...] = ()
+    """Patterns of the only tools that the caller may use; empty for all."""
+    context: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The values granted for each pinned argument. `*` as a name or value stands for any."""
+    credential: str | None = field(default=None, repr=False)
+    """The caller's own API credential, sent in place of the server's."""
+    client: str | None = None
+
+    def lacks(self, needed: tuple[str, ...]) -> bool:
+        if self.scopes is None:
+            return False
+        held = self.scopes | {"read"} if "write" in self.scopes else self.scopes
+        return not held.issuperset(needed)
+
+    def granted(self, name: str) -> tuple[str, ...]:
+        return self.context.get(name, self.context.get(ANY, ()))
+
+
+LOCAL = Caller("local", context={ANY: (ANY,)})
+
+
+@dataclass
+class Visit:
+    """One request. The steps of the call fill it in, and the audit line reads it."""
+
+    caller: Caller = LOCAL
+    outcome: str | None = None
+    api_request_id: str | None = None

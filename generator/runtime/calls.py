@@ -1,0 +1,206 @@
+"""The steps of a call: policy, arguments, hooks, confirmation, the API, the result."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import json
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from pydantic_core import to_json
+
+from . import jsontext
+from .callers import Caller, Visit
+from .catalog import CONFIRMATION_TOKEN, SELECT, Json, Tool
+from .confirmation import UNREACHABLE, Action, Confirmations, Person
+from .errors import Invalid, OutcomeUnknown, Refused, ToolError
+from .extend import Call
+from .project import Project
+from .registry import Registry
+from .reply import Reply
+from .results import Result, error_result, result_of
+from .store import Store
+from .upstream import Upstream
+
+logger = logging.getLogger(__name__)
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    action: Action
+    dropped: list[str]
+
+
+class Calls:
+    def __init__(self, project: Project, store: Store) -> None:
+        self.project = project
+        self.registry = Registry(project)
+        self.upstream = Upstream(project.catalog, project.settings)
+        self._extensions = project.extensions
+        self._confirmations = Confirmations(project.settings.confirm, store)
+
+    async def call(
+        self, tool: Tool, given: dict[str, Json], visit: Visit, person: Person = UNREACHABLE
+    ) -> Result:
+        try:
+            return await self._call(tool, dict(given), visit, person)
+        except ToolError as error:
+            visit.outcome = error.outcome
+            return error_result(str(error))
+
+    async def _call(
+        self, tool: Tool, given: dict[str, Json], visit: Visit, person: Person
+    ) -> Result:
+        token = given.pop(CONFIRMATION_TOKEN, None)
+        pick = self._selection(tool, given)
+        prepared = await self.prepare(tool, given, visit.caller)
+        arguments = prepared.action.arguments
+        credential = await self.credential_of(visit.caller) if tool.endpoint else None
+        if tool.requires_confirmation:
+            if tool.endpoint:
+                # Nobody should be asked to agree to a call that can't be sent.
+                self.upstream.preview(tool.endpoint, arguments, credential)
+            arguments = await self._confirmations.obtain(prepared.action, person, token)
+        if tool.endpoint:
+            reply = await self._send(tool, arguments, visit, credential)
+        else:
+            reply = await self._run_custom(tool, arguments, visit)
+        result = result_of(tool, reply, self.project.settings.max_result_chars, pick)
+        if prepared.dropped:
+            result.notes.append(f"Null or empty, so not sent: {', '.join(prepared.dropped)}.")
+        visit.outcome = "error" if result.is_error else "ok"
+        return result
+
+    def _selection(self, tool: Tool, given: dict[str, Json]) -> Callable[[str], Json] | None:
+        offered = tool.select or self.project.settings.tool_mode == "search"
+        if not offered or (expression := given.pop(SELECT, None)) in (None, ""):
+            return None
+        from .selection import compile_selection
+
+        return compile_selection(expression)
+
+    async def prepare(self, tool: Tool, given: dict[str, Json], caller: Caller) -> Prepared:
+        self.registry.policy.demand_scopes(tool, caller)
+        checked, dropped = self._checked(tool, given, caller)
+        arguments = checked
+        if self._extensions.before:
+            call = Call(tool, copy.deepcopy(checked), caller)
+            for hook in self._extensions.before:
+                await _users_code(hook(call), "A hook failed, and nothing was sent")
+            arguments, _ = self._checked(tool, call.arguments, caller)
+        return Prepared(Action(tool, caller, checked, arguments), dropped)
+
+    def _checked(
+        self, tool: Tool, given: dict[str, Json], caller: Caller
+    ) -> tuple[dict[str, Json], list[str]]:
+        checker = self.registry.checker(tool)
+        arguments, dropped = checker.check(given)
+        pinned = self.registry.policy.pin(tool, arguments, caller)
+        # A value that was filled in is text, and may have to become a number.
+        return pinned if pinned == arguments else checker.check(pinned)[0], dropped
+
+    async def credential_of(self, caller: Caller) -> str | None:
+        if caller.credential or self._extensions.credential is None:
+            return caller.credential
+        hook = self._extensions.credential
+        credential = await _users_code(hook(caller), "The credential hook failed")
+        if not credential:
+            raise Refused("This caller has no API credential. Nothing was sent.")
+        return credential
+
+    async def _send(
+        self, tool: Tool, arguments: dict[str, Json], visit: Visit, credential: str | None
+    ) -> Reply:
+        reply = await self.upstream.send(tool, arguments, credential)
+        if source := self.project.catalog.request_id:
+            visit.api_request_id = _request_id(reply, source)
+        return await self._after(Call(tool, arguments, visit.caller), reply)
+
+    async def _after(self, call: Call, reply: Reply) -> Reply:
+        for hook in self._extensions.after:
+            verdict = reply.failure or "The call itself succeeded, so don't repeat it."
+            try:
+                changed = await _users_code(hook(call, reply), "A hook failed after the call")
+            except ToolError as error:
+                raise ToolError(f"{error} {verdict}") from None
+            if changed is not None:
+                reply = replace(changed, failure=changed.failure or reply.failure)
+        return reply
+
+    async def _run_custom(self, tool: Tool, arguments: dict[str, Json], visit: Visit) -> Reply:
+        writes: list[str] = []
+
+        async def send(name: str, given: dict[str, Any]) -> Reply:
+            operation = self.registry.by_name[name]
+            self._demand_reach(tool, operation, visit.caller)
+            prepared = await self.prepare(operation, _as_json(given), visit.caller)
+            credential = await self.credential_of(visit.caller)
+            if not operation.read_only:
+                writes.append(name)
+            return await self._send(operation, prepared.action.arguments, visit, credential)
+
+        api = self._extensions.api(visit.caller, send)
+        try:
+            async with asyncio.timeout(tool.timeout):
+                running = self.registry.custom[tool.name].run(api, arguments)
+                reply = await _users_code(_as_reply(running), f"{tool.name} failed")
+        except (ToolError, TimeoutError) as error:
+            reason = str(error) or f"{tool.name} timed out after {tool.timeout:g} s."
+            if not writes:
+                raise (error if isinstance(error, ToolError) else ToolError(reason)) from None
+            raise OutcomeUnknown(
+                f"{reason}\nBefore that, {tool.name} had started these writes, which may have "
+                f"taken effect: {', '.join(dict.fromkeys(writes))}."
+            ) from None
+        return await self._after(Call(tool, arguments, visit.caller), reply)
+
+    def _demand_reach(self, tool: Tool, operation: Tool, caller: Caller) -> None:
+        if self.registry.policy.is_removed(operation, caller):
+            reason = "it is switched off for this caller"
+        elif tool.read_only and not operation.read_only:
+            reason = f"it writes, and {tool.name} is read-only"
+        elif operation.requires_confirmation and not tool.requires_confirmation:
+            reason = f"it needs confirmation, and {tool.name} does not ask for any"
+        else:
+            return
+        raise Refused(f"{tool.name} can't call {operation.name}: {reason}.")
+
+
+async def _users_code(running: Awaitable[Value], failure: str) -> Value:
+    """An exception's text may hold anything, so it goes to the log and not to the model."""
+    try:
+        return await running
+    except ToolError:
+        raise
+    except Exception as error:
+        # A task group wraps what its tasks raise.
+        if isinstance(error, ExceptionGroup) and isinstance(error.exceptions[0], ToolError):
+            raise error.exceptions[0] from None
+        logger.exception(failure)
+        raise ToolError(f"{failure} ({type(error).__name__}); see the server's log.") from None
+
+
+async def _as_reply(running: Awaitable[Any]) -> Reply:
+    value = await running
+    if isinstance(value, Reply):
+        return value
+    if isinstance(value, str):
+        return Reply(200, value.encode(), {"content-type": "text/plain"})
+    return Reply(200) if value is None else Reply(200).with_json(value)
+
+
+def _as_json(given: dict[str, Any]) -> dict[str, Json]:
+    try:
+        plain: dict[str, Json] = json.loads(to_json(given))
+    except ValueError as error:
+        raise Invalid(f"An argument is not JSON: {error}") from None
+    return plain
+
+
+def _request_id(reply: Reply, source: str) -> str | None:
+    found = reply.headers.get(source.lower()) or jsontext.field_at(reply.exact_json(), source)
+    return str(found)[:200] if isinstance(found, str | int) else None

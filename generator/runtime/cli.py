@@ -1,0 +1,82 @@
+"""The server's command line."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import gc
+import io
+import logging
+import sys
+from pathlib import Path
+
+from .errors import BadRequest, SettingsError, ToolError
+
+
+def main(package: str) -> int:
+    parser = _parser(package.replace("_", "-"))
+    options = parser.parse_args()
+    if not options.http and (options.host is not None or options.port is not None):
+        parser.error("--host and --port go with --http")
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    if options.command is None:
+        # Collecting while the SDK and the catalog load takes a quarter of the start's time.
+        gc.disable()
+    elif isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(package, options)
+    except (SettingsError, ToolError, BadRequest) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(package: str, options: argparse.Namespace) -> int:
+    from . import trying
+    from .project import load_project
+
+    if options.env_file:
+        _load_env_file(options.env_file)
+    project = load_project(package)
+    match options.command:
+        case "list":
+            trying.list_tools(project)
+        case "call":
+            call = trying.call_tool(project, options.tool, options.json, options.dry_run)
+            return asyncio.run(call)
+        case _:
+            from . import serving
+
+            if options.http:
+                port = 8000 if options.port is None else options.port
+                serving.serve_http(project, options.host or "127.0.0.1", port)
+            else:
+                asyncio.run(serving.serve_stdio(project))
+    return 0
+
+
+def _parser(command: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(command, description="An MCP server; on stdio by default.")
+    parser.add_argument("--http", action="store_true", help="serve /mcp and /health")
+    parser.add_argument("--host", help="address to listen on (default 127.0.0.1)")
+    parser.add_argument("--port", type=int, help="port to listen on (default 8000)")
+    parser.add_argument("--env-file", type=Path, metavar="FILE", help="read settings from FILE")
+    commands = parser.add_subparsers(dest="command")
+    commands.add_parser("list", help="list the tools")
+    call = commands.add_parser("call", help="call one tool")
+    call.add_argument("tool")
+    call.add_argument("json", nargs="?", default="{}", help="the arguments, as a JSON object")
+    call.add_argument("--dry-run", action="store_true", help="show the request, and send nothing")
+    return parser
+
+
+def _load_env_file(path: Path) -> None:
+    """Only on request: clients start servers in folders whose `.env` nobody has vetted."""
+    from dotenv import load_dotenv
+
+    try:
+        load_dotenv(stream=io.StringIO(path.read_text("utf-8-sig")), interpolate=False)
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"Can't read {path}: {error}") from None

@@ -1,0 +1,107 @@
+"""Gets a request answered within its time: retries and redirects, where they are safe."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from email.utils import parsedate_to_datetime
+from urllib.parse import urljoin, urlsplit
+
+from .addresses import origin_of
+from .errors import OutcomeUnknown, ToolError
+from .reply import Reply
+from .request import Request
+from .transport import Fault, Transport
+
+ATTEMPTS = 3
+_MOST_REDIRECTS = 5
+_FIRST_PAUSE = 0.2
+_PASSING_STATUSES = (429, 502, 503, 504)
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+UNKNOWN_OUTCOME = (
+    "The request may have arrived, so its outcome is unknown. "
+    "Check whether it took effect before you try again."
+)
+
+
+async def deliver(
+    transport: Transport,
+    request: Request,
+    *,
+    timeout: float,
+    writes: bool,
+    repeatable: bool,
+    key_pairs: list[str],
+) -> Reply:
+    """`key_pairs` are the query's credentials, which a redirect within the origin keeps."""
+    deadline = asyncio.get_running_loop().time() + timeout
+    arrived, attempt = False, 0
+    while True:
+        attempt += 1
+        pause = _FIRST_PAUSE * 2 ** (attempt - 1)
+        again = repeatable and attempt < ATTEMPTS
+        try:
+            async with asyncio.timeout_at(deadline):
+                reply = await transport.exchange(request)
+                if not writes and reply.status in _REDIRECTS:
+                    reply = await _follow(transport, request, reply, key_pairs)
+        except TimeoutError:
+            raise _failure(f"it timed out after {timeout:g} s", writes, True) from None
+        except Fault as fault:
+            arrived = arrived or fault.sent
+            if fault.lasting or not again or not _fits(pause, deadline):
+                raise _failure(str(fault), writes, arrived) from None
+        else:
+            if not again or reply.status not in _PASSING_STATUSES:
+                return reply
+            arrived = True
+            pause = max(pause, _retry_after(reply))
+            if not _fits(pause, deadline):
+                return reply
+        await asyncio.sleep(pause)
+
+
+async def _follow(transport: Transport, request: Request, reply: Reply, keys: list[str]) -> Reply:
+    for _ in range(_MOST_REDIRECTS):
+        if reply.status not in _REDIRECTS or "location" not in reply.headers:
+            break
+        try:
+            target = urljoin(request.url, reply.headers["location"].replace(" ", "%20"))
+            if origin_of(target) != origin_of(request.url) or urlsplit(target).username:
+                break
+        except ValueError:
+            break
+        address, _, query = target.partition("#")[0].partition("?")
+        pairs = query.split("&") if query else []
+        pairs += [pair for pair in keys if pair not in pairs]
+        if reply.status == 303 and request.body is not None:
+            headers = {k: v for k, v in request.headers.items() if k != "Content-Type"}
+            request = Request("GET", address, pairs, headers, request.cookies)
+        else:
+            request = Request(
+                request.method, address, pairs, request.headers, request.cookies, request.body
+            )
+        reply = await transport.exchange(request)
+    return reply
+
+
+def _fits(pause: float, deadline: float) -> bool:
+    return asyncio.get_running_loop().time() + pause + _FIRST_PAUSE < deadline
+
+
+def _retry_after(reply: Reply) -> float:
+    value = reply.headers.get("retry-after", "0")
+    try:
+        if value.replace(".", "", 1).isdecimal():
+            return float(value)
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return 0
+
+
+def _failure(reason: str, writes: bool, arrived: bool) -> ToolError:
+    message = f"The API call failed: {reason}."
+    if writes and arrived:
+        return OutcomeUnknown(f"{message} {UNKNOWN_OUTCOME}")
+    return ToolError(message if arrived else f"{message} Nothing was sent.")

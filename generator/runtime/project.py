@@ -1,0 +1,32 @@
+"""Loads the generated package: its catalog, the user's `custom.py`, and its settings."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from dataclasses import dataclass
+from importlib.resources import files
+
+from .catalog import Catalog
+from .custom_tools import Extensions, extensions_in
+from .settings import Settings, load_settings
+from .variables import refuse_misspelt
+
+
+@dataclass(frozen=True)
+class Project:
+    catalog: Catalog
+    settings: Settings
+    extensions: Extensions
+
+
+def load_project(package: str) -> Project:
+    catalog = Catalog.model_validate_json(files(package).joinpath("tools.json").read_bytes())
+    refuse_misspelt(catalog)
+    settings = load_settings(Settings, catalog.prefix)
+    extensions = Extensions()
+    if importlib.util.find_spec(f"{package}.custom"):
+        extensions = extensions_in(importlib.import_module(f"{package}.custom"))
+    if extensions.tools:
+        extensions.api = importlib.import_module(f"{package}.api").Api
+    return Project(catalog, settings, extensions)

@@ -1,0 +1,104 @@
+"""Turns valid arguments into the HTTP request."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from . import styles
+from .bodies import encode_body, form_text
+from .catalog import Argument, Endpoint, Json
+from .errors import Invalid
+from .jsontext import MISSING, dumps
+
+_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+
+
+@dataclass
+class Request:
+    method: str
+    address: str
+    query: list[str] = field(default_factory=list)
+    headers: dict[str, str] = field(default_factory=dict)
+    cookies: list[str] = field(default_factory=list)
+    body: bytes | None = None
+
+    @property
+    def url(self) -> str:
+        return f"{self.address}?{'&'.join(self.query)}" if self.query else self.address
+
+    def set_header(self, name: str, value: str) -> None:
+        for other in [key for key in self.headers if key.lower() == name.lower()]:
+            del self.headers[other]
+        self.headers[name] = value
+
+    def all_headers(self) -> dict[str, str]:
+        return {**self.headers, "Cookie": "; ".join(self.cookies)} if self.cookies else self.headers
+
+
+def build_request(endpoint: Endpoint, base_url: str, arguments: dict[str, Json]) -> Request:
+    query = [endpoint.query] if endpoint.query else []
+    request = Request(endpoint.method, base_url, query, {"Accept": endpoint.accept})
+    in_path: dict[str, str] = {}
+    fields: dict[str, Json] = {}
+    whole = MISSING
+    for argument in endpoint.arguments:
+        if argument.name in arguments and not argument.fixed:
+            value = arguments[argument.name]
+        elif argument.fixed or argument.default is not None:
+            value = argument.default
+        else:
+            continue
+        match argument.location:
+            case "path":
+                in_path[argument.key] = styles.path_text(argument, value)
+            case "query":
+                request.query += _query_pairs(endpoint, argument, value)
+            case "querystring":
+                request.query.append(_query_string(argument, value))
+            case "header":
+                request.set_header(argument.key, styles.header_text(argument, value))
+            case "cookie":
+                request.cookies += styles.cookie_pairs(argument, value)
+            case "field":
+                fields[argument.key] = value
+            case "body":
+                whole = value
+    request.address += _path(endpoint.path, in_path)
+    body = endpoint.body
+    if body and (fields or whole is not MISSING or body.required):
+        written = {a.key: a for a in (*body.fields, *endpoint.arguments) if a.location == "field"}
+        content_type, request.body = encode_body(
+            body, fields if whole is MISSING else whole, written
+        )
+        request.headers["Content-Type"] = content_type
+    return request
+
+
+def _query_pairs(endpoint: Endpoint, argument: Argument, value: Json) -> list[str]:
+    # An empty list is no filter on a read. A write keeps it: without it, `ids` may mean all.
+    if endpoint.method == "GET" and value in ([], {}) and argument.style != "json":
+        return []
+    if isinstance(value, dict) and argument.explode and argument.style == "form":
+        taken = {a.key for a in endpoint.arguments if a.location == "query" and a is not argument}
+        if clash := taken & value.keys():
+            raise Invalid(
+                f"{argument.name} can't hold {min(clash)}, which is a parameter of its own. "
+                "Nothing was sent."
+            )
+    return styles.query_pairs(argument, value)
+
+
+def _query_string(argument: Argument, value: Json) -> str:
+    if argument.style == "json":
+        return styles.percent(dumps(value))
+    return form_text(value, {}) if isinstance(value, dict) else styles.percent(str(value))
+
+
+def _path(template: str, values: dict[str, str]) -> str:
+    pieces = _PLACEHOLDER.split(template)
+    return "".join(
+        values[piece] if index % 2 else quote(piece, safe="/:@!$&'()*+,;=%")
+        for index, piece in enumerate(pieces)
+    )

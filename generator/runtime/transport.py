@@ -1,0 +1,100 @@
+"""One HTTP exchange, bounded in size. Nothing is retried, followed or remembered here."""
+
+from __future__ import annotations
+
+import os
+import ssl
+import urllib.request
+from functools import lru_cache
+
+import aiohttp
+from yarl import URL
+
+from .reply import Reply
+from .request import Request
+
+MAX_REPLY_BYTES = 32 * 1024 * 1024
+
+
+class Fault(Exception):
+    """No whole reply came. The message is free of URLs, which may hold a key."""
+
+    def __init__(self, reason: str, *, sent: bool = True, lasting: bool = False) -> None:
+        super().__init__(reason)
+        self.sent, self.lasting = sent, lasting
+
+
+class Transport:
+    def __init__(self, user_agent: str, resolver: aiohttp.abc.AbstractResolver | None = None):
+        bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+        connector = aiohttp.TCPConnector(
+            limit=0,
+            # Below the 5 s after which common servers close, so that writes don't race the close.
+            keepalive_timeout=4,
+            ssl=ssl.create_default_context(cafile=bundle) if bundle else True,
+            resolver=resolver,
+        )
+        self._session = aiohttp.ClientSession(
+            connector=connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": user_agent},
+            skip_auto_headers=["Content-Type"],
+            timeout=aiohttp.ClientTimeout(),
+            max_field_size=65_536,
+        )
+        # aiohttp would resend a PUT or DELETE after a reset, and has no public switch for it.
+        self._session._retry_connection = False
+        self._direct = resolver is not None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def exchange(self, request: Request, limit: int = MAX_REPLY_BYTES) -> Reply:
+        url = URL(request.url, encoded=True)
+        try:
+            async with self._session.request(
+                request.method,
+                url,
+                headers=request.all_headers(),
+                data=request.body,
+                allow_redirects=False,
+                # `trust_env` would also send passwords from ~/.netrc.
+                proxy=None if self._direct else _proxy_for(url.scheme, url.raw_authority),
+            ) as response:
+                return Reply(response.status, await _read(response, limit), _headers(response))
+        except aiohttp.ClientSSLError as error:
+            reason = f"TLS with {url.host} failed ({error.os_error})"
+            raise Fault(reason, sent=False, lasting=True) from None
+        except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.InvalidURL):
+            raise Fault(f"can't connect to {url.host}:{url.port}", sent=False) from None
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise Fault(f"the connection broke ({type(error).__name__})") from None
+
+
+async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    chunks, size = [], 0
+    while chunk := await response.content.readany():
+        size += len(chunk)
+        if size > limit:
+            raise Fault(
+                f"the reply (HTTP {response.status}) is larger than {limit / 2**20:g} MiB",
+                lasting=True,
+            )
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def _headers(response: aiohttp.ClientResponse) -> dict[str, str]:
+    headers = {name.lower(): value for name, value in response.headers.items()}
+    if "link" in headers:
+        headers["link"] = ", ".join(response.headers.getall("link"))
+    return headers
+
+
+@lru_cache(maxsize=256)
+def _proxy_for(scheme: str, host: str) -> str | None:
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(host):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

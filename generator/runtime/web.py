@@ -1,0 +1,116 @@
+"""The ASGI app: `/mcp` and `/health`."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Protocol
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from . import VERSION
+from .callers import SCOPE_KEY, Visit
+from .errors import SettingsError
+from .front_door import FrontDoor, rpc_error
+from .project import Project, load_project
+from .protocol import create_server
+from .service import Service
+
+HOSTING = f"{__package__}.hosting"
+
+
+class Host(Protocol):
+    """Decides who is calling. The hosting subpackage has the one that serves many callers."""
+
+    service: Service
+    routes: Sequence[Route]
+    root_routes: Sequence[Route]
+
+    def guard(self, endpoint: ASGIApp) -> ASGIApp: ...
+
+    def running(self) -> AbstractAsyncContextManager[None]: ...
+
+
+class _OneCaller:
+    def __init__(self, project: Project) -> None:
+        if methods := set(project.settings.auth) - {"none"}:
+            raise SettingsError(
+                f"{project.catalog.prefix}AUTH={min(methods)} needs the hosting code. "
+                "Generate this project again with --hosting."
+            )
+        self.service = Service(project)
+        self.routes: Sequence[Route] = ()
+        self.root_routes: Sequence[Route] = ()
+
+    def guard(self, endpoint: ASGIApp) -> ASGIApp:
+        async def as_local(scope: Scope, receive: Receive, send: Send) -> None:
+            await endpoint({**scope, SCOPE_KEY: Visit()}, receive, send)
+
+        return as_local
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        yield
+
+
+def has_hosting() -> bool:
+    found = importlib.util.find_spec(HOSTING)
+    # A folder that only a stale __pycache__ keeps alive is no package.
+    return found is not None and found.origin is not None
+
+
+class App:
+    """Mounted in another app, it needs that app to run `lifespan`."""
+
+    def __init__(self, project: Project) -> None:
+        create_host: Callable[[Project], Host] = _OneCaller
+        if has_hosting():
+            create_host = importlib.import_module(f"{HOSTING}.host").ManyCallers
+        self._host = create_host(project)
+        self._front_door = FrontDoor(project.settings, project.catalog.prefix)
+        self._sessions = StreamableHTTPSessionManager(
+            create_server(self._host.service),
+            stateless=True,
+            max_request_body_size=project.settings.max_request_bytes,
+        )
+        self._endpoint = self._host.guard(self._sessions.handle_request)
+        self._started = False
+        self._health = {"status": "ok", "name": project.catalog.command, "version": VERSION}
+        self.root_routes = list(self._host.root_routes)
+        """OAuth discovery at the site's root, for an app that mounts this one under a prefix."""
+        routes = [Route("/health", self._report_health), *self._host.routes, *self.root_routes]
+        self._router = Router(routes, redirect_slashes=False, lifespan=self.lifespan)
+
+    @asynccontextmanager
+    async def lifespan(self, _: object = None) -> AsyncIterator[None]:
+        async with self._host.running(), self._sessions.run():
+            self._started = True
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+        handler: ASGIApp = self._router
+        if scope["type"] == "http" and path in ("/mcp", "/mcp/"):
+            handler = self._front_door.refusal(scope) or self._endpoint
+            if not self._started:
+                handler = rpc_error(500, "The app that mounts this one must run its lifespan.")
+        await handler(scope, receive, send)
+
+    async def _report_health(self, _: Request) -> Response:
+        return JSONResponse(self._health)
+
+
+def create_mounted_app(package: str) -> App:
+    project = load_project(package)
+    if not project.settings.auth:
+        raise SettingsError(
+            f"Set {project.catalog.prefix}AUTH to say who may call this app. "
+            "Use none only where the app that mounts it checks callers itself."
+        )
+    return App(project)
