@@ -1,0 +1,108 @@
+"""Problems as values, gathered so that one run shows them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+Severity = Literal["error", "warning"]
+
+CODES = {
+    "unreadable": "A file or URL can't be read.",
+    "syntax": "A file is not valid JSON or YAML.",
+    "not-openapi": "The file is not an OpenAPI document of a supported version.",
+    "limit": "The input is past a limit of size, nesting or expansion.",
+    "duplicate-key": "A key stands twice in one mapping. An error where it decides a tool.",
+    "reference": "A `$ref` leads nowhere, or somewhere that it may not.",
+    "overlay": "An overlay, or one of its actions, is malformed.",
+    "overlay-unmatched": "An action matches nothing. An error if it hides or guards a tool.",
+    "unknown-key": "An `x-mcp` key is unknown. An error if it is near a known one.",
+    "invalid-value": "An `x-mcp` key has a value or a place that can't be used.",
+    "nothing-exposed": "No operation is exposed.",
+    "name-clash": "Two tools would have one name.",
+    "unsendable": "An operation, or an optional parameter, can't be sent correctly.",
+    "schema-dropped": "A pattern, required name or default that the document gets wrong.",
+    "invalid-openapi": "A finding of openapi-spec-validator.",
+    "custom-tool": "`custom.py` can't be read for TOOLS.md.",
+    "project": "The project's settings or manifest can't be used.",
+    "overwrite": "A file that was edited, or isn't ours, is in the way.",
+    "template": "A template in `--templates` is unknown or fails.",
+    "envelope": "Replies carry their outcome in a field, and no `success` rule reads it.",
+    "unconfirmed-write": "Lint: a write looks irreversible and needs no confirmation.",
+    "credential-endpoint": "Lint: a tool reads or changes credentials or webhooks.",
+    "description": "Lint: a description is missing, shared, or too long for clients.",
+    "intent-example": "Lint: intent examples are missing, shared, or lead to another tool.",
+    "client-limit": "Lint: a name, a schema or the tool count is past a client's limit.",
+}
+
+
+class Place(Protocol):
+    def where(self) -> tuple[str, int | None]:
+        """The file and the line. Finding the line may be slow, so it is done only to report."""
+
+
+@dataclass(frozen=True)
+class FilePlace:
+    file: str
+    line: int | None = None
+
+    def where(self) -> tuple[str, int | None]:
+        return self.file, self.line
+
+
+def describe_place(place: Place) -> str:
+    file, line = place.where()
+    return f"{file}:{line}" if line else file
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: Severity
+    code: str
+    place: Place
+    message: str
+    remedy: str = ""
+
+    def __post_init__(self) -> None:
+        assert self.code in CODES, self.code
+
+
+class Problem(Exception):
+    """An error after which the step at hand can't go on."""
+
+    def __init__(self, code: str, place: Place, message: str, remedy: str = "") -> None:
+        super().__init__(message)
+        self.diagnostic = Diagnostic("error", code, place, message, remedy)
+
+
+class Stop(Exception):
+    """The errors are recorded, and the run ends."""
+
+
+@dataclass
+class Diagnostics:
+    _found: dict[Diagnostic, None] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[Diagnostic]:
+        return iter(self._found)
+
+    def add(self, diagnostic: Diagnostic) -> None:
+        self._found[diagnostic] = None
+
+    def error(self, code: str, place: Place, message: str, remedy: str = "") -> None:
+        self.add(Diagnostic("error", code, place, message, remedy))
+
+    def warn(self, code: str, place: Place, message: str, remedy: str = "") -> None:
+        self.add(Diagnostic("warning", code, place, message, remedy))
+
+    def clear(self) -> None:
+        self._found.clear()
+
+    @property
+    def failed(self) -> bool:
+        return any(each.severity == "error" for each in self._found)
+
+    def stop_on_errors(self) -> None:
+        if self.failed:
+            raise Stop

@@ -1,0 +1,1 @@
+"""Reads documents and overlays. Only this package knows that OpenAPI has versions."""

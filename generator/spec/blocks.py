@@ -1,0 +1,161 @@
+"""Reads `x-mcp` blocks in all the spellings that real documents use."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ..diagnostics import Diagnostics
+from ..runtime.catalog import Json
+from .extension import (
+    ArgumentKeys,
+    InheritedKeys,
+    Keys,
+    OperationKeys,
+    PromptArgumentKeys,
+    PromptKeys,
+    RootKeys,
+    SuccessKeys,
+    TokenCheckKeys,
+)
+from .source import Node
+
+KEY = "x-mcp"
+_SYNONYMS = {
+    "enabled": "exposed",
+    "expose": "exposed",
+    "read_only_hint": "read_only",
+    "destructive_hint": "destructive",
+}
+_REDOCLY_KEYS = {"protocolVersion", "servers", "tools", "capabilities", "resources"}
+_KNOWN = {*OperationKeys.model_fields, *RootKeys.model_fields}
+# What a writer of these means is plain, and ignoring them would leave a tool unguarded.
+_MEANT = {
+    "confirm": "requires_confirmation",
+    "confirmation": "requires_confirmation",
+    "needs_confirmation": "requires_confirmation",
+    "requires_approval": "requires_confirmation",
+    "hidden": "exposed",
+    "disabled": "exposed",
+    "exclude": "exposed",
+}
+Model = TypeVar("Model", bound=InheritedKeys)
+
+
+@dataclass(frozen=True)
+class Block(Generic[Model]):
+    keys: Model
+    owner: Node
+    places: dict[str, Node]
+
+    def place(self, key: str) -> Node:
+        return self.places.get(key, self.owner)
+
+
+def is_block_key(key: object) -> bool:
+    return str(key).lower().replace("_", "-").partition(".")[0] == KEY
+
+
+def standard_key(key: str, at_root: bool) -> str:
+    snake = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
+    return "tool_name" if snake == "name" and not at_root else _SYNONYMS.get(snake, snake)
+
+
+def entries(owner: Node, at_root: bool) -> list[tuple[str, Node]]:
+    """The block's keys in their standard spelling, from nested and flat forms alike."""
+    found = []
+    for key in owner.value if isinstance(owner.value, dict) else ():
+        if key[:1] not in "xX" or not is_block_key(key):
+            continue
+        node = owner[key]
+        if "." in key:
+            found.append((standard_key(key.partition(".")[2], at_root), node))
+        elif isinstance(node.value, dict):
+            if not (at_root and _REDOCLY_KEYS & node.value.keys()):
+                found += [(standard_key(name, at_root), each) for name, each in node.members()]
+            else:
+                ours = ((standard_key(name, True), each) for name, each in node.members())
+                found += [pair for pair in ours if pair[0] in InheritedKeys.model_fields]
+        elif node.value is not None:
+            found.append(("exposed", node))
+    return [_in_seconds(key, node) for key, node in found]
+
+
+def _in_seconds(key: str, node: Node) -> tuple[str, Node]:
+    if key == "timeout_ms" and type(node.value) in (int, float):
+        return "timeout", Node(node.value / 1000, node.source, node.pointer)
+    return key, node
+
+
+def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Block[Model]:
+    places: dict[str, Node] = {}
+    for key, node in entries(owner, model is RootKeys):
+        if key not in model.model_fields:
+            _report_stray(key, node, diagnostics)
+        elif key in places and places[key].value != node.value:
+            message = f'"{key}" is given twice, in two spellings'
+            diagnostics.error("duplicate-key", node, message, "Keep one.")
+        elif node.value is None and key in ("exposed", "requires_confirmation", "read_only"):
+            diagnostics.error("invalid-value", node, f'"{key}" is empty', "Write true or false.")
+        elif node.value is not None:
+            places[key] = node
+    values = {key: _standard_value(key, node.value) for key, node in places.items()}
+    try:
+        return Block(model.model_validate(values), owner, places)
+    except ValidationError as error:
+        for details in error.errors():
+            if details["type"] != "literal_error":
+                _report_invalid(details, places, diagnostics)
+        wrong = {details["loc"][0] for details in error.errors()}
+        valid = {key: value for key, value in values.items() if key not in wrong}
+        return Block(model.model_validate(valid), owner, places)
+
+
+def _standard_value(key: str, value: Json) -> Json:
+    if key == "success" and str(value).lower() in ("false", "no", "off"):
+        return False
+    if key == "token_check" and isinstance(value, dict):
+        return {standard_key(name, True): each for name, each in value.items()}
+    return value
+
+
+def _report_stray(key: str, node: Node, diagnostics: Diagnostics) -> None:
+    typed = str(node.pointer[-1])
+    if key in _KNOWN:
+        home = "an operation" if key in OperationKeys.model_fields else "the document's root"
+        message = f'"{typed}" has no effect here'
+        diagnostics.error("invalid-value", node, message, f"Move it to {home}.")
+    elif nearest := _MEANT.get(key) or _nearest(key, {*_KNOWN, "enabled"}):
+        message = f'unknown key "{typed}"; did you mean "{_SYNONYMS.get(nearest, nearest)}"?'
+        diagnostics.error("unknown-key", node, message)
+    else:
+        diagnostics.warn("unknown-key", node, f'unknown key "{typed}" is ignored')
+
+
+def _nearest(key: str, known: set[str]) -> str:
+    return "".join(difflib.get_close_matches(key, known, 1, 0.82))
+
+
+def _report_invalid(details: ErrorDetails, places: dict[str, Node], found: Diagnostics) -> None:
+    key, *inner = details["loc"]
+    steps = [step for step in inner if not re.search(r"Keys|\[|^constrained", str(step))]
+    node = places[str(key)]
+    place = Node(None, node.source, (*node.pointer, *steps))
+    path = ".".join(map(str, (key, *steps)))
+    if details["type"] == "extra_forbidden":
+        nested: dict[str | int, tuple[type[Keys], ...]] = {
+            "arguments": (ArgumentKeys,),
+            "success": (SuccessKeys,),
+            "token_check": (TokenCheckKeys,),
+            "prompts": (PromptKeys, PromptArgumentKeys),
+        }
+        known = sorted({name for model in nested[key] for name in model.model_fields})
+        found.error("unknown-key", place, f'unknown key "{path}"', f"Use: {', '.join(known)}.")
+    else:
+        reason = re.sub(r"^Value error, | or instance of \w+", "", details["msg"])
+        found.error("invalid-value", place, f'"{path}": {reason[0].lower()}{reason[1:]}')

@@ -1,0 +1,167 @@
+"""Loads a document with its overlays, and finds its operations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..diagnostics import Diagnostics, FilePlace, Problem
+from .blocks import Block, is_block_key, read_block
+from .extension import InheritedKeys, OperationKeys, RootKeys
+from .files import Files, Location, read_file
+from .limits import MAX_COPIED_VALUES
+from .openapi3 import OpenApi3
+from .overlays import Overlays
+from .references import References, circular
+from .schemas import Schemas
+from .source import Node, Source
+from .swagger2 import Swagger2
+from .trees import copy_tree
+
+METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    node: Node
+    item: Node
+    block: Block[OperationKeys]
+    outer: tuple[InheritedKeys, ...]
+    """The path item's keys, then the root's."""
+
+    @property
+    def keys(self) -> OperationKeys:
+        return self.block.keys
+
+    @property
+    def route(self) -> str:
+        return f"{self.method} {self.path}"
+
+    def inherited(self, key: str) -> Any:
+        values = (getattr(keys, key) for keys in (self.keys, *self.outer))
+        return next((value for value in values if value is not None), None)
+
+
+@dataclass(frozen=True)
+class Document:
+    root: Node
+    block: Block[RootKeys]
+    operations: list[Operation]
+    reader: OpenApi3
+
+    def info(self, key: str) -> str:
+        return self.root["info"].text(key)
+
+
+def load_document(
+    location: Location,
+    overlays: Sequence[Path | Source],
+    diagnostics: Diagnostics,
+    paths: set[Path] | None = None,
+) -> Document:
+    """`paths` gathers the local files that are read, now or when a schema is needed."""
+    files = open_document(Files(location, set() if paths is None else paths))
+    return apply_overlays(files, overlays, diagnostics)
+
+
+def open_document(files: Files) -> Files:
+    _version(files.entry.root)
+    _inline_operations(files.entry.root, References(files))
+    return files
+
+
+def apply_overlays(
+    files: Files, overlays: Sequence[Path | Source], diagnostics: Diagnostics
+) -> Document:
+    entry = files.entry
+    version = _version(entry.root)
+    applying = Overlays(entry, diagnostics)
+    for overlay in overlays:
+        source = overlay if isinstance(overlay, Source) else read_file(overlay)
+        _report_duplicates(source, diagnostics)
+        applying.apply(source)
+    for source in files.sources.values():
+        _report_duplicates(source, diagnostics)
+    references = References(files)
+    _inline_operations(entry.root, references)
+    dialect = Swagger2 if version == "2.0" else OpenApi3
+    reader = dialect(entry.root, references, Schemas(references, version))
+    block = read_block(entry.root, RootKeys, diagnostics)
+    return Document(entry.root, block, list(_operations(block, diagnostics)), reader)
+
+
+def _version(root: Node) -> str:
+    version = root.text("openapi") or root.text("swagger")
+    if match := re.match(r"(2(\.0)?|3(\.[012])?)(\.\d+|-.*)?$", version):
+        return match[1] if "." in match[1] else f"{match[1]}.0"
+    if version:
+        message = f"version {version} is not supported"
+        raise Problem("not-openapi", root, message, "Use Swagger 2.0, or OpenAPI 3.0 to 3.2.")
+    kind, remedy = "it has no `openapi` or `swagger` key", "Give the API's OpenAPI document."
+    if root.value is None:
+        kind = "it is empty"
+    elif "collection" in root or ("item" in root and "info" in root):
+        kind, remedy = "it is a Postman collection", "Convert it to OpenAPI, as Postman can."
+    elif "overlay" in root:
+        kind, remedy = "it is an overlay", "Give the document as SPEC, and this with --overlay."
+    place = FilePlace(root.source.label, 1)
+    raise Problem("not-openapi", place, f"this is not an OpenAPI document: {kind}", remedy)
+
+
+def _inline_operations(root: Node, references: References) -> None:
+    """Overlays address operations by their paths, wherever they were written."""
+    copied = 0
+
+    def inline(parent: Node, key: str) -> None:
+        nonlocal copied
+        seen = set()
+        while isinstance(reference := parent[key].get("$ref"), str):
+            node = parent[key]
+            if reference in seen:
+                raise circular(node)
+            seen.add(reference)
+            target = references.target(reference, node["$ref"])
+            if not isinstance(target.value, dict):
+                raise Problem("reference", node["$ref"], "this must refer to an object")
+            value, count, _ = copy_tree(target.value)
+            if (copied := copied + count) > MAX_COPIED_VALUES:
+                message = f"references expand to more than {MAX_COPIED_VALUES:,} values"
+                raise Problem("limit", node, message)
+            beside = {name: each for name, each in node.value.items() if name != "$ref"}
+            parent.value[key] = {**value, **beside}
+            for name in value.keys() - beside.keys():
+                root.source.origins[(*node.pointer, name)] = target[name]
+
+    inline(root, "paths")
+    for path, _ in list(root["paths"].members()):
+        inline(root["paths"], path)
+        for method in METHODS:
+            inline(root["paths"][path], method)
+
+
+def _operations(root: Block[RootKeys], diagnostics: Diagnostics) -> Iterator[Operation]:
+    for path, item in root.owner["paths"].members():
+        if path.startswith("x-"):
+            continue
+        outer = (read_block(item, InheritedKeys, diagnostics).keys, root.keys)
+        found = [(key.upper(), node) for key, node in item.members() if key.lower() in METHODS]
+        for method, node in (*found, *item["additionalOperations"].members()):
+            if isinstance(node.value, dict):
+                block = read_block(node, OperationKeys, diagnostics)
+                yield Operation(method, path, node, item, block, outer)
+
+
+def _report_duplicates(source: Source, diagnostics: Diagnostics) -> None:
+    for pointer, line in source.duplicates:
+        place, message = FilePlace(source.label, line), f'the key "{pointer[-1]}" stands twice'
+        in_overlay = "overlay" in source.root
+        if any(map(is_block_key, pointer)) or in_overlay:
+            diagnostics.error("duplicate-key", place, message, "Merge the two, or delete one.")
+        elif pointer[0] == "paths" and len(pointer) <= 3:
+            message += ", and only the last counts"
+            diagnostics.warn("duplicate-key", place, message, "Merge the two.")

@@ -1,0 +1,158 @@
+"""The `x-mcp` block: its keys, and what each may hold."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_version(value: Any) -> Any:
+    if isinstance(value, float):
+        raise ValueError("must be in quotes, as a number can't tell 1.1 from 1.10")
+    return str(value) if type(value) is int else value
+
+
+def _as_token_check(value: Any) -> Any:
+    return {"operation": value} if isinstance(value, str) else value
+
+
+def _as_named_list(value: Any) -> Any:
+    if isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()):
+        return [{"name": name, **each} for name, each in value.items()]
+    return value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
+AS_LIST = BeforeValidator(_as_list)
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", str_strip_whitespace=True, defer_build=True
+    )
+
+
+class ArgumentKeys(Keys):
+    name: Name | None = Field(None, description="The name that callers use.")
+    description: Text | None = Field(None, description="Replaces the document's description.")
+    aliases: Annotated[list[Text], AS_LIST] = Field([], description="Former names that still work.")
+    hidden: bool = Field(False, description="Not offered to callers.")
+    value: Any = Field(None, description="Always sent, and not offered to callers.")
+
+
+class SuccessKeys(Keys):
+    field: Text = Field(description="A dotted path into the reply.")
+    values: Annotated[list[Any], AS_LIST] = Field(
+        min_length=1, description="The values that mean success."
+    )
+
+
+class PromptArgumentKeys(Keys):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")] = Field(
+        description="Stands as `{name}` in the text."
+    )
+    description: str = Field("", description="Shown to the person who fills it in.")
+    required: bool = Field(False, description="Without it, an argument left out is empty text.")
+
+
+class PromptKeys(Keys):
+    name: Name = Field(description="The prompt's name.")
+    title: Text | None = Field(None, description="Shown in the client's menu.")
+    description: Text | None = Field(None, description="What it is for.")
+    arguments: Annotated[list[PromptArgumentKeys], BeforeValidator(_as_named_list)] = Field(
+        [], description="Each has `name`, `description` and `required`."
+    )
+    text: Text = Field(description="The user's message, with `{name}` for each argument.")
+
+
+class TokenCheckKeys(Keys):
+    operation: Text = Field(description="A read, by operationId, tool name or `GET /path`.")
+    scopes_field: Text | None = Field(None, description="The reply's field that holds the scopes.")
+
+
+class InheritedKeys(Keys):
+    """Keys that an operation takes from its path item, then from the root."""
+
+    exposed: bool | None = Field(None, description="Makes the operation a tool. Default: false.")
+    success: SuccessKeys | Literal[False] | None = Field(
+        None,
+        description="`{field, values}`: a 2xx JSON object whose `field` is missing or holds "
+        "another value is a failure. `false` for no rule. Default: the status decides.",
+    )
+    category: Text | None = Field(None, description="Groups tools. Default: the first tag.")
+    select: bool | None = Field(
+        None, description="Adds the argument `_select`, a JMESPath expression over the reply."
+    )
+    output_schema: bool | None = Field(
+        None, description="Publishes a loose output schema, and returns structured content."
+    )
+    timeout: Annotated[float, Field(gt=0, le=86_400)] | None = Field(
+        None, description="Seconds for a call, retries included. Default: 30."
+    )
+
+
+class OperationKeys(InheritedKeys):
+    internal: bool = Field(False, description="Callable from `custom.py` only.")
+    tool_name: Name | None = Field(
+        None, description="Default: snake_case of `operationId`, else of method and path."
+    )
+    title: Text | None = Field(None, description="Default: `summary`, else method and path.")
+    description: Text | None = Field(
+        None, description="Written for a model. Default: `summary` and `description`."
+    )
+    intent_examples: Annotated[list[Text], AS_LIST] = Field(
+        [], description="Phrases that should lead to this tool."
+    )
+    read_only: bool | None = Field(
+        None,
+        description="Default: true for GET, HEAD and QUERY, unless the operation's own verb is "
+        "an action, as in `auth.revoke`.",
+    )
+    destructive: bool | None = Field(
+        None, description="False for a write that only adds. Default: true for writes."
+    )
+    requires_confirmation: bool | None = Field(
+        None, description="A person must agree to each call. Default: true for DELETE."
+    )
+    since_version: Annotated[Text, BeforeValidator(_as_version)] | None = Field(
+        None, description="The first version that had this tool."
+    )
+    aliases: Annotated[list[Name], AS_LIST] = Field(
+        [], description="Former names: callable, not listed."
+    )
+    scopes: Annotated[list[Scope], AS_LIST] = Field(
+        [], description="All needed by a hosted caller. Default: `read` or `write`."
+    )
+    arguments: dict[str, ArgumentKeys] = Field(
+        {}, description="Changes to single arguments, by name."
+    )
+    idempotency_key: Text | None = Field(
+        None, description="The argument that makes a repeated write safe; with it, one is retried."
+    )
+    resource: Text | None = Field(
+        None, description="Also serves this read at a URI, or a template of its arguments."
+    )
+
+
+class RootKeys(InheritedKeys):
+    name: Text | None = Field(None, description="The default of `--name`.")
+    instructions: Text | None = Field(None, description="Given to the model on connecting.")
+    prompts: Annotated[list[PromptKeys], BeforeValidator(_as_named_list)] = Field(
+        [], description="MCP prompts."
+    )
+    context: Annotated[list[Text], AS_LIST] = Field(
+        [], description="Arguments, such as an organisation id, pinned for each hosted caller."
+    )
+    token_check: Annotated[TokenCheckKeys, BeforeValidator(_as_token_check)] | None = Field(
+        None, description="The read that verifies a forwarded token: its name, or the keys below."
+    )
+    request_id: Text | None = Field(
+        None, description="The reply's header or field that the audit line quotes."
+    )

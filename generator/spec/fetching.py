@@ -1,0 +1,47 @@
+"""Downloads a document, within limits of time and size."""
+
+from __future__ import annotations
+
+import http.client
+import time
+import urllib.request
+from typing import Any
+from urllib.parse import quote
+
+from ..diagnostics import FilePlace, Problem
+from ..runtime import VERSION
+from ..runtime.addresses import origin_of
+from .limits import FETCH_SECONDS
+
+
+class _Redirects(urllib.request.HTTPRedirectHandler):
+    def __init__(self, any_origin: bool) -> None:
+        self._any_origin = any_origin
+
+    def redirect_request(self, *args: Any, **kwargs: Any) -> urllib.request.Request | None:
+        request, target = args[0], args[-1]
+        if not target.startswith(("http://", "https://")):
+            raise OSError(f"it redirects to {target}")
+        if not self._any_origin and origin_of(target) != origin_of(request.full_url):
+            raise OSError(f"it redirects to another origin, {target}")
+        return super().redirect_request(*args, **kwargs)
+
+
+def fetch(url: str, most_bytes: int, any_origin: bool) -> tuple[str, bytes]:
+    """The URL that answered, and its content; past `most_bytes`, only enough to show that."""
+    headers = {"User-Agent": f"xmcpgen/{VERSION}", "Accept": "application/json, */*;q=0.8"}
+    deadline, content = time.monotonic() + FETCH_SECONDS, bytearray()
+    try:
+        request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
+        opener = urllib.request.build_opener(_Redirects(any_origin))
+        with opener.open(request, timeout=FETCH_SECONDS / 2) as response:
+            while len(content) <= most_bytes and (chunk := response.read1(1 << 20)):
+                if time.monotonic() > deadline:
+                    raise OSError(f"it takes longer than {FETCH_SECONDS} s")
+                content += chunk
+            if response.length and len(content) <= most_bytes:
+                raise OSError("the download broke off")
+            return response.url, bytes(content)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        remedy = "Check the URL, or download the document and give its path."
+        raise Problem("unreadable", FilePlace(url), f"can't fetch it: {error}", remedy) from None

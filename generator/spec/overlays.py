@@ -1,0 +1,194 @@
+"""Applies an OpenAPI Overlay, 1.0 or 1.1."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from ..diagnostics import Diagnostics, Problem
+from ..runtime.catalog import Json
+from .blocks import KEY, entries, is_block_key, standard_key
+from .limits import MAX_COPIED_VALUES, MAX_NESTING
+from .references import objects_in
+from .source import Node, Source
+from .trees import copy_tree
+
+_ACTION_KEYS = ("target", "description", "update", "copy", "remove")
+_STEP = re.compile(r"""\.([A-Za-z_][\w-]*)|\['([^'\\]*)'\]|\["([^"\\]*)"\]""")
+_DIRECT_PATH = re.compile(rf"\$(?:{_STEP.pattern})*")
+_METHOD_STEP = re.compile(r"(get|put|post|delete|patch|head|options|trace|query)\W*$")
+
+
+class Overlays:
+    def __init__(self, document: Source, diagnostics: Diagnostics) -> None:
+        self._document, self._diagnostics = document, diagnostics
+        self._copied = 0
+
+    def apply(self, overlay: Source) -> None:
+        root = overlay.root
+        if not re.match(r"1\.[01]\b", root.text("overlay")):
+            message = "this is not an Overlay 1.0 or 1.1 document"
+            raise Problem("overlay", root, message, "Start it with `overlay: 1.0.0`.")
+        if "actions" not in root or not isinstance(root.get("actions") or [], list):
+            raise Problem("overlay", root["actions"], "an overlay needs a list of `actions`")
+        for action in root["actions"].items():
+            try:
+                self._act(action)
+            except Problem as problem:
+                if problem.diagnostic.code == "limit":
+                    raise
+                self._diagnostics.add(problem.diagnostic)
+
+    def _act(self, action: Node) -> None:
+        for key, node in action.members():
+            if key not in _ACTION_KEYS and (is_block_key(key) or not key.startswith("x-")):
+                nearest = difflib.get_close_matches(key, _ACTION_KEYS, 1)
+                remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Indent it under `update`."
+                raise Problem("overlay", node, f'an action has no key "{key}"', remedy)
+        targets = self._select(action["target"])
+        if not targets:
+            self._report_unmatched(action)
+        elif action.flag("remove"):
+            self._remove(targets, action)
+        elif action.get("copy") is not None:
+            originals = self._select(action["copy"])
+            if len(originals) != 1:
+                message = f"`copy` must select one node, and selects {len(originals)}"
+                raise Problem("overlay", action["copy"], message)
+            original = originals[0]
+            frozen = Node(copy_tree(original.value)[0], original.source, original.pointer)
+            for target in targets:
+                self._update(target, frozen)
+        elif "update" in action:
+            for target in targets:
+                self._update(target, action["update"])
+        elif "remove" not in action:
+            raise Problem("overlay", action, "an action needs `update`, `copy` or `remove`")
+
+    def _select(self, query: Node) -> list[Node]:
+        if not isinstance(query.value, str) or not query.value.strip().startswith("$"):
+            raise Problem("overlay", query, "this must be a JSONPath, which starts with $")
+        if _DIRECT_PATH.fullmatch(query.value):
+            node = self._document.root
+            for step in _STEP.findall(query.value):
+                if "".join(step) not in node:
+                    return []
+                node = node["".join(step)]
+            return [node]
+        import jsonpath
+
+        try:
+            matches = jsonpath.finditer(query.value.strip(), self._document.data)
+            return list(dict.fromkeys(Node(m.obj, self._document, m.parts) for m in matches))
+        except jsonpath.JSONPathError as error:
+            message = f"this is not a valid JSONPath: {str(error).splitlines()[0]}"
+            remedy = "Address an operation as $.paths['/pets/{id}'].get"
+            raise Problem("overlay", query, message, remedy) from None
+
+    def _parent(self, node: Node) -> Node:
+        value = self._document.data
+        for step in node.pointer[:-1]:
+            value = value[step]
+        return Node(value, self._document, node.pointer[:-1])
+
+    def _remove(self, targets: list[Node], action: Node) -> None:
+        if any(not target.pointer for target in targets):
+            raise Problem("overlay", action, "the whole document can't be removed")
+        doomed = [(self._parent(target).value, target.pointer[-1]) for target in targets]
+        # From the end, so that the indexes still to come stay right.
+        for parent, step in sorted(doomed, key=lambda d: -d[1] if isinstance(d[1], int) else 0):
+            del parent[step]
+
+    def _update(self, target: Node, change: Node) -> None:
+        if target.pointer and target.pointer[-1] == KEY:
+            self._merge_block(
+                self._parent(target), _block_entries(change, len(target.pointer) == 1)
+            )
+        elif isinstance(target.value, list):
+            for item in list(change.items()) if isinstance(change.value, list) else [change]:
+                target.value.append(None)
+                self._set(target, len(target.value) - 1, item)
+        elif isinstance(target.value, dict) and isinstance(change.value, dict):
+            self._merge(target, change)
+        elif target.value is None or not any(
+            isinstance(each.value, dict | list) for each in (target, change)
+        ):
+            self._set(self._parent(target), target.pointer[-1], change)
+        elif change.value is not None:
+            where = ".".join(map(str, target.pointer)) or "the document"
+            message = f"this can't be merged into {where}, which is another kind of value"
+            raise Problem("overlay", change, message, "Remove that value in an earlier action.")
+
+    def _merge(self, target: Node, change: Node) -> None:
+        if any(map(is_block_key, change.value)):
+            self._merge_block(target, entries(change, not target.pointer))
+        for key, member in change.members():
+            if is_block_key(key):
+                continue
+            if key in target:
+                self._update(target[key], member)
+            else:
+                self._set(target, key, member)
+
+    def _merge_block(self, owner: Node, changes: list[tuple[str, Node]]) -> None:
+        """Both sides are put in one spelling, so that `exposed: false` replaces `enabled: true`."""
+        present = entries(owner, not owner.pointer)
+        for key in list(filter(is_block_key, owner.value)):
+            del owner.value[key]
+        owner.value[KEY] = {key: node.value for key, node in present}
+        block = owner[KEY]
+        for key, node in present:
+            if node != block[key]:
+                self._document.origins[block[key].pointer] = node
+        for key, node in changes:
+            if type(block.get(key)) is type(node.value) and isinstance(node.value, dict | list):
+                self._update(block[key], node)
+            else:
+                self._set(block, key, node)
+
+    def _set(self, parent: Node, step: str | int, change: Node) -> None:
+        parent.value[step], count, depth = copy_tree(change.value)
+        self._document.origins[(*parent.pointer, step)] = change
+        self._copied += count
+        if self._copied > MAX_COPIED_VALUES or len(parent.pointer) + depth > MAX_NESTING:
+            message = f"overlays add more than {MAX_COPIED_VALUES:,} values or {MAX_NESTING} levels"
+            raise Problem("limit", change, message)
+
+    def _report_unmatched(self, action: Node) -> None:
+        target = action.text("target")
+        remedy = "The operation may have moved. Correct the target, or delete the action."
+        if guard := next(_guards(action), None):
+            message = f"{target} matches nothing, and this action would have {guard}"
+            self._diagnostics.error("overlay-unmatched", action["target"], message, remedy)
+        else:
+            message = f"{target} matches nothing"
+            self._diagnostics.warn("overlay-unmatched", action["target"], message, remedy)
+
+
+def _block_entries(block: Node, at_root: bool) -> list[tuple[str, Node]]:
+    if not isinstance(block.value, dict):
+        return [("exposed", block)]
+    return [(standard_key(key, at_root), node) for key, node in block.members()]
+
+
+def _guards(action: Node) -> Iterator[str]:
+    """What protection the action gives, and is lost while it matches nothing."""
+    target = action.text("target")
+    if action.flag("remove"):
+        last_steps = re.sub(r"\[\?.*\]$", "", target)
+        whole = re.fullmatch(r"\$\W+paths(\W*|\[[^\]]*\]|\.[^.\[]+)(\W*|\[[^\]]*\])", last_steps)
+        if "paths" in target and (whole or _METHOD_STEP.search(last_steps)):
+            yield "hidden a tool"
+        return
+    update = action["update"]
+    found = [pair for node in objects_in(update) for pair in entries(node, False)]
+    if match := re.search(rf"{KEY}\W*(\w*)\W*$", target):
+        inner = [(standard_key(match[1], False), update)]
+        found += inner if match[1] else _block_entries(update, False)
+    for key, node in found:
+        value: Json = str(node.value).lower() in ("true", "yes", "on", "1")
+        if (key, value) in (("exposed", False), ("internal", True)):
+            yield "hidden a tool"
+        elif (key, value) == ("requires_confirmation", True):
+            yield "required confirmation"

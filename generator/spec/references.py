@@ -1,0 +1,147 @@
+"""Follows `$ref`, loading other files only when they are needed."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import unquote
+
+from ..diagnostics import Problem
+from .files import Files, joined
+from .source import Node, Source
+
+_BESIDE_A_REFERENCE = ("description", "summary", "required")
+
+
+class References:
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self._targets: dict[str, Node] = {}
+        self._passing: set[Node] = set()
+        self._identified: dict[Source, dict[str, Node]] = {}
+
+    def target(self, reference: str, referrer: Node) -> Node:
+        if reference in self._targets:
+            return self._targets[reference]
+        try:
+            self._targets[reference] = self._from_root(reference, referrer)
+        except Problem:
+            if found := self._from_schema(reference, referrer):
+                return found
+            raise
+        return self._targets[reference]
+
+    def follow(self, node: Node) -> Node:
+        """The object behind any chain of references. Not for schemas, which keep theirs."""
+        seen: set[str] = set()
+        beside: dict[str, object] = {}
+        while isinstance(reference := node.get("$ref"), str):
+            if reference in seen:
+                raise circular(node)
+            seen.add(reference)
+            beside = {key: node.get(key) for key in _BESIDE_A_REFERENCE if key in node} | beside
+            node = self.target(reference, node["$ref"])
+        if beside and isinstance(node.value, dict):
+            return Node({**node.value, **beside}, node.source, node.pointer)
+        return node
+
+    def follow_if_possible(self, node: Node) -> Node:
+        """For examples and replies, which a right request doesn't depend on."""
+        try:
+            return self.follow(node)
+        except Problem:
+            return Node(None, node.source, node.pointer)
+
+    def section(self, node: Node, path: str) -> Node:
+        """A part such as `components/schemas`, any step of which may be in another file."""
+        for step in path.split("/"):
+            node = self.follow_if_possible(node[step])
+        return node
+
+    def load_all(self) -> list[Source]:
+        """Every file that the document refers to, directly or not, and can be read."""
+        loaded = [self.files.entry]
+        for source in loaded:
+            for node in objects_in(source.root):
+                mapping = node["discriminator"]["mapping"]
+                for reference in (node["$ref"], *(each for _, each in mapping.members())):
+                    if isinstance(reference.value, str) and not reference.value.startswith("#"):
+                        known = len(self.files.sources)
+                        with suppress(Problem):
+                            self.target(reference.value, reference)
+                        loaded += list(self.files.sources.values())[known:]
+        return loaded
+
+    def _from_root(self, reference: str, referrer: Node) -> Node:
+        address, _, fragment = joined(self.files.entry.uri, reference).partition("#")
+        try:
+            source = self.files.get(address, referrer)
+        except ValueError:
+            raise _dangling(reference, referrer, "") from None
+        return self._descend(source.root, fragment, reference, referrer)
+
+    def _descend(self, node: Node, fragment: str, reference: str, referrer: Node) -> Node:
+        for step in fragment.removeprefix("/").split("/") if fragment not in ("", "/") else ():
+            step = step.replace("~1", "/").replace("~0", "~")
+            child = _child(node, unquote(step)) or _child(node, step)
+            if child is None and "$ref" in node and node not in self._passing:
+                self._passing.add(node)
+                try:
+                    child = _child(self.follow(node), unquote(step))
+                finally:
+                    self._passing.remove(node)
+            if child is None:
+                nearest = difflib.get_close_matches(step, [k for k, _ in node.members()], 1, 0.8)
+                raise _dangling(reference, referrer, "".join(nearest))
+            node = child
+        return node
+
+    def _from_schema(self, reference: str, referrer: Node) -> Node | None:
+        """JSON Schema's own ways to refer: by `$anchor`, by `$id`, or to `$defs` close by."""
+        source = referrer.source
+        if source not in self._identified:
+            self._identified[source] = {
+                mark + node.text(key): node
+                for node in objects_in(source.root)
+                for mark, key in (("#", "$anchor"), ("#", "$dynamicAnchor"), ("", "$id"))
+                if node.text(key)
+            }
+        address, _, fragment = reference.partition("#")
+        if found := self._identified[source].get(f"#{fragment}"):
+            return found
+        scopes = [self._identified[source][address]] if address in self._identified[source] else []
+        if address in ("", source.uri) and fragment.startswith(("/$defs/", "/definitions/")):
+            scopes = [source.root]
+            for step in referrer.pointer:
+                scopes.insert(0, _child(scopes[0], str(step)) or scopes[0])
+        for scope in scopes:
+            with suppress(Problem):
+                return self._descend(scope, fragment, reference, referrer)
+        return None
+
+
+def objects_in(node: Node) -> Iterator[Node]:
+    if isinstance(node.value, dict):
+        yield node
+    for child in (*(child for _, child in node.members()), *node.items()):
+        if isinstance(child.value, dict | list):
+            yield from objects_in(child)
+
+
+def circular(node: Node) -> Problem:
+    message = "these references lead only to one another"
+    return Problem("reference", node, message, "Make one of them a definition.")
+
+
+def _child(node: Node, step: str) -> Node | None:
+    if isinstance(node.value, list) and step.isdecimal() and int(step) < len(node.value):
+        return Node(node.value[int(step)], node.source, (*node.pointer, int(step)))
+    return Node(node.value[step], node.source, (*node.pointer, step)) if step in node else None
+
+
+def _dangling(reference: str, referrer: Node, nearest: str) -> Problem:
+    reference = reference.rpartition("/")[2] if "#" not in reference else reference
+    shown = reference.removeprefix(referrer.source.uri)
+    remedy = f'Did you mean "{nearest}"?' if nearest else "Correct it, or add what it names."
+    return Problem("reference", referrer, f'the reference "{shown}" leads nowhere', remedy)

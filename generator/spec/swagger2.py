@@ -1,0 +1,94 @@
+"""Reads the parts of an operation that Swagger 2.0 writes differently."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from ..runtime.catalog import Schema
+from .files import is_url
+from .model import Encoding, Media, Parameter, RequestBody, SecurityScheme
+from .openapi3 import OpenApi3, bare
+from .source import Node
+
+_DELIMITED = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
+_FORM, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+
+
+class Swagger2(OpenApi3):
+    def parameters(self, item: Node, operation: Node) -> list[Parameter]:
+        return [
+            self._parameter(node)
+            for node in self.declared_parameters(item, operation)
+            if node.text("in").lower() not in ("body", "formdata")
+        ]
+
+    def _parameter(self, node: Node) -> Parameter:
+        location, written = node.text("in").lower(), node.text("collectionFormat")
+        schema = self.schemas.raised(node["schema"] if "schema" in node else bare(node))
+        return Parameter(
+            name=node.text("name"),
+            location=location,
+            required=location == "path" or node.flag("required"),
+            schema=self.annotated(schema, node),
+            style=_DELIMITED.get(written, "simple" if location in ("path", "header") else "form"),
+            explode=written == "multi",
+            place=node,
+        )
+
+    def body(self, item: Node, operation: Node) -> RequestBody | None:
+        declared = self.declared_parameters(item, operation)
+        consumes = self._own_or_root(operation, "consumes")
+        for node in declared:
+            if node.text("in").lower() == "body":
+                content: dict[str, Node | Media] = dict.fromkeys(consumes, _schema_only(node))
+                return RequestBody(node.flag("required"), node.text("description"), node, content)
+        fields = [self._parameter(n) for n in declared if n.text("in").lower() == "formdata"]
+        if not fields:
+            return None
+        required = [each.name for each in fields if each.required]
+        schema: Schema = {"type": ["object"], "properties": {f.name: f.schema for f in fields}}
+        encodings = {
+            each.name: Encoding(each.style, each.explode)
+            for each in fields
+            if each.place.text("type") == "array"
+        }
+        has_file = any(
+            "file" in (f.place.text("type"), f.place["items"].text("type")) for f in fields
+        )
+        media_type = _FORM
+        if has_file or (_MULTIPART in consumes and _FORM not in consumes):
+            media_type = _MULTIPART
+        media = Media(media_type, {**schema, "required": required}, encodings)
+        return RequestBody(bool(required), "", operation["parameters"], {media_type: media})
+
+    def replies(self, operation: Node) -> Iterator[tuple[str, Node]]:
+        for reply in self.successes(operation):
+            for media_type in self._own_or_root(operation, "produces"):
+                yield media_type, reply["schema"]
+
+    def _own_or_root(self, operation: Node, key: str) -> list[str]:
+        return operation.texts(key) or self.root.texts(key) or ["application/json"]
+
+    def server(self, *owners: Node) -> str:
+        root = self.root
+        served_from = urlsplit(root.source.uri if is_url(root.source.uri) else "")
+        path = "/" + root.text("basePath").strip("/")
+        host = root.text("host").rstrip("/") or served_from.netloc
+        offered = next(filter(None, (each.texts("schemes") for each in (*owners, root))), [])
+        scheme = "https" if "https" in offered else "http" if "http" in offered else ""
+        if not scheme or (served_from.scheme and not root.text("host")):
+            scheme = served_from.scheme or "https"
+        origin = host if not host or is_url(host) else f"{scheme}://{host}"
+        return (origin + path).rstrip("/")
+
+    def security_schemes(self) -> dict[str, SecurityScheme]:
+        declared = self.references.section(self.root, "securityDefinitions").members()
+        return {name: self.scheme(name, node) for name, node in declared}
+
+    def token_url(self, scheme: Node) -> str | None:
+        return scheme.text("tokenUrl") if scheme.text("flow") == "application" else None
+
+
+def _schema_only(parameter: Node) -> Node:
+    return Node({"schema": parameter.get("schema")}, parameter.source, parameter.pointer)

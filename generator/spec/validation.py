@@ -1,0 +1,131 @@
+"""Runs openapi-spec-validator. Half of all real documents fail it, so it only ever warns."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Sequence
+
+from ..diagnostics import Diagnostics, Problem
+from ..runtime.catalog import Json
+from ..runtime.portable import shorten_prose
+from .document import METHODS, Document, Operation
+from .source import Node
+from .trees import Pointer
+
+Finding = tuple[Pointer, str]
+_MOST_FINDINGS = 200
+_SECTIONS = {
+    "parameters": "parameters",
+    "requestBody": "requestBodies",
+    "responses": "responses",
+    "headers": "headers",
+    "examples": "examples",
+}
+_SWAGGER_SECTIONS = {"schemas": "definitions", "parameters": "parameters", "responses": "responses"}
+
+
+class Excerpt:
+    """A document in one piece, so that the validator has nothing to read or fetch."""
+
+    def __init__(self, document: Document, operations: Sequence[Operation] | None) -> None:
+        """Of `operations`, only what a request is made from; None for the whole document."""
+        self._root, self._references = document.root, document.reader.references
+        self._moved: dict[Node, Pointer] = {}
+        self._pending: list[tuple[Node, Pointer]] = []
+        self.dangling: list[Problem] = []
+        self.data: Json = self._copy(self._root, ()) if operations is None else {}
+        if operations is not None:
+            self._take(operations)
+        for node, pointer in self._pending:
+            self._put(pointer, self._copy(node, pointer))
+
+    def _take(self, operations: Sequence[Operation]) -> None:
+        for key in ("openapi", "swagger", "info", "servers", "host", "basePath", "schemes"):
+            if key in self._root:
+                self.data[key] = self._copy(self._root[key], (key,))
+        self.data["paths"] = {}
+        for operation in operations:
+            for key, node in operation.item.members():
+                if key not in (*METHODS, "additionalOperations"):
+                    self._put(node.pointer, self._copy(node, node.pointer))
+            request = {**operation.node.value, "responses": {"200": {"description": ""}}}
+            request.pop("callbacks", None)
+            pointer = operation.node.pointer
+            self._put(pointer, self._copy(Node(request, operation.node.source, pointer), pointer))
+
+    def _put(self, pointer: Pointer, value: Json) -> None:
+        parent = self.data
+        for step in pointer[:-1]:
+            if not isinstance(parent.get(step), dict):
+                parent[step] = {}
+            parent = parent[step]
+        parent[pointer[-1]] = value
+
+    def _copy(self, node: Node, pointer: Pointer) -> Json:
+        if isinstance(node.value, list):
+            return [self._copy(item, (*pointer, at)) for at, item in enumerate(node.items())]
+        if not isinstance(node.value, dict):
+            return node.value
+        if isinstance(reference := node.get("$ref"), str):
+            return self._reference(reference, node, pointer)
+        return {
+            key: self._copy(child, (*pointer, key))
+            for key, child in node.members()
+            if not key.startswith("x-") or pointer[-1:] in (("properties",), ("headers",))
+        }
+
+    def _reference(self, reference: str, node: Node, pointer: Pointer) -> Json:
+        try:
+            target = self._references.target(reference, node["$ref"])
+        except Problem as problem:
+            self.dangling.append(problem)
+            return {}
+        if target not in self._moved:
+            holder = pointer[-1] if pointer[-1] == "requestBody" else pointer[-2:][0]
+            section = _SECTIONS.get(str(holder), "schemas")
+            if "properties" in pointer[-3:] or "schema" in pointer[-1:]:
+                section = "schemas"
+            home = ("components", section)
+            if "swagger" in self._root:
+                home = (_SWAGGER_SECTIONS.get(section, "definitions"),)  # type: ignore[assignment]
+            at_home = target.source is self._root.source and target.pointer[:-1] == home
+            name = target.pointer[-1] if at_home else f"moved{len(self._moved)}"
+            self._moved[target] = (*home, name)
+            self._pending.append((target, self._moved[target]))
+        steps = (str(s).replace("~", "~0").replace("/", "~1") for s in self._moved[target])
+        return {"$ref": "#/" + "/".join(steps).replace("%", "%25")}
+
+    def report(self, findings: list[Finding], diagnostics: Diagnostics) -> None:
+        originals = {pointer: node for node, pointer in self._moved.items()}
+        for pointer, message in findings:
+            place = Node(None, self._root.source, pointer)
+            for length in (2, 3):
+                if original := originals.get(pointer[:length]):
+                    place = Node(None, original.source, (*original.pointer, *pointer[length:]))
+            diagnostics.warn("invalid-openapi", place, message)
+
+
+def validate(data: Json) -> list[Finding]:
+    """Takes and gives plain data, so that it can run in another process."""
+    import openapi_spec_validator as library
+    from jsonschema.exceptions import best_match
+
+    version = str(data.get("openapi", "2.0"))[:3].replace(".", "").replace("20", "2")
+    findings: list[Finding] = []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            validator = getattr(library, f"OpenAPIV{version}SpecValidator")(data)
+            for error in itertools.islice(validator.iter_errors(), _MOST_FINDINGS):
+                # The library's later checks give paths within a schema, not within the document.
+                rooted = bool(error.absolute_path) and error.absolute_path[0] in data
+                telling = [each for each in error.context or () if "'$ref'" not in each.message]
+                error = best_match(telling) or error
+                message = error.message
+                if len(message) > 200:
+                    message = f"{message[:70]} … {message[-110:]}"
+                findings.append((tuple(error.absolute_path) if rooted else (), message))
+    except Exception as error:  # It crashes on some real documents, in many ways.
+        reason = shorten_prose(f"{type(error).__name__}: {error}", 120)
+        findings.append(((), f"openapi-spec-validator could not finish ({reason})"))
+    return findings

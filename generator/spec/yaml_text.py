@@ -1,0 +1,175 @@
+"""YAML by the 1.2 rules, built from the parser's events so that limits apply as it is read."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass, field
+
+import yaml
+
+from ..diagnostics import FilePlace, Problem
+from ..runtime.catalog import Json
+from .limits import MAX_COPIED_VALUES, MAX_NESTING
+from .trees import Duplicate, Pointer, copy_tree
+
+_CONSTANTS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_NUMBER = re.compile(
+    r"(?P<whole>[-+]?[0-9]{1,400})|(?P<based>0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99})"
+    r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
+)
+_TEXT_KEYS = ("since_version", "sinceVersion")
+_VALUE_KEYS = ("default", "example", "const")
+
+
+@dataclass(slots=True)
+class _Open:
+    value: Json
+    anchor: str | None
+    key: str | None = None
+    merged: list[Json] = field(default_factory=list)
+
+
+class YamlReader:
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._open: list[_Open] = []
+        self._anchors: dict[str, Json] = {}
+        self._copied = 0
+        # How numbers were typed, by container and key: `1.10` or `007` may turn out to be text.
+        self._typed: dict[int, tuple[Json, dict[str | int, str]]] = {}
+        self.duplicates: list[Duplicate] = []
+
+    def read(self, text: str) -> Json:
+        documents: list[Json] = []
+        self._open = [_Open(documents, None)]
+        parser = yaml.CSafeLoader(text)
+        try:
+            while (event := parser.get_event()) is not None:
+                self._take(event)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else None
+            message = f"this is not valid YAML: {error.problem} {error.context or ''}".rstrip()
+            remedy = "Check the indentation (no tabs), and quote text that holds ': ' or '#'."
+            raise Problem("syntax", FilePlace(self._label, line), message, remedy) from None
+        except yaml.reader.ReaderError as error:
+            place = FilePlace(self._label, text.encode()[: error.position].count(b"\n") + 1)
+            message = f"this is not valid YAML: {error.reason}"
+            raise Problem("syntax", place, message, "Remove that character.") from None
+        documents = [each for each in documents if each is not None]
+        if len(documents) > 1:
+            message = "the file holds several YAML documents"
+            raise Problem("syntax", FilePlace(self._label, 1), message, "Keep one in each file.")
+        return documents[0] if documents else None
+
+    def _take(self, event: Json) -> None:
+        kind, top = type(event), self._open[-1]
+        is_key = top.key is None and type(top.value) is dict
+        if kind is yaml.ScalarEvent:
+            value = event.value if is_key else self._scalar(event, top)
+            if event.anchor:
+                self._anchors[event.anchor] = value
+            if not is_key:
+                self._put(value)
+                return
+            top.key = value
+            if value in top.value:
+                path = tuple(e.key or len(e.value) for e in self._open[1:-1])
+                self.duplicates.append(Duplicate((*path, value), event.start_mark.line + 1))
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if is_key:
+                raise self._problem("syntax", event, "a key must be text", "Put it in quotes.")
+            if len(self._open) > MAX_NESTING:
+                raise self._problem("limit", event, f"nesting is deeper than {MAX_NESTING} levels")
+            self._open.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor))
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            self._close(self._open.pop())
+        elif kind is yaml.AliasEvent:
+            value = self._expand(event)
+            if is_key:
+                top.key = str(value)
+            else:
+                self._put(value)
+
+    def _scalar(self, event: Json, top: _Open) -> Json:
+        text: str = event.value
+        if not event.implicit[0] and not (event.tag or "").endswith(("int", "float", "bool")):
+            return text
+        if text in _CONSTANTS:
+            return _CONSTANTS[text]
+        match = _NUMBER.fullmatch(text)
+        if not match or top.key in _TEXT_KEYS:
+            return text
+        if top.key == "version" and len(self._open) == 3 and self._open[1].key == "info":
+            return text
+        number = int(text) if match["whole"] else int(text, 0) if match["based"] else float(text)
+        if isinstance(number, float) and math.isinf(number):
+            return text
+        typed = self._typed.setdefault(id(top.value), (top.value, {}))[1]
+        typed[top.key or len(top.value)] = text
+        return number
+
+    def _put(self, value: Json) -> None:
+        top = self._open[-1]
+        if top.key is None:
+            top.value.append(value)
+        elif top.key == "<<" and isinstance(value, dict | list):
+            top.merged += value if isinstance(value, list) else [value]
+        else:
+            top.value[top.key] = value
+        top.key = None
+
+    def _close(self, closed: _Open) -> None:
+        value = closed.value
+        for other in closed.merged:
+            if isinstance(other, dict):
+                value.update({key: item for key, item in other.items() if key not in value})
+        if type(value) is dict and value.get("type") == "string":
+            typed = self._typed.get(id(value), (None, {}))[1]
+            value.update({key: typed[key] for key in _VALUE_KEYS if key in typed})
+            for index, text in self._typed.get(id(value.get("enum")), (None, {}))[1].items():
+                value["enum"][index] = text
+        if closed.anchor:
+            self._anchors[closed.anchor] = value
+        self._put(value)
+
+    def _expand(self, event: Json) -> Json:
+        if event.anchor not in self._anchors:
+            message = f"the alias *{event.anchor} is undefined, or inside what it names"
+            raise self._problem("syntax", event, message, "Define it first, or use $ref.")
+        # A copy, so that an overlay which changes one place leaves the others alone.
+        value, count, depth = copy_tree(self._anchors[event.anchor])
+        self._copied += count
+        if self._copied > MAX_COPIED_VALUES or len(self._open) + depth > MAX_NESTING + 1:
+            message = (
+                f"aliases expand past the limit of {MAX_COPIED_VALUES:,} values "
+                f"or {MAX_NESTING} levels"
+            )
+            raise self._problem("limit", event, message, "Use $ref for what is shared.")
+        return value
+
+    def _problem(self, code: str, event: Json, message: str, remedy: str = "") -> Problem:
+        return Problem(code, FilePlace(self._label, event.start_mark.line + 1), message, remedy)
+
+
+class YamlLines:
+    def __init__(self, text: str) -> None:
+        self._root = yaml.compose(text, yaml.CSafeLoader)
+
+    def line_of(self, pointer: Pointer) -> int:
+        node, line = self._root, 0
+        for step in pointer:
+            if isinstance(node, yaml.MappingNode):
+                found = [pair for pair in node.value if pair[0].value == str(step)]
+            elif isinstance(node, yaml.SequenceNode):
+                found = [(item, item) for at, item in enumerate(node.value) if str(at) == str(step)]
+            else:
+                found = []
+            if not found:
+                break
+            line, node = found[-1][0].start_mark.line, found[-1][1]
+        return line + 1
