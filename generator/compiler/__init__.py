@@ -1,0 +1,1 @@
+"""Turns a document into the catalog: selection, names, arguments, schemas and security."""

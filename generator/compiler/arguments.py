@@ -1,0 +1,151 @@
+"""Names an operation's inputs, applies `x-mcp.arguments`, and joins them into one schema."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections import Counter
+
+from ..diagnostics import Diagnostics
+from ..runtime.catalog import CONFIRMATION_TOKEN, SELECT, Schema
+from ..runtime.schemas import CONDITIONS, Definitions, resolve, validator_for
+from ..spec.document import Operation
+from ..spec.extension import ArgumentKeys
+from .inputs import Input
+from .words import ascii_only, short_hash
+
+_RESERVED = (CONFIRMATION_TOKEN, SELECT)
+_FIRST_PICK = ("path", "query", "querystring", "header", "cookie", "body", "field")
+_SYMBOLS = {"<=": "_lte", ">=": "_gte", "<": "_lt", ">": "_gt", "!=": "_ne", "+": "plus_"}
+
+
+def name_inputs(inputs: list[Input]) -> None:
+    """A name that works is kept. The others get one that depends on their own key and place."""
+    taken = set(_RESERVED)
+    waiting = sorted(inputs, key=lambda each: (each.fixed, _FIRST_PICK.index(each.location)))
+    for each in waiting:
+        if _portable(each.key) == each.key and each.key not in taken:
+            each.name = each.key
+            taken.add(each.key)
+    for attempt in range(3):
+        waiting = [each for each in waiting if not each.name]
+        proposals = [_alias(each, attempt) for each in waiting]
+        uses = Counter(proposals)
+        for each, name in zip(waiting, proposals, strict=True):
+            if name and name not in taken and uses[name] == 1:
+                each.name = name
+                taken.add(name)
+                said = each.schema.get("description", "")
+                note = f'(Sent as "{each.key}" in the {_place(each)}.)'
+                each.schema = {**each.schema, "description": f"{said} {note}".lstrip()}
+
+
+def _place(given: Input) -> str:
+    return "body" if given.location == "field" else given.location
+
+
+def _portable(key: str) -> str:
+    if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", key):
+        return key
+    spelt = re.sub(r"[<>!]=|[<>]|^\+", lambda match: _SYMBOLS[match[0]], ascii_only(key))
+    return re.sub(r"[^A-Za-z0-9-]+", "_", spelt).strip("_")[-50:]
+
+
+def _alias(given: Input, attempt: int) -> str:
+    name = _portable(given.key)
+    if attempt == 0 or (attempt == 1 and not name):
+        return name
+    name = f"{_place(given)}_{name[-45:]}".rstrip("_")
+    return name if attempt == 1 else f"{name}_{short_hash(given.location + given.key)}"
+
+
+def find_input(inputs: list[Input], name: str) -> Input | None:
+    named = [each for each in inputs if each.name == name]
+    return next(iter(named or [each for each in inputs if each.key == name]), None)
+
+
+def customise(
+    operation: Operation, inputs: list[Input], definitions: Definitions, found: Diagnostics
+) -> list[Input]:
+    """The inputs as `x-mcp.arguments` leaves them."""
+    block = operation.block.place("arguments")
+    targets = {name: find_input(inputs, name) for name in operation.keys.arguments}
+    for name, keys in operation.keys.arguments.items():
+        target = targets[name]
+        if target is None:
+            nearest = difflib.get_close_matches(name, [each.name for each in inputs], 1)
+            remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Remove it, or correct it."
+            message = f'{operation.route} has no argument "{name}"'
+            found.error("invalid-value", block[name], message, remedy)
+        elif problem := _apply(keys, target, definitions):
+            found.error("invalid-value", block[name], f'the argument "{name}" {problem}')
+        elif keys.hidden and not target.fixed:
+            inputs = [each for each in inputs if each is not target]
+    claimed = [name for each in inputs if not each.fixed for name in (each.name, *each.aliases)]
+    for name, uses in Counter([*claimed, *_RESERVED]).items():
+        if uses > 1:
+            message = f'"{name}" is reserved, or names two arguments of {operation.route}'
+            found.error("name-clash", block, message, "Choose another name.")
+    return inputs
+
+
+def _apply(keys: ArgumentKeys, target: Input, definitions: Definitions) -> str | None:
+    target.name, target.aliases = keys.name or target.name, tuple(keys.aliases)
+    if keys.description:
+        target.schema = {**target.schema, "description": keys.description}
+    if "value" in keys.model_fields_set:
+        if error := next(validator_for(target.schema, definitions).iter_errors(keys.value), None):
+            return f"has a value that its schema refuses: {error.message[:200]}"
+        target.default, target.fixed = keys.value, True
+    elif keys.hidden and target.default is not None:
+        target.fixed = True
+    elif keys.hidden and target.required:
+        return "is required, so it can be hidden only with a `value`"
+    return None
+
+
+def join_inputs(
+    inputs: list[Input], body_required: bool, rules: Schema, definitions: Definitions
+) -> Schema:
+    offered = [each for each in inputs if not each.fixed]
+    fields = [each.name for each in offered if each.location == "field"]
+    needed = [each.name for each in offered if each.required and each.location == "field"]
+    required = [e.name for e in offered if e.required and (body_required or e.name not in needed)]
+    schema: Schema = {"type": "object", "properties": {e.name: e.schema for e in offered}}
+    if required:
+        schema["required"] = required
+    if not any(each.aliases for each in offered):
+        schema["additionalProperties"] = False
+    conditions: list[Schema] = []
+    sentences = []
+    if needed and not body_required and len(fields) > 1:
+        conditions.append({"required": needed})
+        sentences.append(f"With any body field, also give {', '.join(needed)}.")
+    # The rules speak of keys, so they hold for arguments only while none is renamed or fixed.
+    if rules and all(e.name == e.key and not e.fixed for e in inputs if e.location == "field"):
+        conditions.append(_unclosed(rules, definitions))
+        choices = [branch.get("required") for branch in conditions[-1].get("anyOf", ())]
+        if choices and all(choices):
+            sentences.append(f"Give {', or '.join(' and '.join(each) for each in choices)}.")
+    if conditions and not body_required:
+        any_field = {"anyOf": [{"required": [name]} for name in fields]}
+        conditions = [{"if": any_field, "then": {"allOf": conditions}}] if fields else []
+    if conditions:
+        schema["allOf"] = conditions
+    if sentences:
+        schema["description"] = " ".join(sentences)
+    return schema
+
+
+def _unclosed(rule: Schema, definitions: Definitions, depth: int = 0) -> Schema:
+    """A rule on the body, made to hold for arguments, among which the parameters stand too."""
+    counting = ("additionalProperties", "maxProperties", "propertyNames")
+    rule = {key: each for key, each in resolve(rule, definitions).items() if key not in counting}
+    for key in ("anyOf", "allOf", *CONDITIONS):
+        if key in rule and depth > 4:
+            del rule[key]
+        elif key in ("anyOf", "allOf") and key in rule:
+            rule[key] = [_unclosed(each, definitions, depth + 1) for each in rule[key]]
+        elif key in rule:
+            rule[key] = _unclosed(rule[key], definitions, depth + 1)
+    return rule

@@ -1,0 +1,172 @@
+"""Selects the operations, and gathers their tools into the catalog."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from ..diagnostics import Diagnostics, FilePlace, Problem
+from ..runtime.catalog import FORMAT, Catalog, Prompt, TokenCheck, Tool
+from ..runtime.prompts import PLACEHOLDER
+from ..runtime.schemas import members, reachable
+from ..spec.document import Document, Operation
+from .finders import find_finders
+from .names import PROJECT_NAME, derived_name, name_from_title, name_tools, project_name
+from .tools import ToolMaker
+
+
+@dataclass(frozen=True)
+class Compiled:
+    catalog: Catalog
+    operations: dict[str, Operation]
+    """By tool name."""
+
+
+def compile_document(
+    document: Document,
+    name: str | None,
+    expose_all: bool,
+    diagnostics: Diagnostics,
+    may_be_empty: bool = False,
+) -> Compiled:
+    """Raises `Stop` if there are errors, those from loading included."""
+    checking = _token_check_operation(document, diagnostics)
+    selected = [
+        operation
+        for operation in document.operations
+        if _is_exposed(operation, expose_all) or operation.keys.internal or operation is checking
+    ]
+    maker = ToolMaker(document, diagnostics)
+    made: list[tuple[Tool, Operation]] = []
+    for operation, tool_name in zip(selected, name_tools(selected, diagnostics), strict=True):
+        if operation.keys.internal and operation.keys.exposed:
+            message = f"{operation.route} can't be both exposed and internal"
+            diagnostics.error("invalid-value", operation.block.place("internal"), message)
+        try:
+            tool = maker.make(operation, tool_name, not _is_exposed(operation, expose_all))
+            made.append((tool, operation))
+        except Problem as problem:
+            by_name = operation.keys.exposed or operation.keys.internal or operation is checking
+            _report_unsendable(operation, problem, bool(by_name), diagnostics)
+    if not (made or may_be_empty or diagnostics.failed):
+        _report_nothing_exposed(document, diagnostics)
+    finders = find_finders(made, maker.replies)
+    tools = [tool.model_copy(update={"finders": tuple(finders[tool.name])}) for tool, _ in made]
+    definitions = reachable((tool.exact_schema for tool in tools), maker.exact.definitions)
+    keys = document.block.keys
+    servers = Counter(tool.endpoint.server for tool in tools if tool.endpoint)
+    catalog = Catalog(
+        format=FORMAT,
+        name=name or default_name(document),
+        title=" ".join(document.info("title").split()) or "API",
+        version=document.info("version") or "0",
+        instructions=keys.instructions,
+        server=max(servers, key=servers.__getitem__, default=""),
+        schemes=maker.security.schemes,
+        context=tuple(keys.context),
+        token_check=_token_check(document, [t for t, op in made if op is checking], diagnostics),
+        request_id=keys.request_id,
+        prompts=_prompts(document, diagnostics),
+        tools=tuple(tools),
+        definitions=dict(sorted(definitions.items())),
+    )
+    _check_context(catalog, document, diagnostics)
+    _check_resources(made, diagnostics)
+    diagnostics.stop_on_errors()
+    return Compiled(catalog, {tool.name: operation for tool, operation in made})
+
+
+def default_name(document: Document) -> str:
+    given = project_name(document.block.keys.name or "")
+    return given if PROJECT_NAME.fullmatch(given) else name_from_title(document.info("title"))
+
+
+def _is_exposed(operation: Operation, expose_all: bool) -> bool:
+    said = operation.inherited("exposed")
+    return not operation.keys.internal and (expose_all if said is None else bool(said))
+
+
+def _report_unsendable(
+    operation: Operation, problem: Problem, by_name: bool, diagnostics: Diagnostics
+) -> None:
+    found = problem.diagnostic
+    if found.code == "limit":
+        raise problem
+    if by_name or found.code not in ("unsendable", "reference"):
+        diagnostics.add(replace(found, message=f"{operation.route}: {found.message}"))
+    else:
+        message = f"{operation.route} is skipped: {found.message}"
+        diagnostics.add(replace(found, severity="warning", message=message))
+
+
+def _report_nothing_exposed(document: Document, diagnostics: Diagnostics) -> None:
+    diagnostics.error(
+        "nothing-exposed",
+        FilePlace(document.root.source.label),
+        f"none of its {len(document.operations)} operations becomes a tool",
+        "Add `x-mcp: {exposed: true}` to an operation, in the document or an --overlay; "
+        "or pass --all; or have `xmcpgen init` draft an overlay.",
+    )
+
+
+def _token_check_operation(document: Document, diagnostics: Diagnostics) -> Operation | None:
+    if (check := document.block.keys.token_check) is None:
+        return None
+    for each in document.operations:
+        names = (each.keys.tool_name, each.node.text("operationId"), derived_name(each), each.route)
+        if check.operation in names:
+            return each
+    message = f'`token_check` names "{check.operation}", which is no operation'
+    diagnostics.error("invalid-value", document.block.place("token_check"), message)
+    return None
+
+
+def _token_check(document: Document, tools: list[Tool], found: Diagnostics) -> TokenCheck | None:
+    check = document.block.keys.token_check
+    if check is None or not tools:
+        return None
+    if not tools[0].read_only or tools[0].exact_schema.get("required"):
+        message = "`token_check` must name a read that has no required arguments"
+        found.error("invalid-value", document.block.place("token_check"), message)
+    return TokenCheck(tool=tools[0].name, scopes_field=check.scopes_field)
+
+
+def _prompts(document: Document, diagnostics: Diagnostics) -> tuple[Prompt, ...]:
+    prompts: dict[str, Prompt] = {}
+    place = document.block.place("prompts")
+    for keys in document.block.keys.prompts:
+        declared = {argument.name for argument in keys.arguments}
+        if keys.name in prompts:
+            diagnostics.error("name-clash", place, f'two prompts are named "{keys.name}"')
+        if unused := declared - set(PLACEHOLDER.findall(keys.text)):
+            message = f'the prompt "{keys.name}" never uses its argument "{min(unused)}"'
+            diagnostics.error(
+                "invalid-value", place, message, f"Write {{{min(unused)}}} in `text`."
+            )
+        description = keys.description or keys.title or keys.name
+        prompts[keys.name] = Prompt(**{**keys.model_dump(), "description": description})
+    return tuple(prompts.values())
+
+
+def _check_context(catalog: Catalog, document: Document, diagnostics: Diagnostics) -> None:
+    """A misspelt name would pin nothing, and leave every tenant's data open."""
+    if not catalog.context or diagnostics.failed:
+        return
+    known = {name for t in catalog.tools for each in t.arguments for name in (each.name, each.key)}
+    for tool in catalog.tools:
+        for schema in tool.exact_schema["properties"].values():
+            known.update(members(schema, catalog.definitions))
+    for name in catalog.context:
+        if name not in known:
+            message = f'`context` names "{name}", which no tool takes'
+            diagnostics.error("invalid-value", document.block.place("context"), message)
+
+
+def _check_resources(made: list[tuple[Tool, Operation]], diagnostics: Diagnostics) -> None:
+    owners: dict[str, Tool] = {}
+    for tool, operation in made:
+        if tool.resource:
+            other = owners.setdefault(PLACEHOLDER.sub("{}", tool.resource), tool)
+            if other is not tool:
+                message = f"{tool.name} and {other.name} are served at the same resource URI"
+                diagnostics.error("name-clash", operation.block.place("resource"), message)

@@ -1,0 +1,110 @@
+"""Merges the parts of an `allOf` into one schema, a level at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..runtime.catalog import Json, Schema
+from ..runtime.schemas import target_of
+from ..spec.references import circular
+from ..spec.schemas import PLACE, SUBTYPES, TAG, Schemas
+
+UNIONS = "x-unions"
+NOTES = frozenset(
+    {"title", "description", "default", "examples", "deprecated", "nullable", "readOnly", PLACE}
+)
+_STRICTEST = {
+    **dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"), max),
+    **dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"), min),
+}
+_LINKS = frozenset({"$ref", "allOf", TAG})
+
+
+class Merger:
+    def __init__(self, schemas: Schemas) -> None:
+        self._schemas = schemas
+
+    def parts(self, schema: Schema, own_name: str = "") -> tuple[list[Schema], list[str]]:
+        """Everything that applies at this level, innermost first, and the names passed through."""
+        if "$ref" not in schema and "allOf" not in schema:
+            return [schema], [own_name] if own_name else []
+        found: dict[int, Schema] = {}
+        names = {own_name: None} if own_name else {}
+        pending: list[tuple[Schema, bool]] = [(schema, False)]
+        while pending:
+            node, visited = pending.pop()
+            if visited:
+                found.pop(id(node), None)
+                found[id(node)] = node
+                continue
+            if node.keys() - {"$ref", "allOf"}:
+                pending.append((node, True))
+            pending += ((part, False) for part in reversed(node.get("allOf", ())))
+            if "$ref" in node and (name := target_of(node)) not in names:
+                names[name] = None
+                pending.append((self._schemas.definition(name), False))
+        if not found and names and all(self._schemas.definition(name) for name in names):
+            last = self._schemas.definition(list(names)[-1])
+            if "$ref" in last:
+                raise circular(self._schemas.place(target_of(last)))
+        return list(found.values()), list(names)
+
+    def shallow(self, schema: Schema) -> Schema:
+        return self.merge(*self.parts(schema))
+
+    def merge(self, parts: Sequence[Schema], names: Sequence[str]) -> Schema:
+        merged: Schema = {}
+        extends = sum(not (NOTES | _LINKS).issuperset(part) for part in parts) > 1
+        for part in parts:
+            if "if" in part:
+                merged.pop("then", None), merged.pop("else", None)
+            for key, value in part.items():
+                if key in ("oneOf", "anyOf", SUBTYPES):
+                    # A subtype takes its parent's fields, not the parent's choice among subtypes.
+                    chosen = any("$ref" in each and target_of(each) in names for each in value)
+                    if key == SUBTYPES and not (chosen or extends or TAG in parts[-1]):
+                        merged.setdefault(UNIONS, []).append([*value, _ANY_OBJECT])
+                    elif key != SUBTYPES and not (chosen and extends):
+                        merged.setdefault(UNIONS, []).append(value)
+                elif key not in _LINKS:
+                    merged[key] = _combined(key, merged[key], value) if key in merged else value
+        for part in parts:
+            if TAG in part:
+                self._apply_tag(merged, part[TAG])
+        return merged
+
+    def _apply_tag(self, merged: Schema, tag: Json) -> None:
+        """Tells the model which value of the discriminator chooses this branch."""
+        properties = merged.get("properties", {})
+        declared = properties.get(tag["field"], {})
+        present = self.shallow(declared)
+        if len(present.get("enum", ())) == 1 or present.get("type", ["string"]) != ["string"]:
+            return
+        listed = set(tag["values"]) <= {v for v in present.get("enum", ()) if isinstance(v, str)}
+        key = "enum" if listed or (tag["certain"] and "enum" not in present) else "examples"
+        if UNIONS not in merged and (key == "enum" or "enum" not in present):
+            kept = {name: each for name, each in present.items() if name in ("description", "enum")}
+            narrowed: Schema = {**kept, "type": ["string"], key: tag["values"]}
+            merged["properties"] = properties | {tag["field"]: narrowed}
+
+
+_ANY_OBJECT: Schema = {"type": ["object"]}
+
+
+def _combined(key: str, earlier: Json, later: Json) -> Json:
+    """Where two parts contradict each other, the later one is taken as an override."""
+    if key in ("properties", "patternProperties"):
+        both = {name: {"allOf": [earlier[name], later[name]]} for name in earlier if name in later}
+        return {**earlier, **later, **both}
+    if key == "items":
+        return {"allOf": [earlier, later]}
+    if key == "required":
+        return list(dict.fromkeys([*earlier, *later]))
+    if key == "type":
+        widened = [*later, "integer"] if "number" in later else later
+        return [kind for kind in earlier if kind in widened] or later
+    if key == "enum":
+        return [value for value in earlier if value in later] or later
+    if key in _STRICTEST:
+        return _STRICTEST[key](earlier, later)
+    return later

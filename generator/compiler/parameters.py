@@ -1,0 +1,130 @@
+"""An operation's path and parameters."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import cast
+from urllib.parse import quote, unquote
+
+from ..diagnostics import Diagnostics, Problem
+from ..runtime.catalog import Location
+from ..runtime.schemas import branches
+from ..spec.document import Operation
+from ..spec.model import Parameter
+from .exact import ExactSchemas
+from .inputs import Input, unsendable
+
+_DELIMITED = ("spaceDelimited", "pipeDelimited", "tabDelimited")
+_STYLES = {
+    "path": ("simple", "label", "matrix", *_DELIMITED),
+    "query": ("form", "deepObject", *_DELIMITED),
+    "header": ("simple", *_DELIMITED),
+    "cookie": ("form", "cookie"),
+    "querystring": ("form",),
+}
+# OpenAPI has the first two ignored; the rest belong to the connection.
+_OWN_HEADERS = {"accept", "content-type", "content-length", "host", "transfer-encoding"}
+_OWN_HEADERS |= {"connection", "accept-encoding"}
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+
+
+@dataclass(frozen=True)
+class Route:
+    path: str
+    query: str
+    parameters: list[Parameter]
+
+
+def route_of(operation: Operation, declared: list[Parameter]) -> Route:
+    """Documents tell operations apart with `#name` or `?flag=1` after the path."""
+    path, _, query = re.sub(r"\{[?&][^}]*\}", "", operation.path).partition("#")[0].partition("?")
+    in_path = {each.name: each for each in declared if each.location == "path"}
+    others = [each for each in declared if each.location != "path"]
+    used: dict[str, Parameter] = {}
+
+    def undeclared(name: str) -> Parameter:
+        return Parameter(name, "path", True, {"type": ["string"]}, "simple", False, operation.node)
+
+    def placeholder(match: re.Match[str]) -> str:
+        name = match[1] if match[1] in in_path else re.split("[=:]", match[1])[0].strip("+* ")
+        spans_segments = name != match[1] and bool(re.search(r"^\+|[+*]$|=.*/", match[1]))
+        parameter = in_path.get(name) or undeclared(name)
+        used[name] = replace(parameter, reserved=parameter.reserved or spans_segments)
+        return f"{{{name}}}"
+
+    for name in in_path:
+        path = re.sub(rf"(?<=/):{re.escape(name)}(?=/|$)", lambda m: f"{{{m[0][1:]}}}", path)
+    path = _PLACEHOLDER.sub(placeholder, path)
+    fixed = []
+    for pair in filter(None, query.split("&")):
+        key, _, value = map(unquote, pair.partition("="))
+        same = [each for each in others if (each.location, each.name) == ("query", key)]
+        if not (match := _PLACEHOLDER.fullmatch(value)):
+            fixed.append(quote(pair, safe="=%/:,;@!$'()*+[]"))
+            others = [each for each in others if each not in same]
+        elif not same:
+            parameter = in_path.pop(match[1], None) or undeclared(key)
+            others.append(replace(parameter, name=key, location="query", style="form"))
+    if lost := in_path.keys() - used.keys():
+        reason = f'the path has no place for its parameter "{min(lost)}"'
+        raise unsendable(in_path[min(lost)].place, reason)
+    path = path if path.startswith("/") else f"/{path}"
+    return Route(path, "&".join(fixed), [*used.values(), *others])
+
+
+def parameter_inputs(
+    operation: Operation, parameters: list[Parameter], exact: ExactSchemas, found: Diagnostics
+) -> list[Input]:
+    inputs = []
+    for parameter in parameters:
+        if parameter.location == "header" and parameter.name.lower() in _OWN_HEADERS:
+            continue
+        try:
+            inputs.append(_input(parameter, exact))
+        except Problem as problem:
+            lasting = parameter.required or parameter.location not in _STYLES
+            if lasting or problem.diagnostic.code != "unsendable":
+                raise
+            message = f"{operation.route} is offered without an optional parameter: {problem}"
+            found.warn("unsendable", parameter.place, message, problem.diagnostic.remedy)
+    return inputs
+
+
+def _input(parameter: Parameter, exact: ExactSchemas) -> Input:
+    name, location, place = parameter.name, parameter.location, parameter.place
+    if location not in _STYLES or not name:
+        raise unsendable(place, f'the parameter "{name}" has no name or no valid `in`')
+    if location == "header" and not HEADER_NAME.fullmatch(name):
+        raise unsendable(place, f'"{name}" is not a valid header name')
+    schema = exact.without_null(exact.exact(parameter.schema))
+    shapes = branches(schema, exact.definitions)
+    structured = [shape for shape in shapes if shape.get("type") in ("array", "object")]
+    style, media_type = parameter.style, parameter.media_type or ""
+    if "json" in media_type:
+        style = "json"
+    elif location == "querystring":
+        style = "form"
+    elif structured and media_type:
+        raise unsendable(place, f'"{name}" is written as {media_type}')
+    elif style not in _STYLES[location]:
+        if structured and (style, location) != ("form", "header"):
+            raise unsendable(
+                place, f'the style {style} of "{name}" is not defined for a {location}'
+            )
+        style = _STYLES[location][0]
+    elif style != "deepObject" and len(structured) == len(shapes):
+        items = [b for s in shapes for b in branches(s.get("items", {}), exact.definitions)]
+        if all(item.get("type") in ("array", "object") for item in items):
+            reason = f'"{name}" holds objects or arrays, which the style {style} can\'t write'
+            raise unsendable(place, reason, "Give it `style: deepObject` or `content`.")
+    writing = {"style": style, "explode": parameter.explode, "reserved": parameter.reserved}
+    given = Input(cast(Location, location), name, schema, parameter.required, writing)
+    whole = exact.resolved(schema)
+    if parameter.required and len(whole.get("enum", ())) == 1:
+        given.default, given.fixed = whole["enum"][0], True
+    elif (parameter.required or location == "header") and whole.get("default") is not None:
+        usable = location != "path" or whole["default"] != ""
+        given.default, given.required = (whole["default"], False) if usable else (None, True)
+    return given

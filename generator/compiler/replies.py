@@ -1,0 +1,84 @@
+"""What the document says of an operation's reply. Nothing here can make a tool fail."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..diagnostics import Problem
+from ..runtime.catalog import Json, Schema
+from ..runtime.portable import shorten_prose
+from ..spec.document import Operation
+from ..spec.openapi3 import OpenApi3
+from .merging import UNIONS, Merger
+
+_MOST_DESCRIBED = 120
+_OUTPUT_DEPTH = 4
+
+
+class Replies:
+    def __init__(self, reader: OpenApi3) -> None:
+        self._reader, self._merger = reader, Merger(reader.schemas)
+
+    def accept(self, operation: Operation) -> str:
+        offered = [media_type.strip() for media_type, _ in self._reader.replies(operation.node)]
+        offered = [each for each in offered if re.fullmatch(r"[\w.+*-]+/[ -~]+", each, re.ASCII)]
+        as_json = [each for each in offered if re.match(r"[^;*]*[/+]json\b(?!-)", each)]
+        if as_json:
+            return "application/json" if "application/json" in as_json else as_json[0]
+        return ", ".join(dict.fromkeys(offered)) or "*/*"
+
+    def schema(self, operation: Operation) -> Schema:
+        for media_type, node in self._reader.replies(operation.node):
+            if node.value and ("json" in media_type or "*" in media_type):
+                try:
+                    return self._reader.schemas.raised(node)
+                except Problem:
+                    break
+        return {}
+
+    def shape(self, schema: Schema) -> tuple[Schema, list[str]]:
+        """The schema's top level with its unions' fields pooled, and the names that it goes by."""
+        try:
+            parts, names = self._merger.parts(schema)
+            merged = self._merger.merge(parts, names)
+            for branch in (each for union in merged.pop(UNIONS, ()) for each in union[:8]):
+                inner = self._merger.shallow(branch)
+                fields = {**inner.get("properties", {}), **merged.get("properties", {})}
+                merged = {**inner, **merged, **({"properties": fields} if fields else {})}
+        except Problem:
+            return {}, []
+        return merged, names
+
+    def fields(self, schema: Schema) -> Iterator[tuple[str, Schema]]:
+        for name, member in self.shape(schema)[0].get("properties", {}).items():
+            yield name, self.shape(member)[0]
+
+    def output_schema(self, operation: Operation) -> Schema:
+        """Describes and never constrains: clients raise on a mismatch, after the call is made."""
+        schema = self.schema(operation)
+        if "properties" not in self.shape(schema)[0]:
+            schema = {"properties": {"result": schema}} if schema else {}
+        root: Schema = {"type": "object"}
+        level: list[tuple[Schema, Json]] = [(self.shape(schema)[0], root)]
+        room = _MOST_DESCRIBED
+        for _ in range(_OUTPUT_DEPTH):
+            deeper = []
+            for shape, described in level:
+                if "items" in shape:
+                    shape = self.shape(shape["items"])[0]
+                    described = described.setdefault("items", {})
+                for name, member in list(shape.get("properties", {}).items())[: max(room, 0)]:
+                    inner = self.shape(member)[0]
+                    entry = described.setdefault("properties", {})[name] = _described(inner)
+                    deeper.append((inner, entry))
+                    room -= 1
+            level = deeper
+        return root
+
+
+def _described(shape: Schema) -> Schema:
+    kinds = " or ".join(shape.get("type", ()))
+    prose = shorten_prose(shape.get("description", ""), 160)
+    text = f"{prose} (Usually {kinds}.)".lstrip() if kinds else prose
+    return {"description": text} if text else {}

@@ -1,0 +1,138 @@
+"""Which credentials an operation takes, and which of its parameters are really credentials."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+from ..diagnostics import Problem
+from ..runtime.catalog import Scheme, SchemeKind
+from ..runtime.portable import shorten_prose
+from ..spec.document import Document, Operation
+from ..spec.model import SecurityScheme
+from .inputs import Input, unsendable
+from .parameters import HEADER_NAME
+from .words import words
+
+_RANK = ("bearer", "header", "query", "cookie", "basic")
+_BEARER = SecurityScheme("bearer", "bearer")
+
+
+@dataclass(frozen=True)
+class Access:
+    alternatives: tuple[tuple[str, ...], ...]
+    anonymous: bool
+    oauth_scopes: tuple[str, ...]
+
+
+class Security:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._declared = document.reader.security_schemes()
+        self._variables: dict[SecurityScheme, str] = {}
+        self.schemes: dict[str, Scheme] = {}
+
+    def is_credential(self, given: Input) -> bool:
+        location, key = given.location, given.key.lower()
+        if location == "header" and key in ("authorization", "token"):
+            return True
+        if key == "token" and location in ("query", "field") and self._most_carry_token:
+            return True
+        return self._scheme_of(given) is not None
+
+    def access(self, operation: Operation, parameters: list[Input]) -> Access:
+        """`parameters` are the operation's inputs that are credentials."""
+        declared = (operation.node if "security" in operation.node else self._document.root)[
+            "security"
+        ]
+        requirements = list(declared.items())
+        listed = [
+            [self._declared.get(name, _BEARER) for name, _ in each.members()]
+            for each in requirements
+        ]
+        named = [schemes for schemes in listed if schemes]
+        alternatives = [schemes for schemes in named if all(map(_sendable, schemes))]
+        anonymous = len(named) < len(listed) or not listed
+        if not alternatives and not anonymous:
+            kinds = " or ".join(
+                sorted({s.kind for each in named for s in each if not _sendable(s)})
+            )
+            raise unsendable(declared, f"it needs {kinds} authentication")
+        own = [self._scheme_of(each) or _implied(each) for each in parameters]
+        if not alternatives:
+            usable = sorted(filter(_sendable, self._declared.values()), key=_rank)
+            declared_own = [scheme for scheme in own if scheme in usable]
+            alternatives = [[each] for each in declared_own or usable[:1] or own or [_BEARER]]
+            anonymous = not any(each.required for each in parameters)
+        for given, scheme in zip(parameters, own, strict=True):
+            # A key that is required as a parameter is needed whichever alternative is taken.
+            if given.required and scheme in self._declared.values():
+                covered = any(scheme.key == other.key for each in alternatives for other in each)
+                alternatives = alternatives if covered else [[*e, scheme] for e in alternatives]
+        ranked = [sorted(each, key=_rank) for each in alternatives]
+        ranked.sort(key=lambda each: (len(each), _rank(each[0])))
+        scopes = [
+            requirement.texts(name)
+            for requirement in requirements
+            for name, _ in requirement.members()
+            if self._declared.get(name, _BEARER).token_url
+        ]
+        names = dict.fromkeys(tuple(map(self._variable, each)) for each in ranked)
+        return Access(tuple(names), anonymous, tuple(scopes[0]) if scopes else ())
+
+    def _scheme_of(self, given: Input) -> SecurityScheme | None:
+        for scheme in self._declared.values():
+            same = scheme.key == given.key or (
+                given.location == "header" and scheme.key.lower() == given.key.lower()
+            )
+            if scheme.kind == given.location and same:
+                return scheme
+        return None
+
+    @cached_property
+    def _most_carry_token(self) -> bool:
+        carrying, operations = 0, self._document.operations
+        for operation in operations:
+            with suppress(Problem):
+                declared = self._document.reader.declared_parameters(operation.item, operation.node)
+                carrying += any(
+                    p.get("name") == "token" and p.get("in") != "path" for p in declared
+                )
+        return carrying > max(len(operations) / 2, 1)
+
+    def _variable(self, scheme: SecurityScheme) -> str:
+        if scheme not in self._variables:
+            name = stem = "_".join(words(scheme.name)).upper() or "KEY"
+            while name in self.schemes:
+                name = f"{stem}_{len(self.schemes)}" if name == stem else f"{name}_"
+            self._variables[scheme], self.schemes[name] = name, _runtime_scheme(scheme)
+        return self._variables[scheme]
+
+
+def _implied(given: Input) -> SecurityScheme:
+    if given.key.lower() == "authorization":
+        return _BEARER
+    return SecurityScheme(given.key, "header" if given.location == "header" else "query", given.key)
+
+
+def _sendable(scheme: SecurityScheme) -> bool:
+    if scheme.kind in ("header", "cookie"):
+        return bool(HEADER_NAME.fullmatch(scheme.key))
+    return scheme.kind in ("query", "oauth", "basic", "bearer", "token", "jwt", "apikey")
+
+
+def _runtime_scheme(scheme: SecurityScheme) -> Scheme:
+    hint = shorten_prose(" ".join(scheme.description.split()), 200)
+    if scheme.kind in _RANK[1:]:
+        return Scheme(kind=cast(SchemeKind, scheme.kind), key=scheme.key, hint=hint)
+    prefix = {"token": "Token ", "apikey": "ApiKey "}.get(scheme.kind, "Bearer ")
+    return Scheme(kind="bearer", prefix=prefix, hint=hint, token_url=scheme.token_url)
+
+
+def _rank(scheme: SecurityScheme) -> tuple[int, bool, bool]:
+    """Among keys, one that looks like the credential comes before `Sudo` or a one-time code."""
+    kind = _RANK.index(scheme.kind) if scheme.kind in _RANK else 0
+    looks_like_key = not {"key", "token", "apikey", "auth", "secret"}.isdisjoint(words(scheme.key))
+    return kind, scheme.key.lower() != "authorization", not looks_like_key

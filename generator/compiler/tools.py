@@ -1,0 +1,167 @@
+"""Makes one tool from one operation."""
+
+from __future__ import annotations
+
+import re
+
+from ..diagnostics import Diagnostics
+from ..runtime.catalog import Body, Endpoint, Schema, Success, Tool
+from ..runtime.listing import MAX_DESCRIPTION, framing
+from ..runtime.portable import publish, shorten_prose
+from ..runtime.schemas import ANNOTATIONS, NESTING, map_children
+from ..spec.document import Document, Operation
+from .arguments import customise, find_input, join_inputs, name_inputs
+from .bodies import BodyPlan, plan_body
+from .effects import reads_only
+from .exact import ExactSchemas
+from .inputs import Input
+from .parameters import parameter_inputs, route_of
+from .replies import Replies
+from .security import Security
+
+_LEAST_PROSE = 200
+
+
+class ToolMaker:
+    def __init__(self, document: Document, diagnostics: Diagnostics) -> None:
+        self._reader, self._diagnostics = document.reader, diagnostics
+        self.exact = ExactSchemas(document.reader.schemas, diagnostics)
+        self.security = Security(document)
+        self.replies = Replies(document.reader)
+
+    def make(self, operation: Operation, name: str, internal: bool) -> Tool:
+        keys, node = operation.keys, operation.node
+        endpoint, schema = self._endpoint(operation)
+        published, cut = publish(schema, self.exact.definitions)
+        read_only = reads_only(operation) if keys.read_only is None else keys.read_only
+        read_only = read_only and not (keys.destructive and keys.read_only is None)
+        confirmed = keys.requires_confirmation
+        title = keys.title or shorten_prose(_one_line(node.text("summary")), 100) or operation.route
+        tool = Tool(
+            name=name,
+            title=_one_line(title),
+            description=keys.description or _description(operation),
+            category=_one_line(operation.inherited("category") or "".join(node.texts("tags")[:1]))
+            or "General",
+            read_only=read_only,
+            destructive=not read_only and keys.destructive is not False,
+            idempotent=read_only or operation.method in ("PUT", "DELETE"),
+            requires_confirmation=operation.method == "DELETE" if confirmed is None else confirmed,
+            intent_examples=tuple(dict.fromkeys(keys.intent_examples)),
+            since_version=keys.since_version,
+            deprecated=node.flag("deprecated"),
+            aliases=tuple(alias for alias in dict.fromkeys(keys.aliases) if alias != name),
+            scopes=tuple(keys.scopes or ["read" if read_only else "write"]),
+            internal=internal,
+            select=bool(operation.inherited("select")),
+            timeout=operation.inherited("timeout") or 30,
+            resource=keys.resource,
+            endpoint=endpoint,
+            input_schema=published,
+            # Where the published schema is cut, `describe_tool` needs the rest of the prose.
+            exact_schema=schema if cut else _without_prose(schema),
+            output_schema=(
+                self.replies.output_schema(operation)
+                if operation.inherited("output_schema")
+                else None
+            ),
+        )
+        self._check(tool, operation)
+        return tool
+
+    def _endpoint(self, operation: Operation) -> tuple[Endpoint, Schema]:
+        reader, definitions = self._reader, self.exact.definitions
+        route = route_of(operation, reader.parameters(operation.item, operation.node))
+        declared = reader.body(operation.item, operation.node)
+        plan = plan_body(declared, reader, self.exact) if declared else BodyPlan()
+        parameters = parameter_inputs(operation, route.parameters, self.exact, self._diagnostics)
+        inputs: list[Input] = []
+        credentials: list[Input] = []
+        for each in (*parameters, *plan.inputs):
+            (credentials if self.security.is_credential(each) else inputs).append(each)
+        access = self.security.access(operation, credentials)
+        name_inputs(inputs)
+        inputs = customise(operation, inputs, definitions, self._diagnostics)
+        success = operation.inherited("success")
+        endpoint = Endpoint(
+            method=operation.method,
+            path=route.path,
+            query=route.query,
+            server=reader.server(operation.node, operation.item),
+            accept=self.replies.accept(operation),
+            arguments=tuple(each.argument() for each in inputs),
+            body=plan.body,
+            security=access.alternatives,
+            anonymous=access.anonymous,
+            oauth_scopes=access.oauth_scopes,
+            success=Success(field=success.field, values=success.values) if success else None,
+            idempotency_key=self._idempotency_key(operation, inputs),
+        )
+        return endpoint, join_inputs(
+            inputs, _always_sent(plan.body, inputs), plan.rules, definitions
+        )
+
+    def _idempotency_key(self, operation: Operation, inputs: list[Input]) -> str | None:
+        if (named := operation.keys.idempotency_key) is None:
+            return None
+        if (found := find_input(inputs, named)) and not found.fixed:
+            return found.name
+        self._invalid(operation, "idempotency_key", f'"{named}" is none of its arguments')
+        return None
+
+    def _check(self, tool: Tool, operation: Operation) -> None:
+        if sum(map(len, framing(tool))) > MAX_DESCRIPTION - _LEAST_PROSE:
+            reason = (
+                f"its intent examples don't fit in a description of {MAX_DESCRIPTION} characters"
+            )
+            self._invalid(operation, "intent_examples", reason)
+        if operation.keys.read_only and operation.keys.destructive:
+            self._invalid(operation, "destructive", "it can't be both read-only and destructive")
+        if tool.resource and (fault := _resource_fault(tool, tool.resource)):
+            self._invalid(operation, "resource", fault)
+
+    def _invalid(self, operation: Operation, key: str, reason: str) -> None:
+        place = operation.block.place(key)
+        self._diagnostics.error("invalid-value", place, f"{operation.route}: {reason}")
+
+
+def _always_sent(body: Body | None, inputs: list[Input]) -> bool:
+    fixed_field = any(each.fixed and each.location == "field" for each in inputs)
+    return body is not None and (body.required or fixed_field)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _description(operation: Operation) -> str:
+    summary = operation.node.text("summary") or operation.item.text("summary")
+    details = operation.node.text("description")
+    if not summary and not details:
+        return operation.item.text("description") or operation.route
+    if details.lower().startswith(summary.lower().rstrip(".")):
+        return details
+    return f"{summary}\n\n{details}".strip()
+
+
+def _without_prose(schema: Schema) -> Schema:
+    bare = {key: v for key, v in schema.items() if key not in ANNOTATIONS or key == "default"}
+    return bare if NESTING.isdisjoint(bare) else map_children(bare, _without_prose)
+
+
+def _resource_fault(tool: Tool, uri: str) -> str | None:
+    if not tool.read_only or tool.requires_confirmation or tool.internal:
+        return "only an exposed read that needs no confirmation can be a resource"
+    name = r"[A-Za-z0-9_]+"
+    text = r"[^\s{}?<>\"]"
+    pattern = rf"[a-z][a-z0-9+.-]*:({text}|\{{{name}\}}(?!\{{[^?]))+(\{{\?{name}(,{name})*\}})?"
+    if not re.fullmatch(pattern, uri):
+        return f"{uri} is not a URI such as acme://orders/{{id}} or acme://orders{{?status}}"
+    variables = [v for each in re.findall(r"\{\??([^}]*)\}", uri) for v in each.split(",")]
+    if len(set(variables)) < len(variables):
+        return "its resource names an argument twice"
+    if unknown := set(variables) - tool.exact_schema["properties"].keys():
+        return f'its resource names "{min(unknown)}", which is none of its arguments'
+    if missing := set(tool.exact_schema.get("required", ())) - set(variables):
+        return f'its resource has no place for the required argument "{min(missing)}"'
+    return None
