@@ -1,0 +1,52 @@
+"""The steps that `generate`, `docs` and `lint` share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..compiler.catalog import Compiled, compile_document
+from ..compiler.custom import read_custom_tools
+from ..diagnostics import Diagnostics
+from ..output.changes import Changes
+from ..runtime.catalog import Catalog, Tool
+from ..spec.document import Document, load_document
+from .console import plural, progress, say
+from .job import Job
+
+
+@dataclass(frozen=True)
+class Build:
+    document: Document
+    compiled: Compiled
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.compiled.catalog
+
+
+def build(job: Job, diagnostics: Diagnostics) -> Build:
+    job.read_paths.update(job.overlays)
+    with progress("Reading the document"):
+        document = load_document(job.location, job.overlays, diagnostics, job.read_paths)
+        return Build(document, compile_document(document, job.name, job.expose_all, diagnostics))
+
+
+def custom_tools(job: Job, folder: Path | None, catalog: Catalog, found: Diagnostics) -> list[Tool]:
+    if folder is None:
+        return []
+    path = folder / "src" / catalog.package / "custom.py"
+    job.read_paths.add(path)
+    tools = read_custom_tools(path, catalog, found)
+    found.stop_on_errors()
+    return tools
+
+
+def report_drift(changes: Changes, command: str) -> int:
+    for line in changes.difference():
+        say(line)
+    if changes.items:
+        say(f"{plural(len(changes.items), 'file')} out of date. Run `{command}`.")
+    else:
+        say("Up to date.")
+    return int(bool(changes.items))

@@ -1,0 +1,133 @@
+"""`xmcpgen init`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import tomlkit
+
+from ..compiler.catalog import compile_document, default_name
+from ..compiler.replies import Replies
+from ..diagnostics import Diagnostics, FilePlace, Problem
+from ..output.changes import Changes
+from ..output.manifest import Manifest, digest
+from ..output.templates import Templates
+from ..output.writer import write
+from ..review.envelopes import find_envelope
+from ..runtime.portable import shorten_prose
+from ..spec.document import Document, Operation, apply_overlays, load_document
+from ..spec.files import is_url, shown
+from ..spec.source import Source
+from .building import Build
+from .console import plural, progress, say
+from .drafts import draft_blocks
+from .generate import COPIES, Extras, produce, with_copies
+from .job import PYPROJECT, Job, read_recorded
+
+OVERLAY = "overlay.yaml"
+WORKFLOW = ".github/workflows/xmcpgen.yml"
+
+
+def init(
+    job: Job,
+    folder: Path,
+    tags: Sequence[str],
+    globs: Sequence[str],
+    writes: bool,
+    diagnostics: Diagnostics,
+) -> int:
+    if read_recorded(folder):
+        remedy = "Run `xmcpgen generate` there, or choose another folder."
+        raise Problem("project", FilePlace(shown(folder)), "this is a project already", remedy)
+    with progress("Drafting the overlay"):
+        document = load_document(job.location, (), diagnostics)
+        diagnostics.stop_on_errors()
+        selected = _select(document, tags, globs)
+        envelope = find_envelope(document.operations, Replies(document.reader))
+        envelope = envelope if document.block.keys.success is None else None
+        groups = draft_blocks(document, selected, writes, envelope)
+        text = Templates().render(
+            OVERLAY, title=document.info("title"), envelope=envelope, groups=groups
+        )
+        job, extras = _with_own_copy(job, folder, document)
+    job = replace(job, overlays=(folder / OVERLAY,), name=job.name or default_name(document))
+    extras = replace(extras, given={**extras.given, OVERLAY: text.encode()}, seeds=(WORKFLOW,))
+    if envelope and not envelope.values:
+        _leave_unfinished(job, folder, extras, diagnostics)
+        raise Problem(
+            "envelope",
+            FilePlace(shown(folder / OVERLAY), text.count("\n", 0, text.index("values: []")) + 1),
+            f'replies carry their outcome in "{envelope.field}", and the document doesn\'t say '
+            "which values mean success",
+            f"List them there, then run `xmcpgen generate` in {shown(folder)}.",
+        )
+    if not any(draft.keys[0][1] == "true" for _, drafts in groups for draft in drafts):
+        remedy = "Select other operations" + ("." if writes else ", or pass --writes.")
+        message = "no selected operation is safe to expose"
+        raise Problem("nothing-exposed", FilePlace(document.root.source.label), message, remedy)
+    overlay = Source(OVERLAY, shown(folder / OVERLAY), text.encode())
+    document = apply_overlays(document.reader.references.files, [overlay], diagnostics)
+    built = Build(document, compile_document(document, job.name, False, diagnostics))
+    produce(job, folder, built, extras, diagnostics)
+    left = len(selected) - len(built.catalog.exposed)
+    say(f"\nEdit {shown(folder / OVERLAY)} to change the tools, then run `xmcpgen generate` there.")
+    if left > 0:
+        say(f"It says why it leaves {plural(left, 'operation')} unexposed.")
+    return 0
+
+
+def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> list[Operation]:
+    """Any of the tags, and any of the globs."""
+    place, operations = FilePlace(document.root.source.label), document.operations
+    known = dict.fromkeys(tag for each in operations for tag in each.node.texts("tags"))
+    for tag in tags:
+        if tag.lower() not in map(str.lower, known):
+            remedy = shorten_prose(f"Its tags are: {', '.join(known) or 'none'}", 1500)
+            raise Problem("nothing-exposed", place, f'no operation has the tag "{tag}"', remedy)
+    for glob in globs:
+        if not any(fnmatchcase(each.path, glob) for each in operations):
+            remedy = "Write it as in the document, with * for any text: '/pets*'."
+            raise Problem("nothing-exposed", place, f'no path matches "{glob}"', remedy)
+    wanted = set(map(str.lower, tags))
+    return [
+        each
+        for each in operations
+        if (not tags or wanted.intersection(map(str.lower, each.node.texts("tags"))))
+        and (not globs or any(fnmatchcase(each.path, glob) for glob in globs))
+    ]
+
+
+def _with_own_copy(job: Job, folder: Path, document: Document) -> tuple[Job, Extras]:
+    if is_url(job.spec):
+        return with_copies(replace(job, url=job.spec), folder, document)
+    sources = document.reader.references.load_all()
+    paths = [Path(url2pathname(urlsplit(each.uri).path)) for each in sources]
+    if all(path.is_relative_to(os.path.abspath(folder)) for path in paths):
+        return job, Extras()
+    common = os.path.commonpath([path.parent for path in paths])
+    names = [(COPIES / path.relative_to(common)).as_posix() for path in paths]
+    copies = {name: each.content for name, each in zip(names, sources, strict=True)}
+    return replace(job, spec=str(folder / names[0])), Extras(given=copies)
+
+
+def _leave_unfinished(job: Job, folder: Path, extras: Extras, diagnostics: Diagnostics) -> None:
+    """Only what `xmcpgen generate` needs to finish the project, once the overlay is complete."""
+    changes, name = Changes(folder, Manifest()), job.name or ""
+    settings = {key: value for key, value in job.record(folder, name).items() if value}
+    files = {
+        **(extras.fetched or {}),
+        **extras.given,
+        WORKFLOW: Templates().render(WORKFLOW).encode(),
+        PYPROJECT: tomlkit.dumps({"tool": {"xmcpgen": settings}}).encode(),
+    }
+    changes.replace_set({}, files)
+    changes.report_conflicts(diagnostics, "Choose another folder.")
+    diagnostics.stop_on_errors()
+    fetched = {path: digest(content) for path, content in (extras.fetched or {}).items()}
+    write(changes, Manifest(name=name, fetched=fetched))

@@ -1,0 +1,109 @@
+"""`xmcpgen lint` and `xmcpgen diff`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..compiler.catalog import compile_document
+from ..diagnostics import Diagnostics, FilePlace, Problem
+from ..output.escaping import code_span, markdown_line, one_line
+from ..review.diff import KINDS, Difference, compare
+from ..review.lint import lint
+from ..runtime.catalog import FORMAT, Catalog
+from ..spec.document import apply_overlays, load_document, open_document
+from ..spec.files import Files
+from ..spec.validation import Excerpt, validate
+from .building import custom_tools
+from .console import as_github, as_json, as_text, plural, progress, say
+from .job import Job, is_same_spec
+
+
+def find_faults(job: Job, diagnostics: Diagnostics) -> int:
+    with progress("Checking the document"):
+        document = load_document(job.location, job.overlays, diagnostics)
+        whole = Excerpt(document, None)
+        whole.report(validate(whole.data), diagnostics)
+        for problem in whole.dangling:
+            diagnostics.add(replace(problem.diagnostic, severity="warning"))
+        compiled = compile_document(document, job.name, job.expose_all, diagnostics)
+        lint(document, compiled, diagnostics)
+        custom_tools(job, job.project, compiled.catalog, diagnostics)
+    return 0
+
+
+def print_faults(diagnostics: Diagnostics, form: str) -> None:
+    for line in {"text": as_text, "json": as_json, "github": as_github}[form](diagnostics):
+        say(line)
+    if form == "text":
+        errors = sum(each.severity == "error" for each in diagnostics)
+        say(f"{plural(errors, 'error')}, {plural(len(list(diagnostics)) - errors, 'warning')}.")
+
+
+def diff(old: str, new: str, job: Job, form: str, diagnostics: Diagnostics) -> int:
+    with progress("Comparing"):
+        differences = compare(*(_catalog(each, job, diagnostics) for each in (old, new)))
+    for line in {"text": _as_text, "markdown": _as_markdown, "json": _as_json}[form](differences):
+        say(line)
+    return int(any(each.needs_review for each in differences))
+
+
+def _catalog(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog:
+    if not is_same_spec(spec, job):
+        job = replace(job, spec=spec, url=None, redirected_to=None)
+    files = Files(job.location, set[Path]())
+    root = files.entry.root
+    if "tools" in root and "format" in root:
+        try:
+            if root.get("format") == FORMAT:
+                return Catalog.model_validate(root.value)
+        except ValidationError:
+            pass
+        raise Problem(
+            "project", FilePlace(spec), "this tools.json is damaged, or of a newer xmcpgen"
+        )
+    own = Diagnostics()
+    try:
+        document = apply_overlays(open_document(files), job.overlays, own)
+        # One overlay serves both sides, and what it no longer finds shows in the difference.
+        found = [each for each in own if each.code != "overlay-unmatched"]
+        own.clear()
+        for each in found:
+            own.add(each)
+        return compile_document(document, None, job.expose_all, own, may_be_empty=True).catalog
+    finally:
+        for each in own:
+            if each.severity == "error" or each.code in ("unsendable", "reference"):
+                diagnostics.add(each)
+
+
+def _as_text(differences: Sequence[Difference]) -> Iterator[str]:
+    for kind in KINDS:
+        if group := [each for each in differences if each.kind == kind]:
+            yield f"{kind.capitalize()}:"
+            yield from (f"  {each.subject} {one_line(each.message)}" for each in group)
+    if not differences:
+        yield "No change to the tools."
+
+
+def _as_markdown(differences: Sequence[Difference]) -> Iterator[str]:
+    yield "## Changes to the MCP tools"
+    for kind in KINDS:
+        if group := [each for each in differences if each.kind == kind]:
+            yield f"\n### {kind.capitalize()}\n"
+            for each in group:
+                # Our messages put an argument's name in backticks, at their start.
+                name, _, rest = each.message[1:].partition("` ")
+                named = each.message.startswith("`") and rest
+                text = f"{code_span(name)} {markdown_line(rest)}" if named else None
+                yield f"- {code_span(each.subject)}: {text or markdown_line(each.message)}"
+    if not differences:
+        yield "\nNone."
+
+
+def _as_json(differences: Sequence[Difference]) -> Iterator[str]:
+    yield json.dumps([asdict(each) for each in differences], indent=2)

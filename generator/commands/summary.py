@@ -1,0 +1,58 @@
+"""What `generate` says when it is done."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+
+from ..output.changes import Changes
+from ..output.escaping import one_line
+from ..output.reference import Tally, tally
+from ..output.setup_guide import needed_environment
+from ..review.diff import Difference
+from ..review.lint import MOST_LIST_BYTES, MOST_TOOLS, list_size
+from ..runtime.catalog import Catalog, Tool
+from ..spec.files import shown
+from .console import plural, say
+
+_MOST_DIFFERENCES = 12
+_MOST_CATEGORIES = 15
+
+
+def print_differences(differences: Sequence[Difference]) -> None:
+    for each in differences[:_MOST_DIFFERENCES]:
+        say(f"{each.kind}: {each.subject} {one_line(each.message)}")
+    if len(differences) > _MOST_DIFFERENCES:
+        say(f"… and {len(differences) - _MOST_DIFFERENCES} more; `xmcpgen diff` shows them all")
+    if differences:
+        say()
+
+
+def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) -> None:
+    tools = [*catalog.exposed, *custom]
+    total, size, folder = Tally("Total", tools), list_size(tools), shown(changes.folder)
+    say(
+        f"{catalog.command}: {plural(len(tools), 'tool')} ({total.reads} read, {total.writes} "
+        f"write, {total.confirmed} need confirmation); the tool list is {size / 1000:,.0f} kB"
+    )
+    if not changes.items:
+        say(f"{folder} is up to date.")
+        return
+    categories = tally(tools)
+    if len(categories) > _MOST_CATEGORIES:
+        categories.sort(key=lambda each: -len(each.tools))
+        rest = categories[_MOST_CATEGORIES - 1 :]
+        others = Tally(f"{len(rest)} others", [tool for each in rest for tool in each.tools])
+        categories[_MOST_CATEGORIES - 1 :] = [others]
+    width = min(max([8, *(len(each.name) for each in categories)]), 40)
+    say(f"\n  {'Category':{width}}  Tools  Read  Write  Confirm")
+    for each in categories:
+        counts = f"{len(each.tools):5}  {each.reads:4}  {each.writes:5}  {each.confirmed:7}"
+        say(f"  {each.name[:width]:{width}}  {counts}")
+    if len(tools) > MOST_TOOLS or size > MOST_LIST_BYTES:
+        say(f"\nThat is too much for some clients: serve it with {catalog.prefix}TOOL_MODE=search.")
+    say(f"\n{plural(len(changes.items), 'file')} changed in {folder}. Next:")
+    say(f"  pip install -e {shlex.quote(folder if folder[0] in './' else f'./{folder}')}")
+    for name, value in needed_environment(catalog).items():
+        say(f"  export {name}={value}")
+    say(f"  {catalog.command} list")

@@ -1,0 +1,1 @@
+"""Turns the catalog into files. `writer` is the one place that writes them."""

@@ -1,0 +1,100 @@
+"""The rows of a tool's table of arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..runtime.catalog import Json, Schema
+from ..runtime.portable import shorten_prose
+from .escaping import code_cell, json_text, markdown_line
+
+_LIMITS = {
+    "minimum": "at least {}",
+    "exclusiveMinimum": "more than {}",
+    "maximum": "at most {}",
+    "exclusiveMaximum": "less than {}",
+    "multipleOf": "a multiple of {}",
+    "minLength": "at least {} character{s}",
+    "maxLength": "at most {} character{s}",
+    "minItems": "at least {} item{s}",
+    "maxItems": "at most {} item{s}",
+    "minProperties": "at least {} field{s}",
+    "maxProperties": "at most {} field{s}",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """Cells, as Markdown."""
+
+    name: str
+    kind: str
+    required: str
+    details: str
+
+
+def rows_of(schema: Schema, prefix: str = "", variant: str = "") -> Iterator[Row]:
+    for name, member in schema.get("properties", {}).items():
+        required = "yes" if name in schema.get("required", ()) else "no"
+        details = " ".join(filter(None, (variant, *_sentences(member))))
+        yield Row(code_cell(prefix + name), _kind(member), required, details)
+        yield from _nested_rows(member, prefix + name, variant)
+
+
+def _nested_rows(schema: Schema, path: str, variant: str) -> Iterator[Row]:
+    yield from rows_of(schema, f"{path}.", variant)
+    if "items" in schema:
+        yield from _nested_rows(schema["items"], f"{path}[]", variant)
+    if isinstance(others := schema.get("additionalProperties"), dict):
+        yield from _nested_rows(others, f"{path}.*", variant)
+    options = [each for each in schema.get("anyOf", ()) if each.keys() & {"properties", "items"}]
+    for number, option in enumerate(options, 1):
+        own = f"*Form {number} of {code_cell(path)}.*" if len(options) > 1 else variant
+        yield from _nested_rows(option, path, own)
+    for part in schema.get("allOf", ()):
+        yield from _nested_rows(part, path, variant)
+
+
+def _kind(schema: Schema) -> str:
+    kind: str = schema.get("type", "")
+    if not kind:
+        kinds = dict.fromkeys(map(_kind, schema.get("anyOf", ())))
+        return "any" if not kinds or len(kinds) > 5 else " or ".join(kinds)
+    if kind == "array" and (inner := _kind(schema.get("items", {}))) != "any":
+        return f"array of ({inner})" if " or " in inner else f"array of {inner}"
+    if "base64" in schema.get("properties", ()) and "content_type" in schema["properties"]:
+        return "file"
+    return f"{kind} ({markdown_line(schema['format'])})" if "format" in schema else kind
+
+
+def _sentences(schema: Schema) -> Iterator[str]:
+    if schema.get("deprecated"):
+        yield "**Deprecated.**"
+    if prose := markdown_line(schema.get("description", "")):
+        yield prose if prose.endswith((".", "!", "?", ")", "…", "。")) else f"{prose}."
+    shapes = [schema, *schema.get("anyOf", ())]
+    items = [each["items"] for each in shapes if "items" in each]
+    for opening, group in (("", shapes), ("Each item: ", items)):
+        if limits := "; ".join(limit for each in group for limit in _limits(each)):
+            yield f"{opening}{limits}." if opening else f"{limits[0].upper()}{limits[1:]}."
+    if schema.get("default") is not None:
+        yield f"Default: {_value(schema['default'])}."
+
+
+def _limits(schema: Schema) -> Iterator[str]:
+    if values := schema.get("enum"):
+        yield f"{'one of' if len(values) > 1 else 'always'} {', '.join(map(_value, values))}"
+    for key, phrase in _LIMITS.items():
+        if key in schema and (schema[key] or "{s}" not in phrase):
+            yield phrase.format(schema[key], s="" if schema[key] == 1 else "s")
+    if "pattern" in schema:
+        yield f"matches {code_cell(schema['pattern'])}"
+    if schema.get("uniqueItems"):
+        yield "no repeats"
+
+
+def _value(value: Json) -> str:
+    return code_cell(
+        shorten_prose(value if isinstance(value, str) else json_text(value, None), 200)
+    )

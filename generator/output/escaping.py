@@ -1,0 +1,64 @@
+"""Text from a document is data. Each filter here keeps it text in one kind of file."""
+
+from __future__ import annotations
+
+import json
+import re
+import textwrap
+
+from ..runtime.catalog import Json
+
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
+# An underscore between letters is never emphasis, and names read better without its backslash.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~{}$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=[#\s]*$)")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[#+=:-]))")
+
+
+def one_line(text: object) -> str:
+    return " ".join(_INVISIBLE.sub("", str(text)).split())
+
+
+def markdown_line(text: object) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", one_line(text))
+    return escaped if escaped.startswith("\\") else _BLOCK_START.sub(r"\1\\", escaped)
+
+
+def markdown_prose(text: str) -> str:
+    """Paragraphs stay paragraphs, and a line that starts like a list item keeps its own line."""
+    paragraphs = []
+    for paragraph in re.split(r"\n\s*\n", text.replace("\r", "")):
+        lines = re.split(r"\n\s*(?=[-*+|] |\d+[.)] )", paragraph)
+        paragraphs.append("\\\n".join(filter(None, map(markdown_line, lines))))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def code_span(text: object) -> str:
+    content = one_line(text) or '""'
+    if "`" not in content:
+        return f"`{content}`"
+    fence = "`" * (max(map(len, re.findall("`+", content))) + 1)
+    return f"{fence} {content} {fence}"
+
+
+def code_cell(text: object) -> str:
+    """A code span in a table, where even code can't hold a bare pipe."""
+    return code_span(text).replace("|", "\\|")
+
+
+def json_text(value: Json, indent: int | None = 2) -> str:
+    """Also safe in a fenced block, and as a YAML or TOML string."""
+    text = json.dumps(value, indent=indent, ensure_ascii=False)
+    unsafe = r"[`\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
+    return re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def docstring(text: str, indent: int = 0) -> str:
+    """The inside of a triple-quoted string."""
+    lines = textwrap.wrap(one_line(text), 80 - indent) or [""]
+    escaped = (line.replace("\\", "\\\\").replace('"', '\\"') for line in lines)
+    return f"\n{' ' * indent}".join(escaped)
+
+
+def comment(text: object) -> str:
+    """For YAML and `.env` files."""
+    return "\n".join(f"# {line}" for line in textwrap.wrap(one_line(text), 98))

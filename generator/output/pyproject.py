@@ -1,0 +1,69 @@
+"""Keeps our two parts of the user's `pyproject.toml` current, and leaves the rest as it is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import tomlkit
+
+SERVER_REQUIREMENTS = (
+    "aiohttp>=3.14,<4",
+    "jmespath>=1,<2",
+    "jsonschema-rs>=0.68,<1",
+    "mcp>=2.4.1,<2.5",
+    "pydantic-settings>=2.10,<3",
+    "uvicorn>=0.35",
+)
+HOSTING_REQUIREMENTS = ("cryptography>=45", "pyjwt>=2.10,<3")
+REDIS_REQUIREMENT = "redis>=6"
+
+
+def merged_pyproject(
+    present: str | None, fresh: str, settings: Mapping[str, object], hosting: bool
+) -> str:
+    """`fresh` supplies whatever table the present file lacks."""
+    document: Any = tomlkit.parse(present or fresh)
+    if "project" not in document:
+        _fill_in(document, tomlkit.parse(fresh))
+    project = document["project"]
+    _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * hosting))
+    if hosting:
+        extras = project.setdefault("optional-dependencies", tomlkit.table())
+        _require(extras, "redis", (REDIS_REQUIREMENT,))
+    own = document.setdefault("tool", tomlkit.table(True)).setdefault("xmcpgen", tomlkit.table())
+    for key, value in settings.items():
+        if value and own.get(key) != value:
+            own[key] = value
+        elif not value and own.get(key):
+            del own[key]
+    return str(tomlkit.dumps(document))
+
+
+def _fill_in(document: Any, fresh: Any) -> None:
+    for key, value in fresh.items():
+        if key not in document:
+            document[key] = value
+        elif key == "tool":
+            _fill_in(document[key], value)
+
+
+def _require(table: Any, key: str, requirements: tuple[str, ...]) -> None:
+    listed = table.setdefault(key, tomlkit.array())
+    for requirement in requirements:
+        # One with extras or a marker is the user's own, and stays beside ours.
+        same = [
+            at
+            for at, each in enumerate(listed)
+            if _name(each) == _name(requirement) and not re.search(r"[\[;@]", each)
+        ]
+        if not same:
+            listed.append(requirement)
+            listed.multiline(len(listed) > 1)
+        elif requirement not in listed:
+            listed[same[0]] = requirement
+
+
+def _name(requirement: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()

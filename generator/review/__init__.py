@@ -1,0 +1,1 @@
+"""Lint and diff, both over the catalog."""

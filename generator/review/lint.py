@@ -1,0 +1,136 @@
+"""The few rules of our own, each worth acting on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pydantic_core import to_json
+
+from ..compiler.catalog import Compiled
+from ..compiler.effects import credential_word, irreversible_verb
+from ..compiler.replies import Replies
+from ..diagnostics import Diagnostics, FilePlace, Place
+from ..runtime.catalog import Tool
+from ..runtime.listing import MAX_DESCRIPTION, framing, listed
+from ..runtime.portable import CUT_MARK
+from ..runtime.search import Index
+from ..spec.document import Document
+from .envelopes import find_envelope
+
+MOST_TOOLS = 40
+MOST_LIST_BYTES = 100_000
+_LONGEST_NAME_WITH_SERVER = 57
+_LARGEST_WHOLE_SCHEMA = 4000
+
+
+def list_size(tools: Sequence[Tool]) -> int:
+    return len(to_json([listed(tool) for tool in tools]))
+
+
+def check_envelope(document: Document, compiled: Compiled, found: Diagnostics) -> None:
+    unruled = {op.node for op in compiled.operations.values() if op.inherited("success") is None}
+    operations = list(compiled.operations.values())
+    envelope = find_envelope(operations, Replies(document.reader)) if unruled else None
+    exposed = [each for each in envelope.operations if each.node in unruled] if envelope else []
+    if envelope and exposed:
+        values = to_json(envelope.values).decode() if envelope.values else "[...]"
+        found.warn(
+            "envelope",
+            exposed[0].node,
+            f'the replies of {len(exposed)} tool(s) carry their outcome in "{envelope.field}", '
+            "so a failure under HTTP 200 would be reported as a success",
+            f"Add to the root's x-mcp: success: {{field: {envelope.field}, values: {values}}}",
+        )
+
+
+def lint(document: Document, compiled: Compiled, found: Diagnostics) -> None:
+    linter = _Linter(compiled, found)
+    check_envelope(document, compiled, found)
+    for tool in compiled.catalog.exposed:
+        linter.check_safety(tool)
+        linter.check_description(tool)
+        linter.check_phrases(tool)
+        linter.check_limits(tool)
+    linter.check_whole(FilePlace(document.root.source.label))
+
+
+class _Linter:
+    def __init__(self, compiled: Compiled, found: Diagnostics) -> None:
+        self._catalog, self._operations, self._found = compiled.catalog, compiled.operations, found
+        self._described: dict[str, Tool] = {}
+        self._phrased: dict[str, Tool] = {}
+        self._index = Index(compiled.catalog.exposed)
+
+    def _warn(self, code: str, tool: Tool, key: str, message: str, remedy: str) -> None:
+        place = self._operations[tool.name].block.place(key)
+        self._found.warn(code, place, f"{tool.name} {message}", remedy)
+
+    def check_safety(self, tool: Tool) -> None:
+        operation = self._operations[tool.name]
+        names = (tool.name, operation.node.text("operationId"))
+        verb = irreversible_verb(operation.method, operation.path, *names)
+        undecided = operation.keys.requires_confirmation is None
+        if verb and undecided and not tool.read_only and not tool.requires_confirmation:
+            remedy = "Set `requires_confirmation` to true, or to false if it can be undone."
+            message = f'looks irreversible ("{verb}") and needs no confirmation'
+            self._warn("unconfirmed-write", tool, "exposed", message, remedy)
+        if word := credential_word(operation.path, *names):
+            message = f'handles credentials or webhooks ("{word}"), which a model could leak'
+            self._warn("credential-endpoint", tool, "exposed", message, "Set `exposed: false`.")
+
+    def check_description(self, tool: Tool) -> None:
+        other = self._described.setdefault(" ".join(tool.description.lower().split()), tool)
+        remedy = "Write a `description` that tells a model when to use this tool."
+        if tool.description == self._operations[tool.name].route:
+            self._warn("description", tool, "exposed", "has no description", remedy)
+        elif other is not tool:
+            self._warn(
+                "description", tool, "description", f"is described like {other.name}", remedy
+            )
+        elif len(tool.description) + sum(map(len, framing(tool))) > MAX_DESCRIPTION:
+            message = f"has a description that is cut at {MAX_DESCRIPTION} characters"
+            self._warn("description", tool, "description", message, "Write a shorter one.")
+
+    def check_phrases(self, tool: Tool) -> None:
+        code, key = "intent-example", "intent_examples"
+        if not tool.intent_examples:
+            remedy = "Add `intent_examples`: a phrase or two that a user would say."
+            self._warn(code, tool, "exposed", "has no intent examples", remedy)
+        for phrase in tool.intent_examples:
+            other = self._phrased.setdefault(" ".join(phrase.lower().split()), tool)
+            if other is not tool:
+                message = f'shares the phrase "{phrase}" with {other.name}'
+                self._warn(code, tool, key, message, "Keep it on the one tool that it should find.")
+            elif rival := self._rival(tool, phrase):
+                message = f'is not found by "{phrase}": left out of the index, it leads to {rival}'
+                remedy = "Use its key words in the description, or make the phrase more exact."
+                self._warn(code, tool, key, message, remedy)
+
+    def _rival(self, tool: Tool, phrase: str) -> str | None:
+        others = tuple(each for each in tool.intent_examples if each != phrase)
+        self._index.put(tool.model_copy(update={"intent_examples": others}))
+        matches = self._index.matches(phrase)
+        self._index.put(tool)
+        return matches[0][0].name if matches and matches[0][0].name != tool.name else None
+
+    def check_limits(self, tool: Tool) -> None:
+        if len(tool.name) + len(self._catalog.name) > _LONGEST_NAME_WITH_SERVER:
+            message = (
+                f"and the server's name exceed {_LONGEST_NAME_WITH_SERVER} characters together"
+            )
+            self._warn("client-limit", tool, "tool_name", message, "Set a shorter `tool_name`.")
+        schema = to_json(tool.input_schema)
+        if len(schema) > _LARGEST_WHOLE_SCHEMA:
+            fate = "is cut" if CUT_MARK.encode() in schema else "Codex abridges"
+            message = f"has a schema of {len(schema) // 1000} kB, which {fate}"
+            remedy = "Hide the arguments that a model doesn't need, with `arguments`."
+            self._warn("client-limit", tool, "arguments", message, remedy)
+
+    def check_whole(self, place: Place) -> None:
+        if (count := len(self._catalog.exposed)) > MOST_TOOLS:
+            message = f"there are {count} tools, and clients take {MOST_TOOLS} to 128"
+            remedy = f"Expose fewer, or serve with {self._catalog.prefix}TOOL_MODE=search."
+            self._found.warn("client-limit", place, message, remedy)
+        if len(self._catalog.instructions or "") > MAX_DESCRIPTION:
+            message = f"Claude Code cuts `instructions` at {MAX_DESCRIPTION} characters"
+            self._found.warn("client-limit", place, message, "Shorten them.")
