@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 from collections.abc import Mapping
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
@@ -174,7 +175,7 @@ def _plan(
 def _rendered(built: Build, rendering: Rendering, diagnostics: Diagnostics) -> dict[str, bytes]:
     executor: Executor = ThreadPoolExecutor(1)
     if len(built.catalog.tools) > _TOOLS_WORTH_A_PROCESS:
-        executor = ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
+        executor = ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), gc.disable)
     with progress(f"Writing {len(built.catalog.tools)} tools"), executor:
         excerpt = Excerpt(built.document, list(built.compiled.operations.values()))
         findings = executor.submit(validate, excerpt.data)

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import itertools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jsonschema_rs
 
 from ..diagnostics import Diagnostics, Problem
 from ..runtime.catalog import Json
@@ -86,9 +89,9 @@ class Excerpt:
             section = _SECTIONS.get(str(holder), "schemas")
             if "properties" in pointer[-3:] or "schema" in pointer[-1:]:
                 section = "schemas"
-            home = ("components", section)
+            home: Pointer = ("components", section)
             if "swagger" in self._root:
-                home = (_SWAGGER_SECTIONS.get(section, "definitions"),)  # type: ignore[assignment]
+                home = (_SWAGGER_SECTIONS.get(section, "definitions"),)
             at_home = target.source is self._root.source and target.pointer[:-1] == home
             name = target.pointer[-1] if at_home else f"moved{len(self._moved)}"
             self._moved[target] = (*home, name)
@@ -109,23 +112,48 @@ class Excerpt:
 def validate(data: Json) -> list[Finding]:
     """Takes and gives plain data, so that it can run in another process."""
     import openapi_spec_validator as library
-    from jsonschema.exceptions import best_match
 
-    version = str(data.get("openapi", "2.0"))[:3].replace(".", "").replace("20", "2")
-    findings: list[Finding] = []
+    version = "2" if "swagger" in data else str(data["openapi"])[:3].replace(".", "")
+    errors, crash = [], []
     try:
         with warnings.catch_warnings(action="ignore"):
             validator = getattr(library, f"OpenAPIV{version}SpecValidator")(data)
             for error in itertools.islice(validator.iter_errors(), _MOST_FINDINGS):
-                # The library's later checks give paths within a schema, not within the document.
-                rooted = bool(error.absolute_path) and error.absolute_path[0] in data
-                telling = [each for each in error.context or () if "'$ref'" not in each.message]
-                error = best_match(telling) or error
-                message = error.message
-                if len(message) > 200:
-                    message = f"{message[:70]} … {message[-110:]}"
-                findings.append((tuple(error.absolute_path) if rooted else (), message))
+                errors.append(error)
     except Exception as error:  # It crashes on some real documents, in many ways.
         reason = shorten_prose(f"{type(error).__name__}: {error}", 120)
-        findings.append(((), f"openapi-spec-validator could not finish ({reason})"))
-    return findings
+        crash.append(((), f"openapi-spec-validator could not finish ({reason})"))
+    return [*_placed(errors, data), *crash] if errors else list(crash)
+
+
+def _placed(errors: list[Any], data: Json) -> Iterator[Finding]:
+    """The library names a whole operation, or no place at all; this finds the key at fault."""
+    pointers = dict(_pointers(data, ()))
+    structural = [error for error in errors if error.instance is data]
+    if structural:
+        found = jsonschema_rs.validator_for(structural[0].schema).iter_errors(data)
+        for leaf in map(_deepest, itertools.islice(found, len(structural))):
+            yield tuple(leaf.instance_path), _brief(leaf.message)
+    for error in errors:
+        if error.instance is not data:
+            about_default = id(error.schema) in pointers and "default" in error.schema
+            opening = "the default is invalid: " if about_default else ""
+            yield pointers.get(id(error.schema), ()), opening + _brief(error.message)
+
+
+def _deepest(error: jsonschema_rs.ValidationError) -> jsonschema_rs.ValidationError:
+    details: Json = error.kind.as_dict()
+    inner = [_deepest(each) for branch in details.get("context", ()) for each in branch]
+    telling = [each for each in inner if "$ref" not in each.message[:10]]
+    return max(telling, key=lambda each: len(each.instance_path), default=error)
+
+
+def _brief(message: str) -> str:
+    return message if len(message) <= 160 else f"{message[:50]} … {message[-100:]}"
+
+
+def _pointers(value: Json, pointer: Pointer) -> Iterator[tuple[int, Pointer]]:
+    yield id(value), pointer
+    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(child, dict | list):
+            yield from _pointers(child, (*pointer, step))
