@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..runtime.catalog import Schema, Tool
+from ..runtime.search import takes_text
 from ..spec.document import Operation
 from .replies import Replies
 from .words import literal_segments, singular, words
@@ -34,11 +35,14 @@ def find_finders(pairs: Sequence[tuple[Tool, Operation]], replies: Replies) -> d
         path, ranked = operation.path.split("/"), []
         for thing in needs[tool.name]:
             scored = [
-                (weight * (3 if path[: len(other)] == other else 1), finder.name)
+                (weight * (3 if path[: len(other)] == other else 1), finder)
                 for weight, finder, other in yielding[thing]
                 if finder is not tool
             ]
-            ranked.append([name for _, name in sorted(scored, key=lambda each: -each[0])])
+            best = [finder for _, finder in sorted(scored, key=lambda each: -each[0])]
+            # One that lists them and one that searches by name, as requests come in both kinds.
+            other_kind = [each for each in best[1:] if takes_text(each) != takes_text(best[0])]
+            ranked.append([each.name for each in (*best[:1], *other_kind[:1], *best[1:])])
         in_turn = (each[at] for at in range(_MOST_FINDERS) for each in ranked if at < len(each))
         finders[tool.name] = list(dict.fromkeys(in_turn))[:_MOST_FINDERS]
     return finders

@@ -96,7 +96,7 @@ class Rendering:
             "line_length": LINE_LENGTH,
             "total": Tally("Total", [*catalog.exposed, *self.custom]),
             "variables": setup_guide.server_variables(catalog),
-            "hosting_variables": [],
+            "hosting_variables": setup_guide.hosting_variables(catalog) if self.hosting else [],
             "environment": setup_guide.needed_environment(catalog),
             "mcp_servers": setup_guide.client_configuration(catalog, "mcpServers"),
             "vscode_servers": setup_guide.client_configuration(catalog, "servers", type="stdio"),

@@ -8,6 +8,7 @@ from pydantic.fields import FieldInfo
 
 from ..runtime.addresses import is_complete
 from ..runtime.catalog import Catalog, Json, Scheme
+from ..runtime.hosting.settings import HostingSettings
 from ..runtime.settings import Settings
 from ..runtime.variables import host_variables
 from .escaping import json_text
@@ -55,6 +56,10 @@ def server_variables(catalog: Catalog) -> list[Variable]:
         token, schemes = Variable(token.name, f"The API credential. {sent}"), []
     base_url = Variable(base_url.name, f"{base_url.description} {given}")
     return [token, *schemes, base_url, *{each.name: each for each in hosts}.values(), *others]
+
+
+def hosting_variables(catalog: Catalog) -> list[Variable]:
+    return variables_of(HostingSettings.model_fields, catalog.prefix)
 
 
 def _how_sent(scheme: Scheme) -> str:

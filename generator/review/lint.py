@@ -109,9 +109,9 @@ class _Linter:
     def _rival(self, tool: Tool, phrase: str) -> str | None:
         others = tuple(each for each in tool.intent_examples if each != phrase)
         self._index.put(tool.model_copy(update={"intent_examples": others}))
-        matches = self._index.matches(phrase)
+        best, _ = next(self._index.matches(phrase, lambda _: True), (None, 0))
         self._index.put(tool)
-        return matches[0][0].name if matches and matches[0][0].name != tool.name else None
+        return None if best == tool.name else best
 
     def check_limits(self, tool: Tool) -> None:
         if len(tool.name) + len(self._catalog.name) > _LONGEST_NAME_WITH_SERVER:

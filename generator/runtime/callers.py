@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from .catalog import Tool
+
 ANY = "*"
+ANY_CONTEXT = {ANY: (ANY,)}
 SCOPE_KEY = "mcp.visit"
 
 
@@ -20,19 +23,25 @@ class Caller:
     """The values granted for each pinned argument. `*` as a name or value stands for any."""
     credential: str | None = field(default=None, repr=False)
     """The caller's own API credential, sent in place of the server's."""
+    shares_credential: bool = False
+    """The server's credential is meant for this caller, so the hook isn't asked for another."""
     client: str | None = None
+    read_only: bool = False
+    """The person granted no more, whatever the scopes would allow."""
 
-    def lacks(self, needed: tuple[str, ...]) -> bool:
+    def lacks_scope_for(self, tool: Tool) -> bool:
+        if self.read_only and not tool.read_only:
+            return True
         if self.scopes is None:
             return False
         held = self.scopes | {"read"} if "write" in self.scopes else self.scopes
-        return not held.issuperset(needed)
+        return not held.issuperset(tool.scopes)
 
     def granted(self, name: str) -> tuple[str, ...]:
         return self.context.get(name, self.context.get(ANY, ()))
 
 
-LOCAL = Caller("local", context={ANY: (ANY,)})
+LOCAL = Caller("local", context=ANY_CONTEXT, shares_credential=True)
 
 
 @dataclass

@@ -46,6 +46,8 @@ class Calls:
     async def call(
         self, tool: Tool, given: dict[str, Json], visit: Visit, person: Person = UNREACHABLE
     ) -> Result:
+        # It stands if the client goes away, and so cancels the call.
+        visit.outcome = "cancelled"
         try:
             return await self._call(tool, dict(given), visit, person)
         except ToolError as error:
@@ -104,7 +106,7 @@ class Calls:
         return pinned if pinned == arguments else checker.check(pinned)[0], dropped
 
     async def credential_of(self, caller: Caller) -> str | None:
-        if caller.credential or self._extensions.credential is None:
+        if caller.credential or caller.shares_credential or self._extensions.credential is None:
             return caller.credential
         hook = self._extensions.credential
         credential = await _users_code(hook(caller), "The credential hook failed")

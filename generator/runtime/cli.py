@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 from .errors import BadRequest, SettingsError, ToolError
+from .project import has_hosting, hosting_module, load_project
 
 
 def main(package: str) -> int:
@@ -35,7 +36,6 @@ def main(package: str) -> int:
 
 def _run(package: str, options: argparse.Namespace) -> int:
     from . import trying
-    from .project import load_project
 
     if options.env_file:
         _load_env_file(options.env_file)
@@ -46,6 +46,8 @@ def _run(package: str, options: argparse.Namespace) -> int:
         case "call":
             call = trying.call_tool(project, options.tool, options.json, options.dry_run)
             return asyncio.run(call)
+        case "keys":
+            asyncio.run(hosting_module("keys_command").run(project, options))
         case _:
             from . import serving
 
@@ -69,7 +71,29 @@ def _parser(command: str) -> argparse.ArgumentParser:
     call.add_argument("tool")
     call.add_argument("json", nargs="?", default="{}", help="the arguments, as a JSON object")
     call.add_argument("--dry-run", action="store_true", help="show the request, and send nothing")
+    if has_hosting():
+        _add_keys_commands(commands.add_parser("keys", help="manage callers' keys"))
     return parser
+
+
+def _add_keys_commands(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    add = actions.add_parser("add", help="make a key, and print it once")
+    add.add_argument("name")
+    add.add_argument("--scope", action="append", default=[], help="repeatable (default read)")
+    add.add_argument(
+        "--tool", action="append", default=[], metavar="PATTERN", help="only these tools"
+    )
+    add.add_argument(
+        "--context", action="append", default=[], metavar="NAME=VALUE", help="grant a value"
+    )
+    own = add.add_mutually_exclusive_group()
+    own.add_argument("--credential-var", metavar="VARIABLE", help="holds its own API credential")
+    own.add_argument(
+        "--credential-stdin", action="store_true", help="read one, and store it encrypted"
+    )
+    actions.add_parser("list", help="list the keys")
+    actions.add_parser("revoke", help="revoke a key, at once").add_argument("name")
 
 
 def _load_env_file(path: Path) -> None:

@@ -31,6 +31,6 @@ class ListMode:
 
 
 def _scope_notice(tool: Tool, caller: Caller) -> str:
-    if not caller.lacks(tool.scopes):
+    if not caller.lacks_scope_for(tool):
         return ""
     return f"Needs the scope {' '.join(tool.scopes)}, which this caller lacks. "

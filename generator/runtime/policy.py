@@ -43,10 +43,12 @@ class Policy:
     def is_removed(self, tool: Tool, caller: Caller) -> bool:
         if tool.name in self._switched_off:
             return True
-        return bool(caller.tools) and not tool.internal and not matches(tool, caller.tools)
+        # Only `server_info` needs no scope, and it is for everyone.
+        exempt = tool.internal or not tool.scopes or not caller.tools
+        return not exempt and not matches(tool, caller.tools)
 
     def demand_scopes(self, tool: Tool, caller: Caller) -> None:
-        if caller.lacks(tool.scopes):
+        if caller.lacks_scope_for(tool):
             raise MissingScope(tool.name, tool.scopes)
 
     def pin(self, tool: Tool, arguments: dict[str, Json], caller: Caller) -> dict[str, Json]:

@@ -6,8 +6,10 @@ import importlib
 import importlib.util
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
+from types import ModuleType
 
-from .catalog import Catalog
+from .catalog import Catalog, Tool
 from .custom_tools import Extensions, extensions_in
 from .settings import Settings, load_settings
 from .variables import refuse_misspelt
@@ -18,6 +20,24 @@ class Project:
     catalog: Catalog
     settings: Settings
     extensions: Extensions
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [*self.catalog.tools, *(each.tool for each in self.extensions.tools)]
+
+    @property
+    def scopes(self) -> list[str]:
+        needed = (scope for tool in self.tools for scope in tool.scopes)
+        return list(dict.fromkeys(["read", "write", *needed]))
+
+
+def has_hosting() -> bool:
+    return Path(__file__).with_name("hosting").joinpath("__init__.py").exists()
+
+
+def hosting_module(name: str) -> ModuleType:
+    """By name, because only projects made with --hosting have it, and stdio never needs it."""
+    return importlib.import_module(f"{__package__}.hosting.{name}")
 
 
 def load_project(package: str) -> Project:

@@ -77,7 +77,7 @@ def _with_errors(handler: Handler) -> Handler:
             return await handler(context, params)
         except BadRequest as error:
             visit = _visit(context)
-            visit.outcome = visit.outcome or "refused"
+            visit.outcome = "refused" if visit.outcome in (None, "cancelled") else visit.outcome
             uri = getattr(params, "uri", None)
             raise MCPError(types.INVALID_PARAMS, str(error), uri and {"uri": uri}) from None
         except ToolError as error:
@@ -133,6 +133,7 @@ class _Handlers:
 
     async def get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> Json:
         filled = filled_prompt(self._service.catalog.prompts, params.name, params.arguments or {})
+        _visit(context).outcome = "ok"
         return {"resultType": "complete", **filled}
 
 

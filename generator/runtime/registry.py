@@ -17,7 +17,7 @@ class Registry:
     def __init__(self, project: Project) -> None:
         self._definitions = project.catalog.definitions
         self.custom = {each.tool.name: each for each in project.extensions.tools}
-        tools = [*project.catalog.tools, *(each.tool for each in project.extensions.tools)]
+        tools = project.tools
         self.by_name: dict[str, Tool] = {}
         for tool in tools:
             for name in (tool.name, *tool.aliases):
@@ -32,7 +32,7 @@ class Registry:
         return [tool for tool in self.exposed if self.shows(tool, caller)]
 
     def shows(self, tool: Tool, caller: Caller) -> bool:
-        in_scope = self.lists_out_of_scope or not caller.lacks(tool.scopes)
+        in_scope = self.lists_out_of_scope or not caller.lacks_scope_for(tool)
         return in_scope and not self.policy.is_removed(tool, caller)
 
     def lookup(self, name: object, caller: Caller) -> Tool | None:

@@ -67,9 +67,9 @@ def failure_of(reply: Reply, endpoint: Endpoint) -> str | None:
     value = reply.exact_json()
     if value is jsontext.MISSING:
         # A download has no envelope, but a maintenance page or a broken reply is no success.
-        wanted_json = "json" in endpoint.accept and reply.media_type.endswith(("json", "html"))
+        is_page = reply.media_type.endswith("html") and "html" not in endpoint.accept
         unreadable = f"HTTP {reply.status}, but the reply is not JSON, so success is unconfirmed."
-        return unreadable if wanted_json else None
+        return unreadable if is_page or reply.media_type.endswith(("/json", "+json")) else None
     if not isinstance(value, dict):
         return None
     found = jsontext.field_at(value, rule.field)

@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-import re
+import math
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 
 from .catalog import Tool
+from .terms import GRAMMAR, VERBS_OF_METHOD, names_in, terms
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WEIGHTS = {"name": 3, "title": 3, "phrases": 3, "prose": 1, "place": 2, "verbs": 1, "inputs": 0.3}
 _MOST_TERMS = 64
-_WEIGHTS = {"name": 3.0, "title": 3.0, "phrases": 3.0, "description": 1.0, "place": 1.5}
-_FINDER_SHARE = 0.5
+_MOST_CANDIDATES = 100
 _LEADERS = 3
+# What a word is still worth once a better tool has answered to it.
+_SPENT_WORD = 0.8
+# A write is seldom wanted by a request that doesn't have its verb.
+_UNASKED_WRITE = 0.5
+_FINDER_SHARE = 0.5
+_TEXT_INPUTS = {"q", "query", "search", "keyword", "keywords", "term", "text"}
+
+Scores = dict[str, float]
 
 
-def terms(text: str) -> Iterator[str]:
-    """Words; in scripts that have no spaces, each character and each pair of them."""
-    for match in _TOKEN.finditer(_CAMEL_HUMP.sub(" ", text)):
-        if run := match[1]:
-            yield from run
-            yield from map("".join, pairwise(run))
-        else:
-            yield match[0].lower()
+def takes_text(tool: Tool) -> bool:
+    """Whether it finds things by their names."""
+    named = any(each.key.lower() in _TEXT_INPUTS for each in tool.arguments)
+    return tool.read_only and (named or "search" in terms(tool.name))
 
 
 class Index:
     def __init__(self, tools: Sequence[Tool]) -> None:
-        self._tools = tools
-        self._rows = {tool.name: row for row, tool in enumerate(tools)}
+        self._names = [tool.name for tool in tools]
+        self._rows = {name: row for row, name in enumerate(self._names)}
+        self._tools = {tool.name: tool for tool in tools}
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute(
             f"CREATE VIRTUAL TABLE tools USING fts5({', '.join(_WEIGHTS)}, tokenize = porter)"
@@ -41,38 +44,74 @@ class Index:
 
     def put(self, tool: Tool) -> None:
         """Indexes this text for the tool of that name."""
+        method, path = (tool.endpoint.method, tool.endpoint.path) if tool.endpoint else ("", "")
         columns = (
             " ".join((tool.name, *tool.aliases)),
             tool.title,
             " ".join(tool.intent_examples),
             tool.description[:1000],
-            f"{tool.category} {tool.endpoint.path if tool.endpoint else ''}",
+            f"{tool.category} {path}",
+            "" if tool.read_only else VERBS_OF_METHOD.get(method, ""),
+            " ".join(tool.input_schema.get("properties", ()))[:500],
         )
         self._database.execute(
-            f"INSERT OR REPLACE INTO tools (rowid, {', '.join(_WEIGHTS)}) VALUES (?,?,?,?,?,?)",
+            f"INSERT OR REPLACE INTO tools (rowid, {', '.join(_WEIGHTS)}) VALUES (?,?,?,?,?,?,?,?)",
             (self._rows[tool.name], *(" ".join(terms(column)) for column in columns)),
         )
 
-    def matches(self, query: str) -> list[tuple[Tool, float]]:
-        """The tools that share words with the request, best first."""
-        wanted = list(dict.fromkeys(terms(query[:2000])))[:_MOST_TERMS]
-        if not wanted:
-            return []
-        rows = self._database.execute(
-            f"SELECT rowid, -bm25(tools, {', '.join(map(str, _WEIGHTS.values()))}) AS score "
-            "FROM tools WHERE tools MATCH ? ORDER BY score DESC, rowid",
-            (" OR ".join(f'"{term}"' for term in wanted),),
-        )
-        return [(self._tools[row], score) for row, score in rows]
-
-    def search(self, query: str, shown: Callable[[Tool], bool]) -> list[Tool]:
-        """The matches, and among them the tools that find the ids which the best ones need."""
-        matches = [(tool, score) for tool, score in self.matches(query) if shown(tool)]
-        scores = {tool.name: score for tool, score in matches}
-        for tool, score in matches[:_LEADERS]:
-            for finder in tool.finders[:1]:
-                scores[finder] = scores.get(finder, 0) + score * _FINDER_SHARE
-        if query.strip() in self._rows:
-            scores[query.strip()] = float("inf")
+    def search(self, request: str, shown: Callable[[Tool], bool], limit: int) -> list[Tool]:
+        """The best matches, and among them the tools that find the ids which those need."""
+        request = request[:2000].strip()
+        matches = dict(self.matches(request, shown))
+        # A name that no tool knows is of something in the account, which must be searched for.
+        by_name = any(not self._scores_of(word) for word in names_in(request)[:_MOST_TERMS])
+        scores: Scores = defaultdict(float, matches)
+        for name, score in list(matches.items())[:_LEADERS]:
+            finders = [self._tools[each] for each in self._tools[name].finders]
+            finders.sort(key=lambda each: (takes_text(each) != by_name, -matches.get(each.name, 0)))
+            for rank, finder in enumerate(filter(shown, finders)):
+                scores[finder.name] += score * _FINDER_SHARE / (1 + 3 * rank)
+        # A finder serves the best match, so it doesn't displace it.
+        for first in [request] if request in self._tools else list(matches)[:1]:
+            scores[first] = math.inf
         ranked = sorted(scores, key=lambda name: -scores[name])
-        return [tool for name in ranked if shown(tool := self._tools[self._rows[name]])]
+        return list(filter(shown, map(self._tools.__getitem__, ranked)))[:limit]
+
+    def matches(self, request: str, shown: Callable[[Tool], bool]) -> Iterator[tuple[str, float]]:
+        """Best first. A request may ask for several things, so words that are answered fade."""
+        words = [word for word in dict.fromkeys(terms(request)) if word not in GRAMMAR]
+        by_tool: dict[str, Scores] = defaultdict(dict)
+        for word in words[:_MOST_TERMS]:
+            for name, score in self._scores_of(word).items():
+                by_tool[name][word] = score
+        totals = {n: sum(each.values()) for n, each in by_tool.items() if shown(self._tools[n])}
+        best = sorted(totals, key=lambda name: -totals[name])[:_MOST_CANDIDATES]
+        waiting = {name: self._likelihood(self._tools[name], words) for name in best}
+        worth = dict.fromkeys(words, 1.0)
+        while waiting:
+            now = {
+                name: likelihood * sum(worth[word] * each for word, each in by_tool[name].items())
+                for name, likelihood in waiting.items()
+            }
+            name = max(now, key=now.__getitem__)
+            yield name, now[name]
+            del waiting[name]
+            for word in by_tool[name]:
+                worth[word] *= _SPENT_WORD
+
+    def _likelihood(self, tool: Tool, words: list[str]) -> float:
+        if tool.read_only:
+            return 1
+        method = tool.endpoint.method if tool.endpoint else ""
+        said = (tool.title, *tool.intent_examples)
+        verbs = {*terms(VERBS_OF_METHOD.get(method, "")), *(next(terms(each), "") for each in said)}
+        asked = not verbs.union(list(terms(tool.name))[:1]).isdisjoint(words)
+        return 1 if asked else _UNASKED_WRITE
+
+    def _scores_of(self, word: str) -> Scores:
+        rows = self._database.execute(
+            f"SELECT rowid, -bm25(tools, {', '.join(map(str, _WEIGHTS.values()))}) "
+            "FROM tools WHERE tools MATCH ?",
+            (f'"{word}"',),
+        )
+        return {self._names[row]: score for row, score in rows}

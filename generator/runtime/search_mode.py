@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from . import jsontext
@@ -124,7 +124,7 @@ class SearchMode:
             raise Invalid(str(error)) from None
 
     def _search(self, arguments: dict[str, Json], caller: Caller) -> Json:
-        found = self._index.search(arguments["query"], lambda t: self._registry.shows(t, caller))
+        shown, limit = partial(self._registry.shows, caller=caller), int(arguments.get("limit", 8))
         return [
             {
                 "name": tool.name,
@@ -132,14 +132,14 @@ class SearchMode:
                 "required": tool.exact_schema.get("required", []),
                 **self._markers(tool, caller),
             }
-            for tool in found[: int(arguments.get("limit", 8))]
+            for tool in self._index.search(arguments["query"], shown, limit)
         ]
 
     def _markers(self, tool: Tool, caller: Caller) -> Json:
         markers: Json = {"call_with": _route(tool)}
         if tool.requires_confirmation:
             markers["requires_confirmation"] = True
-        if caller.lacks(tool.scopes):
+        if caller.lacks_scope_for(tool):
             markers["missing_scope"] = " ".join(tool.scopes)
         known = (self._registry.by_name[name] for name in tool.finders)
         if finders := [each.name for each in known if self._registry.shows(each, caller)]:

@@ -25,6 +25,7 @@ async def serve_stdio(project: Project) -> None:
 
 def serve_http(project: Project, host: str, port: int) -> None:
     import uvicorn
+    from sse_starlette.sse import AppStatus
 
     from .front_door import is_loopback
     from .web import App
@@ -45,6 +46,8 @@ def serve_http(project: Project, host: str, port: int) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
+    # Replies to older clients are event streams, which would be cut off at SIGTERM.
+    AppStatus.enable_automatic_graceful_drain = False
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=config.backlog)

@@ -13,7 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from .errors import SettingsError
 
 
-def _words(value: Any) -> Any:
+def from_commas(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith("["):
@@ -40,7 +40,7 @@ def one_line(value: str) -> str:
     return value
 
 
-Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Words = Annotated[tuple[str, ...], BeforeValidator(from_commas)]
 WebAddress = Annotated[str, AfterValidator(web_address)]
 Line = Annotated[str, AfterValidator(one_line)]
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")]
@@ -84,13 +84,13 @@ class Settings(Environment):
         "list", description="list shows every tool; search shows four that find and call them."
     )
     max_result_chars: int = Field(40_000, ge=0, description="Longer results are cut; 0 for no cut.")
-    auth: Annotated[tuple[AuthMethod, ...], BeforeValidator(_words)] = Field(
+    auth: Annotated[tuple[AuthMethod, ...], BeforeValidator(from_commas)] = Field(
         (),
         description="Who may call over HTTP: any of keys, forward, oauth and login, or none. "
         "Unset, only direct loopback requests are served.",
     )
     public_url: WebAddress | None = Field(
-        None, description="The address at which clients reach this server, less /mcp."
+        None, description="The address at which clients reach this server."
     )
     allowed_hosts: Words = Field(
         (), description="Host headers to accept, besides loopback and the public URL's."
@@ -101,6 +101,11 @@ class Settings(Environment):
     max_request_bytes: int = Field(
         4 * 1024 * 1024, gt=0, description="Larger HTTP requests get 413."
     )
+
+    @property
+    def public_base(self) -> str:
+        """The public URL is typed with or without /mcp; this is without."""
+        return (self.public_url or "").rstrip("/").removesuffix("/mcp")
 
 
 Loaded = TypeVar("Loaded", bound=Environment)

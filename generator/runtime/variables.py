@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from urllib.parse import urlsplit
 
 from .catalog import Catalog
@@ -32,9 +32,9 @@ def read_variable(name: str, check: Callable[[str], str]) -> str | None:
         raise SettingsError(f"{name}: {error}") from None
 
 
-def refuse_misspelt(catalog: Catalog) -> None:
+def refuse_misspelt(catalog: Catalog, also_known: Iterable[str] = ()) -> None:
     """A misspelt READ_ONLY or BASE_URL would otherwise leave writes, or production, in reach."""
-    known = {name.upper() for name in Settings.model_fields}
+    known = {name.upper() for name in (*Settings.model_fields, *also_known)}
     known |= {f"TOKEN_{scheme}" for scheme in catalog.schemes}
     known |= set(host_variables(catalog).values())
     for variable, value in os.environ.items():

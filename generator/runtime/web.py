@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Protocol
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
@@ -18,11 +17,9 @@ from . import VERSION
 from .callers import SCOPE_KEY, Visit
 from .errors import SettingsError
 from .front_door import FrontDoor, rpc_error
-from .project import Project, load_project
+from .project import Project, has_hosting, hosting_module, load_project
 from .protocol import create_server
 from .service import Service
-
-HOSTING = f"{__package__}.hosting"
 
 
 class Host(Protocol):
@@ -59,19 +56,13 @@ class _OneCaller:
         yield
 
 
-def has_hosting() -> bool:
-    found = importlib.util.find_spec(HOSTING)
-    # A folder that only a stale __pycache__ keeps alive is no package.
-    return found is not None and found.origin is not None
-
-
 class App:
     """Mounted in another app, it needs that app to run `lifespan`."""
 
     def __init__(self, project: Project) -> None:
         create_host: Callable[[Project], Host] = _OneCaller
         if has_hosting():
-            create_host = importlib.import_module(f"{HOSTING}.host").ManyCallers
+            create_host = hosting_module("host").ManyCallers
         self._host = create_host(project)
         self._front_door = FrontDoor(project.settings, project.catalog.prefix)
         self._sessions = StreamableHTTPSessionManager(
@@ -80,6 +71,14 @@ class App:
             max_request_body_size=project.settings.max_request_bytes,
         )
         self._endpoint = self._host.guard(self._sessions.handle_request)
+        if project.settings.allowed_origins:
+            self._endpoint = CORSMiddleware(
+                self._endpoint,
+                allow_origins=["*"],  # The front door has checked the origin.
+                allow_methods=["*"],
+                allow_headers=["*"],
+                expose_headers=["WWW-Authenticate", "Retry-After"],
+            )
         self._started = False
         self._health = {"status": "ok", "name": project.catalog.command, "version": VERSION}
         self.root_routes = list(self._host.root_routes)

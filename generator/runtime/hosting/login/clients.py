@@ -1,0 +1,135 @@
+"""OAuth clients. A registration is sealed into its id, so strangers can't fill the store."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import hmac
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote_plus, urlsplit
+
+from pydantic_core import from_json
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from ...catalog import Json
+from ..methods import fingerprint
+from ..sealing import Seals
+from .forms import NO_STORE, OAuthError, body_of
+from .metadata_documents import MetadataDocuments
+from .redirects import is_allowed
+
+AUTH_METHODS = ("none", "client_secret_post", "client_secret_basic")
+_MOST_REDIRECT_CHARACTERS = 1500
+
+
+@dataclass(frozen=True)
+class Client:
+    id: str
+    name: str
+    redirects: Sequence[str]
+
+    @property
+    def publisher(self) -> str | None:
+        """The host that vouches for the name, where one does."""
+        return urlsplit(self.id).netloc if self.id.startswith("https://") else None
+
+
+def short_id(client_id: str) -> str:
+    return client_id if client_id.startswith("https://") else fingerprint(client_id)[:24]
+
+
+class Clients:
+    def __init__(self, seals: Seals, hosts: Sequence[str]) -> None:
+        self._seals, self._hosts = seals, hosts
+        self._documents = MetadataDocuments()
+
+    async def register(self, request: Request) -> Response:
+        try:
+            given = from_json(await body_of(request))
+        except ValueError:
+            given = None
+        if not isinstance(given, dict):
+            raise OAuthError("invalid_client_metadata", "The body must be a JSON object.")
+        kind, redirects = given.get("application_type"), given.get("redirect_uris")
+        method = given.get("token_endpoint_auth_method") or "client_secret_basic"
+        if kind not in (None, "web", "native") or method not in AUTH_METHODS:
+            message = "That application_type or token_endpoint_auth_method is not supported."
+            raise OAuthError("invalid_client_metadata", message)
+        if (
+            not isinstance(redirects, list)
+            or not 2 < len(str(redirects)) < _MOST_REDIRECT_CHARACTERS
+        ):
+            raise OAuthError("invalid_redirect_uri", "redirect_uris must list a few URIs.")
+        if not all(is_allowed(uri, self._hosts, kind) for uri in redirects):
+            raise OAuthError(
+                "invalid_redirect_uri",
+                "A redirect URI must be on an allowed host or, for a native client, on loopback.",
+            )
+        name, confidential = _name_in(given), method != "none"
+        claims = {"n": name, "r": redirects, "c": confidential, "jti": secrets.token_urlsafe(8)}
+        client_id = self._seals.sign("client", claims)
+        answer = {
+            "client_id": client_id,
+            "client_id_issued_at": int(time.time()),
+            "client_name": name,
+            "redirect_uris": redirects,
+            "token_endpoint_auth_method": method,
+            "grant_types": ["authorization_code", "refresh_token"],
+            "response_types": ["code"],
+            **({"application_type": kind} if kind else {}),
+        }
+        if confidential:
+            answer |= {"client_secret": self._secret_of(client_id), "client_secret_expires_at": 0}
+        return JSONResponse(answer, 201, NO_STORE)
+
+    async def find(self, client_id: str) -> Client:
+        if client_id.startswith("https://"):
+            document = await self._documents.get(client_id)
+            name, redirects = _name_in(document), document.get("redirect_uris")
+        elif claims := self._seals.verify("client", client_id):
+            name, redirects = claims["n"], claims["r"]
+        else:
+            raise OAuthError("invalid_client", "This client is not registered here.")
+        listed = redirects if isinstance(redirects, list) else []
+        # The allow-list may have shrunk since the client registered.
+        return Client(client_id, name, [uri for uri in listed if is_allowed(uri, self._hosts)])
+
+    def authenticate(self, request: Request, form: dict[str, str]) -> str:
+        """The client's short id. One that is known by a URL is public, and proves only its PKCE."""
+        client_id, secret = _basic(request) or (
+            form.get("client_id", ""),
+            form.get("client_secret"),
+        )
+        if not client_id.startswith("https://"):
+            claims = self._seals.verify("client", client_id)
+            proven = hmac.compare_digest(
+                (secret or "").encode(), self._secret_of(client_id).encode()
+            )
+            if claims is None or (claims["c"] and not proven):
+                raise OAuthError(
+                    "invalid_client", "The client is unknown, or its secret wrong.", 401
+                )
+        return short_id(client_id)
+
+    def _secret_of(self, client_id: str) -> str:
+        return hmac.digest(self._seals.key("client secret"), client_id.encode(), "sha256").hex()
+
+
+def _name_in(metadata: Json) -> str:
+    name = metadata.get("client_name")
+    # Control characters could turn the consent page's text around.
+    shown = "".join(filter(str.isprintable, name))[:80].strip() if isinstance(name, str) else ""
+    return shown or "An unnamed application"
+
+
+def _basic(request: Request) -> tuple[str, str] | None:
+    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+    try:
+        client_id, _, secret = base64.b64decode(encoded).decode().partition(":")
+    except (binascii.Error, ValueError):
+        return None
+    return (unquote_plus(client_id), unquote_plus(secret)) if scheme.lower() == "basic" else None

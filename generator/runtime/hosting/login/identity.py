@@ -1,0 +1,67 @@
+"""Signs a person in at the OpenID Connect provider, to learn their verified email."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+from ...request import Request
+from ...upstream import Upstream
+from ..methods import Rejected, Unavailable
+from ..provider import Provider
+from ..settings import Algorithm, HostingSettings
+from .grants import challenge_of
+from .redirects import with_query
+
+
+class Identity:
+    def __init__(self, upstream: Upstream, settings: HostingSettings, callback: str) -> None:
+        self._provider, self._callback = Provider(upstream, settings.login_issuer or ""), callback
+        self._client_id = settings.login_client_id or ""
+        self._secret = settings.login_client_secret or ""
+
+    async def sign_in_url(self, state: str, nonce: str, verifier: str) -> str:
+        return with_query(
+            await self._endpoint("authorization_endpoint"),
+            {
+                "response_type": "code",
+                "client_id": self._client_id,
+                "redirect_uri": self._callback,
+                "scope": "openid email",
+                "state": state,
+                "nonce": nonce,
+                "code_challenge": challenge_of(verifier),
+                "code_challenge_method": "S256",
+            },
+        )
+
+    async def verified_email(self, answer: dict[str, str], nonce: str, verifier: str) -> str:
+        provider = self._provider
+        if "code" not in answer or answer.get("iss", provider.issuer) not in provider.spellings:
+            raise Rejected("The sign-in was not completed.")
+        form = {
+            "grant_type": "authorization_code",
+            "code": answer["code"],
+            "redirect_uri": self._callback,
+            "code_verifier": verifier,
+        }
+        url = await self._endpoint("token_endpoint")
+        tokens = await provider.post(url, form, self._client_id, self._secret)
+        id_token = str(tokens.get("id_token"))
+        claims = await provider.verify(id_token, [self._client_id], get_args(Algorithm))
+        if claims.get("nonce") != nonce or claims.get("azp", self._client_id) != self._client_id:
+            raise Rejected("The provider's answer is for another sign-in.")
+        if "email_verified" not in claims and (
+            source := await provider.endpoint("userinfo_endpoint")
+        ):
+            bearer = {"Authorization": f"Bearer {tokens.get('access_token')}"}
+            more = await provider.fetch(Request("GET", source, headers=bearer))
+            claims = more if more.get("sub") == claims.get("sub") else claims
+        verified = claims.get("email_verified")
+        if not isinstance(claims.get("email"), str) or not (verified is True or verified == "true"):
+            raise Rejected("The provider has not verified this account's email address.")
+        return str(claims["email"])
+
+    async def _endpoint(self, name: str) -> str:
+        if url := await self._provider.endpoint(name):
+            return url
+        raise Unavailable(f"The identity provider has no {name}.")

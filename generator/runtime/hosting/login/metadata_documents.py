@@ -1,0 +1,80 @@
+"""Client ID Metadata Documents. A stranger names the URL, so only public hosts are tried."""
+
+from __future__ import annotations
+
+import asyncio
+import ipaddress
+import re
+import socket
+import time
+from urllib.parse import urlsplit
+
+import aiohttp
+from aiohttp.abc import ResolveResult
+
+from ... import VERSION
+from ...catalog import Json
+from ...request import Request
+from ...transport import Fault, Transport
+from .forms import MAX_BYTES, OAuthError
+
+_TIMEOUT = 5
+_CACHE_SECONDS = 300
+_MOST_CACHED = 1000
+_MOST_AT_ONCE = 8
+# A name with a top-level domain of letters: an address in any spelling would bypass the resolver.
+_URL = re.compile(
+    r"https://([a-z0-9-]+\.)*[a-z][a-z0-9-]*(:\d{1,5})?/[\w.~%/:@+-]{1,500}", re.ASCII
+)
+_TRANSLATED = ipaddress.ip_network("64:ff9b::/96")
+
+
+def is_public(address: str) -> bool:
+    parsed = ipaddress.ip_address(address)
+    if isinstance(parsed, ipaddress.IPv6Address):
+        translated = ipaddress.IPv4Address(int(parsed) % 2**32) if parsed in _TRANSLATED else None
+        parsed = parsed.ipv4_mapped or parsed.sixtofour or translated or parsed
+    return parsed.is_global and not parsed.is_multicast and not parsed.is_reserved
+
+
+class _PublicOnly(aiohttp.ThreadedResolver):
+    """The addresses that are checked are the ones connected to, so DNS can't change its mind."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(host, port, family)
+        if not all(is_public(each["host"]) for each in found):
+            raise OSError("not a public address")
+        return found
+
+
+class MetadataDocuments:
+    def __init__(self) -> None:
+        self._cache: dict[str, tuple[Json, float]] = {}
+        self._turns = asyncio.Semaphore(_MOST_AT_ONCE)
+
+    async def get(self, url: str) -> dict[str, Json]:
+        if not _URL.fullmatch(url) or {".", ".."} & set(urlsplit(url).path.split("/")):
+            raise OAuthError("invalid_client", "The client's id is not a usable https URL.")
+        document, expiry = self._cache.get(url, (None, 0.0))
+        if expiry < time.monotonic():
+            document = await self._fetch(url)
+            if not isinstance(document, dict) or document.get("client_id") != url:
+                raise OAuthError("invalid_client", "The client's metadata can't be read.")
+            if len(self._cache) >= _MOST_CACHED:
+                self._cache.clear()
+            self._cache[url] = document, time.monotonic() + _CACHE_SECONDS
+        return dict(document)
+
+    async def _fetch(self, url: str) -> Json:
+        transport = Transport(f"mcp-server/{VERSION}", _PublicOnly())
+        try:
+            async with asyncio.timeout(_TIMEOUT), self._turns:
+                request = Request("GET", url, headers={"Accept": "application/json"})
+                reply = await transport.exchange(request, MAX_BYTES)
+            return reply.json() if reply.status == 200 else None
+        except (Fault, TimeoutError, ValueError, RecursionError):
+            return None
+        finally:
+            await transport.close()

@@ -1,0 +1,53 @@
+"""Where a person's browser may be sent with a code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from urllib.parse import urlencode, urlsplit
+
+_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+# Strict, so that no browser can read another host in it than we do.
+_URI = re.compile(
+    r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?P<host>[A-Za-z0-9.-]+|\[::1\])(?P<port>:\d{1,5})?"
+    r"(?P<rest>[/?][A-Za-z0-9._~%!$&'()*+,;=:@/?-]{0,500})?"
+)
+_NEVER = ("javascript", "data", "vbscript", "file", "blob")
+
+
+def is_allowed(uri: object, hosts: Sequence[str], application_type: object = None) -> bool:
+    match = _URI.fullmatch(uri) if isinstance(uri, str) else None
+    if match is None or match["scheme"] in _NEVER:
+        return False
+    scheme, host = match["scheme"], match["host"].lower()
+    if host in _LOOPBACK:
+        return scheme in ("http", "https") and application_type != "web"
+    listed = [each.lower() if "://" in each else f"https://{each.lower()}" for each in hosts]
+    if scheme == "http" or (scheme != "https" and application_type == "web"):
+        return False
+    return f"{scheme}://{host}{match['port'] or ''}" in listed
+
+
+def is_registered(uri: str, registered: Sequence[str]) -> bool:
+    """Exactly, but for a loopback port, which a native client picks each time."""
+    return _URI.fullmatch(uri) is not None and _portless(uri) in map(_portless, registered)
+
+
+def _portless(uri: str) -> str:
+    match = _URI.fullmatch(uri)
+    if match and match["host"] in _LOOPBACK:
+        return f"{match['scheme']}://{match['host']}{match['rest'] or ''}"
+    return uri
+
+
+def destination_of(uri: str) -> tuple[str, bool]:
+    """The host to show a person, and whether it is their own computer."""
+    parts = urlsplit(uri)
+    on_web = parts.scheme in ("http", "https")
+    local = not on_web or parts.hostname in ("127.0.0.1", "localhost", "::1")
+    return parts.netloc if on_web else f"{parts.scheme}://{parts.netloc}", local
+
+
+def with_query(uri: str, fields: dict[str, str | None]) -> str:
+    given = {key: value for key, value in fields.items() if value is not None}
+    return f"{uri}{'&' if '?' in uri else '?'}{urlencode(given)}"

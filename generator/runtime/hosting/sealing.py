@@ -1,0 +1,42 @@
+"""Everything made from the server's secret. Each purpose has a key of its own."""
+
+from __future__ import annotations
+
+import base64
+import time
+from typing import Any
+
+import jwt
+from cryptography.fernet import Fernet, InvalidToken
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+Claims = dict[str, Any]
+
+
+class Seals:
+    def __init__(self, secret: str) -> None:
+        self._secret = secret.encode()
+        self._fernet = Fernet(base64.urlsafe_b64encode(self.key("credential")))
+
+    def key(self, purpose: str) -> bytes:
+        return HKDF(SHA256(), 32, None, purpose.encode()).derive(self._secret)
+
+    def encrypt(self, text: str) -> str:
+        return self._fernet.encrypt(text.encode()).decode()
+
+    def decrypt(self, sealed: str) -> str | None:
+        try:
+            return self._fernet.decrypt(sealed).decode()
+        except InvalidToken:
+            return None
+
+    def sign(self, purpose: str, claims: Claims, lifetime: int | None = None) -> str:
+        expiry = {"exp": int(time.time()) + lifetime} if lifetime else {}
+        return jwt.encode({**claims, **expiry}, self.key(purpose), "HS256")
+
+    def verify(self, purpose: str, token: str, audience: str | None = None) -> Claims | None:
+        try:
+            return jwt.decode(token, self.key(purpose), ["HS256"], audience=audience)
+        except (jwt.PyJWTError, UnicodeError):
+            return None
