@@ -46,7 +46,9 @@ actions:
       x-mcp:
         exposed: true
         tool_name: set_availability
-        description: Open or close nights of properties for booking, on every channel at once.
+        description: >-
+          Open or close nights of properties for booking. Success means only that the change is
+          queued for the channels.
         intent_examples:
           - Close the villa for the first week of May
         requires_confirmation: true
@@ -66,7 +68,9 @@ actions:
       x-mcp:
         exposed: true
         tool_name: set_listing_inventory
-        description: Set how many units a channel listing can sell on each date.
+        description: >-
+          Set how many units a channel listing can sell on each date. Success means only that the
+          change is queued for the channel.
         intent_examples:
           - Sell only two units on Booking.com in June
         requires_confirmation: true
@@ -77,7 +81,8 @@ actions:
         exposed: true
         tool_name: set_listing_prices
         description: >-
-          Change the nightly price of a channel listing for date ranges. Guests see it at once.
+          Change the nightly price of a channel listing for date ranges. Success means only that
+          the change is queued for the channel.
         intent_examples:
           - Raise the Airbnb price to 200 at New Year
         requires_confirmation: true
@@ -87,7 +92,9 @@ actions:
       x-mcp:
         exposed: true
         tool_name: set_listing_restrictions
-        description: Set the minimum stay and other booking rules of a channel listing.
+        description: >-
+          Set the minimum stay and other booking rules of a channel listing. Success means only
+          that the change is queued for the channel.
         intent_examples:
           - Require a minimum stay of three nights in August
         requires_confirmation: true
@@ -109,7 +116,8 @@ actions:
       x-mcp:
         exposed: true
         tool_name: create_reservation
-        description: Record a direct booking. It closes its nights on every channel.
+        description: >-
+          Record a direct booking, with its guest, dates and amounts.
         intent_examples:
           - Record a direct booking for the loft
         destructive: false
@@ -120,7 +128,8 @@ actions:
       x-mcp:
         exposed: true
         tool_name: cancel_reservation
-        description: Cancel a direct booking. It can't be undone.
+        description: >-
+          Cancel a direct booking. Bookings that came through a channel can't be cancelled here.
         intent_examples:
           - Cancel this direct booking
         requires_confirmation: true
@@ -130,9 +139,11 @@ actions:
       x-mcp:
         exposed: true
         tool_name: update_reservation
-        description: Correct the basic details of a booking, such as its remarks.
+        description: >-
+          Change a booking's dates, guest details, amounts or remarks.
         intent_examples:
           - Correct the remarks on this booking
+        requires_confirmation: true
 
   - target: $.paths['/reservations/{stay_code}/check_in_details'].patch
     update:
@@ -185,7 +196,7 @@ actions:
         exposed: true
         tool_name: move_reservation_to_box
         description: >-
-          Take a stay off its property and park it in the reservation box, which frees its nights.
+          Take a stay off the calendar and park it in the reservation box.
         intent_examples:
           - Park this stay until I find it a room
         requires_confirmation: true
@@ -195,9 +206,11 @@ actions:
       x-mcp:
         exposed: true
         tool_name: allocate_reservation
-        description: Assign a stay to a property.
+        description: >-
+          Assign a stay to a property. A stay that is in its way is moved to the reservation box.
         intent_examples:
           - Assign this stay to room 12
+        requires_confirmation: true
 
   - target: $.paths['/reservations/{stay_code}/stay_status'].put
     update:

@@ -119,7 +119,9 @@ class Rentals:
 
     def is_free(self, home: str, night: str) -> bool:
         stays = (r for r in self.reservations if r["status"] != "cancelled")
-        taken = (r["check_in"] <= night < r["check_out"] for r in stays if str(r["property_id"]) == home)
+        taken = (
+            r["check_in"] <= night < r["check_out"] for r in stays if str(r["property_id"]) == home
+        )
         return not any(taken) and (home, night) not in self.blocked
 
     def calendar(self, given: Json, home: str) -> Json:
@@ -143,8 +145,14 @@ class Rentals:
     def book(self, given: Json) -> Json:
         key = given.get("idempotency_key") or str(uuid.uuid4())
         if key not in self.booked_by_key:
-            home, first, last = self.home(str(given["property_id"])), given["check_in"], given["check_out"]
-            if not all(self.is_free(str(home["id"]), n) for n in _nights({"from": first, "to": last})[:-1]):
+            home, first, last = (
+                self.home(str(given["property_id"])),
+                given["check_in"],
+                given["check_out"],
+            )
+            if not all(
+                self.is_free(str(home["id"]), n) for n in _nights({"from": first, "to": last})[:-1]
+            ):
                 raise Failure(409, "Those nights are taken.")
             code = f"R-{1001 + len(self.reservations)}"
             self.booked_by_key[key] = _reservation(code, home["id"], first, last, given["guest"])
@@ -163,7 +171,9 @@ class Rentals:
         payments.append({"amount": -given["amount"]})
 
     def schedule(self, given: Json) -> Json:
-        self.cleanings.append({"id": 1 + max((c["id"] for c in self.cleanings), default=0), **given})
+        self.cleanings.append(
+            {"id": 1 + max((c["id"] for c in self.cleanings), default=0), **given}
+        )
         return self.cleanings[-1]
 
 

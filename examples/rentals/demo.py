@@ -16,7 +16,9 @@ from mcp.types import ElicitResult
 
 
 async def agree(context: object, question: Any) -> ElicitResult:
-    print(f"  The person is asked:\n{textwrap.indent(question.message, '  | ', bool)}\n  They agree.")
+    print(
+        f"  The person is asked:\n{textwrap.indent(question.message, '  | ', bool)}\n  They agree."
+    )
     return ElicitResult(action="accept", content={"confirm": True})
 
 
@@ -37,7 +39,9 @@ async def main(project: Path) -> None:
         "RENTALS_MCP_BASE_URL": backend.url,
         "RENTALS_MCP_TOKEN": "demo-write-token",
     }
-    server = StdioServerParameters(command=sys.executable, args=["-m", "rentals_mcp"], env=environment)
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "rentals_mcp"], env=environment
+    )
     async with Client(server, elicitation_callback=agree) as client:
         print(f"\nThe server lists {len((await client.list_tools()).tools)} tools.")
         (found,) = await call(client, "search_reservations", guest="Berg")

@@ -1,0 +1,135 @@
+"""Which credential goes where, and where requests go."""
+
+import base64
+
+import pytest
+
+from .support.api import Answer, Api
+from .support.documents import document, operation, parameter
+from .support.projects import generate
+
+SCHEMES = {
+    "Bearer": {"type": "http", "scheme": "bearer"},
+    "Basic": {"type": "http", "scheme": "basic"},
+    "Sudo": {"type": "apiKey", "in": "header", "name": "Sudo"},
+    "AppKey": {"type": "apiKey", "in": "header", "name": "X-App-Key"},
+    "Session": {"type": "apiKey", "in": "cookie", "name": "sid"},
+    "Machine": {
+        "type": "oauth2",
+        "flows": {
+            "clientCredentials": {"tokenUrl": "https://api.example/oauth/token", "scopes": {}}
+        },
+    },
+    "Elsewhere": {
+        "type": "oauth2",
+        "flows": {"clientCredentials": {"tokenUrl": "https://id.example/token", "scopes": {}}},
+    },
+}
+
+
+def secured(name, *alternatives, **more):
+    security = [dict.fromkeys(each.split(), ["pets:read"]) for each in alternatives]
+    return operation(name, more={"security": security, **more})
+
+
+SPEC = document(
+    {
+        "GET /bearer": secured("bearer", "Basic", "Bearer"),
+        "GET /basic": secured("basic", "Basic"),
+        "GET /key": secured("key", "Sudo", "AppKey"),
+        "GET /cookie": secured("cookie", "Session"),
+        "GET /both": secured("both", "AppKey Bearer"),
+        "GET /optional": secured("optional", "", "Bearer"),
+        "GET /machine": secured("machine", "Machine"),
+        "POST /machine": secured("machine_write", "Machine"),
+        "GET /elsewhere": secured("elsewhere", "Elsewhere"),
+        "GET /upload": secured("upload", "Bearer", servers=[{"url": "https://up.example/v2"}]),
+    },
+    schemes=SCHEMES,
+    servers=[{"url": "https://{host}/v1", "variables": {"host": {"default": "api.example"}}}],
+)
+
+
+@pytest.fixture(scope="module")
+def project(folder):
+    return generate(folder, SPEC)
+
+
+def test_token_goes_to_each_operations_best_scheme(project, api):
+    with project.stdio(api, token=" ann:pw\n") as client:
+        for name in ("bearer", "basic", "key", "cookie"):
+            assert not client.call(name).failed
+        both = client.call("both")
+    bearer, basic, key, cookie = (each.headers for each in api.seen)
+    assert bearer["Authorization"] == "Bearer ann:pw"
+    assert basic["Authorization"] == f"Basic {base64.b64encode(b'ann:pw').decode()}"
+    assert (key["X-App-Key"], key["Sudo"], key["Authorization"]) == ("ann:pw", None, None)
+    assert cookie["Cookie"] == "sid=ann:pw"
+    assert both.failed and "ACME_MCP_TOKEN_BEARER and ACME_MCP_TOKEN_APP_KEY" in both.text
+
+
+def test_schemes_that_are_needed_together(project, api):
+    headers = '{"X-Team": "blue"}'
+    project.run("call", "both", api=api, token="user", token_app_key="app", headers=headers)
+    sent = api.only.headers
+    assert (sent["Authorization"], sent["X-App-Key"], sent["X-Team"]) == (
+        "Bearer user",
+        "app",
+        "blue",
+    )
+
+
+def test_a_missing_credential_is_named(project, api):
+    with project.stdio(api) as client:
+        assert "ACME_MCP_TOKEN " in client.call("bearer").text and not api.seen
+        assert not client.call("optional").failed
+
+
+def test_a_missing_base_url_is_named(tmp_path):
+    project = generate(tmp_path, document({"GET /a": operation("a")}, servers=[{"url": "/api"}]))
+    done = project.run("call", "a", base_url=None, status=1)
+    assert "ACME_MCP_BASE_URL" in done.stderr and '"/api"' in done.stderr
+
+
+def test_base_url_replaces_every_server(project, api):
+    shown = project.run("call", "upload", "--dry-run", base_url=None, token="secret-1").stdout
+    assert shown.startswith("GET https://up.example/v2/upload\n") and "secret-1" not in shown
+    project.run("call", "upload", base_url=f"{api.url}/sandbox/", token="t")
+    assert api.only.target == "/sandbox/upload"
+    with Api() as uploads:
+        project.run("call", "upload", api=api, token="t", base_url_up_example=uploads.url)
+        assert uploads.only.target == "/upload"
+
+
+def test_client_credentials_are_fetched_kept_and_renewed(project, api):
+    issued, refused = [], set()
+
+    def answer(request, _):
+        if request.path != "/oauth/token":
+            return Answer(status=401 if request.headers["Authorization"] in refused else 200)
+        issued.append(request)
+        lifetime = 0.001 if len(issued) == 1 else 3600
+        return Answer({"access_token": f"access-{len(issued)}", "expires_in": lifetime})
+
+    api.default = answer
+    with project.stdio(api, client_id="id", client_secret="secret") as client:
+        assert not any(client.call("machine").failed for _ in range(3))
+        assert len(issued) == 2 and api.seen[-1].headers["Authorization"] == "Bearer access-2"
+        refused.add("Bearer access-2")
+        assert not client.call("machine").failed
+        refused.add("Bearer access-3")
+        assert client.call("machine_write").failed
+        assert not client.call("machine_write").failed
+        assert "ACME_MCP_CLIENT_TOKEN_URL" in client.call("elsewhere").text
+    assert issued[0].form == {"grant_type": "client_credentials", "scope": "pets:read"}
+    assert issued[0].headers["Authorization"] == f"Basic {base64.b64encode(b'id:secret').decode()}"
+    assert sum(each.path == "/machine" and each.method == "POST" for each in api.seen) == 2
+
+
+def test_a_token_parameter_that_most_operations_carry_is_the_credential(tmp_path, api):
+    token = parameter("token", required=True)
+    operations = {f"GET /{name}": operation(name, token) for name in "abc"}
+    project = generate(tmp_path, document(operations))
+    assert project.tools["a"]["input_schema"]["properties"] == {}
+    project.run("call", "a", api=api, token="xyz")
+    assert api.only.target == "/a?token=xyz"
