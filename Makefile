@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
-export PATH := $(CURDIR)/$(BIN):$(PATH)
+# A folder of real documents with a MANIFEST.tsv; see docs/development.md.
+CORPUS ?= ../shared/corpus
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
 
 .PHONY: test lint format demo refresh corpus e2e conformance bench
 
@@ -27,3 +29,31 @@ format: $(READY)
 demo: $(READY)
 	$(BIN)/xmcpgen generate examples/rentals/config.json --out build/rentals-mcp
 	$(BIN)/python examples/rentals/demo.py build/rentals-mcp
+
+refresh: $(READY)
+	REFRESH=1 $(BIN)/pytest --quiet tests/test_output.py tests/test_examples.py tests/test_docs.py
+
+corpus: $(READY)
+	$(BIN)/python -m tests.corpus.check $(CORPUS)
+
+.tools/conda/.ready:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/conda --channel conda-forge \
+		gitea redis-server nodejs=24
+	npm install --silent --global --prefix $(CURDIR)/.tools/conda \
+		@modelcontextprotocol/inspector@2.19.0 @modelcontextprotocol/conformance@0.2.0-alpha.12
+	touch $@
+
+e2e: $(READY) .tools/conda/.ready
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[e2e]"
+	$(BIN)/pytest --quiet --capture=tee-sys tests/e2e
+
+conformance: $(READY) .tools/conda/.ready
+	$(BIN)/pytest --quiet --capture=no tests/conformance
+
+.tools/peer/.ready:
+	$(PYTHON) -m venv .tools/peer
+	.tools/peer/bin/python -m pip install --quiet --disable-pip-version-check fastmcp==4.2.12
+	touch $@
+
+bench: $(READY) .tools/peer/.ready
+	$(BIN)/python -m benchmarks.run $(CORPUS) .tools/peer/bin/python

@@ -84,7 +84,7 @@ actions:
           Change the nightly price of a channel listing for date ranges. Success means only that
           the change is queued for the channel.
         intent_examples:
-          - Raise the Airbnb price to 200 at New Year
+          - Change the Airbnb price to 200 at New Year
         requires_confirmation: true
 
   - target: $.paths['/listings/restrictions'].post
@@ -109,7 +109,7 @@ actions:
           codes that other tools take.
         intent_examples:
           - Whose arrival is tomorrow?
-          - Find cancelled bookings from last month
+          - Search this summer's bookings by channel
 
   - target: $.paths['/reservations'].post
     update:
@@ -198,7 +198,7 @@ actions:
         description: >-
           Take a stay off the calendar and park it in the reservation box.
         intent_examples:
-          - Park this stay until I find it a room
+          - Park this stay in the box for now
         requires_confirmation: true
 
   - target: $.paths['/reservations/{stay_code}/allocate'].post
@@ -209,7 +209,7 @@ actions:
         description: >-
           Assign a stay to a property. A stay that is in its way is moved to the reservation box.
         intent_examples:
-          - Assign this stay to room 12
+          - Assign this stay to the loft
         requires_confirmation: true
 
   - target: $.paths['/reservations/{stay_code}/stay_status'].put
@@ -277,7 +277,7 @@ actions:
         tool_name: list_reviews
         description: Find reviews and ratings by property, status or date.
         intent_examples:
-          - Show last month's ratings
+          - Show my latest ratings
 
   - target: $.paths['/reviews/{reservation_code}'].post
     update:

@@ -113,5 +113,9 @@ class Index:
             f"SELECT rowid, -bm25(tools, {', '.join(map(str, _WEIGHTS.values()))}) "
             "FROM tools WHERE tools MATCH ?",
             (f'"{word}"',),
-        )
-        return {self._names[row]: score for row, score in rows}
+        ).fetchall()
+        # FTS5 gives next to nothing for a word that half of the tools have, which in a small API
+        # is its main noun. This swaps its rarity for the form that stays positive.
+        odds = (len(self._names) - len(rows) + 0.5) / (len(rows) + 0.5)
+        rarity = math.log1p(odds) / (math.log(odds) if odds > 1 else 1e-6)
+        return {self._names[row]: score * rarity for row, score in rows}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from dataclasses import dataclass
@@ -47,10 +48,12 @@ def _too_large(place: Place) -> Problem:
 
 def mirror_path(url: str) -> Path:
     """Where a fetched file is kept, below the folder of copies. It can't lead out of it."""
-    names = [re.sub(r"[^\w.-]", "_", unquote(name)) for name in urlsplit(url).path.split("/")]
-    return Path(
-        *(name for name in names[:-1] if name.strip(".")), names[-1].strip(".") or "openapi"
-    )
+    parts = urlsplit(url)
+    names = [re.sub(r"[^\w .-]", "_", unquote(name)) for name in parts.path.split("/")]
+    file = Path(names[-1].strip(". ") or "openapi")
+    if parts.query:
+        file = file.with_stem(f"{file.stem}-{hashlib.sha256(parts.query.encode()).hexdigest()[:8]}")
+    return Path(*(name for name in names[:-1] if name.strip(". ")), file)
 
 
 @dataclass(frozen=True)

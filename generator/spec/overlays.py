@@ -17,7 +17,12 @@ from .trees import copy_tree
 _ACTION_KEYS = ("target", "description", "update", "copy", "remove")
 _STEP = re.compile(r"""\.([A-Za-z_][\w-]*)|\['([^'\\]*)'\]|\["([^"\\]*)"\]""")
 _DIRECT_PATH = re.compile(rf"\$(?:{_STEP.pattern})*")
-_METHOD_STEP = re.compile(r"(get|put|post|delete|patch|head|options|trace|query)\W*$")
+_ANY_STEP = r"""(?:\.?\[(?:'[^']*'|"[^"]*"|\[[^\[\]]*\]|[^\[\]'"])*\]|\.\.?[^.\[]+)"""
+# A path item or an operation; or, after `..`, whatever a filter or a method's name finds.
+_AT_OPERATIONS = re.compile(
+    rf"""\$(?:\.paths|\[['"]paths['"]\])\.?{_ANY_STEP}{{1,2}}"""
+    r"|\$\.\.(?:\[\?.*\]|get|put|post|delete|patch)"
+)
 
 
 class Overlays:
@@ -176,9 +181,7 @@ def _guards(action: Node) -> Iterator[str]:
     """What protection the action gives, and is lost while it matches nothing."""
     target = action.text("target")
     if action.flag("remove"):
-        last_steps = re.sub(r"\[\?.*\]$", "", target)
-        whole = re.fullmatch(r"\$\W+paths(\W*|\[[^\]]*\]|\.[^.\[]+)(\W*|\[[^\]]*\])", last_steps)
-        if "paths" in target and (whole or _METHOD_STEP.search(last_steps)):
+        if _AT_OPERATIONS.fullmatch(target):
             yield "hidden a tool"
         return
     update = action["update"]

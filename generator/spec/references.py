@@ -61,7 +61,7 @@ class References:
 
     def load_all(self) -> list[Source]:
         """Every file that the document refers to, directly or not, and can be read."""
-        loaded = [self.files.entry]
+        loaded = list(self.files.sources.values())
         for source in loaded:
             for node in objects_in(source.root):
                 mapping = node["discriminator"]["mapping"]

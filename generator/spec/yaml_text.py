@@ -22,6 +22,7 @@ _NUMBER = re.compile(
     r"(?P<whole>[-+]?[0-9]{1,400})|(?P<based>0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99})"
     r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
 )
+_TOO_DEEP = f"nesting is deeper than {MAX_NESTING} levels"
 _TEXT_KEYS = ("since_version", "sinceVersion")
 _VALUE_KEYS = ("default", "example", "const")
 
@@ -53,6 +54,8 @@ class YamlReader:
                 self._take(event)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
+            if "nesting depth" in str(error.problem):
+                raise Problem("limit", FilePlace(self._label, line), _TOO_DEEP) from None
             message = f"this is not valid YAML: {error.problem} {error.context or ''}".rstrip()
             remedy = "Check the indentation (no tabs), and quote text that holds ': ' or '#'."
             raise Problem("syntax", FilePlace(self._label, line), message, remedy) from None
@@ -84,7 +87,7 @@ class YamlReader:
             if is_key:
                 raise self._problem("syntax", event, "a key must be text", "Put it in quotes.")
             if len(self._open) > MAX_NESTING:
-                raise self._problem("limit", event, f"nesting is deeper than {MAX_NESTING} levels")
+                raise self._problem("limit", event, _TOO_DEEP)
             self._open.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor))
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             self._close(self._open.pop())

@@ -1,0 +1,105 @@
+"""Real programs. `make e2e` installs them into .tools and puts that on PATH."""
+
+import getpass
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from ..support.clients import WEB
+from ..support.mounting import free_port
+from ..support.projects import eventually
+
+GITEA_CONFIGURATION = """
+RUN_USER = {user}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+"""
+
+
+def program(name):
+    assert (path := shutil.which(name)), f"{name} is not on PATH; see docs/development.md"
+    return path
+
+
+@dataclass
+class Redis:
+    url: str
+    process: subprocess.Popen
+
+
+@pytest.fixture
+def redis(tmp_path):
+    port, log = free_port(), tmp_path / "redis.log"
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    process = subprocess.Popen([*command, "--logfile", log], cwd=tmp_path)
+    eventually(lambda: log.exists() and "Ready to accept" in log.read_text())
+    yield Redis(f"redis://127.0.0.1:{port}", process)
+    process.kill()
+    process.wait()
+
+
+@dataclass
+class Gitea:
+    url: str
+    token: str
+    user = "ann"
+    password = "a-long-password"
+    email = "ann@team.example"
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    # Gitea refuses to run as root, and its user must be able to reach the folder.
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    with tempfile.TemporaryDirectory() as name:
+        home, port, user = Path(name), free_port(), "nobody" if as_root else getpass.getuser()
+        binary = shutil.copy(program("gitea"), home / "gitea")
+        (home / "app.ini").write_text(GITEA_CONFIGURATION.format(user=user, port=port))
+        for path in (home, home / "app.ini") if as_root else ():
+            shutil.chown(path, user)
+        options = {"cwd": home, "user": user if as_root else None, "text": True}
+        options["env"] = {"HOME": name, "USER": user, "PATH": os.defpath}
+        command, url = [binary, "-w", home, "-c", home / "app.ini"], f"http://127.0.0.1:{port}"
+        process = subprocess.Popen([*command, "web"], stdout=subprocess.DEVNULL, **options)
+
+        def is_up():
+            with suppress(httpx2.TransportError):
+                return WEB.get(f"{url}/api/v1/version").is_success
+
+        def admin(*words):
+            return subprocess.check_output([*command, "admin", "user", *words], **options).strip()
+
+        try:
+            eventually(is_up)
+            account = [
+                "--username",
+                Gitea.user,
+                "--password",
+                Gitea.password,
+                "--email",
+                Gitea.email,
+            ]
+            admin("create", *account, "--must-change-password=false")
+            yield Gitea(
+                url, admin("generate-access-token", "-u", Gitea.user, "--scopes", "all", "--raw")
+            )
+        finally:
+            process.kill()
+            process.wait()

@@ -1,0 +1,246 @@
+"""Which operations become tools, under which names, with which schemas."""
+
+import json
+import re
+
+import jsonschema_rs
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from xmcpgen.diagnostics import Diagnostics
+from xmcpgen.compiler.catalog import compile_document
+from xmcpgen.runtime.schemas import children, validator_for
+from xmcpgen.runtime.shorten import shorten
+from xmcpgen.spec.document import load_document
+from xmcpgen.spec.files import Location
+
+from .support.documents import (
+    INTEGER,
+    TEXT,
+    document,
+    operation,
+    parameter,
+    record,
+    ref,
+    request_body,
+)
+from .support.projects import generate, refusal, save, snapshot, xmcpgen
+
+
+def compiled(folder, spec):
+    diagnostics = Diagnostics()
+    loaded = load_document(Location(str(save(folder / "config.json", spec))), [], diagnostics)
+    return compile_document(loaded, None, True, diagnostics).catalog
+
+
+def test_an_unexposed_operation_leaves_no_trace(tmp_path):
+    shown = {"POST /pets": operation("addPet", body=record(pet=ref("Pet")))}
+    hidden = operation("rotate", body=ref("Vault"), exposed=None, more={"security": [{"Root": []}]})
+    schemes = {"Key": {"type": "http", "scheme": "bearer"}}
+    schemas = {"Pet": record(name=TEXT)}
+    without = generate(tmp_path / "a", document(shown, schemas=schemas, schemes=schemes))
+    with_it = generate(
+        tmp_path / "b",
+        document(
+            {"POST /vault": hidden, **shown},
+            schemas={"Vault": record(pet=ref("Pet")), **schemas},
+            schemes={**schemes, "Root": {"type": "http", "scheme": "basic"}},
+        ),
+    )
+    assert snapshot(with_it.folder) == snapshot(without.folder)
+
+
+def test_keys_are_inherited_and_false_wins(tmp_path):
+    spec = document(
+        {
+            "GET /a": operation("a", exposed=None),
+            "GET /b": operation("b", exposed=None, timeout=3, success=False),
+            "GET /c": operation("c", exposed=False),
+            "GET /d": operation("d", exposed=None),
+        },
+        mcp={"timeout": 9, "success": {"field": "ok", "values": [True]}},
+    )
+    spec["paths"]["/a"]["x-mcp"] = {"category": "Path"}
+    spec["paths"]["/d"]["x-mcp"] = False
+    a, b = compiled(tmp_path, spec).tools
+    assert (a.timeout, a.category, a.endpoint.success.field) == (9, "Path", "ok")
+    assert (b.timeout, b.category, b.endpoint.success) == (3, "General", None)
+
+
+def test_nothing_exposed_says_how_to_expose(tmp_path):
+    said = refusal(tmp_path, document({"GET /a": operation("a", exposed=None)}))
+    assert "x-mcp: {exposed: true}" in said and "--all" in said
+
+
+def test_a_name_clash_shows_both_places(tmp_path):
+    spec = document({f"GET /{n}": operation(n, tool_name="same") for n in "ab"})
+    lines = [
+        at + 1 for at, text in enumerate(json.dumps(spec, indent=2).split("\n")) if "same" in text
+    ]
+    said = refusal(tmp_path, spec)
+    assert len(lines) == 2 and all(f"config.json:{line}" in said for line in lines)
+
+
+def test_derived_names(tmp_path):
+    long = "listAllTheVeryImportantOrganisationRepositorySecretScanningAlerts"
+    named = {"GET /a": operation("repos/getHTTPStatusV2"), "GET /c": operation(long)}
+    tools = compiled(tmp_path, document({**named, "GET /users/{userId}": {}})).tools
+    assert [tools[0].name, tools[2].name] == ["repos_get_http_status_v2", "get_users_user_id"]
+    assert re.fullmatch(r"list_all_the_very_\w*scanning_alerts_[0-9a-f]{6}", tools[1].name)
+    assert len(tools[1].name) <= 50
+
+
+def test_a_new_operation_never_takes_an_existing_name(tmp_path):
+    old = {"GET /b": operation("getPet")}
+    tools = compiled(tmp_path, document({"DELETE /a": operation("get_pet"), **old})).tools
+    assert len({tool.name for tool in tools} - {"get_pet"}) == 2
+    taker = {"DELETE /a": operation("other", tool_name="get_pet")}
+    assert "[name-clash]" in refusal(tmp_path, document({**taker, **old}))
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "reads"),
+    [
+        ("/auth.revoke", "auth_revoke", False),
+        ("/views.open", "views_open", False),
+        ("/users/{id}/delete", "get_users_id_delete", False),
+        ("/keys/{id}", "deleteKey", False),
+        ("/logout", "", False),
+        ("/users.list", "users_list", True),
+        ("/orders/{id}/refund", "getRefund", True),
+        ("/archive", "download_archive", True),
+        ("/transfers/{id}", "transfers_retrieve", True),
+        ("/posts", "", True),
+    ],
+)
+def test_a_get_that_acts_is_a_write(tmp_path, path, name, reads):
+    assert (
+        compiled(tmp_path, document({f"GET {path}": operation(name)})).tools[0].read_only == reads
+    )
+
+
+UNSENDABLE = {
+    "xml": operation("x", body=request_body(record(a=TEXT), "application/xml")),
+    "style": operation(
+        "x", parameter("a", schema={"type": "array", "items": record()}, required=True)
+    ),
+    "security": operation("x", more={"security": [{"Digest": []}]}),
+}
+
+
+@pytest.mark.parametrize("declared", UNSENDABLE.values(), ids=UNSENDABLE)
+def test_what_cant_be_sent_is_an_error_by_name_and_skipped_by_inheritance(tmp_path, declared):
+    def spec(declared):
+        schemes = {"Digest": {"type": "http", "scheme": "digest"}}
+        return document({"POST /x": declared, "GET /a": operation("a")}, schemes=schemes)
+
+    assert "[unsendable]" in refusal(tmp_path, spec(declared))
+    project = generate(tmp_path, spec({**declared, "x-mcp": {}}), "--all")
+    assert list(project.tools) == ["a"] and "POST /x is skipped" in project.result.stderr
+
+
+def test_examples_are_kept_and_wrong_defaults_dropped(tmp_path):
+    parameters = [
+        parameter("a", example="one"),
+        parameter("b", examples={"first": {"value": "two"}}),
+        parameter("c", schema={**INTEGER, "example": 3, "default": "many"}),
+    ]
+    project = generate(tmp_path, document({"GET /a": operation("a", *parameters)}))
+    shown = project.tools["a"]["input_schema"]["properties"]
+    assert [each["examples"] for each in shown.values()] == [["one"], ["two"], [3]]
+    assert "default" not in shown["c"] and "[schema-dropped]" in project.result.stderr
+
+
+def test_a_context_name_that_pins_nothing_is_an_error(tmp_path):
+    spec = document({"GET /{org_id}": operation("a")}, mcp={"context": ["orgid"]})
+    assert "which no tool takes" in refusal(tmp_path, spec)
+
+
+def test_usage_errors_exit_2(tmp_path):
+    save(tmp_path / "config.json", document({"GET /a": operation("a")}))
+    for flags in (["--name", "9"], ["--refresh"], ["--nope"]):
+        xmcpgen("generate", *flags, cwd=tmp_path, status=2)
+
+
+def assert_portable(schema):
+    assert len(json.dumps(schema, separators=(",", ":"))) <= 32_000
+    assert schema["type"] == "object" and not schema.keys() & {"anyOf", "oneOf", "allOf", "not"}
+    jsonschema_rs.Draft202012Validator(schema), jsonschema_rs.Draft7Validator(schema)
+    pending = [schema]
+    for node in pending:
+        assert "$ref" not in node and not isinstance(node.get("type"), list)
+        assert node.get("type") != "array" or isinstance(node["items"], dict)
+        assert "\\p{" not in node.get("pattern", "")
+        pending += children(node)
+
+
+def test_a_huge_schema_is_cut_and_says_so(tmp_path):
+    wide = {f"S{n}": record(**{f"f{m}": ref(f"S{n + 1}") for m in range(12)}) for n in range(6)}
+    spec = document({"POST /a": operation("a", body=ref("S0"))}, schemas={**wide, "S6": TEXT})
+    schema = compiled(tmp_path, spec).tools[0].input_schema
+    assert_portable(schema)
+    assert len(schema["properties"]) == 12 and "Not shown in full" in json.dumps(schema)
+
+
+KEYS = st.sampled_from("abc")
+VALUES = st.recursive(
+    st.sampled_from([None, True, 0, 1, 2.5, "", "a", "1"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner),
+    max_leaves=4,
+)
+KINDS = st.sampled_from(["string", "integer", "number", "boolean", "array", "object", "null"])
+LEAVES = st.sampled_from([ref("A"), ref("B"), True, False, {}]) | st.fixed_dictionaries(
+    {},
+    optional={
+        "type": KINDS | st.lists(KINDS, max_size=3),
+        "enum": st.lists(VALUES, max_size=3),
+        "default": VALUES,
+        "nullable": st.booleans(),
+        "readOnly": st.booleans(),
+        "minimum": st.just(1),
+        "pattern": st.sampled_from(["^a", "(", r"\p{L}"]),
+    },
+)
+SCHEMAS = st.recursive(
+    LEAVES,
+    lambda inner: st.fixed_dictionaries(
+        {},
+        optional={
+            "type": KINDS,
+            "properties": st.dictionaries(KEYS, inner),
+            "required": st.lists(KEYS),
+            **dict.fromkeys(("items", "additionalProperties", "not"), inner),
+            **dict.fromkeys(("allOf", "oneOf", "prefixItems"), st.lists(inner, max_size=2)),
+        },
+    ),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=150)
+@given(SCHEMAS, SCHEMAS, st.lists(VALUES, min_size=10, max_size=10))
+def test_the_published_schema_is_portable_and_never_narrower(folder, a, b, values):
+    schemas = {"A": {"description": "a", "allOf": [a]}, "B": {"description": "b", "allOf": [b]}}
+    body = record(value=ref("A"))
+    catalog = compiled(
+        folder, document({"POST /a": operation("a", body=body)}, "3.1.0", schemas=schemas)
+    )
+    (tool,) = catalog.tools
+    assert_portable(tool.input_schema)
+    exact = validator_for(tool.exact_schema, catalog.definitions)
+    for arguments in ({"value": value} for value in values):
+        assert not exact.is_valid(arguments) or jsonschema_rs.is_valid(tool.input_schema, arguments)
+
+
+@given(
+    st.recursive(
+        st.integers() | st.text(max_size=300),
+        lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=5), inner),
+        max_leaves=40,
+    ).filter(lambda value: not isinstance(value, int)),
+    st.integers(60, 400),
+)
+def test_cut_json_fits_and_says_so(value, limit):
+    shortened, notes = shorten(value, limit)
+    assert len(json.dumps(shortened, ensure_ascii=False, separators=(",", ":"))) <= limit
+    assert bool(notes) == (shortened != value)

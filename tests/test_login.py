@@ -1,0 +1,284 @@
+"""AUTH=login: the built-in authorization server."""
+
+import asyncio
+import socket
+import time
+
+import httpx2
+import jwt
+import pytest
+from xmcpgen.runtime.hosting.login import metadata_documents
+from xmcpgen.runtime.hosting.login.clients import Clients
+from xmcpgen.runtime.hosting.login.forms import OAuthError
+from xmcpgen.runtime.hosting.sealing import Seals
+
+from .support.clients import WEB
+from .support.hosted import SPEC
+from .support.mounting import free_port, mounted
+from .support.projects import generate
+from .support.provider import (
+    REDIRECT,
+    SECRET,
+    Provider,
+    Registered,
+    browse,
+    call_with_sdk,
+    consent_form,
+    query_of,
+)
+
+ALLOW = "ann@team.example=write,guests.example"
+
+
+@pytest.fixture(scope="module")
+def module_provider():
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def provider(module_provider):
+    module_provider.person = {"email": "Ann@team.example", "email_verified": True}
+    return module_provider
+
+
+@pytest.fixture(scope="module")
+def project(folder):
+    return generate(folder, SPEC, "--hosting")
+
+
+def serving(project, api, provider, port, **changes):
+    settings = {**provider.login_settings(f"http://127.0.0.1:{port}"), "login_allow": ALLOW}
+    return project.http(
+        api, port, auth="login", auth_failure_limit="off", **{**settings, **changes}
+    )
+
+
+@pytest.fixture(scope="module")
+def server(project, module_api, module_provider):
+    with serving(project, module_api, module_provider, free_port()) as server:
+        yield server
+
+
+@pytest.fixture
+def app(server, provider):
+    return Registered(server.base)
+
+
+def status_with(server, tokens, tool="list_pets"):
+    return server.client(tokens["access_token"]).attempt(tool).status_code
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_sdks_client_needs_only_the_url(server, provider, api, mode):
+    assert not call_with_sdk(server.url, "add_pet", mode=mode).is_error
+    assert api.only.headers["Authorization"] == "Bearer the-api-token"
+    assert server.audited(caller="login:ann@team.example", tool="add_pet")
+
+
+@pytest.mark.parametrize("root_routes", [False, True])
+def test_under_a_path_prefix(project, provider, api, root_routes):
+    settings = provider.login_settings(f"http://127.0.0.1:{(port := free_port())}/tools")
+    with mounted(
+        project, api, port, root_routes, auth="login", login_allow=ALLOW, **settings
+    ) as server:
+        assert not call_with_sdk(server.url, "list_pets").is_error
+
+
+def test_behind_a_tls_proxy_every_url_is_the_public_one(project, provider, api):
+    with serving(project, api, provider, 0, public_url="https://mcp.example") as server:
+        metadata = WEB.get(f"{server.base}/.well-known/oauth-authorization-server").json()
+        page = WEB.get(Registered(server.base).url())
+    assert metadata["token_endpoint"] == "https://mcp.example/oauth/token"
+    assert consent_form(page)[0] == "https://mcp.example/oauth/consent"
+    assert (
+        page.headers["Set-Cookie"].startswith("__Host-") and "Secure" in page.headers["Set-Cookie"]
+    )
+
+
+def test_the_answer_names_its_issuer_and_the_tokens_their_lifetimes(server, app):
+    answer = browse(app.url(resource=server.url))
+    assert (answer["iss"], answer["state"]) == (server.base, "st")
+    tokens = app.redeem(answer["code"])
+    access, refresh = (
+        jwt.decode(tokens[name], options={"verify_signature": False})
+        for name in ("access_token", "refresh_token")
+    )
+    assert (tokens["expires_in"], access["aud"]) == (3600, server.url)
+    assert abs(refresh["exp"] - access["exp"] - (30 * 86_400 - 3600)) <= 1
+    assert status_with(server, {"access_token": tokens["refresh_token"]}) == 401
+    for changes in ({"exp": int(time.time()) - 1}, {"aud": "https://other.example/mcp"}):
+        resigned = Seals(SECRET).sign("access", {**access, **changes})
+        assert status_with(server, {"access_token": resigned}) == 401
+    assert status_with(server, {"access_token": Seals(SECRET).sign("access", access)}) == 200
+    assert status_with(server, {"access_token": jwt.encode(access, None, "none")}) == 401
+
+
+def test_read_only_by_choice_or_by_the_allow_list(server, app, provider):
+    chosen = app.sign_in(access="read")
+    provider.person["email"] = "bob@guests.example"
+    for tokens in (chosen, app.refresh(chosen["refresh_token"]), app.sign_in()):
+        assert tokens["scope"] == "read"
+        assert (status_with(server, tokens), status_with(server, tokens, "add_pet")) == (200, 403)
+
+
+@pytest.mark.parametrize(
+    "person",
+    [
+        {"email_verified": False},
+        {"email_verified": None},
+        {"email": "bob@team.example"},
+        {"email": "eve@evil.guests.example"},
+        {"email": "eve@evil.example@guests.example"},
+        {"nonce": "another"},
+        {"aud": "another-client"},
+    ],
+)
+def test_who_is_kept_out(app, provider, person):
+    provider.person |= person
+    answer = browse(app.url())
+    assert answer["error"] == "access_denied" and "code" not in answer
+
+
+@pytest.mark.parametrize(
+    ("changes", "error"),
+    [
+        ({"code_challenge": None}, "invalid_request"),
+        ({"code_challenge_method": "plain"}, "invalid_request"),
+        ({"response_type": "token"}, "unsupported_response_type"),
+        ({"resource": "https://other.example/mcp"}, "invalid_target"),
+    ],
+)
+def test_bad_authorization_requests(app, changes, error):
+    assert browse(app.url(**changes))["error"] == error
+
+
+def test_a_code_needs_its_verifier_client_and_resource_and_works_once(server, app):
+    code = browse(app.url())["code"]
+    assert app.redeem(code, code_verifier="w" * 50)["error"] == "invalid_grant"
+    assert app.redeem(code, redirect_uri=REDIRECT + "/x")["error"] == "invalid_grant"
+    assert app.redeem(code, resource="https://other.example/mcp")["error"] == "invalid_target"
+    assert Registered(server.base).redeem(code)["error"] == "invalid_grant"
+    tokens = app.redeem(code)
+    assert status_with(server, tokens) == 200
+    assert app.redeem(code)["error"] == "invalid_grant" and status_with(server, tokens) == 401
+
+
+def test_a_reused_refresh_token_ends_the_grant(server, app):
+    first = app.sign_in()
+    second = app.refresh(first["refresh_token"])
+    assert status_with(server, second) == 200
+    assert app.refresh(first["refresh_token"])["error"] == "invalid_grant"
+    assert status_with(server, second) == 401 and "error" in app.refresh(second["refresh_token"])
+
+
+def test_a_confidential_client_needs_its_secret(server, provider):
+    app = Registered(server.base, token_endpoint_auth_method="client_secret_post")
+    code = browse(app.url())["code"]
+    assert app.redeem(code)["error"] == "invalid_client"
+    assert "access_token" in app.redeem(code, client_secret=app.response.json()["client_secret"])
+
+
+def test_a_restart_signs_nobody_out_and_revives_nothing(project, provider, api):
+    with serving(project, api, provider, port := free_port()) as server:
+        app = Registered(server.base)
+        kept, revoked = app.sign_in(), app.sign_in()
+        Registered(server.base).post("revoke", token=kept["access_token"])
+        assert app.post("revoke", token=revoked["refresh_token"]).status_code == 200
+    with serving(project, api, provider, port) as server:
+        assert (status_with(server, kept), status_with(server, revoked)) == (200, 401)
+        assert "error" in app.refresh(revoked["refresh_token"])
+        kept = app.refresh(kept["refresh_token"])
+    with serving(project, api, provider, port, login_allow=None) as server:
+        assert status_with(server, kept) == 401 and browse(app.url())["error"] == "access_denied"
+
+
+@pytest.mark.parametrize(
+    ("uri", "kind", "status"),
+    [
+        ("https://claude.ai/api/mcp/auth_callback", "web", 201),
+        ("http://localhost:1234/cb", "native", 201),
+        ("cursor://anysphere.cursor-mcp/oauth/callback", None, 201),
+        ("http://localhost:1234/cb", "web", 400),
+        ("https://evil.example/cb", None, 400),
+        ("http://claude.ai/cb", None, 400),
+        ("https://claude.ai.evil.example/cb", None, 400),
+        ("https://claude.ai@evil.example/cb", None, 400),
+        ("https://evil.example\\@claude.ai/cb", None, 400),
+        ("javascript://localhost/%0Aalert(1)", None, 400),
+        ("javascript:alert(1)", "native", 400),
+    ],
+)
+def test_registration(server, uri, kind, status):
+    assert (
+        Registered(server.base, redirect_uris=[uri], application_type=kind).response.status_code
+        == status
+    )
+
+
+def test_only_the_loopback_port_may_differ_from_the_registration(app):
+    assert "code" in browse(app.url(redirect_uri="http://127.0.0.1:7/back"))
+    for uri in ("https://claude.ai/back", REDIRECT + "/more"):
+        response = WEB.get(app.url(redirect_uri=uri))
+        assert response.status_code == 400 and "location" not in response.headers
+
+
+def test_the_consent_page(server, provider):
+    app = Registered(server.base, client_name='<img src=x onerror="alert(1)">')
+    with httpx2.Client(trust_env=False) as browser, httpx2.Client(trust_env=False) as other:
+        page = browser.get(app.url())
+        assert "<img" not in page.text and "&lt;img" in page.text and "127.0.0.1:9" in page.text
+        assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]
+        action, form = consent_form(page)
+        other.get(app.url())
+        assert other.post(action, data=form).status_code == 403
+        declined = browser.post(action, data={**form, "decision": "deny"})
+        assert query_of(declined.headers["location"])["error"] == "access_denied"
+        # Nor can someone else be sent to finish a sign-in that they never consented to.
+        callback = other.get(browser.post(action, data=form).headers["location"]).headers[
+            "location"
+        ]
+        assert other.get(callback).status_code == 403
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "2130706433", "0x7f.1"])
+def test_client_metadata_is_never_fetched_from_a_private_address(app, host):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"https://{host}:{listener.getsockname()[1]}/client.json"
+        assert WEB.get(app.url(client_id=url)).status_code == 400
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_which_addresses_are_public():
+    private = [
+        "10.0.0.1",
+        "100.64.0.1",
+        "169.254.0.1",
+        "::1",
+        "fd00::1",
+        "::ffff:10.0.0.1",
+        "64:ff9b::a00:1",
+    ]
+    assert not any(map(metadata_documents.is_public, private))
+    assert metadata_documents.is_public("93.184.216.34")
+
+
+def test_a_client_known_by_its_metadata_document(monkeypatch):
+    url = "https://app.example/client.json"
+
+    async def fetch(*_):
+        return {
+            "client_id": url,
+            "client_name": "App",
+            "redirect_uris": [REDIRECT, "https://evil.example/"],
+        }
+
+    # No public host can be reached from a test, so the fetch alone is replaced.
+    monkeypatch.setattr(metadata_documents.MetadataDocuments, "_fetch", fetch)
+    clients = Clients(Seals(SECRET), [])
+    client = asyncio.run(clients.find(url))
+    assert (client.name, client.publisher, client.redirects) == ("App", "app.example", [REDIRECT])
+    with pytest.raises(OAuthError):
+        asyncio.run(clients.find("https://app.example/another.json"))

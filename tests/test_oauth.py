@@ -1,0 +1,142 @@
+"""AUTH=oauth: the server as a resource of the vendor's own provider."""
+
+import time
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from .support.clients import WEB
+from .support.hosted import SPEC
+from .support.mounting import free_port, mounted
+from .support.projects import generate
+from .support.provider import Provider, call_with_sdk
+
+AUDIENCE = "https://mcp.example/mcp"
+
+
+@pytest.fixture(scope="module")
+def provider():
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture(scope="module")
+def project(folder):
+    return generate(folder, SPEC, "--hosting")
+
+
+@pytest.fixture(scope="module")
+def settings(provider):
+    return {
+        "auth": "oauth",
+        "public_url": "https://mcp.example",
+        "oauth_issuer": provider.url,
+        "oauth_credential": "shared",
+        "token": "shared-token",
+        "auth_failure_limit": "off",
+    }
+
+
+@pytest.fixture(scope="module")
+def server(project, module_api, settings):
+    own = {
+        "oauth_allowed_clients": "approved-assistant",
+        "oauth_context_claims": '{"org_id": "org.id"}',
+    }
+    with project.http(module_api, **{**settings, **own, "auth": "oauth,forward"}) as server:
+        yield server
+
+
+def test_the_401_points_to_the_metadata_at_the_public_url(server, provider):
+    challenge = server.client().attempt("list_pets").headers["WWW-Authenticate"]
+    path = "/.well-known/oauth-protected-resource/mcp"
+    assert f'resource_metadata="https://mcp.example{path}"' in challenge
+    metadata = WEB.get(server.base + path).json()
+    assert (metadata["resource"], metadata["authorization_servers"]) == (AUDIENCE, [provider.url])
+
+
+def test_claims_give_scopes_and_context_and_the_token_stays_here(server, provider, api):
+    client = server.client(provider.token(AUDIENCE, scope="read", org={"id": 7}))
+    assert client.attempt("add_pet").status_code == 403
+    assert client.call("list_bills", org_id=8).failed
+    assert (
+        server.client(provider.token(AUDIENCE, org={"id": "*"})).call("list_bills", org_id=8).failed
+    )
+    assert not client.call("list_bills").failed
+    assert (api.only.query, api.only.headers["Authorization"]) == (
+        {"org_id": "7"},
+        "Bearer shared-token",
+    )
+
+
+FORGERIES = {
+    "audience": lambda p: p.token("https://other.example/mcp"),
+    "no-audience": lambda p: p.token(None),
+    "expired": lambda p: p.token(AUDIENCE, exp=int(time.time()) - 60),
+    "no-expiry": lambda p: p.token(AUDIENCE, exp=None),
+    "not-yet": lambda p: p.token(AUDIENCE, nbf=int(time.time()) + 600),
+    "client": lambda p: p.token(AUDIENCE, client_id="stranger"),
+    "unsigned": lambda p: jwt.encode(p.claims(AUDIENCE), None, "none"),
+    "symmetric": lambda p: jwt.encode(p.claims(AUDIENCE), "k" * 32, "HS256", {"kid": p.key_id}),
+    "other-key": lambda p: jwt.encode(
+        p.claims(AUDIENCE), ec.generate_private_key(ec.SECP256R1()), "ES256", {"kid": p.key_id}
+    ),
+}
+
+
+@pytest.mark.parametrize("forge", FORGERIES.values(), ids=FORGERIES)
+def test_a_bad_token_is_refused_and_falls_through_to_nothing(server, provider, api, forge):
+    assert server.client(forge(provider)).attempt("list_pets").status_code == 401 and not api.seen
+
+
+def test_keys_are_cached_and_rotation_is_followed(server, provider):
+    assert server.client(provider.token(AUDIENCE)).tools()
+    provider.seen.clear()
+    assert server.client(provider.token(AUDIENCE, sub="bob")).tools() and not provider.seen
+    provider.rotate()
+    assert server.client(provider.token(AUDIENCE)).tools() and provider.only.path == "/keys"
+
+
+def test_introspection(project, settings, provider, api):
+    provider.opaque = {
+        "good": provider.claims(AUDIENCE),
+        "audience": provider.claims("other"),
+        "issuer": provider.claims(AUDIENCE, iss="https://other.example"),
+        "expired": provider.claims(AUDIENCE, exp=1),
+    }
+    own = {"oauth_introspection_url": f"{provider.url}/introspect", "token_cache_seconds": 0}
+    own |= {"oauth_client_id": "mcp", "oauth_client_secret": "s", "oauth_credential": "caller"}
+    with project.http(api, **{**settings, **own}) as server:
+        assert not server.client("good").call("list_pets").failed
+        del provider.opaque["good"]
+        for token in ("good", *provider.opaque):
+            assert server.client(token).attempt("list_pets").status_code == 401
+    assert api.only.headers["Authorization"] == "Bearer good"
+
+
+def test_a_provider_that_is_down_is_no_verdict_on_the_token(project, settings, provider, api):
+    with project.http(api, **settings, oauth_jwks_url="http://127.0.0.1:9/keys") as server:
+        assert server.client(provider.token(AUDIENCE)).attempt("list_pets").status_code == 503
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"oauth_credential": None}, "caller, hook or shared"),
+        ({"oauth_credential": "hook"}, "@api_credential"),
+        ({"token": None}, "ACME_MCP_TOKEN"),
+        ({"oauth_issuer": "http://id.example"}, "must be https"),
+        ({"oauth_algorithms": "none"}, "ACME_MCP_OAUTH_ALGORITHMS"),
+    ],
+)
+def test_unsafe_settings_stop_the_server(project, settings, changes, message):
+    assert message in project.run("--http", status=1, **{**settings, **changes}).stderr
+
+
+def test_the_sdks_client_needs_only_the_url_even_under_a_prefix(project, settings, provider, api):
+    base = f"http://127.0.0.1:{(port := free_port())}/tools"
+    with mounted(project, api, port, **{**settings, "public_url": base}) as server:
+        assert not call_with_sdk(server.url, "add_pet").is_error and api.only.method == "POST"
+        foreign = provider.token(server.url, iss="https://other.example")
+        assert "another issuer" in server.client(foreign).attempt("list_pets").text

@@ -1,0 +1,105 @@
+"""`diff` and `lint`."""
+
+import json
+
+import pytest
+
+from .support.documents import INTEGER, TEXT, document, operation, parameter, record, ref
+from .support.projects import generate, save, xmcpgen
+
+
+def taking(schema, **keys):
+    return {"POST /a": operation("a", body=record(x=schema), **keys)}
+
+
+READ, NUMBER = {"GET /a": operation("a")}, {"type": "number"}
+RULE = {"field": "ok", "values": [True]}
+CHANGES = {
+    "removed": ({**READ, "GET /b": operation("b")}, READ, "breaking", "is removed"),
+    "renamed": (READ, {"GET /a": operation("z")}, "breaking", "with no alias"),
+    "aliased": (READ, {"GET /a": operation("z", aliases=["a"])}, "changed", "still works"),
+    "path-moved": (READ, {"GET /v2/a": operation("a")}, "changed", "now calls GET /v2/a"),
+    "name-changed-hands": (READ, {"GET /z": operation("a"), "GET /a": operation("b")}, "breaking", "now calls"),
+    "required": (READ, {"GET /a": operation("a", parameter("q", required=True))}, "breaking", "new and required"),
+    "optional": (READ, {"GET /a": operation("a", parameter("q"))}, "changed", "new and optional"),
+    "type-narrowed": (taking(NUMBER), taking(INTEGER), "breaking", "no longer takes number"),
+    "type-widened": (taking(INTEGER), taking(NUMBER), "changed", "also takes number"),
+    "null-dropped": (taking({**TEXT, "nullable": True}), taking(TEXT), "breaking", "no longer takes null"),
+    "enum-narrowed": (taking({"enum": ["a", "b"]}), taking({"enum": ["a"]}), "breaking", '"b"'),
+    "enum-widened": (taking({"enum": ["a"]}), taking({"enum": ["a", "b"]}), "changed", '"b"'),
+    "limit": (taking({**TEXT, "maxLength": 9}), taking({**TEXT, "maxLength": 5}), "breaking", "maxLength 5"),
+    "nested": (taking({"items": record(y=TEXT)}), taking({"items": record("y", y=TEXT)}), "breaking", "x[].y"),
+    "argument-aliased": (taking(TEXT), taking(TEXT, arguments={"x": {"name": "z", "aliases": ["x"]}}), "changed", "still works"),
+    "argument-changed-hands": (taking(TEXT), {"POST /a": operation("a", parameter("x"), body=record(x=TEXT))}, "breaking", "body_x"),
+    "new-read": (READ, {**READ, "GET /b": operation("b")}, "added", "new read"),
+    "new-write": (READ, {**READ, "POST /b": operation("b")}, "safety", "newly exposed write"),
+    "unconfirmed": (taking(TEXT, requires_confirmation=True), taking(TEXT), "safety", "confirmation"),
+    "now-writes": (taking(TEXT, read_only=True), taking(TEXT), "safety", "now a write"),
+    "rule-dropped": (taking(TEXT, success=RULE), taking(TEXT), "safety", "success rule"),
+    "resource": ({"GET /a": operation("a", resource="x://a")}, READ, "breaking", "x://a"),
+}  # fmt: skip
+
+
+def diff(folder, old, new, *flags):
+    save(folder / "old.json", old), save(folder / "new.json", new)
+    return xmcpgen("diff", "old.json", "new.json", *flags, cwd=folder, status=None)
+
+
+@pytest.mark.parametrize(("old", "new", "kind", "text"), CHANGES.values(), ids=CHANGES)
+def test_diff(tmp_path, old, new, kind, text):
+    result = diff(tmp_path, document(old), document(new), "--format", "json")
+    first = json.loads(result.stdout)[0]
+    assert first["kind"] == kind and text in first["message"]
+    assert result.exit_code == (kind in ("breaking", "safety"))
+
+
+def test_diff_of_a_catalog_and_its_own_recursive_document(tmp_path):
+    tree = record(kids={"items": ref("Tree")}, kind={"oneOf": [record(a=TEXT), record(b=TEXT)]})
+    project = generate(tmp_path, document(taking(ref("Tree")), schemas={"Tree": tree}))
+    result = xmcpgen("diff", project.package / "tools.json", "config.json", cwd=tmp_path)
+    assert result.stdout == "No change to the tools.\n"
+
+
+def test_diff_as_markdown_covers_prompts(tmp_path):
+    old = document(taking({"enum": ["<b>", "a"]}), mcp={"prompts": [{"name": "hi", "text": "Hi"}]})
+    said = diff(tmp_path, old, document(taking({"enum": ["a"]})), "--format", "markdown").stdout
+    assert '### Breaking\n\n- `a`: `x` no longer takes "\\<b\\>"\n- `prompt hi`: is removed' in said
+
+
+def good(name, words, **keys):
+    return operation(name, **{"description": words, "intent_examples": [words], **keys})
+
+
+def lint(folder, operations, *flags, status=0):
+    save(folder / "config.json", document(operations))
+    return xmcpgen("lint", *flags, cwd=folder, status=status).stdout
+
+
+FAULTS = {
+    "unconfirmed-write": good("refundOrder", "Give money back"),
+    "credential-endpoint": good("createToken", "Mint access"),
+    "description": good("b", "List cats", intent_examples=["Other words"]),
+    "intent-example": good("b", "Feed dogs", intent_examples=["Show the cats"]),
+    "envelope": good("b", "Feed dogs", reply=record(ok={"type": "boolean"})),
+    "client-limit": good("b", "Feed dogs", tool_name="n" * 60),
+    "invalid-openapi": operation("b", exposed=None, more={"deprecated": "soon"}),
+    "reference": operation("b", exposed=None, body=ref("Gone")),
+}
+
+
+@pytest.mark.parametrize("code", FAULTS)
+def test_lint_rule(tmp_path, code):
+    operations = {"GET /a": good("a", "List cats"), "POST /b": FAULTS[code]}
+    (finding,) = json.loads(lint(tmp_path, operations, "--format", "json"))
+    assert (finding["code"], finding["file"]) == (code, "config.json") and finding["line"] > 20
+    assert lint(tmp_path, operations, "--strict", "--format", "github", status=1).startswith(
+        f"::warning file=config.json,line={finding['line']},title={code}::"
+    )
+
+
+def test_lint_passes_a_good_document_and_groups_a_large_one(tmp_path):
+    assert (
+        lint(tmp_path, {"GET /a": good("a", "List cats")}, "--strict") == "0 errors, 0 warnings.\n"
+    )
+    said = lint(tmp_path, {f"POST /{n}": operation(f"send{n}") for n in range(300)})
+    assert len(said.splitlines()) < 30 and "297 more" in said
