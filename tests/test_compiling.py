@@ -7,8 +7,8 @@ import jsonschema_rs
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from xmcpgen.diagnostics import Diagnostics
 from xmcpgen.compiler.catalog import compile_document
+from xmcpgen.diagnostics import Diagnostics
 from xmcpgen.runtime.schemas import children, validator_for
 from xmcpgen.runtime.shorten import shorten
 from xmcpgen.spec.document import load_document

@@ -87,9 +87,19 @@ BAD = {
     "html": ("a.json", "\n<!DOCTYPE html><html>", "a.json:1:", "HTML page", "raw JSON"),
     "postman": ("a.json", {"info": {"_postman_id": "1"}, "item": []}, "Postman", "Convert"),
     "version": ("a.json", {"openapi": "4.0.0"}, "4.0.0 is not supported"),
-    "near-miss": ("a.yaml", block("requires_confirmaton: true"), "a.yaml:8:", '"requires_confirmation"?'),
+    "near-miss": (
+        "a.yaml",
+        block("requires_confirmaton: true"),
+        "a.yaml:8:",
+        '"requires_confirmation"?',
+    ),
     "duplicate": ("a.yaml", block("exposed: false"), "a.yaml:8:", "stands twice"),
-    "duplicate-json": ("a.json", '{"openapi": "3.0.0", "x-mcp": {"exposed": false,\n"exposed": true}}', "a.json:2:", "twice"),
+    "duplicate-json": (
+        "a.json",
+        '{"openapi": "3.0.0", "x-mcp": {"exposed": false,\n"exposed": true}}',
+        "a.json:2:",
+        "twice",
+    ),
     "two-spellings": ("a.yaml", block("enabled: false"), "a.yaml:8:", "two spellings"),
     "wrong-type": ("a.yaml", block("timeout: soon"), "a.yaml:8:", '"timeout"'),
     "empty-marker": ("a.yaml", block("requires_confirmation:"), "a.yaml:8:", "true or false"),
@@ -101,7 +111,7 @@ BAD = {
     "deep-yaml": ("a.yaml", "a: " + "[" * 100_000, "deeper than 128"),
     "alias-bomb": ("a.yaml", alias_bomb(), "aliases expand past"),
     "alias-cycle": ("a.yaml", HEAD + "a: &a [*a]", "a.yaml:3:", "alias"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", BAD.values(), ids=BAD)

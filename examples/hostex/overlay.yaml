@@ -84,7 +84,7 @@ actions:
           Change the nightly price of a channel listing for date ranges. Success means only that
           the change is queued for the channel.
         intent_examples:
-          - Change the Airbnb price to 200 at New Year
+          - Change the nightly price to 200 at New Year
         requires_confirmation: true
 
   - target: $.paths['/listings/restrictions'].post
@@ -277,7 +277,7 @@ actions:
         tool_name: list_reviews
         description: Find reviews and ratings by property, status or date.
         intent_examples:
-          - Show my latest ratings
+          - List my latest ratings
 
   - target: $.paths['/reviews/{reservation_code}'].post
     update:
