@@ -139,6 +139,15 @@ def test_what_cant_be_sent_is_an_error_by_name_and_skipped_by_inheritance(tmp_pa
     assert list(project.tools) == ["a"] and "POST /x is skipped" in project.result.stderr
 
 
+def test_placeholders_as_frameworks_write_them(tmp_path, api):
+    kind, number = parameter("kind", "path", {"type": "object"}), parameter("n", "path", INTEGER)
+    spec = document({"GET /a/:kind/<int:n>": operation("a", kind, number)})
+    with generate(tmp_path, spec).stdio(api) as client:
+        assert not client.call("a", kind="USERS", n=7).failed and api.only.target == "/a/USERS/7"
+    stand_in = document({"PUT /<upload_url>": operation("upload")})
+    assert "<upload_url> in its path" in refusal(tmp_path / "other", stand_in)
+
+
 def test_examples_are_kept_and_wrong_defaults_dropped(tmp_path):
     parameters = [
         parameter("a", example="one"),

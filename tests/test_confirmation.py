@@ -106,9 +106,11 @@ def test_a_token_cant_stand_in_for_a_person_who_can_be_asked(server, api):
 
 def test_strict_refuses_clients_that_cant_ask(project, api):
     with project.http(api, confirm="strict") as server:
-        for version in (MODERN, LEGACY):
-            result = server.client(version=version).call("destroy", id="7")
-            assert result.failed and not result.token and "elicitation" in result.text
+        result = server.client(version=LEGACY).call("destroy", id="7")
+        assert result.failed and not result.token and "elicitation" in result.text
+        error = server.client().attempt("destroy", id="7").json()["error"]
+        assert error["code"] == -32021 and "Nothing was done" in error["message"]
+        assert "elicitation" in error["data"]["requiredCapabilities"]
         assert not api.seen
         assert not server.client(person=agree).call("destroy", id="7").failed
 

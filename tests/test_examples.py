@@ -1,5 +1,6 @@
 """Each behaviour that an example's README lists, over HTTP."""
 
+import asyncio
 import json
 import runpy
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import threading
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from .support.api import Answer
 from .support.clients import WEB, RpcError, agree
@@ -189,7 +191,15 @@ def test_the_hostex_overlay(tmp_path, api):
         pytest.skip(f"the vendor's document is not ours to ship, and is not at {spec}")
     project = generate(tmp_path, spec, "--overlay", EXAMPLES / "hostex/overlay.yaml", name="hostex")
     api.queue = [Answer({"error_code": code}) for code in (0, 200, 404)]
-    with project.stdio(api, token="secret") as client:
-        assert len(client.tools()) == 27
-        assert [client.call("search_reservations").failed for _ in "abc"] == [False, False, True]
+    environment = project.environment(api, token="secret")
+    server = StdioServerParameters(
+        command=sys.executable, args=project.command[1:], env=environment
+    )
+
+    async def with_the_sdk():
+        async with Client(server) as client:
+            assert len((await client.list_tools()).tools) == 27
+            return [(await client.call_tool("search_reservations")).is_error for _ in "abc"]
+
+    assert asyncio.run(with_the_sdk()) == [False, False, True]
     assert api.seen[0].headers["Hostex-Access-Token"] == "secret"

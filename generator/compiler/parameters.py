@@ -8,8 +8,9 @@ from typing import cast
 from urllib.parse import quote, unquote
 
 from ..diagnostics import Diagnostics, Problem
-from ..runtime.catalog import Location
-from ..runtime.schemas import branches
+from ..runtime.catalog import Location, Schema
+from ..runtime.request import PLACEHOLDER
+from ..runtime.schemas import ANNOTATIONS, branches
 from ..spec.document import Operation
 from ..spec.model import Parameter
 from .exact import ExactSchemas
@@ -27,7 +28,7 @@ _STYLES = {
 _OWN_HEADERS = {"accept", "content-type", "content-length", "host", "transfer-encoding"}
 _OWN_HEADERS |= {"connection", "accept-encoding"}
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_TEXT_OR_OBJECT = {"anyOf": [{"type": "string"}, {"type": "object"}]}
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,17 @@ def route_of(operation: Operation, declared: list[Parameter]) -> Route:
         return f"{{{name}}}"
 
     for name in in_path:
-        path = re.sub(rf"(?<=/):{re.escape(name)}(?=/|$)", lambda m: f"{{{m[0][1:]}}}", path)
-    path = _PLACEHOLDER.sub(placeholder, path)
+        # As web frameworks write them: `:id`, `<id>` and `<int:id>`.
+        written = rf"(?<=/):{re.escape(name)}(?=/|$)|<(\w+:)?{re.escape(name)}>"
+        path = re.sub(written, "{" + name.replace("\\", r"\\") + "}", path)
+    path = PLACEHOLDER.sub(placeholder, path)
+    if stand_in := re.search(r"<[\w:-]+>", PLACEHOLDER.sub("", path)):
+        raise unsendable(operation.node, f"{stand_in[0]} in its path stands for no parameter")
     fixed = []
     for pair in filter(None, query.split("&")):
         key, _, value = map(unquote, pair.partition("="))
         same = [each for each in others if (each.location, each.name) == ("query", key)]
-        if not (match := _PLACEHOLDER.fullmatch(value)):
+        if not (match := PLACEHOLDER.fullmatch(value)):
             fixed.append(quote(pair, safe="=%/:,;@!$'()*+[]"))
             others = [each for each in others if each not in same]
         elif not same:
@@ -92,6 +97,10 @@ def parameter_inputs(
     return inputs
 
 
+def _is_bare_object(schema: Schema) -> bool:
+    return schema.get("type") == "object" and ANNOTATIONS.issuperset(schema.keys() - {"type"})
+
+
 def _input(parameter: Parameter, exact: ExactSchemas) -> Input:
     name, location, place = parameter.name, parameter.location, parameter.place
     if location not in _STYLES or not name:
@@ -99,6 +108,9 @@ def _input(parameter: Parameter, exact: ExactSchemas) -> Input:
     if location == "header" and not HEADER_NAME.fullmatch(name):
         raise unsendable(place, f'"{name}" is not a valid header name')
     schema = exact.without_null(exact.exact(parameter.schema))
+    if location == "path" and _is_bare_object(whole := exact.resolved(schema)):
+        # Generators write this for a type that they can't describe, whose values are text.
+        schema = {k: v for k, v in whole.items() if k != "type"} | _TEXT_OR_OBJECT
     shapes = branches(schema, exact.definitions)
     structured = [shape for shape in shapes if shape.get("type") in ("array", "object")]
     style, media_type = parameter.style, parameter.media_type or ""

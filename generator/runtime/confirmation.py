@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from . import jsontext
 from .callers import Caller
 from .catalog import CONFIRMATION_TOKEN, Json, Tool
-from .errors import BadRequest, Declined, Refused, Unconfirmed
+from .errors import BadRequest, Declined, Unconfirmed
 from .store import Store
 
 LIFETIME_SECONDS = 600
@@ -40,6 +40,10 @@ class Question(Exception):
         self.message, self.state = message, state
 
 
+class CannotAsk(Exception):
+    """Only a person may agree, and the client can't reach one. Each era has its way to say so."""
+
+
 @dataclass(frozen=True)
 class Action:
     tool: Tool
@@ -63,7 +67,7 @@ class Confirmations:
         if person.answers_on_retry:
             return await self._by_retry(action, person)
         if self._mode == "strict":
-            raise Refused(
+            raise CannotAsk(
                 f"Nothing was done. {action.tool.name} needs a person's confirmation, and this "
                 "client can't ask for one. Use a client that supports MCP elicitation."
             )

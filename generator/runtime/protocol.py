@@ -16,10 +16,10 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from .callers import SCOPE_KEY, Visit
 from .catalog import Json
-from .confirmation import UNREACHABLE, Person, Question
+from .confirmation import UNREACHABLE, CannotAsk, Person, Question
 from .errors import BadRequest, Refused, ToolError
 from .prompts import filled_prompt, listed_prompt
-from .results import Result
+from .results import Result, error_result
 from .service import Service
 
 Context = ServerRequestContext[Any, Any]
@@ -32,6 +32,7 @@ _FORM = {
     "properties": {"confirm": {"type": "boolean", "title": "Yes, go ahead"}},
     "required": ["confirm"],
 }
+_NEEDS_FORMS: Json = {"requiredCapabilities": {"elicitation": {"form": {}}}}
 # Lists differ from caller to caller.
 _UNCACHED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
@@ -106,6 +107,12 @@ class _Handlers:
                 "inputRequests": {_QUESTION_KEY: {"method": "elicitation/create", "params": form}},
                 "requestState": question.state,
             }
+        except CannotAsk as refusal:
+            visit.outcome = "refused"
+            if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                code = types.MISSING_REQUIRED_CLIENT_CAPABILITY
+                raise MCPError(code, str(refusal), _NEEDS_FORMS) from None
+            result = error_result(str(refusal))
         content = result.content
         if context.protocol_version < "2025-03-26":
             content = [_without_audio(block, params.name) for block in content]

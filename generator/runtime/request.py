@@ -12,7 +12,7 @@ from .catalog import Argument, Endpoint, Json
 from .errors import Invalid
 from .jsontext import MISSING, dumps
 
-_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 
 @dataclass
@@ -97,7 +97,7 @@ def _query_string(argument: Argument, value: Json) -> str:
 
 
 def _path(template: str, values: dict[str, str]) -> str:
-    pieces = _PLACEHOLDER.split(template)
+    pieces = PLACEHOLDER.split(template)
     return "".join(
         values[piece] if index % 2 else quote(piece, safe="/:@!$&'()*+,;=%")
         for index, piece in enumerate(pieces)
