@@ -63,10 +63,8 @@ class Judge:
 
 
 def _load(path):
-    if path.suffix == ".json":
-        document = json.loads(path.read_bytes())
-    else:
-        document = read_file(path.as_uri())
+    is_json = path.suffix == ".json"
+    document = json.loads(path.read_bytes()) if is_json else read_file(path.as_uri())
     for scheme in document.get("components", {}).get("securitySchemes", {}).values():
         # HTTP takes `Bearer` in any case, and the validator only in lower case.
         scheme.update({"scheme": scheme["scheme"].lower()} if "scheme" in scheme else {})

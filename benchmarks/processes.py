@@ -1,0 +1,83 @@
+"""Starts the programs that are compared, and reads what they use."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+PROGRAMS = Path(__file__).parent / "programs"
+RENTALS = Path(__file__).parent.parent / "examples" / "rentals" / "config.json"
+NOWHERE = "http://127.0.0.1:9"
+SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+@dataclass(frozen=True)
+class Program:
+    command: list[str]
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def start(self, *more: object, **options: object) -> subprocess.Popen[bytes]:
+        environment = {"PATH": os.environ["PATH"], **self.environment}
+        return subprocess.Popen([*self.command, *map(str, more)], env=environment, **options)
+
+    @contextmanager
+    def listening(self, *flags: str) -> Iterator[tuple[int, str]]:
+        """Its process id and URL. The port is its last argument."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        process = self.start(*flags, port, **SILENT)
+        try:
+            while not _accepts(port):
+                assert process.poll() is None, self.command
+                time.sleep(0.05)
+            yield process.pid, f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _accepts(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def generator(spec: Path, out: Path, *flags: str) -> Program:
+    command = [sys.executable, "-m", "xmcpgen", "generate", str(spec), "--name", "bench"]
+    return Program([*command, "--out", str(out), *flags])
+
+
+def ours(spec: Path, out: Path, *flags: str, **settings: str) -> Program:
+    assert generator(spec, out, *flags).start(**SILENT).wait() == 0
+    settings = {"base_url": NOWHERE, "token": "the-api-token", **settings}
+    environment = {f"BENCH_MCP_{name.upper()}": value for name, value in settings.items()}
+    environment["PYTHONPATH"] = str(out / "src")
+    return Program([sys.executable, "-m", "bench_mcp"], environment)
+
+
+def peer(python: str, spec: Path, url: str = NOWHERE) -> Program:
+    command = [python, str(PROGRAMS / "peer.py"), str(spec), url]
+    return Program(command, {"FASTMCP_CHECK_FOR_UPDATES": "off"})
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
+
+
+def peak_megabytes(pid: int) -> dict[int, float]:
+    """The most that it, and each of its children, has held so far."""
+    peaks = {}
+    with suppress(OSError, TypeError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        peaks[pid] = int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                peaks |= peak_megabytes(int(child))
+    return peaks

@@ -1,0 +1,19 @@
+"""FastMCP's `from_openapi`, with its defaults. Usage: SPEC API_URL [PORT]; stdio without one."""
+
+import json
+import sys
+from pathlib import Path
+
+import httpx2
+import yaml
+from fastmcp import FastMCP
+
+path, url, port = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+text = path.read_text("utf-8")
+document = json.loads(text) if path.suffix == ".json" else yaml.load(text, yaml.CSafeLoader)
+server = FastMCP.from_openapi(document, client=httpx2.AsyncClient(base_url=url, trust_env=False))
+if port:
+    quiet = {"log_level": "warning", "uvicorn_config": {"access_log": False}}
+    server.run("http", show_banner=False, port=int(port[0]), stateless_http=True, **quiet)
+else:
+    server.run(show_banner=False)
