@@ -24,7 +24,7 @@ def report(label: str, runs: Runs, unit: str = "", at_most: float | None = None)
     figure = f"{_rounded(median(runs))} {unit}".rstrip()
     verdict = ""
     if at_most is not None:
-        verdict = f"{'meets' if median(runs) <= at_most else 'MISSES'} {at_most:.3g}"
+        verdict = f"{'meets' if median(runs) <= at_most else 'MISSES'} {_rounded(at_most)}"
     spread = f"({_rounded(min(runs))} to {_rounded(max(runs))})"
     print(f"{label:58} {figure:>10} {spread:20} {verdict}".rstrip(), flush=True)
 

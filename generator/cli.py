@@ -78,7 +78,10 @@ def _run(
         from .commands.watch import watch as keep_running
 
         sys.exit(keep_running(once))
-    sys.exit(once(set()))
+    status = once(set())
+    # Otherwise the collector walks the whole document once more, at exit.
+    gc.freeze()
+    sys.exit(status)
 
 
 @main.command()

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 import tomllib
 
 import pytest
@@ -223,3 +224,36 @@ def test_watch_follows_every_input_and_survives_a_half_saved_file(tmp_path):
         eventually(lambda: "Acme API v3" in catalog.read_text())
     finally:
         process.kill()
+
+
+def test_a_repeated_run_compiles_nothing_yet_misses_no_change(tmp_path, monkeypatch):
+    operations = {f"GET /{n}": operation(f"read{n}") for n in range(70)}
+    operations["GET /a"] = operation("a", parameter("q", schema={"$ref": "q.json"}), colour="red")
+    save(tmp_path / "q.json", {"type": "string"})
+    save(tmp_path / "o.json", overlay({"target": "$.info", "update": {"title": "First"}}))
+    spec = save(tmp_path / "config.json", document(operations))
+    time.sleep(0.2)
+    project = generate(tmp_path, spec, "--overlay", "o.json")
+
+    def check(*flags, status):
+        return xmcpgen("generate", "--out", "out", "--check", *flags, cwd=tmp_path, status=status)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("xmcpgen.commands.generate.build", None)
+        assert '"colour" is ignored' in check(status=0).stderr
+        assert "71 tools" in xmcpgen("generate", "--out", "out", cwd=tmp_path).stdout
+    check("--hosting", status=1)
+    custom = "@tool()\nasync def report() -> None: ...\n"
+    for path, old, new in (
+        (spec, "read69", "other"),
+        (tmp_path / "q.json", "string", "number"),
+        (tmp_path / "o.json", "First", "Other"),
+        (project.package / "custom.py", '"""Your', f'{custom}"""Your'),
+        (project.folder / "TOOLS.md", "read69", "edited"),
+        (project.folder / "pyproject.toml", "aiohttp>", "aiohttp<"),
+    ):
+        original = path.read_text()
+        save(path, original.replace(old, new))
+        check(status=1)
+        save(path, original)
+        check(status=0)

@@ -27,8 +27,9 @@ from ..spec.source import Source
 from .building import Build
 from .console import plural, progress, say
 from .drafts import draft_blocks
-from .generate import COPIES, Extras, produce, with_copies
+from .generate import produce
 from .job import PYPROJECT, Job, read_recorded
+from .planning import COPIES, Extras, with_copies
 
 OVERLAY = "overlay.yaml"
 WORKFLOW = ".github/workflows/xmcpgen.yml"

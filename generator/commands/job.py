@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 import tomllib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -51,12 +52,13 @@ class Job:
     redirected_to: str | None = None
     read_paths: set[Path] = field(default_factory=set, compare=False)
     """Gathers the files that a run reads, for `--watch`."""
+    started: float = field(default_factory=time.time, compare=False)
 
     @property
     def location(self) -> Location:
         return Location(self.spec, self.redirected_to or self.url)
 
-    def record(self, folder: Path, name: str) -> dict[str, object]:
+    def record(self, folder: Path, name: str | None) -> dict[str, object]:
         def relative(path: Path) -> str:
             try:
                 return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()

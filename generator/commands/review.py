@@ -17,7 +17,7 @@ from ..review.lint import lint
 from ..runtime.catalog import FORMAT, Catalog
 from ..spec.document import apply_overlays, load_document, open_document
 from ..spec.files import Files
-from ..spec.validation import Excerpt, validate
+from ..spec.validation import Excerpt
 from .building import custom_tools
 from .console import as_github, as_json, as_text, plural, progress, say
 from .job import Job, is_same_spec
@@ -27,7 +27,7 @@ def find_faults(job: Job, diagnostics: Diagnostics) -> int:
     with progress("Checking the document"):
         document = load_document(job.location, job.overlays, diagnostics)
         whole = Excerpt(document, None)
-        whole.report(validate(whole.data), diagnostics)
+        whole.validate(diagnostics)
         for problem in whole.dangling:
             diagnostics.add(replace(problem.diagnostic, severity="warning"))
         compiled = compile_document(document, job.name, job.expose_all, diagnostics)

@@ -28,13 +28,18 @@ def print_differences(differences: Sequence[Difference]) -> None:
         say()
 
 
-def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) -> None:
+def headline(catalog: Catalog, custom: Sequence[Tool]) -> str:
     tools = [*catalog.exposed, *custom]
-    total, size, folder = Tally("Total", tools), list_size(tools), shown(changes.folder)
-    say(
+    total, size = Tally("Total", tools), list_size(tools)
+    return (
         f"{catalog.command}: {plural(len(tools), 'tool')} ({total.reads} read, {total.writes} "
         f"write, {total.confirmed} need confirmation); the tool list is {size / 1000:,.0f} kB"
     )
+
+
+def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) -> None:
+    tools, folder = [*catalog.exposed, *custom], shown(changes.folder)
+    say(headline(catalog, custom))
     if not changes.items:
         say(f"{folder} is up to date.")
         return
@@ -49,7 +54,7 @@ def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) ->
     for each in categories:
         counts = f"{len(each.tools):5}  {each.reads:4}  {each.writes:5}  {each.confirmed:7}"
         say(f"  {each.name[:width]:{width}}  {counts}")
-    if len(tools) > MOST_TOOLS or size > MOST_LIST_BYTES:
+    if len(tools) > MOST_TOOLS or list_size(tools) > MOST_LIST_BYTES:
         say(f"\nThat is too much for some clients: serve it with {catalog.prefix}TOOL_MODE=search.")
     say(f"\n{plural(len(changes.items), 'file')} changed in {folder}. Next:")
     say(f"  pip install -e {shlex.quote(folder if folder[0] in './' else f'./{folder}')}")

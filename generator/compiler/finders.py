@@ -30,7 +30,7 @@ def find_finders(pairs: Sequence[tuple[Tool, Operation]], replies: Replies) -> d
     for candidates in yielding.values():
         candidates.sort(key=lambda each: -each[0])
         del candidates[_MOST_CANDIDATES:]
-    finders = {}
+    finders, searches = {}, {tool.name: takes_text(tool) for tool, _ in pairs}
     for tool, operation in pairs:
         path, ranked = operation.path.split("/"), []
         for thing in needs[tool.name]:
@@ -39,10 +39,10 @@ def find_finders(pairs: Sequence[tuple[Tool, Operation]], replies: Replies) -> d
                 for weight, finder, other in yielding[thing]
                 if finder is not tool
             ]
-            best = [finder for _, finder in sorted(scored, key=lambda each: -each[0])]
+            best = [finder.name for _, finder in sorted(scored, key=lambda each: -each[0])]
             # One that lists them and one that searches by name, as requests come in both kinds.
-            other_kind = [each for each in best[1:] if takes_text(each) != takes_text(best[0])]
-            ranked.append([each.name for each in (*best[:1], *other_kind[:1], *best[1:])])
+            other_kind = [each for each in best[1:] if searches[each] != searches[best[0]]]
+            ranked.append([*best[:1], *other_kind[:1], *best[1:]])
         in_turn = (each[at] for at in range(_MOST_FINDERS) for each in ranked if at < len(each))
         finders[tool.name] = list(dict.fromkeys(in_turn))[:_MOST_FINDERS]
     return finders

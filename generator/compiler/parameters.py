@@ -55,7 +55,7 @@ def route_of(operation: Operation, declared: list[Parameter]) -> Route:
         used[name] = replace(parameter, reserved=parameter.reserved or spans_segments)
         return f"{{{name}}}"
 
-    for name in in_path:
+    for name in in_path if ":" in path or "<" in path else ():
         # As web frameworks write them: `:id`, `<id>` and `<int:id>`.
         written = rf"(?<=/):{re.escape(name)}(?=/|$)|<(\w+:)?{re.escape(name)}>"
         path = re.sub(written, "{" + name.replace("\\", r"\\") + "}", path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,10 +17,9 @@ from .models import Shapes, write_models
 from .python import LINE_LENGTH, api_methods, formatted
 from .reference import FILE_NAME, Tally, render_reference
 from .samples import Sampler
-from .templates import Templates
+from .templates import Templates, generator_sources
 
-_GENERATOR = Path(__file__).resolve().parent.parent
-_RUNTIME = _GENERATOR / "runtime"
+_RUNTIME = Path(__file__).resolve().parent.parent / "runtime"
 _PACKAGE = "src/package"
 _GENERATED = ("README.md", ".env.example", f"{_PACKAGE}/__init__.py", f"{_PACKAGE}/__main__.py")
 _SEEDS = (".gitignore", f"{_PACKAGE}/custom.py", "tests/test_server.py")
@@ -46,13 +45,19 @@ class Rendering:
     def fingerprint(self) -> str:
         """Of all that the generated files are made from. While it holds, they needn't be made."""
         digest = hashlib.sha256(self.catalog_text.encode() + to_json([self.custom, self.hosting]))
-        for path in (*sorted(_GENERATOR.rglob("*.py")), *self.templates.paths.values()):
+        for path in (*generator_sources(), *self.templates.paths.values()):
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
         return digest.hexdigest()
 
-    def generated(self, executor: Executor) -> dict[str, str]:
-        package, shapes = f"src/{self.catalog.package}", Shapes(self.catalog)
-        models = executor.submit(_formatted_models, shapes.classes)
+    @cached_property
+    def _shapes(self) -> Shapes:
+        return Shapes(self.catalog)
+
+    def start_models(self, executor: Executor) -> Future[str]:
+        return executor.submit(_formatted_models, self._shapes.classes)
+
+    def generated(self, models: Future[str]) -> dict[str, str]:
+        package, shapes = f"src/{self.catalog.package}", self._shapes
         methods = api_methods(self.catalog, shapes.arguments)
         return {
             **dict(self.file(name) for name in _GENERATED),

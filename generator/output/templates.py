@@ -22,6 +22,10 @@ BUILT_IN = next(
 )
 
 
+def generator_sources() -> list[Path]:
+    return sorted(_PACKAGE.rglob("*.py"))
+
+
 def _by_name(folder: Path) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*.j2"))}
 

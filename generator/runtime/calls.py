@@ -204,5 +204,5 @@ def _as_json(given: dict[str, Any]) -> dict[str, Json]:
 
 
 def _request_id(reply: Reply, source: str) -> str | None:
-    found = reply.headers.get(source.lower()) or jsontext.field_at(reply.exact_json(), source)
+    found = reply.headers.get(source.lower()) or jsontext.field_at(reply.exact_json, source)
     return str(found)[:200] if isinstance(found, str | int) else None

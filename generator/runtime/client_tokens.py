@@ -7,10 +7,10 @@ import time
 from urllib.parse import quote_plus, urlencode
 
 from .credentials import basic_text
-from .errors import ToolError
+from .errors import Fault, ToolError
 from .reply import Reply
 from .request import Request
-from .transport import Fault, Transport
+from .transport import Transport
 
 _TIMEOUT = 15
 _FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}

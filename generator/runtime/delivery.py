@@ -5,13 +5,16 @@ from __future__ import annotations
 import asyncio
 import time
 from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
 from .addresses import origin_of
-from .errors import OutcomeUnknown, ToolError
+from .errors import Fault, OutcomeUnknown, ToolError
 from .reply import Reply
 from .request import Request
-from .transport import Fault, Transport
+
+if TYPE_CHECKING:
+    from .transport import Transport
 
 ATTEMPTS = 3
 _MOST_REDIRECTS = 5

@@ -39,6 +39,14 @@ class MissingScope(Refused):
         self.scopes = scopes
 
 
+class Fault(Exception):
+    """No whole reply came. The message is free of URLs, which may hold a key."""
+
+    def __init__(self, reason: str, *, sent: bool = True, lasting: bool = False) -> None:
+        super().__init__(reason)
+        self.sent, self.lasting = sent, lasting
+
+
 class BadRequest(Exception):
     """The client, not the model, got it wrong: answered as a JSON-RPC error."""
 

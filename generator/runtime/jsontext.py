@@ -11,12 +11,13 @@ from .errors import Invalid
 
 MISSING: Json = object()
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
+_parsed = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal).decode
 
 
-def loads(text: str | bytes) -> Json:
+def loads(text: str) -> Json:
     """The value, with fractions as `Decimal`; `MISSING` if the text isn't JSON."""
     try:
-        return json.loads(text, parse_float=Decimal, parse_constant=Decimal)
+        return _parsed(text)
     except (ValueError, ArithmeticError, RecursionError):
         return MISSING
 
@@ -48,6 +49,7 @@ def scalar_text(value: Json) -> str:
 
 def same(left: Json, right: Json) -> bool:
     """Equality as JSON has it: `true` is not 1."""
+    left, right = (Decimal(repr(each)) if type(each) is float else each for each in (left, right))
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 

@@ -13,6 +13,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from opentelemetry import trace
 
 from .callers import SCOPE_KEY, Visit
 from .catalog import Json
@@ -41,7 +42,10 @@ def create_server(service: Service) -> Server[Any]:
     catalog, handlers = service.catalog, _Handlers(service)
 
     @asynccontextmanager
-    async def lifespan(_: Server[Any]) -> AsyncIterator[None]:
+    async def lifespan(running: Server[Any]) -> AsyncIterator[None]:
+        # The SDK's only middleware makes spans, which cost a twentieth of a call if nobody listens.
+        if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+            running.middleware.clear()
         try:
             yield
         finally:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from email.message import Message
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from pydantic_core import to_json
 
@@ -38,7 +38,7 @@ class Reply:
     def charset(self) -> str | None:
         return _parse_content_type(self.headers.get("content-type", ""))[1]
 
-    @property
+    @cached_property
     def text(self) -> str:
         try:
             return self.body.decode(self.charset or "utf-8", errors="replace")
@@ -48,6 +48,7 @@ class Reply:
     def json(self) -> Json:
         return json.loads(self.text.removeprefix("\ufeff"))
 
+    @cached_property
     def exact_json(self) -> Json:
         """The body with its numbers' digits kept, or `jsontext.MISSING`."""
         return jsontext.loads(self.text.removeprefix("\ufeff"))
@@ -58,13 +59,18 @@ class Reply:
         return replace(self, body=to_json(value), headers=headers)
 
 
-def failure_of(reply: Reply, endpoint: Endpoint) -> str | None:
+def judged(reply: Reply, endpoint: Endpoint) -> Reply:
+    failure = _failure_of(reply, endpoint)
+    return replace(reply, failure=failure) if failure else reply
+
+
+def _failure_of(reply: Reply, endpoint: Endpoint) -> str | None:
     if not 200 <= reply.status < 300:
         return f"The API answered HTTP {reply.status}."
     rule = endpoint.success
     if rule is None or not reply.body:
         return None
-    value = reply.exact_json()
+    value = reply.exact_json
     if value is jsontext.MISSING:
         # A download has no envelope, but a maintenance page or a broken reply is no success.
         is_page = reply.media_type.endswith("html") and "html" not in endpoint.accept
@@ -73,8 +79,7 @@ def failure_of(reply: Reply, endpoint: Endpoint) -> str | None:
     if not isinstance(value, dict):
         return None
     found = jsontext.field_at(value, rule.field)
-    expected = jsontext.loads(jsontext.dumps(rule.values))
-    if any(jsontext.same(found, each) for each in expected):
+    if any(jsontext.same(found, each) for each in rule.values):
         return None
     shown = "missing" if found is jsontext.MISSING else jsontext.dumps(found)[:200]
     return f"The API reported a failure under HTTP {reply.status}: {rule.field} is {shown}."

@@ -42,6 +42,9 @@ def serve_http(project: Project, host: str, port: int) -> None:
         proxy_headers=False,
         lifespan="on",
         ws="none",
+        # httptools is faster, but holds headers of any size in memory.
+        http="h11",
+        server_header=False,
         # Longer than proxies keep idle connections, so that they never reuse a closed one.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,

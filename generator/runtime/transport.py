@@ -10,18 +10,11 @@ from functools import lru_cache
 import aiohttp
 from yarl import URL
 
+from .errors import Fault
 from .reply import Reply
 from .request import Request
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
-
-
-class Fault(Exception):
-    """No whole reply came. The message is free of URLs, which may hold a key."""
-
-    def __init__(self, reason: str, *, sent: bool = True, lasting: bool = False) -> None:
-        super().__init__(reason)
-        self.sent, self.lasting = sent, lasting
 
 
 class Transport:

@@ -9,8 +9,9 @@ from . import VERSION
 from .addresses import Addresses
 from .catalog import Catalog, Endpoint, Json, Tool
 from .credentials import Credentials, attach
+from .delivery import deliver
 from .redaction import MASK, redact, redact_header
-from .reply import Reply, failure_of
+from .reply import Reply, judged
 from .request import Request, build_request
 from .settings import Settings
 
@@ -68,8 +69,6 @@ class Upstream:
     async def _send_once(
         self, tool: Tool, arguments: dict[str, Json], own: str | None
     ) -> tuple[Reply, str | None]:
-        from .delivery import deliver
-
         endpoint = tool.endpoint
         assert endpoint is not None
         request = self._unsigned(endpoint, arguments)
@@ -92,9 +91,7 @@ class Upstream:
         for name in _SHOWN_HEADERS:
             if name in headers:
                 headers[name] = redact_header(headers[name], secrets, self._query_keys)
-        body = redact(reply.body, secrets)
-        failure = failure_of(Reply(reply.status, body, headers), endpoint)
-        return Reply(reply.status, body, headers, failure), fetched
+        return judged(Reply(reply.status, redact(reply.body, secrets), headers), endpoint), fetched
 
     def _unsigned(self, endpoint: Endpoint, arguments: dict[str, Json]) -> Request:
         request = build_request(endpoint, self.addresses.base_url(endpoint.server), arguments)

@@ -140,8 +140,9 @@ def _inline_operations(root: Node, references: References) -> None:
     inline(root, "paths")
     for path, _ in list(root["paths"].members()):
         inline(root["paths"], path)
-        for method in METHODS:
-            inline(root["paths"][path], method)
+        item = root["paths"][path]
+        for method in filter(item.__contains__, METHODS):
+            inline(item, method)
 
 
 def _operations(root: Block[RootKeys], diagnostics: Diagnostics) -> Iterator[Operation]:

@@ -103,7 +103,8 @@ class OpenApi3:
 
     def server(self, *owners: Node) -> str:
         """The first server of the nearest owner that has any; the root is the last owner."""
-        lists = (self.references.section(each, "servers") for each in (*owners, self.root))
+        having = (each for each in (*owners, self.root) if "servers" in each)
+        lists = (self.references.section(each, "servers") for each in having)
         servers = [_server_url(each) for listed in lists for each in listed.items()]
         url = servers[0] if servers else ""
         url = f"https:{url}" if url.startswith("//") and not is_url(self.root.source.uri) else url

@@ -37,7 +37,7 @@ class Excerpt:
         self._moved: dict[Node, Pointer] = {}
         self._pending: list[tuple[Node, Pointer]] = []
         self.dangling: list[Problem] = []
-        self.data: Json = self._copy(self._root, ()) if operations is None else {}
+        self._data: Json = self._copy(self._root, ()) if operations is None else {}
         if operations is not None:
             self._take(operations)
         for node, pointer in self._pending:
@@ -46,8 +46,8 @@ class Excerpt:
     def _take(self, operations: Sequence[Operation]) -> None:
         for key in ("openapi", "swagger", "info", "servers", "host", "basePath", "schemes"):
             if key in self._root:
-                self.data[key] = self._copy(self._root[key], (key,))
-        self.data["paths"] = {}
+                self._data[key] = self._copy(self._root[key], (key,))
+        self._data["paths"] = {}
         for operation in operations:
             for key, node in operation.item.members():
                 if key not in (*METHODS, "additionalOperations"):
@@ -58,7 +58,7 @@ class Excerpt:
             self._put(pointer, self._copy(Node(request, operation.node.source, pointer), pointer))
 
     def _put(self, pointer: Pointer, value: Json) -> None:
-        parent = self.data
+        parent = self._data
         for step in pointer[:-1]:
             if not isinstance(parent.get(step), dict):
                 parent[step] = {}
@@ -99,9 +99,9 @@ class Excerpt:
         steps = (str(s).replace("~", "~0").replace("/", "~1") for s in self._moved[target])
         return {"$ref": "#/" + "/".join(steps).replace("%", "%25")}
 
-    def report(self, findings: list[Finding], diagnostics: Diagnostics) -> None:
+    def validate(self, diagnostics: Diagnostics) -> None:
         originals = {pointer: node for node, pointer in self._moved.items()}
-        for pointer, message in findings:
+        for pointer, message in _findings(self._data):
             place = Node(None, self._root.source, pointer)
             for length in (2, 3):
                 if original := originals.get(pointer[:length]):
@@ -109,8 +109,7 @@ class Excerpt:
             diagnostics.warn("invalid-openapi", place, message)
 
 
-def validate(data: Json) -> list[Finding]:
-    """Takes and gives plain data, so that it can run in another process."""
+def _findings(data: Json) -> list[Finding]:
     import openapi_spec_validator as library
 
     version = "2" if "swagger" in data else str(data["openapi"])[:3].replace(".", "")

@@ -42,6 +42,6 @@ class Forward:
             raise Rejected("The API refuses this token.")
         scopes = None
         if self._scopes_field:
-            scopes = frozenset(words_of(field_at(reply.exact_json(), self._scopes_field)))
+            scopes = frozenset(words_of(field_at(reply.exact_json, self._scopes_field)))
         identity = f"token:{fingerprint(token)[:24]}"
         return Caller(identity, scopes, context=ANY_CONTEXT, credential=token), math.inf

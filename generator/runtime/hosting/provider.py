@@ -13,11 +13,10 @@ import jwt
 
 from ..catalog import Json
 from ..client_tokens import post_as_client
-from ..errors import SettingsError
+from ..errors import Fault, SettingsError
 from ..front_door import is_loopback
 from ..reply import Reply
 from ..request import Request
-from ..transport import Fault
 from ..upstream import Upstream
 from .methods import Rejected, Unavailable
 from .sealing import Claims

@@ -14,8 +14,9 @@ from aiohttp.abc import ResolveResult
 
 from ... import VERSION
 from ...catalog import Json
+from ...errors import Fault
 from ...request import Request
-from ...transport import Fault, Transport
+from ...transport import Transport
 from .forms import MAX_BYTES, OAuthError
 
 _TIMEOUT = 5

@@ -1,0 +1,110 @@
+"""Decides which of the project's files a run writes, and with what."""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+from collections.abc import Mapping
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..diagnostics import Diagnostics
+from ..output.changes import Changes
+from ..output.manifest import Manifest, digest, normalised
+from ..output.pyproject import merged_pyproject
+from ..output.rendering import Rendering
+from ..spec.document import Document
+from ..spec.files import Location, mirror_path
+from ..spec.validation import Excerpt
+from .building import Build
+from .console import progress
+from .job import PYPROJECT, Job, read_recorded
+
+COPIES = "spec"
+# Past this, a second process and a record of the run are worth their cost.
+MANY_TOOLS = 60
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What `init` and `--refresh` write in the same step as the project."""
+
+    fetched: Mapping[str, bytes] | None = None
+    given: Mapping[str, bytes] = field(default_factory=dict)
+    """Files that are the user's from then on."""
+    seeds: tuple[str, ...] = ()
+
+
+def with_copies(job: Job, folder: Path, document: Document) -> tuple[Job, Extras]:
+    """For a document just fetched from `job.url`: its files, and the job that reads them."""
+    sources = document.reader.references.load_all()
+    fetched = {(COPIES / mirror_path(each.uri)).as_posix(): each.content for each in sources}
+    final = document.root.source.uri
+    copy = Location(str(folder / COPIES / mirror_path(final)))
+    job = replace(job, spec=copy.spec, redirected_to=None if final == job.url else final)
+    return job, Extras(fetched)
+
+
+def plan(
+    job: Job,
+    built: Build,
+    rendering: Rendering,
+    extras: Extras,
+    changes: Changes,
+    diagnostics: Diagnostics,
+) -> Manifest:
+    old = changes.manifest
+    generated, fetched = old.generated, old.fetched
+    if old.fingerprint != rendering.fingerprint or not changes.are_intact(old.generated):
+        files = _rendered(built, rendering, diagnostics)
+        leftovers = [name for name in old.unfinished if not name.startswith(f"{COPIES}/")]
+        changes.replace_set({**old.generated, **dict.fromkeys(leftovers)}, files)
+        generated = {path: digest(content) for path, content in sorted(files.items())}
+    if extras.fetched is not None:
+        changes.replace_set(old.fetched, extras.fetched)
+        fetched = {path: digest(content) for path, content in sorted(extras.fetched.items())}
+    else:
+        # A cut-off refresh may have replaced some copies, which are no edits.
+        for path in old.unfinished.keys() - generated.keys():
+            content = changes.present(path) if path.startswith(f"{COPIES}/") else None
+            if content is not None and old.is_ours(path, content):
+                fetched = {**fetched, path: digest(content)}
+    for path, content in extras.given.items():
+        changes.put(path, content)
+    seeds = rendering.seed_names() | {name: name for name in extras.seeds}
+    for path, template in seeds.items():
+        if path not in old.seeded and changes.present(path) is None:
+            changes.put(path, rendering.file(template)[1].encode())
+    _plan_pyproject(job, rendering, changes)
+    return Manifest(
+        name=built.catalog.name,
+        fingerprint=rendering.fingerprint,
+        generated=generated,
+        fetched=fetched,
+        seeded=sorted({*old.seeded, *seeds}),
+    )
+
+
+def _rendered(built: Build, rendering: Rendering, diagnostics: Diagnostics) -> dict[str, bytes]:
+    executor: Executor = ThreadPoolExecutor(1)
+    if len(built.catalog.tools) > MANY_TOOLS:
+        executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), gc.disable)
+    with progress(f"Writing {len(built.catalog.tools)} tools"), executor:
+        # It takes as long as all the rest together.
+        models = rendering.start_models(executor)
+        Excerpt(built.document, list(built.compiled.operations.values())).validate(diagnostics)
+        files = rendering.generated(models)
+    return {path: text.encode() for path, text in files.items()}
+
+
+def _plan_pyproject(job: Job, rendering: Rendering, changes: Changes) -> None:
+    present = changes.present(PYPROJECT)
+    is_ours = read_recorded(changes.folder) is not None or bool(changes.manifest.generated)
+    text = normalised(present).decode() if present and is_ours else None
+    fresh = "" if text and "[project]" in text else rendering.file(PYPROJECT)[1]
+    settings = job.record(changes.folder, rendering.catalog.name)
+    merged = merged_pyproject(text, fresh, settings, job.hosting).encode()
+    if present and b"\r\n" in present:
+        merged = merged.replace(b"\n", b"\r\n")
+    changes.put(PYPROJECT, merged, ours=is_ours)
