@@ -103,8 +103,10 @@ def _is_bare_object(schema: Schema) -> bool:
 
 def _input(parameter: Parameter, exact: ExactSchemas) -> Input:
     name, location, place = parameter.name, parameter.location, parameter.place
-    if location not in _STYLES or not name:
-        raise unsendable(place, f'the parameter "{name}" has no name or no valid `in`')
+    if not name:
+        raise unsendable(place, "a parameter has no name")
+    if location not in _STYLES:
+        raise unsendable(place, f'the parameter "{name}" is `in` "{location}", which is no place')
     if location == "header" and not HEADER_NAME.fullmatch(name):
         raise unsendable(place, f'"{name}" is not a valid header name')
     schema = exact.without_null(exact.exact(parameter.schema))

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from .yaml_text import YamlLines
 
 _HTML = re.compile(r"\s*<(!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
-_JSON = re.compile(r"\s*[{\[]")
+# With a comment on top it is still meant as JSON, and the error should say so.
+_JSON = re.compile(r"\s*([{\[]|/[/*])")
 
 
 class Source:
@@ -29,6 +30,9 @@ class Source:
         if _HTML.match(text):
             remedy = "Use the raw JSON or YAML; the page's download link usually leads to it."
             raise Problem("not-openapi", FilePlace(label, 1), "this is an HTML page", remedy)
+        if text.lstrip().startswith("```"):
+            message, remedy = "this is in a Markdown code fence", "Delete the two lines of ```."
+            raise Problem("syntax", FilePlace(label, 1), message, remedy)
         self._is_json = not uri.lower().endswith((".yaml", ".yml")) and bool(_JSON.match(text))
         if self._is_json:
             self.data, self.duplicates = read_json(text, label)

@@ -23,6 +23,7 @@ _NUMBER = re.compile(
     r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
 )
 _TOO_DEEP = f"nesting is deeper than {MAX_NESTING} levels"
+_NO_BREAK_SPACE = re.compile(r"^ *(- *|[\w$./{}-]+:)?\xa0", re.MULTILINE)
 _TEXT_KEYS = ("since_version", "sinceVersion")
 _VALUE_KEYS = ("default", "example", "const")
 
@@ -56,6 +57,8 @@ class YamlReader:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             if "nesting depth" in str(error.problem):
                 raise Problem("limit", FilePlace(self._label, line), _TOO_DEEP) from None
+            if pasted := _NO_BREAK_SPACE.search(text):
+                raise self._pasted_space(text.count("\n", 0, pasted.end()) + 1) from None
             message = f"this is not valid YAML: {error.problem} {error.context or ''}".rstrip()
             remedy = "Check the indentation (no tabs), and quote text that holds ': ' or '#'."
             raise Problem("syntax", FilePlace(self._label, line), message, remedy) from None
@@ -79,6 +82,8 @@ class YamlReader:
             if not is_key:
                 self._put(value)
                 return
+            if value.startswith("\xa0") and event.implicit[0]:
+                raise self._pasted_space(event.start_mark.line + 1)
             top.key = value
             if value in top.value:
                 path = tuple(e.key or len(e.value) for e in self._open[1:-1])
@@ -154,6 +159,10 @@ class YamlReader:
             )
             raise self._problem("limit", event, message, "Use $ref for what is shared.")
         return value
+
+    def _pasted_space(self, line: int) -> Problem:
+        message = "this line has a no-break space, as text copied from a web page does"
+        return Problem("syntax", FilePlace(self._label, line), message, "Type a plain space there.")
 
     def _problem(self, code: str, event: Json, message: str, remedy: str = "") -> Problem:
         return Problem(code, FilePlace(self._label, event.start_mark.line + 1), message, remedy)
