@@ -1,0 +1,133 @@
+"""The reference's tables and the JSON Schema of x-mcp, from the models that define them."""
+
+import click
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+from xmcpgen.cli import main
+from xmcpgen.commands.job import Recorded
+from xmcpgen.diagnostics import CODES
+from xmcpgen.output.setup_guide import variables_of
+from xmcpgen.runtime import arguments, confirmation, delivery, listing, portable, results, transport
+from xmcpgen.runtime.hosting import gate
+from xmcpgen.runtime.hosting.settings import HostingSettings
+from xmcpgen.runtime.settings import Settings
+from xmcpgen.spec import extension as keys
+from xmcpgen.spec import limits
+from xmcpgen.spec.document import METHODS
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(c.replace('|', chr(92) + '|') for c in r)} |" for r in lines)
+
+
+def _kind(schema):
+    if "anyOf" in schema:
+        return " or ".join(_kind(each) for each in schema["anyOf"] if each.get("type") != "null")
+    if "const" in schema:
+        return f"`{str(schema['const']).lower()}`"
+    names = {"string": "text", "array": "list", "object": "mapping", None: "any"}
+    kind = "object" if "$ref" in schema else schema.get("type")
+    return names.get(kind, kind)
+
+
+def _keys(model, inherited=()):
+    schema = model.model_json_schema()
+    rows = [
+        [f"`{name}`", _kind(each) + ", required" * (name in schema.get("required", ()))]
+        + [each["description"]]
+        for name, each in schema["properties"].items()
+        if name not in inherited
+    ]
+    return table(["Key", "Type", "Meaning"], rows)
+
+
+def _settings(model):
+    rows = [
+        [f"`{each.name}`", each.default and f"`{each.default}`", each.description]
+        for each in variables_of(model.model_fields, "")
+    ]
+    return table(["Variable", "Default", "Meaning"], rows)
+
+
+def _command(name, command):
+    context = click.Context(command, info_name=f"xmcpgen {name}")
+    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
+    options = filter(None, (each.get_help_record(context) for each in command.params))
+    rows = [[f"`{option}`", meaning] for option, meaning in options]
+    return f"## `{usage}`\n\n{command.help}\n\n{table(['Option', 'Meaning'], rows)}"
+
+
+def _limits(*rows):
+    return table(["What", "Limit"], rows)
+
+
+def tables():
+    inherited = keys.InheritedKeys.model_fields
+    return {
+        "inherited": _keys(keys.InheritedKeys),
+        "operation": _keys(keys.OperationKeys, inherited),
+        "root": _keys(keys.RootKeys, inherited),
+        "success": _keys(keys.SuccessKeys),
+        "argument": _keys(keys.ArgumentKeys),
+        "token_check": _keys(keys.TokenCheckKeys),
+        "prompt": _keys(keys.PromptKeys),
+        "prompt_argument": _keys(keys.PromptArgumentKeys),
+        "recorded": _keys(Recorded),
+        "settings": _settings(Settings),
+        "hosting": _settings(HostingSettings),
+        "commands": "\n\n".join(_command(*each) for each in main.commands.items()),
+        "diagnostics": table(["Code", "Meaning"], [[f"`{k}`", v] for k, v in CODES.items()]),
+        "document_limits": _limits(
+            ["Size, with all the files that it refers to", f"{limits.MAX_BYTES >> 20} MiB"],
+            ["Files", f"{limits.MAX_FILES:,}"],
+            ["Nesting", f"{limits.MAX_NESTING} levels"],
+            ["Values copied by aliases, references or overlays", f"{limits.MAX_COPIED_VALUES:,}"],
+            ["Named schemas that the tools need", f"{limits.MAX_SCHEMAS:,}"],
+            ["Fetching a file", f"{limits.FETCH_SECONDS} s"],
+        ),
+        "server_limits": _limits(
+            ["A reply, decompressed", f"{transport.MAX_REPLY_BYTES >> 20} MiB"],
+            ["A file in a result", f"{results.MAX_BINARY_BYTES >> 20} MiB"],
+            ["Nesting of arguments", f"{arguments.MAX_NESTING} levels"],
+            ["A published schema; more is cut", f"{portable.MAX_BYTES:,} bytes"],
+            ["A description; more is cut", f"{listing.MAX_DESCRIPTION:,} characters"],
+            ["Attempts at a read", str(delivery.ATTEMPTS)],
+            ["Time to confirm", f"{confirmation.LIFETIME_SECONDS // 60} minutes"],
+            ["Messages in a batch, with `--hosting`", str(gate.MAX_BATCH)],
+        ),
+    }
+
+
+class _ForEditors(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema):
+        return False
+
+    def nullable_schema(self, schema):
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema):
+        return self.generate_inner(schema["schema"])
+
+
+def editor_schema():
+    models = [
+        (each, "validation") for each in (keys.RootKeys, keys.InheritedKeys, keys.OperationKeys)
+    ]
+    _, defined = models_json_schema(models, schema_generator=_ForEditors)
+
+    def block(*names):
+        return {"x-mcp": {"anyOf": [{"$ref": f"#/$defs/{name}"} for name in names]}}
+
+    operation = {"properties": block("OperationKeys")}
+    path_item = {"properties": {**block("InheritedKeys"), **dict.fromkeys(METHODS, operation)}}
+    update = {"properties": block("OperationKeys", "RootKeys")}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "The x-mcp blocks of an OpenAPI document or overlay",
+        "properties": {
+            **block("RootKeys"),
+            "paths": {"additionalProperties": path_item},
+            "actions": {"items": {"properties": {"update": update}}},
+        },
+        **defined,
+    }
