@@ -55,6 +55,7 @@ def test_four_small_tools_with_true_annotations(project, client):
         ("部屋はありますか", "list_rooms"),
         ('rooms" OR * NEAR(', "list_rooms"),
         ("filler7", "filler7"),
+        ("Where does Marisol live?", "look_up"),
     ],
 )
 def test_ranking(client, query, first):
@@ -98,3 +99,10 @@ def test_confirmation_applies_to_the_real_tool(client, api):
     client.person = agree
     assert not client.call("call_write_tool", **call).failed
     assert "freeze_account" in client.questions[0] and len(api.seen) == 2
+
+
+def test_a_title_that_is_said_whole_comes_first(tmp_path):
+    titles = {"one": "Create a note", "two": "Create a note pin for a note"}
+    operations = {f"POST /{name}": operation(name, title=each) for name, each in titles.items()}
+    with generate(tmp_path, document(operations)).stdio(tool_mode="search") as client:
+        assert found(client, "Create a note") == ["one", "two"]

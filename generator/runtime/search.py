@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from .catalog import Tool
@@ -18,6 +18,8 @@ _LEADERS = 3
 _SPENT_WORD = 0.8
 # A write is seldom wanted by a request that doesn't have its verb.
 _UNASKED_WRITE = 0.5
+# Of "Create an order" and "Create an order note", a request for an order says all of the first.
+_WHOLE_TITLE = 0.5
 _FINDER_SHARE = 0.5
 _TEXT_INPUTS = {"q", "query", "search", "keyword", "keywords", "term", "text"}
 
@@ -35,6 +37,8 @@ class Index:
         self._names = [tool.name for tool in tools]
         self._rows = {name: row for row, name in enumerate(self._names)}
         self._tools = {tool.name: tool for tool in tools}
+        uses = Counter(name for tool in tools for name in tool.finders)
+        self._searches = sorted(filter(takes_text, tools), key=lambda tool: -uses[tool.name])
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute(
             f"CREATE VIRTUAL TABLE tools USING fts5({', '.join(_WEIGHTS)}, tokenize = porter)"
@@ -71,10 +75,14 @@ class Index:
             finders.sort(key=lambda each: (takes_text(each) != by_name, -matches.get(each.name, 0)))
             for rank, finder in enumerate(filter(shown, finders)):
                 scores[finder.name] += score * _FINDER_SHARE / (1 + 3 * rank)
+        if by_name:
+            searches = sorted(filter(shown, self._searches), key=lambda each: -scores[each.name])
+            for tool in searches[:_LEADERS]:
+                scores[tool.name] += max(matches.values(), default=1) * _FINDER_SHARE
         # A finder serves the best match, so it doesn't displace it.
         for first in [request] if request in self._tools else list(matches)[:1]:
             scores[first] = math.inf
-        ranked = sorted(scores, key=lambda name: -scores[name])
+        ranked = sorted(filter(scores.get, scores), key=lambda name: -scores[name])
         return list(filter(shown, map(self._tools.__getitem__, ranked)))[:limit]
 
     def matches(self, request: str, shown: Callable[[Tool], bool]) -> Iterator[tuple[str, float]]:
@@ -86,7 +94,8 @@ class Index:
                 by_tool[name][word] = score
         totals = {n: sum(each.values()) for n, each in by_tool.items() if shown(self._tools[n])}
         best = sorted(totals, key=lambda name: -totals[name])[:_MOST_CANDIDATES]
-        waiting = {name: self._likelihood(self._tools[name], words) for name in best}
+        in_title = Counter(name for word in words[:_MOST_TERMS] for name in self._titled(word))
+        waiting = {n: self._likelihood(self._tools[n], words, in_title[n]) for n in best}
         worth = dict.fromkeys(words, 1.0)
         while waiting:
             now = {
@@ -99,14 +108,20 @@ class Index:
             for word in by_tool[name]:
                 worth[word] *= _SPENT_WORD
 
-    def _likelihood(self, tool: Tool, words: list[str]) -> float:
+    def _likelihood(self, tool: Tool, words: list[str], in_title: int) -> float:
+        said_share = min(in_title / max(len(set(terms(tool.title)) - GRAMMAR), 1), 1)
+        fit = 1 + _WHOLE_TITLE * said_share**2
         if tool.read_only:
-            return 1
+            return fit
         method = tool.endpoint.method if tool.endpoint else ""
         said = (tool.title, *tool.intent_examples)
         verbs = {*terms(VERBS_OF_METHOD.get(method, "")), *(next(terms(each), "") for each in said)}
         asked = not verbs.union(list(terms(tool.name))[:1]).isdisjoint(words)
-        return 1 if asked else _UNASKED_WRITE
+        return fit if asked else fit * _UNASKED_WRITE
+
+    def _titled(self, word: str) -> list[str]:
+        sql = "SELECT rowid FROM tools WHERE title MATCH ?"
+        return [self._names[row] for (row,) in self._database.execute(sql, (f'"{word}"',))]
 
     def _scores_of(self, word: str) -> Scores:
         rows = self._database.execute(
