@@ -52,7 +52,7 @@ def _settings(model):
 def _command(name, command):
     context = click.Context(command, info_name=f"xmcpgen {name}")
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
-    options = filter(None, (each.get_help_record(context) for each in command.params))
+    options = [e.get_help_record(context) for e in command.params if isinstance(e, click.Option)]
     rows = [[f"`{option}`", meaning] for option, meaning in options]
     return f"## `{usage}`\n\n{command.help}\n\n{table(['Option', 'Meaning'], rows)}"
 
