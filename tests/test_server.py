@@ -2,6 +2,9 @@
 
 import asyncio
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from mcp import Client
@@ -237,3 +240,13 @@ def test_prompts(server, version):
     assert filled["messages"][0]["content"]["text"] == "Greet {tone} (). Keep {braces}."
     with pytest.raises(RpcError, match="needs guest"):
         client.ask("prompts/get", {"name": "welcome"})
+
+
+def test_a_closed_pipe_ends_a_command_quietly(project):
+    docs = [sys.executable, "-m", "xmcpgen", "docs", "--out", "-"]
+    for command in ([*project.command, "list"], docs):
+        reading, writing = os.pipe()
+        os.close(reading)
+        options = {"cwd": project.folder, "env": project.environment(), "stderr": subprocess.PIPE}
+        assert b"pipe" not in subprocess.run(command, stdout=writing, **options).stderr.lower()
+        os.close(writing)

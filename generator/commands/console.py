@@ -36,6 +36,8 @@ def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
         diagnostics.add(problem.diagnostic)
     except RecursionError:
         diagnostics.error("limit", FilePlace("SPEC"), "its schemas nest too deeply to compile")
+    except BrokenPipeError:
+        raise  # click ends the run quietly.
     except OSError as error:
         diagnostics.error("unreadable", FilePlace(str(error.filename or ".")), str(error.strerror))
     except Stop:

@@ -35,7 +35,7 @@ def generate(
         job = _at_default_folder(job)
     if not refresh and job.project and (last := recall(job, job.project)):
         job.read_paths.update(map(Path, last.inputs))
-        return _repeat(last, job.project, check)
+        return _repeat(last, check)
     extras, read = Extras(), job
     if refresh and job.url:
         read = replace(job, spec=job.url, url=None, redirected_to=None)
@@ -46,10 +46,10 @@ def generate(
     return produce(job, folder, built, extras, diagnostics, check=check, force=force)
 
 
-def _repeat(last: LastRun, folder: Path, check: bool) -> int:
+def _repeat(last: LastRun, check: bool) -> int:
     for line in last.warnings:
         say(line, err=True)
-    say("Up to date." if check else f"{last.headline}\n{shown(folder)} is up to date.")
+    say("Up to date." if check else f"{last.headline}\nUp to date.")
     return 0
 
 

@@ -41,7 +41,7 @@ def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) ->
     tools, folder = [*catalog.exposed, *custom], shown(changes.folder)
     say(headline(catalog, custom))
     if not changes.items:
-        say(f"{folder} is up to date.")
+        say("Up to date.")
         return
     categories = tally(tools)
     if len(categories) > _MOST_CATEGORIES:
@@ -56,7 +56,8 @@ def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) ->
         say(f"  {each.name[:width]:{width}}  {counts}")
     if len(tools) > MOST_TOOLS or list_size(tools) > MOST_LIST_BYTES:
         say(f"\nThat is too much for some clients: serve it with {catalog.prefix}TOOL_MODE=search.")
-    say(f"\n{plural(len(changes.items), 'file')} changed in {folder}. Next:")
+    place = "here" if folder == "." else f"in {folder}"
+    say(f"\n{plural(len(changes.items), 'file')} changed {place}. Next:")
     say(f"  pip install -e {shlex.quote(folder if folder[0] in './' else f'./{folder}')}")
     for name, value in needed_environment(catalog).items():
         say(f"  export {name}={value}")

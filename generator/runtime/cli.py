@@ -7,6 +7,7 @@ import asyncio
 import gc
 import io
 import logging
+import os
 import sys
 from pathlib import Path
 
@@ -26,12 +27,18 @@ def main(package: str) -> int:
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(package, options)
+        status = _run(package, options)
+        sys.stdout.flush()
+        return status
     except (SettingsError, ToolError, BadRequest) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        # As under `list | head`. Python would try to flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
 
 
 def _run(package: str, options: argparse.Namespace) -> int:
