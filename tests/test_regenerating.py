@@ -45,7 +45,7 @@ def test_unchanged_files_are_not_touched(project):
         }
 
     before = stamps()
-    assert "up to date" in xmcpgen("generate", cwd=project.package).stdout
+    assert "Up to date" in xmcpgen("generate", cwd=project.package).stdout
     assert stamps() == before
     change_document(project)
     said = again(project).stdout

@@ -33,7 +33,7 @@ def headline(catalog: Catalog, custom: Sequence[Tool]) -> str:
     total, size = Tally("Total", tools), list_size(tools)
     return (
         f"{catalog.command}: {plural(len(tools), 'tool')} ({total.reads} read, {total.writes} "
-        f"write, {total.confirmed} need confirmation); the tool list is {size / 1000:,.0f} kB"
+        f"write, {total.confirmed} need confirmation); the tool list is {max(size / 1000, 1):,.0f} kB"
     )
 
 
