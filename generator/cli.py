@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from .commands.console import collecting, reporting
+from .commands.reporting import collecting, reporting
 from .diagnostics import Diagnostics
 from .runtime import VERSION
 
@@ -203,7 +203,7 @@ def lint(
 ) -> None:
     """Validate the whole document, and review its tools."""
     from .commands.job import project_of, resolve_job
-    from .commands.review import find_faults, print_faults
+    from .commands.lint import find_faults, print_faults
 
     status, diagnostics = collecting(
         lambda found: find_faults(resolve_job(spec, overlays, expose_all, project_of(spec)), found)
@@ -226,8 +226,8 @@ def lint(
 )
 def diff(old: str, new: str, overlays: tuple[Path, ...], expose_all: bool, form: str) -> None:
     """Show what changed for callers. OLD and NEW are documents or tools.json files."""
+    from .commands.diff import diff as run
     from .commands.job import enclosing_project, resolve_job
-    from .commands.review import diff as run
 
     def settle() -> Job:
         project = None if overlays else enclosing_project()

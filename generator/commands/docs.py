@@ -14,8 +14,9 @@ from ..output.templates import Templates
 from ..output.writer import write
 from ..spec.files import shown
 from .building import build, custom_tools, report_drift
-from .console import plural, progress, say, show
+from .console import plural, progress, say
 from .job import Job
+from .reporting import show
 
 
 def write_docs(job: Job, out: Path | None, diagnostics: Diagnostics, *, check: bool) -> int:

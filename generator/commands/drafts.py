@@ -131,11 +131,8 @@ def _target(operation: Operation) -> str:
     def step(name: str) -> str:
         if re.fullmatch(r"[A-Za-z]+", name):
             return f".{name}"
-        return (
-            f"['{name}']"
-            if name.isprintable() and not {"'", "\\"} & set(name)
-            else (f"[{json_text(name)}]")
-        )
+        is_plain = name.isprintable() and not {"'", "\\"} & set(name)
+        return f"['{name}']" if is_plain else f"[{json_text(name)}]"
 
     return "$" + "".join(step(str(each)) for each in operation.node.pointer)
 

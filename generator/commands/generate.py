@@ -19,10 +19,11 @@ from ..runtime.catalog import Catalog
 from ..spec.document import load_document
 from ..spec.files import shown
 from .building import Build, build, custom_tools, report_drift
-from .console import say, show
+from .console import say
 from .job import PYPROJECT, Job, recorded_job
 from .last_run import LastRun, recall, remember
 from .planning import MANY_TOOLS, Extras, plan, with_copies
+from .reporting import show
 from .summary import headline, print_differences, print_summary
 
 _CONFLICT_REMEDY = "Move your changes to an overlay, custom.py or --templates; or pass --force."

@@ -19,8 +19,8 @@ from ..output.changes import Changes
 from ..output.manifest import FILE_NAME, Manifest
 from ..output.templates import Templates, generator_sources
 from ..spec.files import is_url
-from .console import as_text
 from .job import PYPROJECT, Job
+from .reporting import as_text
 
 # File times come from a coarser clock than ours.
 _CLOCK_SLACK = 0.1

@@ -30,10 +30,10 @@ def print_differences(differences: Sequence[Difference]) -> None:
 
 def headline(catalog: Catalog, custom: Sequence[Tool]) -> str:
     tools = [*catalog.exposed, *custom]
-    total, size = Tally("Total", tools), list_size(tools)
+    total, size = Tally("Total", tools), max(list_size(tools) / 1000, 1)
     return (
         f"{catalog.command}: {plural(len(tools), 'tool')} ({total.reads} read, {total.writes} "
-        f"write, {total.confirmed} need confirmation); the tool list is {max(size / 1000, 1):,.0f} kB"
+        f"write, {total.confirmed} need confirmation); the tool list is {size:,.0f} kB"
     )
 
 

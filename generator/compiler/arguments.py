@@ -1,62 +1,17 @@
-"""Names an operation's inputs, applies `x-mcp.arguments`, and joins them into one schema."""
+"""Applies `x-mcp.arguments` to an operation's inputs, and joins them into one schema."""
 
 from __future__ import annotations
 
 import difflib
-import re
 from collections import Counter
 
 from ..diagnostics import Diagnostics
-from ..runtime.catalog import CONFIRMATION_TOKEN, SELECT, Schema
+from ..runtime.catalog import Schema
 from ..runtime.schemas import CONDITIONS, Definitions, resolve, validator_for
 from ..spec.document import Operation
 from ..spec.extension import ArgumentKeys
+from .argument_names import RESERVED
 from .inputs import Input
-from .words import ascii_only, short_hash
-
-_RESERVED = (CONFIRMATION_TOKEN, SELECT)
-_FIRST_PICK = ("path", "query", "querystring", "header", "cookie", "body", "field")
-_SYMBOLS = {"<=": "_lte", ">=": "_gte", "<": "_lt", ">": "_gt", "!=": "_ne", "+": "plus_"}
-
-
-def name_inputs(inputs: list[Input]) -> None:
-    """A name that works is kept. The others get one that depends on their own key and place."""
-    taken = set(_RESERVED)
-    waiting = sorted(inputs, key=lambda each: (each.fixed, _FIRST_PICK.index(each.location)))
-    for each in waiting:
-        if _portable(each.key) == each.key and each.key not in taken:
-            each.name = each.key
-            taken.add(each.key)
-    for attempt in range(3):
-        waiting = [each for each in waiting if not each.name]
-        proposals = [_alias(each, attempt) for each in waiting]
-        uses = Counter(proposals)
-        for each, name in zip(waiting, proposals, strict=True):
-            if name and name not in taken and uses[name] == 1:
-                each.name = name
-                taken.add(name)
-                said = each.schema.get("description", "")
-                note = f'(Sent as "{each.key}" in the {_place(each)}.)'
-                each.schema = {**each.schema, "description": f"{said} {note}".lstrip()}
-
-
-def _place(given: Input) -> str:
-    return "body" if given.location == "field" else given.location
-
-
-def _portable(key: str) -> str:
-    if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", key):
-        return key
-    spelt = re.sub(r"[<>!]=|[<>]|^\+", lambda match: _SYMBOLS[match[0]], ascii_only(key))
-    return re.sub(r"[^A-Za-z0-9-]+", "_", spelt).strip("_")[-50:]
-
-
-def _alias(given: Input, attempt: int) -> str:
-    name = _portable(given.key)
-    if attempt == 0 or (attempt == 1 and not name):
-        return name
-    name = f"{_place(given)}_{name[-45:]}".rstrip("_")
-    return name if attempt == 1 else f"{name}_{short_hash(given.location + given.key)}"
 
 
 def find_input(inputs: list[Input], name: str) -> Input | None:
@@ -82,7 +37,7 @@ def customise(
         elif keys.hidden and not target.fixed:
             inputs = [each for each in inputs if each is not target]
     claimed = [name for each in inputs if not each.fixed for name in (each.name, *each.aliases)]
-    for name, uses in Counter([*claimed, *_RESERVED]).items():
+    for name, uses in Counter([*claimed, *RESERVED]).items():
         if uses > 1:
             message = f'"{name}" is reserved, or names two arguments of {operation.route}'
             found.error("name-clash", block, message, "Choose another name.")

@@ -17,6 +17,7 @@ _STRICTEST = {
     **dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"), max),
     **dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"), min),
 }
+_ANY_OBJECT: Schema = {"type": ["object"]}
 _LINKS = frozenset({"$ref", "allOf", TAG})
 
 
@@ -57,7 +58,7 @@ class Merger:
         extends = sum(not (NOTES | _LINKS).issuperset(part) for part in parts) > 1
         for part in parts:
             if "if" in part:
-                merged.pop("then", None), merged.pop("else", None)
+                merged = {key: each for key, each in merged.items() if key not in ("then", "else")}
             for key, value in part.items():
                 if key in ("oneOf", "anyOf", SUBTYPES):
                     # A subtype takes its parent's fields, not the parent's choice among subtypes.
@@ -86,9 +87,6 @@ class Merger:
             kept = {name: each for name, each in present.items() if name in ("description", "enum")}
             narrowed: Schema = {**kept, "type": ["string"], key: tag["values"]}
             merged["properties"] = properties | {tag["field"]: narrowed}
-
-
-_ANY_OBJECT: Schema = {"type": ["object"]}
 
 
 def _combined(key: str, earlier: Json, later: Json) -> Json:

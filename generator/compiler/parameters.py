@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from ..diagnostics import Diagnostics, Problem
 from ..runtime.catalog import Location, Schema
-from ..runtime.request import PLACEHOLDER
+from ..runtime.request import HEADER_NAME, PLACEHOLDER
 from ..runtime.schemas import ANNOTATIONS, branches
 from ..spec.document import Operation
 from ..spec.model import Parameter
@@ -27,7 +27,6 @@ _STYLES = {
 # OpenAPI has the first two ignored; the rest belong to the connection.
 _OWN_HEADERS = {"accept", "content-type", "content-length", "host", "transfer-encoding"}
 _OWN_HEADERS |= {"connection", "accept-encoding"}
-HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _TEXT_OR_OBJECT = {"anyOf": [{"type": "string"}, {"type": "object"}]}
 
 

@@ -10,10 +10,10 @@ from typing import cast
 from ..diagnostics import Problem
 from ..runtime.catalog import Scheme, SchemeKind
 from ..runtime.portable import shorten_prose
+from ..runtime.request import HEADER_NAME
 from ..spec.document import Document, Operation
 from ..spec.model import SecurityScheme
 from .inputs import Input, unsendable
-from .parameters import HEADER_NAME
 from .words import words
 
 _RANK = ("bearer", "header", "query", "cookie", "basic")
@@ -44,9 +44,8 @@ class Security:
 
     def access(self, operation: Operation, parameters: list[Input]) -> Access:
         """`parameters` are the operation's inputs that are credentials."""
-        declared = (operation.node if "security" in operation.node else self._document.root)[
-            "security"
-        ]
+        owner = operation.node if "security" in operation.node else self._document.root
+        declared = owner["security"]
         requirements = list(declared.items())
         listed = [
             [self._declared.get(name, _BEARER) for name, _ in each.members()]

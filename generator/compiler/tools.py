@@ -10,7 +10,8 @@ from ..runtime.listing import MAX_DESCRIPTION, framing
 from ..runtime.portable import publish, shorten_prose
 from ..runtime.schemas import ANNOTATIONS, NESTING, map_children
 from ..spec.document import Document, Operation
-from .arguments import customise, find_input, join_inputs, name_inputs
+from .argument_names import name_inputs
+from .arguments import customise, find_input, join_inputs
 from .bodies import BodyPlan, plan_body
 from .effects import reads_only
 from .exact import ExactSchemas

@@ -78,11 +78,8 @@ def _tools(old: Catalog, new: Catalog) -> Iterator[Difference]:
 
 def _markers(old: Tool, new: Tool) -> Said:
     if old.read_only != new.read_only:
-        yield "safety", (
-            "was a read, and is now a write"
-            if old.read_only
-            else ("was a write, and now counts as a read, so READ_ONLY lets it through")
-        )
+        now_read = "was a write, and now counts as a read, so READ_ONLY lets it through"
+        yield "safety", now_read if new.read_only else "was a read, and is now a write"
     elif old.scopes != new.scopes:
         kind: Kind = "breaking" if set(new.scopes) - set(old.scopes) else "safety"
         yield kind, f"now needs the scopes {' '.join(new.scopes)} (was {' '.join(old.scopes)})"

@@ -53,9 +53,9 @@ class ClientTokens:
         self._tokens = {key: held for key, held in self._tokens.items() if held[0] != token}
 
     async def _fetch(self, url: str, scopes: tuple[str, ...]) -> tuple[str, float]:
-        form = {"grant_type": "client_credentials"} | (
-            {"scope": " ".join(scopes)} if scopes else {}
-        )
+        form = {"grant_type": "client_credentials"}
+        if scopes:
+            form["scope"] = " ".join(scopes)
         try:
             reply = await post_as_client(self._transport, url, form, self._client_id, self._secret)
         except Fault as fault:

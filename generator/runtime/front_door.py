@@ -12,7 +12,7 @@ from starlette.types import Scope
 
 from .settings import Settings
 
-_LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 _PROXY_HEADERS = (b"forwarded", b"via", b"x-real-ip", b"x-forwarded-", b"cf-connecting-ip")
 
 
@@ -39,14 +39,14 @@ def error_message(status: int, message: str, request_id: object) -> dict[str, ob
 class FrontDoor:
     def __init__(self, settings: Settings, prefix: str) -> None:
         self._prefix, self._local_only = prefix, not settings.auth
-        self._hosts = {*_LOOPBACK_NAMES, *map(_without_port, settings.allowed_hosts)}
+        self._hosts = {*LOOPBACK_NAMES, *map(_without_port, settings.allowed_hosts)}
         self._origins = {origin.lower().rstrip("/") for origin in settings.allowed_origins}
         if settings.public_url:
             public = urlsplit(settings.public_url.lower())
             self._hosts.add(_without_port(public.netloc))
             self._origins.add(f"{public.scheme}://{public.netloc}")
         # A server that doesn't know its own name can't check it; Origin still stops rebinding.
-        self._checks_host = self._local_only or len(self._hosts) > len(_LOOPBACK_NAMES)
+        self._checks_host = self._local_only or len(self._hosts) > len(LOOPBACK_NAMES)
 
     def refusal(self, scope: Scope) -> Response | None:
         hosts, proxied = [], False

@@ -12,6 +12,7 @@ from .catalog import Argument, Endpoint, Json
 from .errors import Invalid
 from .jsontext import MISSING, dumps
 
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from .errors import SettingsError
+from .request import HEADER_NAME
 
 
 def from_commas(value: Any) -> Any:
@@ -43,7 +44,7 @@ def one_line(value: str) -> str:
 Words = Annotated[tuple[str, ...], BeforeValidator(from_commas)]
 WebAddress = Annotated[str, AfterValidator(web_address)]
 Line = Annotated[str, AfterValidator(one_line)]
-HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")]
+HeaderName = Annotated[str, Field(pattern=f"^{HEADER_NAME.pattern}$")]
 AuthMethod = Literal["keys", "forward", "oauth", "login", "none"]
 
 

@@ -76,10 +76,9 @@ class Node:
         self.value, self.source, self.pointer = value, source, pointer
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Node) and (other.source, other.pointer) == (
-            self.source,
-            self.pointer,
-        )
+        if not isinstance(other, Node):
+            return False
+        return other.source is self.source and other.pointer == self.pointer
 
     def __hash__(self) -> int:
         return hash(self.pointer)

@@ -57,11 +57,9 @@ class Grants:
     async def behind(self, access_token: str) -> Grant | None:
         claims = self._seals.verify("access", access_token, self._resource)
         grant = await self._grant(claims) if claims else None
-        return (
-            grant.model_copy(update={"scopes": claims["scope"].split()})
-            if claims and grant
-            else None
-        )
+        if not claims or not grant:
+            return None
+        return grant.model_copy(update={"scopes": claims["scope"].split()})
 
     async def exchange(self, request: Request) -> Response:
         form = await form_of(request)

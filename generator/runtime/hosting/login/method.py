@@ -35,12 +35,8 @@ class Login:
     def __init__(
         self, service: Service, settings: HostingSettings, store: SharedStore, limits: Limits
     ) -> None:
-        project, upstream, prefix = (
-            service.calls.project,
-            service.calls.upstream,
-            service.catalog.prefix,
-        )
-        public_url = service.settings.public_url
+        project, upstream = service.calls.project, service.calls.upstream
+        prefix, public_url = service.catalog.prefix, service.settings.public_url
         demand(
             prefix,
             "login",

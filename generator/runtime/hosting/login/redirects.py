@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urlencode, urlsplit
 
-_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+from ...front_door import LOOPBACK_NAMES
+
 # Strict, so that no browser can read another host in it than we do.
 _URI = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?P<host>[A-Za-z0-9.-]+|\[::1\])(?P<port>:\d{1,5})?"
@@ -20,7 +21,7 @@ def is_allowed(uri: object, hosts: Sequence[str], application_type: object = Non
     if match is None or match["scheme"] in _NEVER:
         return False
     scheme, host = match["scheme"], match["host"].lower()
-    if host in _LOOPBACK:
+    if host in LOOPBACK_NAMES:
         return scheme in ("http", "https") and application_type != "web"
     listed = [each.lower() if "://" in each else f"https://{each.lower()}" for each in hosts]
     if scheme == "http" or (scheme != "https" and application_type == "web"):
@@ -35,7 +36,7 @@ def is_registered(uri: str, registered: Sequence[str]) -> bool:
 
 def _portless(uri: str) -> str:
     match = _URI.fullmatch(uri)
-    if match and match["host"] in _LOOPBACK:
+    if match and match["host"] in LOOPBACK_NAMES:
         return f"{match['scheme']}://{match['host']}{match['rest'] or ''}"
     return uri
 

@@ -59,9 +59,8 @@ class SignIn:
     @property
     def _cookie(self) -> str:
         # The prefix stops a sibling subdomain from planting the cookie.
-        return (
-            f"{'__Host-' * self._issuer.startswith('https')}{self.project.catalog.package}_sign_in"
-        )
+        prefix = "__Host-" if self._issuer.startswith("https") else ""
+        return f"{prefix}{self.project.catalog.package}_sign_in"
 
     async def authorize(self, request: Request) -> Response:
         given = parameters_in(request.scope["query_string"])

@@ -1,4 +1,4 @@
-"""`xmcpgen lint` and `xmcpgen diff`."""
+"""`xmcpgen diff`."""
 
 from __future__ import annotations
 
@@ -13,35 +13,11 @@ from ..compiler.catalog import compile_document
 from ..diagnostics import Diagnostics, FilePlace, Problem
 from ..output.escaping import code_span, markdown_line, one_line
 from ..review.diff import KINDS, Difference, compare
-from ..review.lint import lint
 from ..runtime.catalog import FORMAT, Catalog
-from ..spec.document import apply_overlays, load_document, open_document
+from ..spec.document import apply_overlays, open_document
 from ..spec.files import Files
-from ..spec.validation import Excerpt
-from .building import custom_tools
-from .console import as_github, as_json, as_text, plural, progress, say
+from .console import progress, say
 from .job import Job, is_same_spec
-
-
-def find_faults(job: Job, diagnostics: Diagnostics) -> int:
-    with progress("Checking the document"):
-        document = load_document(job.location, job.overlays, diagnostics)
-        whole = Excerpt(document, None)
-        whole.validate(diagnostics)
-        for problem in whole.dangling:
-            diagnostics.add(replace(problem.diagnostic, severity="warning"))
-        compiled = compile_document(document, job.name, job.expose_all, diagnostics)
-        lint(document, compiled, diagnostics)
-        custom_tools(job, job.project, compiled.catalog, diagnostics)
-    return 0
-
-
-def print_faults(diagnostics: Diagnostics, form: str) -> None:
-    for line in {"text": as_text, "json": as_json, "github": as_github}[form](diagnostics):
-        say(line)
-    if form == "text":
-        errors = sum(each.severity == "error" for each in diagnostics)
-        say(f"{plural(errors, 'error')}, {plural(len(list(diagnostics)) - errors, 'warning')}.")
 
 
 def diff(old: str, new: str, job: Job, form: str, diagnostics: Diagnostics) -> int:

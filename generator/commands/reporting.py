@@ -1,0 +1,83 @@
+"""Gathers a run's diagnostics, and prints them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from ..diagnostics import Diagnostic, Diagnostics, FilePlace, Problem, Stop, describe_place
+from .console import say
+
+_SHOWN = {"warning": 3, "error": 20}
+
+
+def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
+    """The work's exit status, and all that it found."""
+    diagnostics = Diagnostics()
+    try:
+        return work(diagnostics), diagnostics
+    except Problem as problem:
+        diagnostics.add(problem.diagnostic)
+    except RecursionError:
+        diagnostics.error("limit", FilePlace("SPEC"), "its schemas nest too deeply to compile")
+    except BrokenPipeError:
+        raise  # click ends the run quietly.
+    except OSError as error:
+        diagnostics.error("unreadable", FilePlace(str(error.filename or ".")), str(error.strerror))
+    except Stop:
+        pass
+    return 1, diagnostics
+
+
+def reporting(work: Callable[[Diagnostics], int]) -> int:
+    status, diagnostics = collecting(work)
+    show(diagnostics)
+    return status
+
+
+def show(diagnostics: Diagnostics) -> None:
+    """Prints what has been found so far, and forgets it."""
+    for line in as_text(diagnostics):
+        say(line, err=True)
+    diagnostics.clear()
+
+
+def as_text(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
+    """Errors come last, nearest the prompt. Findings with one code and remedy are grouped."""
+    groups: dict[tuple[str, str, str], list[Diagnostic]] = {}
+    for each in sorted(diagnostics, key=lambda each: each.severity == "error"):
+        groups.setdefault((each.severity, each.code, each.remedy), []).append(each)
+    for (severity, code, remedy), group in groups.items():
+        most = _SHOWN[severity]
+        for each in group[:most]:
+            message = " ".join(each.message.split())
+            yield f"{describe_place(each.place)}: {severity}: {message} [{code}]"
+        if len(group) > most:
+            yield f"  … and {len(group) - most} more like these"
+        if remedy:
+            yield f"  {' '.join(remedy.split())}"
+
+
+def as_json(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
+    entries = [
+        {
+            "severity": each.severity,
+            "code": each.code,
+            **dict(zip(("file", "line"), each.place.where(), strict=True)),
+            "message": each.message,
+            "remedy": each.remedy,
+        }
+        for each in diagnostics
+    ]
+    yield json.dumps(entries, indent=2)
+
+
+def as_github(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
+    def escaped(text: str, special: str) -> str:
+        return re.sub(f"[%\r\n{special}]", lambda match: f"%{ord(match[0]):02X}", text)
+
+    for each in diagnostics:
+        file, line = each.place.where()
+        place = f"file={escaped(file, ':,')},line={line or 1},title={each.code}"
+        yield f"::{each.severity} {place}::{escaped(f'{each.message} {each.remedy}'.strip(), '')}"
