@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import gc
 import multiprocessing
+import os
+import threading
 from collections.abc import Mapping
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -89,13 +91,25 @@ def plan(
 def _rendered(built: Build, rendering: Rendering, diagnostics: Diagnostics) -> dict[str, bytes]:
     executor: Executor = ThreadPoolExecutor(1)
     if len(built.catalog.tools) > MANY_TOOLS:
-        executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), gc.disable)
+        executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
     with progress(f"Writing {len(built.catalog.tools)} tools"), executor:
         # It takes as long as all the rest together.
         models = rendering.start_models(executor)
         Excerpt(built.document, list(built.compiled.operations.values())).validate(diagnostics)
         files = rendering.generated(models)
     return {path: text.encode() for path, text in files.items()}
+
+
+def _start_worker() -> None:
+    """Left to itself, a worker would outlive a killed run, and hold its output open for good."""
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    gc.disable()
 
 
 def _plan_pyproject(job: Job, rendering: Rendering, changes: Changes) -> None:

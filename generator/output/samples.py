@@ -132,6 +132,7 @@ class Sampler:
             yield resolve(items, self._definitions).get("enum", [])[:count]
             if type(item) in (str, int):
                 yield [item + type(item)(at) for at in range(count)]
+                yield [type(item)(at + 1) for at in range(count)]
         yield []
 
 

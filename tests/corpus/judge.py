@@ -34,7 +34,7 @@ class Judge:
             return True, "another operation's method or path"
         try:
             errors = self._errors(version, method, route, _as_mock(request, variables))
-        except (AttributeError, re.error):
+        except Exception:
             # A crash leaves its resolver broken.
             self._spec = _load(self._path)
             return False, "the validator crashes"
