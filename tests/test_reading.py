@@ -80,7 +80,7 @@ def alias_bomb():
 
 
 BAD = {
-    "json-syntax": ("a.json", '{\n"openapi": "3.0.0",\n}', "a.json:3: error", "trailing commas"),
+    "json-syntax": ("a.json", '{\n\n"openapi": "3.0.0",}', "a.json:3: error", "trailing commas"),
     "yaml-syntax": ("a.yaml", HEAD + "paths:\n\t/a: {}", "a.yaml:4: error", "indentation"),
     "not-utf-8": ("a.yaml", (HEAD + "x: café").encode("cp1252"), "a.yaml:3:", "UTF-8"),
     "comment-on-top": ("a.json", '// exported\n{"openapi": "3.0.0"}', "a.json:1:", "no comments"),
