@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from .support.api import Answer
 from .support.documents import INTEGER, TEXT, document, operation, record, request_body
 from .support.projects import Project, save, snapshot, xmcpgen
 
@@ -106,6 +107,25 @@ def enveloped(**fields):
 )
 def test_an_envelope_gets_its_success_rule(tmp_path, fields, rule):
     assert init(tmp_path, enveloped(**fields)).tools["a"]["endpoint"].get("success") == rule
+
+
+@pytest.mark.parametrize(
+    ("good", "answered", "failed"),
+    [
+        ("ok", "accepted", False),
+        ("OK", "ACCEPTED", False),
+        ("ok", "error", True),
+        (200, 202, True),
+    ],
+)
+def test_a_drafted_rule_takes_the_word_for_a_documented_status(
+    tmp_path, api, good, answered, failed
+):
+    spec = enveloped(status={"example": good})
+    spec["paths"]["/a"]["get"]["responses"]["202"] = {"description": "Queued"}
+    api.default = Answer(status=202, body={"status": answered})
+    with init(tmp_path, spec).stdio(api) as client:
+        assert client.call("a").failed is failed
 
 
 def test_an_unclear_envelope_stops_and_asks(tmp_path):

@@ -28,6 +28,10 @@ class Replies:
             return "application/json" if "application/json" in as_json else as_json[0]
         return ", ".join(dict.fromkeys(offered)) or "*/*"
 
+    def statuses(self, operation: Operation) -> set[str]:
+        replies = self._reader.references.section(operation.node, "responses")
+        return {status for status, _ in replies.members()}
+
     def schema(self, operation: Operation) -> Schema:
         for media_type, node in self._reader.replies(operation.node):
             if node.value and ("json" in media_type or "*" in media_type):

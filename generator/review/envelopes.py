@@ -24,6 +24,8 @@ _SAYS_SUCCESS = re.compile(
     re.IGNORECASE,
 )
 _GOOD_WORDS = ("ok", "success", "succeeded", "successful")
+# Words only: as a number, 201 means failure in some envelopes where 200 means success.
+_STATUS_WORDS = {"201": "created", "202": "accepted"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def find_envelope(operations: Sequence[Operation], replies: Replies) -> Envelope
         ):
             shared = {other for other, count in uses.items() if count > len(having) / 2}
             values = [value for _, fields in having for value in _success_values(fields[name])]
+            statuses = {status for each, _ in having for status in replies.statuses(each)}
+            values += _echoes(values, statuses)
             return Envelope(
                 name,
                 list(dict.fromkeys(values)),
@@ -80,3 +84,10 @@ def _success_values(shape: Schema) -> list[Json]:
         retyped(value, kinds or ["integer"]) if value in said else value for value in good + said
     ]
     return [value for value in values if not kinds or is_of(value, kinds)]
+
+
+def _echoes(values: list[Json], statuses: set[str]) -> list[str]:
+    """An envelope that says "ok" under HTTP 200 may say "accepted" under 202."""
+    others = [word for status, word in _STATUS_WORDS.items() if status in statuses]
+    spellings = (str.lower, str.upper, str.title)
+    return [spell(word) for spell in spellings if spell("ok") in values for word in others]
