@@ -94,18 +94,20 @@ def produce(
     check_envelope(built.document, built.compiled, diagnostics)
     manifest = plan(job, built, rendering, extras, changes, diagnostics)
     differences = _differences(changes, catalog)
-    if not check:
-        if not force:
-            changes.report_conflicts(diagnostics, _CONFLICT_REMEDY)
-        diagnostics.stop_on_errors()
-        write(changes, manifest)
-        if len(catalog.tools) > MANY_TOOLS and extras == Extras():
-            named = replace(job, name=catalog.name)
-            remember(named, changes, manifest, diagnostics, headline(catalog, custom))
+    if check:
+        show(diagnostics)
+        print_differences(differences)
+        return report_drift(changes, "xmcpgen generate")
+    if not force:
+        changes.report_conflicts(diagnostics, _CONFLICT_REMEDY)
+    diagnostics.stop_on_errors()
+    write(changes, manifest)
+    opening = headline(catalog, custom)
+    if len(catalog.tools) > MANY_TOOLS and extras == Extras():
+        remember(replace(job, name=catalog.name), changes, manifest, diagnostics, opening)
     show(diagnostics)
     print_differences(differences)
-    if check:
-        return report_drift(changes, "xmcpgen generate")
+    say(opening)
     print_summary(catalog, custom, changes)
     return 0
 

@@ -39,7 +39,6 @@ def headline(catalog: Catalog, custom: Sequence[Tool]) -> str:
 
 def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) -> None:
     tools, folder = [*catalog.exposed, *custom], shown(changes.folder)
-    say(headline(catalog, custom))
     if not changes.items:
         say("Up to date.")
         return

@@ -55,8 +55,9 @@ def _steps(changes: Changes, manifest: Manifest | None) -> list[Change]:
     if changes.items:
         # Whenever the run is cut off, this manifest knows both the old and the new files as ours.
         unfinished = {path: list(each) for path, each in changes.manifest.unfinished.items()}
+        recorded = {*manifest.generated, *manifest.fetched}
         for change in changes.items:
-            if change.new is not None and change.path in {*manifest.generated, *manifest.fetched}:
+            if change.new is not None and change.path in recorded:
                 forced = [change.old] if change.conflict and change.old is not None else []
                 unfinished.setdefault(change.path, []).extend(map(digest, [change.new, *forced]))
         interim = changes.manifest.model_copy(

@@ -42,11 +42,10 @@ def find_envelope(operations: Sequence[Operation], replies: Replies) -> Envelope
     described = [(each, dict(replies.fields(replies.schema(each)))) for each in operations]
     described = [(operation, fields) for operation, fields in described if fields]
     uses = Counter(name for _, fields in described for name in fields)
-    for name in sorted(uses, key=lambda name: (_plain(name) in _VAGUE, -uses[name])):
+    candidates = [name for name in uses if _plain(name) in (*_FLAGS, *_CODES, *_VAGUE)]
+    for name in sorted(candidates, key=lambda name: (_plain(name) in _VAGUE, -uses[name])):
         having = [(operation, fields) for operation, fields in described if name in fields]
-        if _plain(name) in (*_FLAGS, *_CODES, *_VAGUE) and _is_envelope(
-            name, having, len(described)
-        ):
+        if _is_envelope(name, having, len(described)):
             shared = {other for other, count in uses.items() if count > len(having) / 2}
             values = [value for _, fields in having for value in _success_values(fields[name])]
             statuses = {status for each, _ in having for status in replies.statuses(each)}

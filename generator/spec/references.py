@@ -61,16 +61,12 @@ class References:
 
     def load_all(self) -> list[Source]:
         """Every file that the document refers to, directly or not, and can be read."""
-        loaded = list(self.files.sources.values())
-        for source in loaded:
-            for node in objects_in(source.root):
-                mapping = node["discriminator"]["mapping"]
-                for reference in (node["$ref"], *(each for _, each in mapping.members())):
-                    if isinstance(reference.value, str) and not reference.value.startswith("#"):
-                        known = len(self.files.sources)
-                        with suppress(Problem):
-                            self.target(reference.value, reference)
-                        loaded += list(self.files.sources.values())[known:]
+        loaded: list[Source] = []
+        while new := list(self.files.sources.values())[len(loaded) :]:
+            loaded += new
+            for reference in (each for source in new for each in _outward_references(source)):
+                with suppress(Problem):
+                    self.target(reference.value, reference)
         return loaded
 
     def _from_root(self, reference: str, referrer: Node) -> Node:
@@ -127,6 +123,14 @@ def objects_in(node: Node) -> Iterator[Node]:
     for child in (*(child for _, child in node.members()), *node.items()):
         if isinstance(child.value, dict | list):
             yield from objects_in(child)
+
+
+def _outward_references(source: Source) -> Iterator[Node]:
+    for node in objects_in(source.root):
+        mapping = node["discriminator"]["mapping"]
+        for reference in (node["$ref"], *(each for _, each in mapping.members())):
+            if isinstance(reference.value, str) and not reference.value.startswith("#"):
+                yield reference
 
 
 def circular(node: Node) -> Problem:
