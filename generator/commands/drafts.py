@@ -26,6 +26,7 @@ _CARRIED = ("tool_name", "title", "description", "read_only", "destructive")
 class Draft:
     summary: str
     target: str
+    exposed: bool
     keys: list[tuple[str, str, str]]
     """Each key, its value as YAML, and the reason for it."""
 
@@ -58,6 +59,7 @@ def draft_blocks(
             Draft(
                 shorten_prose(one_line(summary) or operation.route, 94),
                 _scalar(_target(operation)),
+                not obstacle,
                 [(key, _scalar(value), one_line(reason)) for key, value, reason in keys],
             )
         )

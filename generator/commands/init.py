@@ -68,7 +68,7 @@ def init(
             "which values mean success",
             f"List them there, then run `xmcpgen generate` in {shown(folder)}.",
         )
-    if not any(draft.keys[0][1] == "true" for _, drafts in groups for draft in drafts):
+    if not any(draft.exposed for _, drafts in groups for draft in drafts):
         remedy = "Select other operations" + ("." if writes else ", or pass --writes.")
         message = "no selected operation is safe to expose"
         raise Problem("nothing-exposed", FilePlace(document.root.source.label), message, remedy)

@@ -17,7 +17,7 @@ from ..output.manifest import Manifest, digest, normalised
 from ..output.pyproject import merged_pyproject
 from ..output.rendering import Rendering
 from ..spec.document import Document
-from ..spec.files import Location, mirror_path
+from ..spec.files import mirror_path
 from ..spec.validation import Excerpt
 from .building import Build
 from .console import progress
@@ -43,8 +43,8 @@ def with_copies(job: Job, folder: Path, document: Document) -> tuple[Job, Extras
     sources = document.reader.references.load_all()
     fetched = {(COPIES / mirror_path(each.uri)).as_posix(): each.content for each in sources}
     final = document.root.source.uri
-    copy = Location(str(folder / COPIES / mirror_path(final)))
-    job = replace(job, spec=copy.spec, redirected_to=None if final == job.url else final)
+    copy = str(folder / COPIES / mirror_path(final))
+    job = replace(job, spec=copy, redirected_to=None if final == job.url else final)
     return job, Extras(fetched)
 
 

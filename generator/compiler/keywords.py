@@ -17,6 +17,8 @@ BY_TYPE = {
     ),
 }
 TYPED_KEYWORDS = frozenset(key for keys in BY_TYPE.values() for key in keys)
+FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
+CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 NULL: Schema = {"type": "null"}
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array"}
 

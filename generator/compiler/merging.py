@@ -8,15 +8,13 @@ from ..runtime.catalog import Json, Schema
 from ..runtime.schemas import target_of
 from ..spec.references import circular
 from ..spec.schemas import PLACE, SUBTYPES, TAG, Schemas
+from .keywords import CEILINGS, FLOORS
 
 UNIONS = "x-unions"
 NOTES = frozenset(
     {"title", "description", "default", "examples", "deprecated", "nullable", "readOnly", PLACE}
 )
-_STRICTEST = {
-    **dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"), max),
-    **dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"), min),
-}
+_STRICTEST = {**dict.fromkeys(FLOORS, max), **dict.fromkeys(CEILINGS, min)}
 _ANY_OBJECT: Schema = {"type": ["object"]}
 _LINKS = frozenset({"$ref", "allOf", TAG})
 

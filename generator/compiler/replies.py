@@ -29,8 +29,7 @@ class Replies:
         return ", ".join(dict.fromkeys(offered)) or "*/*"
 
     def statuses(self, operation: Operation) -> set[str]:
-        replies = self._reader.references.section(operation.node, "responses")
-        return {status for status, _ in replies.members()}
+        return set(self._reader.by_status(operation.node))
 
     def schema(self, operation: Operation) -> Schema:
         for media_type, node in self._reader.replies(operation.node):

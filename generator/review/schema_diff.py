@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..compiler.keywords import CEILINGS, FLOORS
 from ..runtime.catalog import Json, Schema
 from ..runtime.jsontext import dumps
 from ..runtime.portable import shorten_prose
 from ..runtime.schemas import Definitions, branches, resolve
 
-_FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
-_CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _EXACT = ("pattern", "multipleOf", "uniqueItems")
 
 
@@ -145,15 +144,13 @@ def _values(old: Schema, new: Schema) -> Iterator[Finding]:
 
 
 def _limits(old: Schema, new: Schema) -> Iterator[Finding]:
-    for key in (*_FLOORS, *_CEILINGS, *_EXACT):
+    for key in (*FLOORS, *CEILINGS, *_EXACT):
         before, after = old.get(key), new.get(key)
-        if before == after or (before is None and after == 0 and key in _FLOORS[2:]):
+        if before == after or (before is None and after == 0 and key in FLOORS[2:]):
             continue
         if after is None:
             yield Finding(False, "", f"no longer has a {key}")
         else:
-            wider = (
-                before is not None and key not in _EXACT and (after < before) == (key in _FLOORS)
-            )
+            wider = before is not None and key not in _EXACT and (after < before) == (key in FLOORS)
             was = "" if before is None else f" (was {_listed([before])})"
             yield Finding(not wider, "", f"now has {key} {_listed([after])}{was}")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from urllib.parse import urljoin
 
 from ..runtime.catalog import Json, Schema
+from ..runtime.request import PLACEHOLDER
 from .files import is_url
 from .model import Encoding, Media, Parameter, RequestBody, SecurityScheme
 from .references import References
@@ -96,8 +97,11 @@ class OpenApi3:
             for media_type, media in reply["content"].members():
                 yield media_type, self.references.follow_if_possible(media)["schema"]
 
+    def by_status(self, operation: Node) -> dict[str, Node]:
+        return dict(self.references.section(operation, "responses").members())
+
     def successes(self, operation: Node) -> list[Node]:
-        replies = dict(self.references.section(operation, "responses").members())
+        replies = self.by_status(operation)
         codes = sorted(code for code in replies if code.startswith("2")) or ["default"]
         return [self.references.follow_if_possible(replies[c]) for c in codes if c in replies]
 
@@ -157,4 +161,4 @@ def _server_url(server: Node) -> str:
             return variable.text("default")
         return next(iter(variable.texts("enum")), match[0])
 
-    return re.sub(r"\{([^{}]*)\}", default, server.text("url"))
+    return PLACEHOLDER.sub(default, server.text("url"))

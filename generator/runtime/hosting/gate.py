@@ -23,6 +23,7 @@ from .authentication import Authentication, Denial, too_many
 from .discovery import Discovery
 from .limits import Limits
 from .methods import Unavailable
+from .request_body import body_within
 
 MAX_BATCH = 50
 _CALLS = ("tools/call", "resources/read", "prompts/get")
@@ -55,8 +56,7 @@ class Gate:
                 await self._single(request, caller, message, body, send)
         except Denial as denial:
             self.audit.record(request, visit, _name_in(message), denial.outcome, started)
-            refusal = rpc_error(denial.status, str(denial), _id_of(message), denial.headers)
-            await refusal(scope, receive, send)
+            await _refusal(denial, message)(scope, receive, send)
         except ClientDisconnect:
             await Response(status_code=400)(scope, receive, send)
 
@@ -67,12 +67,10 @@ class Gate:
             raise _unavailable(outage) from None
 
     async def _read(self, request: Request) -> bytes:
-        limit, body = self.service.settings.max_request_bytes, bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise Denial(413, f"A request may be at most {limit} bytes.", "refused")
-        return bytes(body)
+        limit = self.service.settings.max_request_bytes
+        if (body := await body_within(request, limit)) is None:
+            raise Denial(413, f"A request may be at most {limit} bytes.", "refused")
+        return body
 
     async def _single(
         self, request: Request, caller: Caller, message: Json, body: bytes, send: Send
@@ -125,8 +123,7 @@ class Gate:
             await pass_on(self.endpoint, scope, body, request.receive, send)
         except Denial as denial:
             visit.outcome = denial.outcome
-            refusal = rpc_error(denial.status, str(denial), _id_of(message), denial.headers)
-            await refusal(request.scope, request.receive, send)
+            await _refusal(denial, message)(request.scope, request.receive, send)
         finally:
             if is_call:
                 name = tool.name if tool else _name_in(message)
@@ -168,6 +165,10 @@ class Gate:
             return not tool.read_only
         answered = "requestState" in params or CONFIRMATION_TOKEN in str(params.get("arguments"))
         return answered and not tool.read_only
+
+
+def _refusal(denial: Denial, message: Json) -> Response:
+    return rpc_error(denial.status, str(denial), _id_of(message), denial.headers)
 
 
 def _unavailable(outage: Exception) -> Denial:

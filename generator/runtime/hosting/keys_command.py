@@ -13,6 +13,7 @@ from ..policy import matches
 from ..project import Project
 from ..settings import load_settings
 from .keys import Key, Keys
+from .methods import words_of
 from .sealing import Seals
 from .settings import HostingSettings
 from .stores import open_store
@@ -42,7 +43,7 @@ async def run(project: Project, options: Namespace) -> None:
 def _new_key(project: Project, options: Namespace, seals: Seals | None) -> Key:
     if not re.fullmatch(r"[\w.@+-]{1,100}", options.name):
         raise SettingsError("A key's name is letters, digits and . @ + _ - only.")
-    scopes = [each for given in options.scope for each in given.replace(",", " ").split()]
+    scopes = [each for given in options.scope for each in words_of(given)]
     if unknown := set(scopes) - set(project.scopes):
         raise SettingsError(f"No scope is named {min(unknown)}. Use: {', '.join(project.scopes)}.")
     patterns = [each.strip() for given in options.tool for each in given.split(",")]

@@ -6,6 +6,8 @@ from urllib.parse import parse_qsl
 
 from starlette.requests import ClientDisconnect, Request
 
+from ..request_body import body_within
+
 MAX_BYTES = 16_384
 NO_STORE = {"Cache-Control": "no-store"}
 
@@ -21,13 +23,12 @@ class OAuthError(Exception):
 
 
 async def body_of(request: Request) -> bytes:
-    body = b""
     try:
-        async for chunk in request.stream():
-            if len(body := body + chunk) > MAX_BYTES:
-                raise OAuthError("invalid_request", f"The request is over {MAX_BYTES} bytes.", 413)
+        body = await body_within(request, MAX_BYTES)
     except ClientDisconnect:
         raise OAuthError("invalid_request", "The request broke off.") from None
+    if body is None:
+        raise OAuthError("invalid_request", f"The request is over {MAX_BYTES} bytes.", 413)
     return body
 
 
