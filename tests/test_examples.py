@@ -17,7 +17,7 @@ from .support.expected import assert_expected
 from .support.gateway import check_gateway
 from .support.hosted import add_key, batch
 from .support.mounting import free_port
-from .support.projects import EXAMPLES, SHARED, generate, xmcpgen
+from .support.projects import EXAMPLES, generate, vendor_document, xmcpgen
 from .support.provider import Provider, Registered, call_with_sdk
 
 
@@ -187,8 +187,7 @@ def test_site_builder(tmp_path, api):
 
 
 def test_the_hostex_overlay(tmp_path, api):
-    if not (spec := SHARED / "corpus" / "hostex.json").exists():
-        pytest.skip(f"the vendor's document is not ours to ship, and is not at {spec}")
+    spec = vendor_document("hostex.json")
     project = generate(tmp_path, spec, "--overlay", EXAMPLES / "hostex/overlay.yaml", name="hostex")
     api.queue = [Answer({"error_code": code}) for code in (0, 200, 404)]
     environment = project.environment(api, token="secret")

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from .support.api import Answer
-from .support.clients import LEGACY, MODERN, WEB, RpcError, agree, messages_in
+from .support.clients import LEGACY, MODERN, WEB, RpcError, agree, check_message, messages_in
 from .support.hosted import SPEC, add_key, batch
 from .support.projects import eventually, generate
 from .support.provider import SECRET
@@ -160,6 +160,7 @@ def test_plain_curl(server, keys, accept, form):
     headers["Content-Type"] = "application/x-www-form-urlencoded"
     response = WEB.post(server.url, content=call, headers=headers)
     assert response.headers["Content-Type"].startswith(form)
+    check_message(messages_in(response)[0], "2025-03-26", "tools/call")
     assert messages_in(response)[0]["result"]["isError"] is False
     assert WEB.post(server.url, content="{", headers=headers).json()["error"]["code"] == -32700
     assert WEB.get(server.url, headers=headers).status_code == 405

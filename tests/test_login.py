@@ -216,6 +216,11 @@ def test_registration(server, uri, kind, status):
     )
 
 
+def test_an_oversized_request_is_refused(server, app):
+    assert app.post("token", code="x" * 20_000).status_code == 413
+    assert Registered(server.base, client_name="x" * 20_000).response.status_code == 413
+
+
 def test_only_the_loopback_port_may_differ_from_the_registration(app):
     assert "code" in browse(app.url(redirect_uri="http://127.0.0.1:7/back"))
     for uri in ("https://claude.ai/back", REDIRECT + "/more"):

@@ -11,7 +11,7 @@ import pytest
 
 from ..support.clients import WEB
 from ..support.mounting import free_port
-from ..support.projects import EXAMPLES, ROOT, SHARED, Project, generate, xmcpgen
+from ..support.projects import EXAMPLES, ROOT, Project, generate, vendor_document, xmcpgen
 from .conftest import program
 
 
@@ -72,8 +72,7 @@ def test_the_dockerfiles_steps_give_a_server_that_runs_without_xmcpgen(tmp_path,
 
 
 def test_the_inspector_lists_and_calls_the_hostex_server(tmp_path, api):
-    if not (spec := SHARED / "corpus" / "hostex.json").exists():
-        pytest.skip(f"the vendor's document is not at {spec}")
+    spec = vendor_document("hostex.json")
     project = generate(tmp_path, spec, "--overlay", EXAMPLES / "hostex/overlay.yaml", name="hostex")
     api.default.body = {"error_code": 200}
     env = {**os.environ, "HOME": str(tmp_path)}

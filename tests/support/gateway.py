@@ -7,17 +7,14 @@ import pytest
 from .clients import LEGACY, MODERN, HttpClient, RpcError, agree
 from .examples import example, serving
 from .hosted import add_key
-from .projects import EXAMPLES, SHARED
+from .projects import EXAMPLES, vendor_document
 from .provider import Provider, Registered
 from .round_robin import RoundRobin
 
-DOCUMENT = SHARED / "corpus" / "hostinger.json"
-
 
 def check_gateway(folder, api, redis_url):
-    if not DOCUMENT.exists():
-        pytest.skip(f"the vendor's document is not ours to ship, and is not at {DOCUMENT}")
-    project = example(folder, "gateway", DOCUMENT, "--overlay", EXAMPLES / "gateway/overlay.yaml")
+    spec = vendor_document("hostinger.json")
+    project = example(folder, "gateway", spec, "--overlay", EXAMPLES / "gateway/overlay.yaml")
     tools = project.tools
     guarded = [
         t

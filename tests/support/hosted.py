@@ -1,6 +1,6 @@
 """The document that the hosting tests serve."""
 
-from .clients import WEB
+from .clients import WEB, check_message
 from .documents import INTEGER, document, operation, parameter, record
 
 ORG = parameter("org_id", schema=INTEGER)
@@ -34,4 +34,9 @@ def batch(client, *calls):
         {"jsonrpc": "2.0", "id": at, "method": "tools/call", "params": {"name": name}}
         for at, name in enumerate(calls)
     ]
-    return WEB.post(client.url, json=messages, headers={"Authorization": f"Bearer {client.token}"})
+    headers = {"Authorization": f"Bearer {client.token}"}
+    response = WEB.post(client.url, json=messages, headers=headers)
+    answers = response.json()
+    for each in answers if isinstance(answers, list) else [answers]:
+        check_message(each, "2025-03-26", "tools/call")
+    return response

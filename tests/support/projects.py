@@ -8,6 +8,7 @@ import time
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 from xmcpgen.cli import main
 
@@ -16,6 +17,12 @@ from .clients import MODERN, HttpClient, StdioClient
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 SHARED = ROOT.parent / "shared"
+
+
+def vendor_document(name):
+    if not (path := SHARED / "corpus" / name).exists():
+        pytest.skip(f"the vendor's document is not ours to ship, and is not at {path}")
+    return path
 
 
 def xmcpgen(*arguments, cwd, status=0):
