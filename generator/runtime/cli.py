@@ -13,6 +13,7 @@ from pathlib import Path
 
 from .errors import BadRequest, SettingsError, ToolError
 from .project import has_hosting, hosting_module, load_project
+from .variables import load_env_file
 
 
 def main(package: str) -> int:
@@ -45,7 +46,7 @@ def _run(package: str, options: argparse.Namespace) -> int:
     from . import trying
 
     if options.env_file:
-        _load_env_file(options.env_file)
+        load_env_file(options.env_file)
     project = load_project(package)
     match options.command:
         case "list":
@@ -101,13 +102,3 @@ def _add_keys_commands(parser: argparse.ArgumentParser) -> None:
     )
     actions.add_parser("list", help="list the keys")
     actions.add_parser("revoke", help="revoke a key, at once").add_argument("name")
-
-
-def _load_env_file(path: Path) -> None:
-    """Only on request: clients start servers in folders whose `.env` nobody has vetted."""
-    from dotenv import load_dotenv
-
-    try:
-        load_dotenv(stream=io.StringIO(path.read_text("utf-8-sig")), interpolate=False)
-    except (OSError, UnicodeError) as error:
-        raise SettingsError(f"Can't read {path}: {error}") from None
