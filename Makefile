@@ -45,7 +45,7 @@ corpus: $(READY)
 
 e2e: $(READY) .tools/conda/.ready
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[e2e]"
-	$(BIN)/pytest --quiet --capture=tee-sys tests/e2e
+	$(BIN)/pytest --quiet --capture=tee-sys tests/e2e tests/test_upgrade.py
 
 conformance: $(READY) .tools/conda/.ready
 	$(BIN)/pytest --quiet --capture=no tests/conformance

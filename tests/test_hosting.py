@@ -1,17 +1,32 @@
 """Keys, forwarded tokens, scopes, context, limits, audit, and plain curl."""
 
+import asyncio
 import json
+import re
 import signal
 import sqlite3
 import stat
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
+from xmcpgen.runtime.hosting.sqlite_store import SqliteStore
 
 from .support.api import Answer
-from .support.clients import LEGACY, MODERN, WEB, RpcError, agree, check_message, messages_in
-from .support.hosted import SPEC, add_key, batch
+from .support.clients import (
+    LEGACY,
+    MODERN,
+    WEB,
+    HttpClient,
+    RpcError,
+    agree,
+    check_message,
+    messages_in,
+)
+from .support.hosted import SPEC, add_key, batch, open_database
+from .support.mounting import free_port
 from .support.projects import eventually, generate
 from .support.provider import SECRET
 
@@ -199,6 +214,104 @@ def test_replicas_with_no_shared_store_fail_closed(project, api, tmp_path):
         sqlite3.connect(tmp_path / "a").executescript("DROP TABLE records")
         assert "store" in one.client().call("delete_pet", id="1", confirmation_token=token).text
     assert not api.seen
+
+
+def test_a_locked_store_gives_each_caller_a_503_and_recovers(project, server, keys, api):
+    client = server.client(keys["writer"])
+    with open_database(project.folder / ".acme-mcp" / "store.db") as database:
+        database.execute("BEGIN IMMEDIATE")
+        # If they waited in turn, they would outlast the client's timeout.
+        with ThreadPoolExecutor(41) as pool:
+            calls = [pool.submit(client.attempt, "add_pet") for _ in range(40)]
+            calls.append(pool.submit(batch, client, *["add_pet"] * 50))
+            assert "writer" in project.run("keys", "list").stdout
+            assert {call.result().status_code for call in calls} == {503}
+    assert not client.call("list_pets").failed and api.only.method == "GET"
+
+
+def test_a_cancelled_wait_for_the_store_leaves_no_write_behind(tmp_path):
+    async def cancel_a_put():
+        store = SqliteStore(tmp_path / "store.db")
+        with open_database(tmp_path / "store.db") as database:
+            database.execute("BEGIN IMMEDIATE")
+            putting = asyncio.create_task(store.put("cancelled", "value"))
+            await asyncio.sleep(0)
+            assert await store.get("other") is None and putting.cancel()
+            await store.get("other")
+        await store.put("later", "value")
+        assert await store.find("") == {"later": "value"}
+        await store.close()
+
+    asyncio.run(cancel_a_put())
+
+
+def test_expired_records_are_swept_without_a_rate_limit(project, api, tmp_path):
+    path = tmp_path / "store.db"
+    with project.http(api, auth="none", store_path=path) as server, open_database(path) as database:
+        database.execute("INSERT INTO records VALUES ('old', '', 1), ('kept', '', 9e999)")
+        assert server.client().call("delete_pet", id="1").token
+        stored = [key for (key,) in database.execute("SELECT key FROM records")]
+    assert "old" not in stored and "kept" in stored
+
+
+@contextmanager
+def serving_into_a_pipe(project, key, stderr):
+    """A server whose stdout is read only when the test does so, and a client of it."""
+    port = free_port()
+    process = subprocess.Popen(
+        [*project.command, "--http", "--port", str(port)],
+        env=project.environment(**SETTINGS, rate_limit="off"),
+        cwd=project.folder,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+    )
+    try:
+        assert b"Serving" in (process.stderr or process.stdout).readline()
+        yield process, HttpClient(f"http://127.0.0.1:{port}/mcp", MODERN, None, key)
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def overflow_the_audit_log(client):
+    """Returns the number of calls. Each has a line of over 1,200 characters."""
+    for _ in range(80):
+        response = batch(client, *["add_pet"] * 50, **{"User-Agent": b"\xe9" * 200})
+        assert response.status_code == 403
+    return 80 * 50
+
+
+def test_unread_audit_lines_are_dropped_and_counted_or_written_at_shutdown(project, keys):
+    with serving_into_a_pipe(project, keys["reader"], subprocess.PIPE) as (process, client):
+        calls = overflow_the_audit_log(client)
+        process.terminate()
+        audit, log = process.communicate(timeout=60)
+    dropped = sum(map(int, re.findall(rb"(\d+) lines of the audit log were dropped", log)))
+    assert log.count(b"is not being read") == 1 and 0 < dropped < calls / 2
+    assert len([json.loads(line) for line in audit.splitlines()]) == calls - dropped
+
+
+def test_one_unread_pipe_for_both_logs_stops_neither_calls_nor_shutdown(project, keys):
+    with serving_into_a_pipe(project, keys["reader"], subprocess.STDOUT) as (process, client):
+        overflow_the_audit_log(client)
+        process.terminate()
+        process.wait(60)
+
+
+@pytest.mark.parametrize(
+    ("proxies", "forwarded", "statuses"),
+    [
+        (0, ["192.0.2.1", "192.0.2.2"], [401, 429]),
+        (1, ["192.0.2.1, 192.0.2.9", "192.0.2.2, 192.0.2.9", "192.0.2.8"], [401, 429, 401]),
+        (1, ["192.0.2.9:1", "192.0.2.9:2", "[2001:db8::1]:1", "2001:db8::2"], [401, 429] * 2),
+    ],
+)
+def test_a_client_cannot_choose_its_address(project, tmp_path, proxies, forwarded, statuses):
+    settings = {**SETTINGS, "auth_failure_limit": "1/hour", "trusted_proxies": proxies or None}
+    with project.http(**settings, store_path=tmp_path / "store.db") as server:
+        client = server.client("wrong")
+        sent = [client.post(client.message("tools/list"), X_Forwarded_For=e) for e in forwarded]
+    assert [response.status_code for response in sent] == statuses
 
 
 def test_forwarded_tokens(project, keys, api):

@@ -1,8 +1,11 @@
 """AUTH=login: the built-in authorization server."""
 
 import asyncio
+import json
+import re
 import socket
 import time
+from datetime import UTC, datetime, timedelta
 
 import httpx2
 import jwt
@@ -10,10 +13,12 @@ import pytest
 from xmcpgen.runtime.hosting.login import metadata_documents
 from xmcpgen.runtime.hosting.login.clients import Clients
 from xmcpgen.runtime.hosting.login.forms import OAuthError
+from xmcpgen.runtime.hosting.login.people import Account, People
 from xmcpgen.runtime.hosting.sealing import Seals
+from xmcpgen.runtime.hosting.settings import HostingSettings
 
 from .support.clients import WEB
-from .support.hosted import SPEC
+from .support.hosted import SPEC, open_database
 from .support.mounting import free_port, mounted
 from .support.projects import generate
 from .support.provider import (
@@ -27,7 +32,7 @@ from .support.provider import (
     query_of,
 )
 
-ALLOW = "ann@team.example=write,guests.example"
+ALLOW = "ann@team.example=write payroll,Gone@guests.example=none,guests.example"
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +135,8 @@ def test_read_only_by_choice_or_by_the_allow_list(server, app, provider):
         {"email": "bob@team.example"},
         {"email": "eve@evil.guests.example"},
         {"email": "eve@evil.example@guests.example"},
+        {"email": "gone@guests.example"},
+        {"email": "bob@guests.example", "hd": "evil.example"},
         {"nonce": "another"},
         {"aud": "another-client"},
     ],
@@ -170,6 +177,108 @@ def test_a_reused_refresh_token_ends_the_grant(server, app):
     assert status_with(server, second) == 200
     assert app.refresh(first["refresh_token"])["error"] == "invalid_grant"
     assert status_with(server, second) == 401 and "error" in app.refresh(second["refresh_token"])
+
+
+def change_grant(project, tokens, change):
+    """Rewrites a sign-in's stored record, and returns the record's expiry."""
+    key = "grant:" + jwt.decode(tokens["access_token"], options={"verify_signature": False})["sid"]
+    with open_database(project.folder / ".acme-mcp" / "store.db") as database:
+        found = database.execute("SELECT value, expiry FROM records WHERE key = ?", [key])
+        ((value, expiry),) = found.fetchall()
+        changed = json.dumps(change(json.loads(value)))
+        database.execute("UPDATE records SET value = ? WHERE key = ?", [changed, key])
+    return expiry
+
+
+def as_first_stored(grant):
+    return {name: grant[name] for name in ("email", "client", "scopes", "read_only")}
+
+
+def test_a_sign_in_ends_30_days_after_the_provider_vouched_for_it(project, server, app):
+    def signed_in(**ago):
+        return lambda grant: {**grant, "signed_in": str(datetime.now(UTC) - timedelta(**ago))}
+
+    tokens = app.sign_in()
+    expiry = change_grant(project, tokens, signed_in(days=29, hours=23))
+    assert expiry == pytest.approx(time.time() + 30 * 86_400, abs=600)
+    tokens = app.refresh(tokens["refresh_token"])
+    assert status_with(server, tokens) == 200
+    assert change_grant(project, tokens, signed_in(days=30)) == expiry
+    assert status_with(server, tokens) == 401
+    assert app.refresh(tokens["refresh_token"])["error"] == "invalid_grant"
+
+
+def test_a_sign_in_with_no_date_lasts_only_as_long_as_its_record(project, server, app):
+    tokens = app.sign_in()
+    expiry = change_grant(project, tokens, as_first_stored)
+    tokens = app.refresh(tokens["refresh_token"])
+    assert status_with(server, tokens) == 200 and change_grant(project, tokens, dict) == expiry
+
+
+def test_with_google_a_domain_needs_an_account_that_it_manages(provider, api, tmp_path):
+    # No public host can be reached from a test, so the loopback provider is called Google.
+    custom = 'from .runtime.hosting.login import people\n\npeople.GOOGLE_HOST = "127.0.0.1"\n'
+    project = generate(tmp_path, SPEC, "--hosting", custom=custom)
+    context = json.dumps({each: {"org_id": ["7"]} for each in ("team.example", "guests.example")})
+    with serving(project, api, provider, free_port(), login_context=context) as server:
+        app = Registered(server.base)
+        by_own_entry = server.client(app.sign_in()["access_token"])
+        assert "no granted value" in by_own_entry.call("list_bills", org_id=7).text
+        provider.person["email"] = "bob@guests.example"
+        assert browse(app.url())["error"] == "access_denied"
+        provider.person["hd"] = "guests.example"
+        tokens = app.refresh(app.sign_in()["refresh_token"])
+        for change in (dict, as_first_stored):
+            change_grant(project, tokens, change)
+            assert not server.client(tokens["access_token"]).call("list_bills", org_id=7).failed
+
+
+def test_google_is_known_by_its_issuer_and_vouches_for_gmail():
+    issuer = "https://accounts.google.com/"
+    settings = HostingSettings(login_issuer=issuer, login_allow="team.example,gmail.com")
+    people = People(settings, ["read"], "")
+    assert not people.scopes_of(Account(email="ann@team.example", hosted_domain=""))
+    assert people.scopes_of(Account(email="ann@gmail.com", hosted_domain=""))
+
+
+@pytest.mark.parametrize("entry", ["!bob@a.example", "-bob@a.example", "bob@a.example=none read"])
+def test_an_exclusion_that_would_not_work_stops_the_server(project, provider, entry):
+    settings = {**provider.login_settings("http://127.0.0.1:9"), "login_allow": entry}
+    assert "EMAIL=none" in project.run("--http", status=1, auth="login", **settings).stderr
+
+
+def test_sign_ins_are_listed_and_revoked(project, server, app, provider):
+    def statuses():
+        return [status_with(server, each) for each in (bob, reader, writer)]
+
+    project.run("sign-ins", "revoke", "--all")
+    assert "no sign-ins" in project.run("sign-ins", "list").stderr
+    reader, writer = app.sign_in(access="read"), app.sign_in()
+    provider.person["email"] = "bob@guests.example"
+    bob = app.sign_in()
+    listed = project.run("sign-ins", "list").stdout
+    (short_id,) = re.findall(r"(\w+)  Ann@team.example  ends [\d-]+  scopes=read  client=", listed)
+    assert len(listed.splitlines()) == 3 and statuses() == [200, 200, 200]
+    project.run("sign-ins", "revoke", short_id)
+    assert statuses() == [200, 401, 200]
+    project.run("sign-ins", "revoke", "ann@TEAM.example")
+    assert statuses() == [200, 401, 401] and "error" in app.refresh(writer["refresh_token"])
+    assert "No sign-in" in project.run("sign-ins", "revoke", "", status=1).stderr
+    project.run("sign-ins", "revoke", status=2)
+    assert "bob@guests.example" in project.run("sign-ins", "revoke", "--all").stdout
+    assert statuses() == [401, 401, 401]
+
+
+def test_a_custom_scope_is_granted_only_by_a_choice_that_names_it(server, app, api):
+    labels = re.findall(r'(?s)<label>.*?value="(.*?)"(.*?)</label>', WEB.get(app.url()).text)
+    naming = {value: "payroll" in text for value, text in labels}
+    assert naming == {"write": True, "read": False, "read-more": True}
+    for access in (*naming, "unknown"):
+        tokens = app.sign_in(access=access)
+        assert ("payroll" in tokens["scope"]) == naming.get(access, False)
+        assert status_with(server, tokens, "payroll") == (200 if naming.get(access) else 403)
+        assert status_with(server, tokens, "add_pet") == (200 if access == "write" else 403)
+    assert "payroll" not in WEB.get(app.url(scope="read write")).text
 
 
 def test_a_confidential_client_needs_its_secret(server, provider):

@@ -70,7 +70,25 @@ def test_claims_give_scopes_and_context_and_the_token_stays_here(server, provide
     )
 
 
+# Claims by which providers mark a token that is not a bearer access token.
+OTHER_KINDS = {
+    "refresh-use": {"token_use": "refresh_token"},
+    "refresh-type": {"token_type": "refresh_token"},
+    "refresh-typ": {"typ": "Refresh"},
+    "offline": {"typ": "Offline"},
+    "id-use": {"token_use": "id"},
+    "id-typ": {"typ": "ID"},
+    "id-name": {"tokenName": "id_token"},
+    "id-nonce": {"nonce": "n"},
+    "id-hash": {"at_hash": "h"},
+    "dpop-key": {"cnf": {"jkt": "thumbprint"}},
+    "dpop-type": {"token_type": "DPoP"},
+    "certificate": {"cnf": {"x5t#S256": "thumbprint"}},
+}
 FORGERIES = {
+    **{name: lambda p, own=own: p.token(AUDIENCE, **own) for name, own in OTHER_KINDS.items()},
+    "refresh-header": lambda p: p.token(AUDIENCE, {"typ": "rt+jwt"}),
+    "id-header": lambda p: p.token(AUDIENCE, {"typ": "id_token+jwt"}),
     "audience": lambda p: p.token("https://other.example/mcp"),
     "no-audience": lambda p: p.token(None),
     "expired": lambda p: p.token(AUDIENCE, exp=int(time.time()) - 60),
@@ -90,6 +108,36 @@ def test_a_bad_token_is_refused_and_falls_through_to_nothing(server, provider, a
     assert server.client(forge(provider)).attempt("list_pets").status_code == 401 and not api.seen
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"header": {"typ": "at+jwt"}},
+        {"header": {"typ": None}},
+        {"token_use": "access"},
+        {"typ": "Bearer", "nonce": "n"},
+        {"scope": None, "scp": "read", "nonce": "n"},
+    ],
+)
+def test_access_tokens_as_providers_mark_them(server, provider, api, own):
+    assert not server.client(provider.token(AUDIENCE, **own)).call("list_pets").failed
+
+
+@pytest.mark.parametrize(
+    ("scope", "status"),
+    [
+        ("note:a,write", 403),
+        ("note:a\twrite", 403),
+        ("note:a\u00a0write", 403),
+        (["note:a write"], 403),
+        ("note:a  write", 200),
+        (["note:a", "write"], 200),
+    ],
+)
+def test_only_a_space_separates_scopes(server, provider, api, scope, status):
+    client = server.client(provider.token(AUDIENCE, scope=scope))
+    assert client.attempt("add_pet").status_code == status
+
+
 def test_keys_are_cached_and_rotation_is_followed(server, provider):
     assert server.client(provider.token(AUDIENCE)).tools()
     provider.seen.clear()
@@ -100,7 +148,8 @@ def test_keys_are_cached_and_rotation_is_followed(server, provider):
 
 def test_introspection(project, settings, provider, api):
     provider.opaque = {
-        "good": provider.claims(AUDIENCE),
+        "good": provider.claims(AUDIENCE, token_type="Bearer", token_use="access_token"),
+        **{name: provider.claims(AUDIENCE, **own) for name, own in OTHER_KINDS.items()},
         "audience": provider.claims("other"),
         "issuer": provider.claims(AUDIENCE, iss="https://other.example"),
         "expired": provider.claims(AUDIENCE, exp=1),

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 from .errors import BadRequest, SettingsError, ToolError
+from .line_writer import NonBlockingLogHandler
 from .project import has_hosting, hosting_module, load_project
 from .variables import load_env_file
 
@@ -21,7 +22,8 @@ def main(package: str) -> int:
     options = parser.parse_args()
     if not options.http and (options.host is not None or options.port is not None):
         parser.error("--host and --port go with --http")
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    handler = NonBlockingLogHandler() if options.http else logging.StreamHandler()
+    logging.basicConfig(format="%(levelname)s: %(message)s", handlers=[handler])
     if options.command is None:
         # Collecting while the SDK and the catalog load takes a quarter of the start's time.
         gc.disable()
@@ -56,6 +58,8 @@ def _run(package: str, options: argparse.Namespace) -> int:
             return asyncio.run(call)
         case "keys":
             asyncio.run(hosting_module("keys_command").run(project, options))
+        case "sign-ins":
+            asyncio.run(hosting_module("sign_ins_command").run(project, options))
         case _:
             from . import serving
 
@@ -81,7 +85,17 @@ def _parser(command: str) -> argparse.ArgumentParser:
     call.add_argument("--dry-run", action="store_true", help="show the request, and send nothing")
     if has_hosting():
         _add_keys_commands(commands.add_parser("keys", help="manage callers' keys"))
+        _add_sign_ins_commands(commands.add_parser("sign-ins", help="manage people's sign-ins"))
     return parser
+
+
+def _add_sign_ins_commands(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    actions.add_parser("list", help="list who is signed in, with which client")
+    revoke = actions.add_parser("revoke", help="end sign-ins, at once")
+    which = revoke.add_mutually_exclusive_group(required=True)
+    which.add_argument("who", nargs="?", metavar="EMAIL_OR_ID", help="a person's, or just one")
+    which.add_argument("--all", action="store_true", help="everybody's")
 
 
 def _add_keys_commands(parser: argparse.ArgumentParser) -> None:

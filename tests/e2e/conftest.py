@@ -15,6 +15,7 @@ import pytest
 from ..support.clients import WEB
 from ..support.mounting import free_port
 from ..support.projects import eventually
+from ..support.redis_server import running_redis
 
 GITEA_CONFIGURATION = """
 RUN_USER = {user}
@@ -38,21 +39,10 @@ def program(name):
     return path
 
 
-@dataclass
-class Redis:
-    url: str
-    process: subprocess.Popen
-
-
 @pytest.fixture
 def redis(tmp_path):
-    port, log = free_port(), tmp_path / "redis.log"
-    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    process = subprocess.Popen([*command, "--logfile", log], cwd=tmp_path)
-    eventually(lambda: log.exists() and "Ready to accept" in log.read_text())
-    yield Redis(f"redis://127.0.0.1:{port}", process)
-    process.kill()
-    process.wait()
+    with running_redis(program("redis-server"), tmp_path) as redis:
+        yield redis
 
 
 @dataclass

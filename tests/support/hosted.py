@@ -1,5 +1,8 @@
 """The document that the hosting tests serve."""
 
+import sqlite3
+from contextlib import closing
+
 from .clients import WEB, check_message
 from .documents import INTEGER, document, operation, parameter, record
 
@@ -29,12 +32,16 @@ def add_key(project, name, *flags, **settings):
     return project.run("keys", "add", name, *flags, **settings).stdout.removesuffix("\n")
 
 
-def batch(client, *calls):
+def open_database(path):
+    return closing(sqlite3.connect(path, isolation_level=None))
+
+
+def batch(client, *calls, **headers):
     messages = [
         {"jsonrpc": "2.0", "id": at, "method": "tools/call", "params": {"name": name}}
         for at, name in enumerate(calls)
     ]
-    headers = {"Authorization": f"Bearer {client.token}"}
+    headers["Authorization"] = f"Bearer {client.token}"
     response = WEB.post(client.url, json=messages, headers=headers)
     answers = response.json()
     for each in answers if isinstance(answers, list) else [answers]:

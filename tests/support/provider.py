@@ -50,9 +50,9 @@ class Provider(Api):
         claims |= {"client_id": "approved-assistant", "scope": "read write", **own}
         return {name: value for name, value in claims.items() if value is not None}
 
-    def token(self, audience, **own):
-        key = self.keys[self.key_id]
-        return jwt.encode(self.claims(audience, **own), key, "ES256", {"kid": self.key_id})
+    def token(self, audience, header=None, **own):
+        key, header = self.keys[self.key_id], {"kid": self.key_id, **(header or {})}
+        return jwt.encode(self.claims(audience, **own), key, "ES256", header)
 
     def route(self, request, _):
         match request.path:

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import logging
-import sys
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 from starlette.requests import Request
 
 from ..callers import Visit
 from ..errors import SettingsError
+from ..line_writer import STDOUT, LineWriter, append_line
 
 logger = logging.getLogger(__name__)
 
+_FLUSH_SECONDS = 5
+
 
 class Audit:
+    """Appends to AUDIT_LOG or stdout, without ever making a call wait."""
+
     def __init__(self, path: str | None, prefix: str) -> None:
-        self._path = path
+        self._destination = path or STDOUT
+        self._writer = LineWriter("audit log", self._append)
         try:
-            self._append("")
+            # Opening a named pipe would wait for its reader.
+            if path and not Path(path).is_fifo():
+                open(path, "ab").close()
         except OSError as error:
             raise SettingsError(
                 f"{prefix}AUDIT_LOG: can't write {path}: {error.strerror}"
@@ -39,17 +48,13 @@ class Audit:
             "user_agent": request.headers.get("user-agent", "")[:200],
             "request_id": visit and visit.api_request_id,
         }
-        try:
-            self._append(json.dumps(line) + "\n")
-        except OSError as error:
-            # The call has been made, and its caller must still learn the result.
-            logger.error("Can't write the audit log (%s): %s", error.strerror, json.dumps(line))
+        self._writer.write(json.dumps(line))
 
-    def _append(self, text: str) -> None:
-        if self._path is None:
-            sys.stdout.write(text)
-            sys.stdout.flush()
-            return
-        # Opened each time, so that the file can be rotated.
-        with open(self._path, "a", encoding="utf-8") as file:
-            file.write(text)
+    async def flush(self) -> None:
+        await asyncio.to_thread(self._writer.finish, _FLUSH_SECONDS)
+
+    def _append(self, line: str) -> None:
+        try:
+            append_line(self._destination, line)
+        except OSError as error:
+            logger.error("Can't write the audit log (%s): %s", error.strerror, line)

@@ -90,6 +90,7 @@ class Gate:
         if not 0 < len(messages) <= MAX_BATCH:
             raise Denial(400, f"A batch holds 1 to {MAX_BATCH} messages.", "refused")
         answers, statuses, headers = [], set(), dict[str, str]()
+        outage = None
         for message in messages:
             kept = Captured()
             if await request.is_disconnected():
@@ -98,7 +99,11 @@ class Gate:
                 wrong = error_message(400, "This can't be part of a batch.", _id_of(message))
                 kept = Captured(400, body=bytearray(json.dumps(wrong).encode()))
             else:
-                await self._serve(request, caller, message, json.dumps(message).encode(), kept)
+                body = json.dumps(message).encode()
+                await self._serve(request, caller, message, body, kept, outage)
+                if kept.status == 503:
+                    # Otherwise each of the rest would wait for the store in its turn.
+                    outage = StoreDown()
             if answer := kept.answer:
                 answers.append(answer)
                 statuses.add(kept.status)
@@ -112,12 +117,20 @@ class Gate:
         return in_form(b"[" + b",".join(answers) + b"]", status, form, headers)
 
     async def _serve(
-        self, request: Request, caller: Caller, message: Json, body: bytes, send: Send
+        self,
+        request: Request,
+        caller: Caller,
+        message: Json,
+        body: bytes,
+        send: Send,
+        outage: StoreDown | None = None,
     ) -> None:
         visit, started = Visit(caller), time.monotonic()
         is_call = isinstance(message, dict) and message.get("method") in _CALLS
         tool = self._target(message, caller) if is_call else None
         try:
+            if outage:
+                raise _unavailable(outage)
             await self._admit(request, caller, message if is_call else None, tool)
             scope = {**request.scope, SCOPE_KEY: visit}
             await pass_on(self.endpoint, scope, body, request.receive, send)

@@ -96,4 +96,5 @@ class ManyCallers:
         try:
             yield
         finally:
+            await self._audit.flush()
             await self._store.close()

@@ -47,7 +47,7 @@ class Keys:
         return text if await self._store.add(_RECORDS + _handle(key.name), record) else None
 
     async def all(self) -> list[Key]:
-        found = map(Key.model_validate_json, await self._store.values(_RECORDS))
+        found = map(Key.model_validate_json, (await self._store.find(_RECORDS)).values())
         return sorted(found, key=lambda key: key.name)
 
     async def revoke(self, name: str) -> bool:

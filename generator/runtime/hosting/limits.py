@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 import time
 
 from starlette.requests import Request
@@ -16,6 +17,7 @@ from .stores import SharedStore
 _OTHER_REQUESTS = [Window(1200, 60)]
 _SIGN_INS = [Window(120, 60)]
 _MOST_SUSPECTS = 10_000
+_WITH_PORT = re.compile(r"([\d.]+):\d+|\[(.+)\](?::\d+)?")
 
 
 class Limits:
@@ -59,6 +61,9 @@ class Limits:
         hops = [*filter(None, map(str.strip, hops)), request.client.host if request.client else ""]
         # Only the entries that our own proxies added can be believed.
         address = hops[max(len(hops) - 1 - self._proxies, 0)]
+        # Some proxies add the client's port, which is new with each connection.
+        if match := _WITH_PORT.fullmatch(address):
+            address = match[1] or match[2]
         try:
             parsed = ipaddress.IPv6Address(address)
         except ValueError:

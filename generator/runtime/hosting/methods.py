@@ -38,7 +38,7 @@ def fingerprint(token: str) -> str:
 
 
 def words_of(value: Json) -> list[str]:
-    """Providers and APIs give scopes as a list, or as one text."""
+    """APIs and operators give scopes as a list, or as one text with spaces or commas."""
     if isinstance(value, str):
         return value.replace(",", " ").split()
     return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+import jwt
+
 from ..callers import ANY, Caller
 from ..catalog import Json
 from ..errors import SettingsError
@@ -14,6 +16,7 @@ from .methods import Rejected, RemoteChecks, words_of
 from .provider import CLOCK_SKEW, Provider, demand_tls, unverified_issuer
 from .sealing import Claims
 from .settings import HostingSettings, demand
+from .token_kinds import demand_bearer_access_token
 
 
 class OAuth:
@@ -33,6 +36,7 @@ class OAuth:
         if self._settings.oauth_introspection_url:
             return await self._checks.verify(token, suspect)
         claims = await self._provider.verify(token, self._audience, self._settings.oauth_algorithms)
+        demand_bearer_access_token(claims, jwt.get_unverified_header(token).get("typ"))
         return self._caller(claims, token)
 
     async def _introspect(self, token: str) -> tuple[Caller, float]:
@@ -44,8 +48,9 @@ class OAuth:
             settings.oauth_client_secret or "",
         )
         expiry = claims.get("exp", float("inf"))
-        if claims.get("active") is not True or "refresh" in str(claims.get("token_type")).lower():
+        if claims.get("active") is not True:
             raise Rejected("The token is unknown, expired or revoked.")
+        demand_bearer_access_token(claims)
         if not isinstance(expiry, int | float) or expiry + CLOCK_SKEW < time.time():
             raise Rejected("The token has expired.")
         if claims.get("iss", self.issuer) not in self._provider.spellings:
@@ -64,7 +69,7 @@ class OAuth:
         if not (subject := claims.get("sub") or client):
             raise Rejected("The token names no subject.")
         scope_claim = settings.oauth_scope_claim or ("scope" if "scope" in claims else "scp")
-        scopes = words_of(field_at(claims, scope_claim))
+        scopes = _scopes_in(field_at(claims, scope_claim))
         if mapping := settings.oauth_scope_map:
             # With a map, the provider's own `write` may well mean something else.
             scopes = [ours for theirs in scopes for ours in words_of(mapping.get(theirs))]
@@ -77,6 +82,12 @@ class OAuth:
             shares_credential=settings.oauth_credential == "shared",
             client=client,
         )
+
+
+def _scopes_in(claim: Json) -> list[str]:
+    """Only a space separates scopes (RFC 6749, section 3.3): a comma is part of a name."""
+    names = claim.split(" ") if isinstance(claim, str) else claim if isinstance(claim, list) else []
+    return [name for name in names if name and isinstance(name, str)]
 
 
 def _values(claim: Json) -> tuple[str, ...]:

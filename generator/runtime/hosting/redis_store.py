@@ -64,15 +64,15 @@ class RedisStore:
     async def extend(self, key: str, lifetime: float) -> bool:
         return bool(await self._command("PEXPIRE", self._namespace + key, int(lifetime * 1000)))
 
-    async def values(self, prefix: str) -> list[str]:
-        cursor, keys = None, set()
+    async def find(self, prefix: str) -> dict[str, str]:
+        start, cursor, records = self._namespace + prefix, None, dict[str, str]()
         while cursor != 0:
-            pattern = f"{self._namespace}{prefix}*"
-            cursor, found = await self._command(
-                "SCAN", cursor or 0, "MATCH", pattern, "COUNT", 1000
+            cursor, keys = await self._command(
+                "SCAN", cursor or 0, "MATCH", f"{start}*", "COUNT", 1000
             )
-            keys.update(found)
-        return list(filter(None, await self._command("MGET", *keys))) if keys else []
+            values = await self._command("MGET", *keys) if keys else []
+            records.update(zip(keys, values, strict=True))
+        return {key.removeprefix(start): value for key, value in records.items() if value}
 
     async def spend(self, key: str, cost: int, windows: Sequence[Window]) -> float:
         keys = [f"{self._namespace}{key}:{window.seconds}" for window in windows]

@@ -129,7 +129,7 @@ class HostingSettings(Environment):
     login_allow: Words = Field(
         (),
         description="Who may sign in, with which scopes: ann@example.com=write,example.com=read. "
-        "Empty means nobody.",
+        "bob@example.com=none keeps one person out. Empty means nobody.",
     )
     login_context: Annotated[dict[str, dict[str, Words]], BeforeValidator(from_json)] = Field(
         {}, description='Context values by email or domain: {"example.com": {"org_id": ["7"]}}.'

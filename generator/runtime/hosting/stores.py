@@ -25,7 +25,8 @@ class SharedStore(Store, Protocol):
     async def extend(self, key: str, lifetime: float) -> bool:
         """Gives a record a new lifetime, if it still exists."""
 
-    async def values(self, prefix: str) -> list[str]: ...
+    async def find(self, prefix: str) -> dict[str, str]:
+        """The records whose keys start with the prefix, by the rest of their keys."""
 
     async def spend(self, key: str, cost: int, windows: Sequence[Window]) -> float:
         """Counts the cost in all windows or in none; if none, returns the seconds to wait.

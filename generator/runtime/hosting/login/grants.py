@@ -11,7 +11,6 @@ import hmac
 import re
 import secrets
 
-from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
@@ -20,17 +19,11 @@ from ..stores import SharedStore
 from .clients import Clients
 from .forms import NO_STORE, OAuthError, form_of
 from .people import People
+from .sign_ins import LIFETIME, Grant, SignIns
 
 CODE_SECONDS = 120
 ACCESS_SECONDS = 3600
-REFRESH_SECONDS = 30 * 86_400
-
-
-class Grant(BaseModel):
-    email: str
-    client: str
-    scopes: list[str]
-    read_only: bool
+REFRESH_SECONDS = int(LIFETIME.total_seconds())
 
 
 def challenge_of(verifier: str) -> str:
@@ -43,14 +36,14 @@ class Grants:
     ) -> None:
         self._issuer, self._resource = issuer, f"{issuer}/mcp"
         self._store, self._seals, self._clients, self._people = store, seals, clients, people
+        self._sign_ins = SignIns(store)
 
     def demand_own_resource(self, resource: str | None) -> None:
         if resource is not None and resource.rstrip("/") not in (self._resource, self._issuer):
             raise OAuthError("invalid_target", f"The only resource here is {self._resource}.")
 
     async def code_for(self, grant: Grant, redirect_uri: str, challenge: str) -> str:
-        grant_id = secrets.token_urlsafe(16)
-        await self._store.put(f"grant:{grant_id}", grant.model_dump_json(), CODE_SECONDS)
+        grant_id = await self._sign_ins.begin(grant, CODE_SECONDS)
         bound = {"redirect": challenge_of(redirect_uri), "challenge": challenge}
         return await self._single_use("code", {"sid": grant_id, **bound}, CODE_SECONDS)
 
@@ -78,19 +71,20 @@ class Grants:
             raise OAuthError("invalid_grant", f"The {field} is unknown, expired or revoked.")
         if kind == "code":
             _demand_proof(claims, form)
-        scopes = [each for each in grant.scopes if each in self._people.scopes_of(grant.email)]
+        scopes = [each for each in grant.scopes if each in self._people.scopes_of(grant)]
         if not scopes:
             raise OAuthError("invalid_grant", "This person is no longer allowed in.")
         if kind == "refresh" and "scope" in form:
             scopes = [each for each in scopes if each in form["scope"].split()]
         if not scopes:
             raise OAuthError("invalid_scope", "None of those scopes was granted.")
-        grant_key = f"grant:{claims['sid']}"
         if await self._store.take(f"{kind}:{claims['jti']}") is None:
             # Two parties hold it, and we can't tell which is the thief.
-            await self._store.take(grant_key)
-        if not await self._store.extend(grant_key, REFRESH_SECONDS):
+            await self._sign_ins.end(claims["sid"])
             raise OAuthError("invalid_grant", f"The {field} was used before; sign in again.")
+        # A refresh doesn't ask the provider, so it must not make the sign-in last longer.
+        if kind == "code":
+            await self._sign_ins.keep(claims["sid"])
         return JSONResponse(await self._tokens(claims["sid"], scopes), headers=NO_STORE)
 
     async def revoke(self, request: Request) -> Response:
@@ -99,12 +93,11 @@ class Grants:
         for kind in ("access", "refresh"):
             claims = self._seals.verify(kind, form.get("token", ""), self._resource)
             if claims and (grant := await self._grant(claims)) and grant.client == client:
-                await self._store.take(f"grant:{claims['sid']}")
+                await self._sign_ins.end(claims["sid"])
         return JSONResponse({}, headers=NO_STORE)
 
     async def _grant(self, claims: Claims) -> Grant | None:
-        record = await self._store.get(f"grant:{claims['sid']}")
-        return Grant.model_validate_json(record) if record else None
+        return await self._sign_ins.get(claims["sid"])
 
     async def _single_use(self, kind: str, claims: Claims, lifetime: int) -> str:
         claims = {**claims, **self._common_claims()}

@@ -10,6 +10,7 @@ from ..methods import Rejected, Unavailable
 from ..provider import Provider
 from ..settings import Algorithm, HostingSettings
 from .grants import challenge_of
+from .people import Account
 from .redirects import with_query
 
 
@@ -34,7 +35,7 @@ class Identity:
             },
         )
 
-    async def verified_email(self, answer: dict[str, str], nonce: str, verifier: str) -> str:
+    async def verified_account(self, answer: dict[str, str], nonce: str, verifier: str) -> Account:
         provider = self._provider
         if "code" not in answer or answer.get("iss", provider.issuer) not in provider.spellings:
             raise Rejected("The sign-in was not completed.")
@@ -59,7 +60,7 @@ class Identity:
         verified = claims.get("email_verified")
         if not isinstance(claims.get("email"), str) or not (verified is True or verified == "true"):
             raise Rejected("The provider has not verified this account's email address.")
-        return str(claims["email"])
+        return Account(email=claims["email"], hosted_domain=str(claims.get("hd") or ""))
 
     async def _endpoint(self, name: str) -> str:
         if url := await self._provider.endpoint(name):

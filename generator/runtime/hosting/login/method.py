@@ -90,13 +90,13 @@ class Login:
 
     async def verify(self, token: str, suspect: Callable[[], bool]) -> Caller:
         grant = await self._grants.behind(token)
-        scopes = self._people.scopes_of(grant.email).intersection(grant.scopes) if grant else None
+        scopes = self._people.scopes_of(grant).intersection(grant.scopes) if grant else None
         if not grant or not scopes:
             raise Rejected("The token is unknown, expired or revoked.")
         return Caller(
             identity=f"login:{grant.email.lower()}",
             scopes=scopes,
-            context=self._people.context_of(grant.email),
+            context=self._people.context_of(grant),
             client=grant.client,
             read_only=grant.read_only,
         )

@@ -7,6 +7,7 @@ from html import escape
 from starlette.responses import HTMLResponse
 
 from .clients import Client
+from .consent import Choice
 from .forms import NO_STORE
 from .redirects import destination_of
 
@@ -33,8 +34,6 @@ label small { margin-left: 1.6rem; }
 button { font: inherit; border: 1px solid #8888; border-radius: 8px; padding: .55rem 1.1rem; }
 button[value=allow] { background: #1a5fd0; border-color: #1a5fd0; color: white; }
 """
-_WRITE_CHOICE = """<label><input type="radio" name="access" value="write" checked> Read and change
-<small>It can also create, change and delete things.</small></label>"""
 
 
 def _page(title: str, body: str, status: int) -> HTMLResponse:
@@ -51,13 +50,14 @@ def error_page(message: str, status: int) -> HTMLResponse:
 
 
 def consent_page(
-    api: str, client: Client, redirect_uri: str, wants_writes: bool, action: str, sealed: str
+    api: str, client: Client, redirect_uri: str, choices: list[Choice], action: str, sealed: str
 ) -> HTMLResponse:
     host, is_local = destination_of(redirect_uri)
     caution = "That is a program on this computer. " if is_local else ""
     origin = "It chose that name itself."
     if client.publisher:
         origin = f"That name is published by {client.publisher}."
+    options = "\n".join(_option(choice, choice is choices[0]) for choice in choices)
     body = f"""<h1>Let “<bdi>{escape(client.name)}</bdi>” use {escape(api)}?</h1>
 <p>{escape(origin)} Go on only if you have just asked it to connect.</p>
 <p class="destination">Access goes to <strong>{escape(host)}</strong>
@@ -65,11 +65,17 @@ def consent_page(
 <form method="post" action="{escape(action)}">
 <input type="hidden" name="request" value="{escape(sealed)}">
 <fieldset><legend>What may it do?</legend>
-{_WRITE_CHOICE if wants_writes else ""}
-<label><input type="radio" name="access" value="read"{"" if wants_writes else " checked"}> Read only
-<small>It can look things up, and change nothing.</small></label>
+{options}
 </fieldset>
 <button name="decision" value="allow">Allow and sign in</button>
 <button name="decision" value="deny">Cancel</button>
 </form>"""
     return _page(f"Connect to {api}", body, 200)
+
+
+def _option(choice: Choice, selected: bool) -> str:
+    scopes = ", ".join(f"<strong>{escape(scope)}</strong>" for scope in choice.custom_scopes)
+    included = f"<small>This includes access to: {scopes}</small>" if scopes else ""
+    checked = " checked" if selected else ""
+    return f"""<label><input type="radio" name="access" value="{choice.value}"{checked}>
+{choice.title}<small>{choice.description}</small>{included}</label>"""

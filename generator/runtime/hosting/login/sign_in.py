@@ -6,6 +6,7 @@ import hmac
 import re
 import secrets
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from pydantic import BaseModel
 from starlette.requests import Request
@@ -17,12 +18,14 @@ from ..methods import Rejected, fingerprint
 from ..sealing import Seals
 from ..stores import SharedStore
 from .clients import Clients, short_id
+from .consent import choices_for
 from .forms import NO_STORE, OAuthError, form_of, parameters_in
-from .grants import Grant, Grants
+from .grants import Grants
 from .identity import Identity
 from .pages import consent_page
 from .people import People
 from .redirects import is_registered, with_query
+from .sign_ins import Grant
 
 SIGN_IN_SECONDS = 600
 _AGAIN = "This sign-in has expired, or was started in another browser. Connect again."
@@ -86,10 +89,10 @@ class SignIn:
             scopes=scopes,
             browser=fingerprint(cookie),
         )
-        writes = any(not t.read_only and set(t.scopes) <= set(scopes) for t in self.project.tools)
+        choices = choices_for(scopes, self.project.tools)
         sealed = self.seals.sign("consent", pending.model_dump(), SIGN_IN_SECONDS)
         title, action = self.project.catalog.title, f"{self._issuer}/oauth/consent"
-        page = consent_page(title, client, redirect_uri, writes, action, sealed)
+        page = consent_page(title, client, redirect_uri, choices, action, sealed)
         secure = self._issuer.startswith("https")
         page.set_cookie(self._cookie, cookie, 2 * SIGN_IN_SECONDS, secure=secure, httponly=True)
         return page
@@ -110,7 +113,10 @@ class SignIn:
             return self._denied(pending, "The person declined.")
         if await self.limits.spend_sign_in(request):
             raise OAuthError("slow_down", "Too many sign-ins from here. Wait a minute.", 429)
-        pending.read_only = form.get("access") != "write"
+        choices = choices_for(pending.scopes, self.project.tools)
+        chosen = next((each for each in choices if each.value == form.get("access")), None)
+        pending.scopes = chosen.scopes if chosen else ["read"]
+        pending.read_only = chosen is None or chosen.read_only
         pending.nonce, pending.verifier, state = (secrets.token_urlsafe(32) for _ in range(3))
         url = await self.identity.sign_in_url(state, pending.nonce, pending.verifier)
         await self.store.put(
@@ -124,17 +130,18 @@ class SignIn:
         found = Pending.model_validate_json(record) if record else None
         pending = self._in_this_browser(found, request)
         try:
-            email = await self.identity.verified_email(answer, pending.nonce, pending.verifier)
+            account = await self.identity.verified_account(answer, pending.nonce, pending.verifier)
         except Rejected as rejection:
             return self._denied(pending, str(rejection))
-        scopes = [each for each in pending.scopes if each in self.people.scopes_of(email)]
-        if pending.read_only:
-            of_reads = {s for tool in self.project.tools if tool.read_only for s in tool.scopes}
-            scopes = [each for each in scopes if each in {"read", *of_reads} - {"write"}]
+        scopes = [each for each in pending.scopes if each in self.people.scopes_of(account)]
         if not scopes:
             return self._denied(pending, "This account is not allowed that access here.")
         grant = Grant(
-            email=email, client=pending.client, scopes=scopes, read_only=pending.read_only
+            **account.model_dump(),
+            client=pending.client,
+            scopes=scopes,
+            read_only=pending.read_only,
+            signed_in=datetime.now(UTC),
         )
         code = await self.grants.code_for(grant, pending.redirect_uri, pending.challenge)
         return self._back(pending.redirect_uri, pending.state, {"code": code})

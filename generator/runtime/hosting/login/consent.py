@@ -1,0 +1,51 @@
+"""The levels of access that the consent page offers. Each names every custom scope it grants."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...catalog import Tool
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One option on the consent page, and the scopes that choosing it grants."""
+
+    value: str
+    title: str
+    description: str
+    scopes: list[str]
+
+    @property
+    def read_only(self) -> bool:
+        return self.value != "write"
+
+    @property
+    def custom_scopes(self) -> list[str]:
+        return [scope for scope in self.scopes if scope not in ("read", "write")]
+
+
+def choices_for(requested: list[str], tools: Sequence[Tool]) -> list[Choice]:
+    """The first is selected to begin with."""
+    reachable = [tool for tool in tools if set(tool.scopes) <= set(requested)]
+    of_reads = {scope for tool in tools if tool.read_only for scope in tool.scopes}
+    write = Choice(
+        "write", "Read and change", "It can also create, change and delete things.", requested
+    )
+    read = Choice(
+        "read",
+        "Read only",
+        "It can look things up, and change nothing.",
+        [scope for scope in requested if scope == "read"],
+    )
+    read_more = Choice(
+        "read-more",
+        "Read more",
+        "It can also look up restricted things, and change nothing.",
+        [scope for scope in requested if scope in {"read", *of_reads} - {"write"}],
+    )
+    choices = [write] if any(not tool.read_only for tool in reachable) else []
+    choices += [read] if read.scopes else []
+    choices += [read_more] if read_more.custom_scopes else []
+    return choices or [read]
