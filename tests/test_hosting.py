@@ -402,6 +402,13 @@ def test_a_public_url_sets_the_hosts_and_origins(project, keys, api):
         assert WEB.options(server.url, headers=preflight).status_code == 200
 
 
+def test_the_first_call_does_not_wait_for_the_http_client_to_load(project, api):
+    with project.http(api, plain={"PYTHONPROFILEIMPORTTIME": "1"}) as server:
+        assert not server.client().call("list_pets").failed
+        at_start, _, later = server.log.partition("Serving ")
+    assert "aiohttp" in at_start and "aiohttp" not in later
+
+
 def test_sigterm_lets_calls_under_way_end(project, keys, api):
     release = threading.Event()
     api.default = lambda *_: release.wait(30) and Answer()

@@ -64,6 +64,10 @@ def _run(package: str, options: argparse.Namespace) -> int:
             from . import serving
 
             if options.http:
+                # Importing aiohttp at the first call would stall every caller meanwhile. On stdio
+                # it stays lazy, because there a client is waiting for the server to start.
+                from . import transport  # noqa: F401
+
                 port = 8000 if options.port is None else options.port
                 serving.serve_http(project, options.host or "127.0.0.1", port)
             else:

@@ -19,7 +19,8 @@ def answer(request, _):
     if kind in FILES:
         return Answer(b"\x00\x01", headers={"Content-Type": FILES[kind]})
     if kind == "slow":
-        time.sleep(3.5)
+        # The suite wants three progress notifications, and they come a second apart.
+        time.sleep(5)
     status = 500 if kind == "failure" else 200
     return Answer(f"The text at {request.path}", status, {"Content-Type": "text/plain"})
 
