@@ -100,6 +100,37 @@ def test_diff_of_a_catalog_and_its_own_recursive_document(tmp_path):
     assert result.stdout == "No change to the tools.\n"
 
 
+def mutually_recursive(names, changed=None):
+    kids = {"items": {"anyOf": [ref(name) for name in names]}}
+    schemas = {name: record(kind={"enum": [name]}, kids=kids, size=NUMBER) for name in names}
+    if changed:
+        schemas[changed]["properties"]["size"] = INTEGER
+    tools = {f"POST /{n}": operation(n, body=record(tree=ref(n))) for n in sorted(names)}
+    return document(tools, schemas=schemas)
+
+
+@pytest.mark.parametrize("order", ["abcdefghijkl", "lkjihgfedcba"])
+def test_a_change_in_a_cycle_is_reported_for_every_tool_that_reaches_it(tmp_path, order):
+    old = mutually_recursive("abcdefghijkl")
+    assert diff(tmp_path, old, mutually_recursive(order)).stdout == "No change to the tools.\n"
+    found = json.loads(
+        diff(tmp_path, old, mutually_recursive(order, "c"), "--format", "json").stdout
+    )
+    assert [(each["subject"], each["message"]) for each in found if each["kind"] == "breaking"] == [
+        (n, f"`tree.{'' if n == 'c' else 'kids[].'}size` no longer takes number, only integer")
+        for n in sorted(order)
+    ]
+
+
+def test_a_breaking_change_is_lost_neither_in_depth_nor_in_a_crowd(tmp_path):
+    def chain(leaf, **added):
+        schemas = {f"S{n}": record(next=ref(f"S{n + 1}"), **added) for n in range(80)}
+        return document(taking(ref("S0")), schemas={**schemas, "S80": leaf})
+
+    result = diff(tmp_path, chain(NUMBER), chain(INTEGER, note=TEXT))
+    assert result.exit_code == 1 and "no longer takes number" in result.stdout
+
+
 def test_diff_as_markdown_covers_prompts(tmp_path):
     old = document(taking({"enum": ["<b>", "a"]}), mcp={"prompts": [{"name": "hi", "text": "Hi"}]})
     said = diff(tmp_path, old, document(taking({"enum": ["a"]})), "--format", "markdown").stdout

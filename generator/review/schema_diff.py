@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..compiler.keywords import CEILINGS, FLOORS
 from ..runtime.catalog import Json, Schema
@@ -12,40 +13,85 @@ from ..runtime.portable import shorten_prose
 from ..runtime.schemas import Definitions, branches, resolve
 
 _EXACT = ("pattern", "multipleOf", "uniqueItems")
+_MOST_FINDINGS = 20
+# A branch, its fields and theirs: each level is a union and then a shape.
+_MATCHING_DEPTH = 5
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One difference, at a path below the schemas that were compared."""
+
     narrows: bool
     """Some call that was valid is now refused."""
     path: str
     text: str
 
-    def under(self, step: str) -> Finding:
-        joint = "" if not self.path or self.path.startswith("[") else "."
-        return Finding(self.narrows, f"{step}{joint}{self.path}", self.text)
+
+@dataclass(frozen=True)
+class _Link:
+    """A part of the old schema, and its comparison with each part that may have replaced it."""
+
+    step: str
+    options: list[_Comparison]
+
+
+_Parts = Iterator[Finding | _Link]
+_Watch = tuple["_Comparison", Iterator["_Comparison"]]
+
+
+class _Comparison:
+    """An old schema against a new one. Its parts are worked out when they are first needed."""
+
+    def __init__(self, parts: _Parts) -> None:
+        self._unread = parts
+        self.narrows: bool | None = None
+        """None until `_settle` has reached it."""
+        self.watchers: list[_Watch] = []
+        self.distances: dict[int, int] = {}
+
+    @cached_property
+    def parts(self) -> list[Finding | _Link]:
+        return list(self._unread)
+
+    @cached_property
+    def narrows_itself(self) -> bool:
+        return any(isinstance(each, Finding) and each.narrows for each in self.parts)
+
+    @cached_property
+    def links(self) -> list[_Link]:
+        return [each for each in self.parts if isinstance(each, _Link)]
 
 
 class SchemaDiff:
+    """Compares each pair of schemas once, so recursive schemas make a graph with cycles."""
+
     def __init__(self, old: Definitions, new: Definitions) -> None:
         self._old, self._new = old, new
-        self._known: dict[tuple[str, str], list[Finding]] = {}
-        self._depth = 0
+        self._comparisons: dict[tuple[object, object], _Comparison] = {}
+        self._reports: dict[_Comparison, list[Finding]] = {}
+        # Held so that no other object takes one of their ids.
+        self._compared: list[tuple[Schema, Schema]] = []
 
-    def compare(self, old: Schema, new: Schema) -> list[Finding]:
-        key = (old.get("$ref", ""), new.get("$ref", ""))
-        if all(key) and key in self._known:
-            return self._known[key]
-        if self._depth > 60:
-            return []
-        # While a recursive schema is being compared, it counts as unchanged within itself.
-        self._known[key] = []
-        self._depth += 1
-        found = self._known[key] = list(dict.fromkeys(self._unions(old, new)))[:20]
-        self._depth -= 1
-        return found
+    def fields(self, old: Schema, new: Schema, renamed: dict[str, str]) -> Iterator[Finding]:
+        for part in self._fields(old, new, renamed):
+            if isinstance(part, Finding):
+                yield part
+                continue
+            (comparison,) = part.options
+            if comparison not in self._reports:
+                self._reports[comparison] = _report(comparison)
+            for each in self._reports[comparison]:
+                yield replace(each, path=_joined(part.step, each.path))
 
-    def _unions(self, old: Schema, new: Schema) -> Iterator[Finding]:
+    def _link(self, step: str, old: Schema, new: Schema) -> _Link:
+        key = (_identity(old), _identity(new))
+        if key not in self._comparisons:
+            self._comparisons[key] = _Comparison(self._unions(old, new))
+            self._compared.append((old, new))
+        return _Link(step, [self._comparisons[key]])
+
+    def _unions(self, old: Schema, new: Schema) -> _Parts:
         before, after = branches(old, self._old), branches(new, self._new)
         if resolve(old, self._old).get("default") != resolve(new, self._new).get("default"):
             yield Finding(
@@ -53,42 +99,36 @@ class SchemaDiff:
             )
         for at, shape in enumerate(before):
             # The branch in the same position is tried first: it is usually the same one.
-            fitting = [each for each in (*after[at : at + 1], *after) if _admits(each, shape)]
-            if not fitting:
+            ordered = (*after[at : at + 1], *after[:at], *after[at + 1 :])
+            if fitting := [each for each in ordered if _admits(each, shape)]:
+                yield _Link("", [_Comparison(self._shapes(shape, e, fitting)) for e in fitting])
+            else:
                 kinds = " or ".join(dict.fromkeys(each.get("type", "any") for each in after))
                 yield Finding(
                     True, "", f"no longer takes {shape.get('type', 'any value')}, only {kinds}"
                 )
-                continue
-            best: list[Finding] | None = None
-            for candidate in fitting:
-                found = list(self._shapes(shape, _with_sibling_values(candidate, fitting)))
-                best = found if best is None or _harm(found) < _harm(best) else best
-                if not _harm(best):
-                    break
-            yield from best or ()
         for shape in after:
             if not any(_admits(each, shape) for each in before):
                 yield Finding(False, "", f"now also takes {shape.get('type', 'any value')}")
 
-    def _shapes(self, old: Schema, new: Schema) -> Iterator[Finding]:
-        yield from _values(old, new)
+    def _shapes(self, old: Schema, new: Schema, siblings: list[Schema]) -> _Parts:
+        yield from _values(old, _with_sibling_values(new, siblings))
         yield from _limits(old, new)
         for key, step in (("items", "[]"), ("additionalProperties", "*")):
             before, after = old.get(key, {}), new.get(key, {})
             if isinstance(after, dict) and before is not False and (before or after):
-                found = self.compare({} if before is True else before, after)
-                yield from (each.under(step) for each in found)
+                yield self._link(step, {} if before is True else before, after)
         if (
             new.get("additionalProperties") is False
             and old.get("additionalProperties") is not False
         ):
             yield Finding(True, "", "no longer takes undeclared fields")
-        yield from self.fields(old, new, {})
+        yield from self._fields(old, new, {})
         if "type" in new and "anyOf" in new:
-            yield from self.compare({"anyOf": old.get("anyOf", [{}])}, {"anyOf": new["anyOf"]})
+            union = {"anyOf": old["anyOf"]} if "anyOf" in old else {}
+            yield self._link("", union, {"anyOf": new["anyOf"]})
 
-    def fields(self, old: Schema, new: Schema, renamed: dict[str, str]) -> Iterator[Finding]:
+    def _fields(self, old: Schema, new: Schema, renamed: dict[str, str]) -> _Parts:
         before = {renamed.get(name, name): each for name, each in old.get("properties", {}).items()}
         was_required = {renamed.get(name, name) for name in old.get("required", ())}
         after, required = new.get("properties", {}), new.get("required", ())
@@ -96,7 +136,7 @@ class SchemaDiff:
             if name not in after:
                 yield Finding(True, name, "is removed")
             else:
-                yield from (each.under(name) for each in self.compare(before[name], after[name]))
+                yield self._link(name, before[name], after[name])
         for name in dict.fromkeys([*after, *required]):
             if name in required and name not in was_required:
                 yield Finding(
@@ -108,8 +148,78 @@ class SchemaDiff:
                 yield Finding(False, name, "is now optional")
 
 
-def _harm(findings: list[Finding]) -> int:
-    return sum(each.narrows for each in findings)
+def _identity(schema: Schema) -> object:
+    """The same each time that a cycle comes back to a schema, though it may be wrapped anew."""
+    if "$ref" in schema and "default" not in schema:
+        return schema["$ref"]
+    if schema.keys() == {"anyOf"}:
+        return id(schema["anyOf"])
+    return id(schema) if schema else None
+
+
+def _settle(start: _Comparison) -> bool:
+    """Whether it narrows: by a finding of its own, or by a link whose every option narrows.
+
+    Each comparison counts as harmless until it is shown to narrow, which is what ends a cycle.
+    A link watches one harmless option, and moves on to the next if that one turns out to narrow.
+    """
+    pending: list[_Watch] = []
+
+    def reach(comparison: _Comparison) -> bool:
+        if comparison.narrows is None:
+            comparison.narrows = comparison.narrows_itself
+            if not comparison.narrows:
+                pending.extend((comparison, iter(link.options)) for link in comparison.links)
+        return comparison.narrows
+
+    reach(start)
+    while pending:
+        owner, options = pending.pop()
+        if owner.narrows:
+            continue
+        if harmless := next((each for each in options if not reach(each)), None):
+            harmless.watchers.append((owner, options))
+        else:
+            owner.narrows = True
+            pending.extend(owner.watchers)
+    return bool(start.narrows)
+
+
+def _distance(comparison: _Comparison, depth: int) -> int:
+    """The findings down to `depth`. Of options that all narrow, the nearest is the likeliest."""
+    if depth == 0 or not _settle(comparison):
+        return 0
+    if depth not in comparison.distances:
+        below = (
+            min(_distance(each, depth - 1) for each in link.options) for link in comparison.links
+        )
+        comparison.distances[depth] = len(comparison.parts) - len(comparison.links) + sum(below)
+    return comparison.distances[depth]
+
+
+def _successor(link: _Link) -> _Comparison:
+    if len(link.options) == 1:
+        return link.options[0]
+    harmless = next((each for each in link.options if not _settle(each)), None)
+    return harmless or min(link.options, key=lambda each: _distance(each, _MATCHING_DEPTH))
+
+
+def _report(start: _Comparison) -> list[Finding]:
+    """Each change once, at the shortest path to it. Those that narrow are never crowded out."""
+    found: dict[Finding, None] = {}
+    queue, seen = [(start, "")], {start}
+    for comparison, path in queue:
+        for part in comparison.parts:
+            if isinstance(part, Finding):
+                found[replace(part, path=_joined(path, part.path))] = None
+            elif (successor := _successor(part)) not in seen:
+                seen.add(successor)
+                queue.append((successor, _joined(path, part.step)))
+    return sorted(found, key=lambda each: not each.narrows)[:_MOST_FINDINGS]
+
+
+def _joined(path: str, rest: str) -> str:
+    return f"{path}.{rest}" if path and rest and not rest.startswith("[") else path + rest
 
 
 def _admits(wide: Schema, narrow: Schema) -> bool:
