@@ -16,7 +16,7 @@ CODES = {
     "duplicate-key": "A key stands twice in one mapping. An error where it decides a tool.",
     "reference": "A `$ref` leads nowhere, or somewhere that it may not.",
     "overlay": "An overlay, or one of its actions, is malformed.",
-    "overlay-unmatched": "An action matches nothing. An error if it hides or guards a tool.",
+    "overlay-unmatched": "An action matches nothing. An error unless it only describes or exposes.",
     "unknown-key": "An `x-mcp` key is unknown. An error if it is near a known one.",
     "invalid-value": "An `x-mcp` key has a value or a place that can't be used.",
     "nothing-exposed": "No operation is exposed.",

@@ -5,7 +5,7 @@ from xmcpgen.spec.document import load_document
 from xmcpgen.spec.files import Location
 
 from .support.documents import document, operation, overlay, parameter
-from .support.projects import SHARED, generate, refusal, save
+from .support.projects import SHARED, generate, refusal, save, xmcpgen
 
 SPEC = document(
     {
@@ -66,6 +66,61 @@ def test_an_action_that_matches_nothing_is_a_warning(tmp_path):
     assert result.stderr.count("matches nothing") == 2
 
 
+GONE = "$.paths['/gone'].get"
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        {"target": GONE, "update": {"x-mcp": {"exposed": True, "tool_name": "gone"}}},
+        {"target": GONE, "update": {"x-mcp": {"readOnlyHint": "yes", "success": False}}},
+        {"target": GONE, "update": {"x-mcp": {"arguments": {"value": {"name": "amount"}}}}},
+        {"target": GONE, "update": {"x-mcp": True, "summary": "Gone", "tags": ["Old"]}},
+        {"target": f"{GONE}.x-mcp.title", "update": "Gone"},
+        {"target": f"{GONE}.x-mcp.title", "remove": True},
+        {"target": f"{GONE}.parameters[?@.name == 'q']", "update": {"description": "Text"}},
+        {"target": "$..examples", "remove": True},
+    ],
+)
+def test_a_harmless_action_may_match_nothing(tmp_path, action):
+    save(tmp_path / "config.json", SPEC), save(tmp_path / "o.json", overlay(action))
+    said = xmcpgen("docs", "--overlay", "o.json", cwd=tmp_path).stderr
+    assert "warning" in said and "matches nothing" in said
+
+
+GUARDS = [
+    {"scopes": ["admin"]},
+    {"read_only": False},
+    {"destructiveHint": True},
+    {"arguments": {"debug": {"hidden": True}}},
+    {"arguments": {"description": {"value": None}}},
+    {"success": {"field": "ok", "values": [True]}},
+    {"context": ["org"]},
+    {"exposed": True, "a_later_key": ["x"]},
+]
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        *({"target": GONE, "update": {"x-mcp": block}} for block in GUARDS),
+        *({"target": f"{GONE}['x-mcp']", "update": block} for block in GUARDS),
+        {"target": GONE, "update": {"x-mcp.scopes": "admin"}},
+        {"target": GONE, "update": {"x-openai-isConsequential": True}},
+        {"target": GONE, "copy": "$.paths['/a'].get"},
+        {"target": f"{GONE}.x-mcp.arguments.title", "update": {"hidden": True}},
+        {"target": f"{GONE}.x-mcp.exposed", "remove": True},
+        {"target": f"{GONE}.parameters[?@.description == 'Force']", "remove": True},
+        {"target": f"{GONE}.parameters[0].schema", "update": {"maximum": 10}},
+        {"target": "$.components.schemas.Pet.properties.description", "remove": True},
+        {"target": "$.components.schemas.Pet.properties", "update": {"title": {"readOnly": True}}},
+    ],
+)
+def test_a_guard_that_matches_nothing_stops_the_run(tmp_path, action):
+    save(tmp_path / "o.json", overlay(action))
+    assert "this action would have" in refusal(tmp_path, SPEC, "--overlay", "o.json")
+
+
 @pytest.mark.parametrize(
     ("action", "message"),
     [
@@ -74,7 +129,7 @@ def test_an_action_that_matches_nothing_is_a_warning(tmp_path):
         ({"target": "$.paths['/x'].get", "remove": True}, "hidden a tool"),
         ({"target": "$.paths['/x']", "remove": True}, "hidden a tool"),
         ({"target": "$.paths.*[?@.operationId == 'x']", "remove": True}, "hidden a tool"),
-        ({"target": "$..[?@.operationId == 'x']", "remove": True}, "hidden a tool"),
+        ({"target": "$..[?@.operationId == 'x']", "remove": True}, "removed something"),
         (
             {"target": "$.paths['/x'].put.x-mcp", "update": {"requiresConfirmation": True}},
             "confirmation",

@@ -86,6 +86,12 @@ def entries(owner: Node, at_root: bool) -> list[tuple[str, Node]]:
     return [_in_seconds(key, node) for key, node in found]
 
 
+def block_entries(block: Node, at_root: bool) -> list[tuple[str, Node]]:
+    if not isinstance(block.value, dict):
+        return [("exposed", block)]
+    return [(standard_key(key, at_root), node) for key, node in block.members()]
+
+
 def _in_seconds(key: str, node: Node) -> tuple[str, Node]:
     if key == "timeout_ms" and type(node.value) in (int, float):
         return "timeout", Node(node.value / 1000, node.source, node.pointer)

@@ -4,25 +4,17 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator
 
 from ..diagnostics import Diagnostics, Problem
-from ..runtime.catalog import Json
-from .blocks import KEY, entries, is_block_key, standard_key
+from .blocks import KEY, block_entries, entries, is_block_key
 from .limits import MAX_COPIED_VALUES, MAX_NESTING
-from .references import objects_in
 from .source import Node, Source
 from .trees import copy_tree
+from .unmatched import lost_guard
 
 _ACTION_KEYS = ("target", "description", "update", "copy", "remove")
 _STEP = re.compile(r"""\.([A-Za-z_][\w-]*)|\['([^'\\]*)'\]|\["([^"\\]*)"\]""")
 _DIRECT_PATH = re.compile(rf"\$(?:{_STEP.pattern})*")
-_ANY_STEP = r"""(?:\.?\[(?:'[^']*'|"[^"]*"|\[[^\[\]]*\]|[^\[\]'"])*\]|\.\.?[^.\[]+)"""
-# A path item or an operation; or, after `..`, whatever a filter or a method's name finds.
-_AT_OPERATIONS = re.compile(
-    rf"""\$(?:\.paths|\[['"]paths['"]\])\.?{_ANY_STEP}{{1,2}}"""
-    r"|\$\.\.(?:\[\?.*\]|get|put|post|delete|patch)"
-)
 
 
 class Overlays:
@@ -107,9 +99,7 @@ class Overlays:
 
     def _update(self, target: Node, change: Node) -> None:
         if target.pointer and target.pointer[-1] == KEY:
-            self._merge_block(
-                self._parent(target), _block_entries(change, len(target.pointer) == 1)
-            )
+            self._merge_block(self._parent(target), block_entries(change, len(target.pointer) == 1))
         elif isinstance(target.value, list):
             for item in list(change.items()) if isinstance(change.value, list) else [change]:
                 target.value.append(None)
@@ -163,35 +153,9 @@ class Overlays:
     def _report_unmatched(self, action: Node) -> None:
         target = action.text("target")
         remedy = "The operation may have moved. Correct the target, or delete the action."
-        if guard := next(_guards(action), None):
+        if guard := lost_guard(action):
             message = f"{target} matches nothing, and this action would have {guard}"
             self._diagnostics.error("overlay-unmatched", action["target"], message, remedy)
         else:
             message = f"{target} matches nothing"
             self._diagnostics.warn("overlay-unmatched", action["target"], message, remedy)
-
-
-def _block_entries(block: Node, at_root: bool) -> list[tuple[str, Node]]:
-    if not isinstance(block.value, dict):
-        return [("exposed", block)]
-    return [(standard_key(key, at_root), node) for key, node in block.members()]
-
-
-def _guards(action: Node) -> Iterator[str]:
-    """What protection the action gives, and is lost while it matches nothing."""
-    target = action.text("target")
-    if action.flag("remove"):
-        if _AT_OPERATIONS.fullmatch(target):
-            yield "hidden a tool"
-        return
-    update = action["update"]
-    found = [pair for node in objects_in(update) for pair in entries(node, False)]
-    if match := re.search(rf"{KEY}\W*(\w*)\W*$", target):
-        inner = [(standard_key(match[1], False), update)]
-        found += inner if match[1] else _block_entries(update, False)
-    for key, node in found:
-        value: Json = str(node.value).lower() in ("true", "yes", "on", "1")
-        if (key, value) in (("exposed", False), ("internal", True)):
-            yield "hidden a tool"
-        elif (key, value) == ("requires_confirmation", True):
-            yield "required confirmation"
