@@ -126,7 +126,9 @@ def generate(
         return replace(job, **given)
 
     _run(
-        settle, lambda job, found: run(job, found, check=check, force=force, refresh=refresh), watch
+        settle,
+        lambda job, found: run(job, settle, found, check=check, force=force, refresh=refresh),
+        watch,
     )
 
 
@@ -176,12 +178,17 @@ def init(
     hosting: bool,
 ) -> None:
     """Start a project from a vendor's document, with a drafted overlay."""
+    from .commands.building import exclusively
     from .commands.init import init as run
     from .commands.job import resolve_job
 
+    def work(job: Job, diagnostics: Diagnostics) -> int:
+        with exclusively(folder):
+            return run(job, folder, tags, globs, writes, diagnostics)
+
     _run(
         lambda: replace(resolve_job(spec, (), False, None), name=name, hosting=hosting),
-        lambda job, found: run(job, folder, tags, globs, writes, found),
+        work,
         watch=False,
     )
 

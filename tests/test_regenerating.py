@@ -8,8 +8,10 @@ import subprocess
 import sys
 import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from xmcpgen.output.locking import locked
 
 from .support.documents import document, operation, overlay, parameter
 from .support.projects import Project, eventually, generate, save, snapshot, xmcpgen
@@ -226,37 +228,75 @@ def test_watch_follows_every_input_and_survives_a_half_saved_file(tmp_path):
         process.kill()
 
 
-def test_a_repeated_run_compiles_nothing_yet_misses_no_change(tmp_path, monkeypatch):
-    operations = {f"GET /{n}": operation(f"read{n}") for n in range(70)}
-    operations["GET /a"] = operation("a", parameter("q", schema={"$ref": "q.json"}), colour="red")
+def test_watch_sees_a_save_during_its_first_run(tmp_path):
+    save(tmp_path / "config.json", OLD), save(tmp_path / "new.json", NEW)
+    saving = (
+        "import os; from xmcpgen import cli; from xmcpgen.spec.validation import Excerpt;"
+        "Excerpt.validate = lambda *_: os.path.exists('new.json') and "
+        "os.replace('new.json', 'config.json'); cli.main(['generate', '--watch'])"
+    )
+    log = tmp_path / "log"
+    with log.open("w") as output:
+        process = subprocess.Popen([sys.executable, "-c", saving], cwd=tmp_path, stderr=output)
+    try:
+        eventually(lambda: "Watching" in log.read_text())
+        assert list(Project(tmp_path / "acme-mcp").tools) == ["a", "b"]
+    finally:
+        process.kill()
+
+
+def test_runs_take_turns_and_each_sees_what_the_last_recorded(project, tmp_path):
+    change_document(project)
+    logs, runs = [tmp_path / f"log{n}" for n in range(3)], []
+    with locked(project.folder, on_wait=pytest.fail):
+        for log, flags in zip(logs, ([], ["--hosting"], []), strict=True):
+            with log.open("w") as output:
+                command = [sys.executable, "-m", "xmcpgen", "generate", *flags]
+                runs.append(subprocess.Popen(command, cwd=project.folder, stderr=output))
+        eventually(lambda: all("Waiting for another run" in log.read_text() for log in logs))
+        assert list(project.tools) == ["a"]
+    assert [run.wait(60) for run in runs] == [0, 0, 0]
+    again(project, "--check")
+    assert (project.package / "runtime" / "hosting").exists()
+    assert not (project.folder / ".xmcpgen-staging").exists()
+
+
+def test_the_lock_admits_one_at_a_time_though_its_file_comes_and_goes(tmp_path):
+    def enter(_):
+        with locked(tmp_path / "new" / "out", on_wait=lambda: None):
+            (tmp_path / "inside").mkdir()
+            time.sleep(0.001)
+            (tmp_path / "inside").rmdir()
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(enter, range(300)))
+    assert not snapshot(tmp_path)
+
+
+@pytest.mark.parametrize(("spec", "flags"), [(OLD, ["--check"]), (document({}), [])])
+def test_a_first_run_that_writes_nothing_leaves_no_folder(tmp_path, spec, flags):
+    save(tmp_path / "config.json", spec)
+    xmcpgen("generate", "--out", "new/out", *flags, cwd=tmp_path, status=1)
+    assert os.listdir(tmp_path) == ["config.json"]
+
+
+def test_an_unchanged_run_misses_no_change(tmp_path):
     save(tmp_path / "q.json", {"type": "string"})
     save(tmp_path / "o.json", overlay({"target": "$.info", "update": {"title": "First"}}))
-    spec = save(tmp_path / "config.json", document(operations))
-    time.sleep(0.2)
+    spec = document({"GET /a": operation("a", parameter("q", schema={"$ref": "q.json"}))})
     project = generate(tmp_path, spec, "--overlay", "o.json")
-
-    def check(*flags, status):
-        return xmcpgen("generate", "--out", "out", "--check", *flags, cwd=tmp_path, status=status)
-
-    with monkeypatch.context() as patch:
-        patch.setattr("xmcpgen.commands.generate.build", None)
-        assert '"colour" is ignored' in check(status=0).stderr
-        assert "71 tools" in xmcpgen("generate", "--out", "out", cwd=tmp_path).stdout
-    check("--hosting", status=1)
+    again(project, "--check", "--hosting", status=1)
     custom = "@tool()\nasync def report() -> None: ...\n"
     for path, old, new in (
-        (spec, "read69", "other"),
         (tmp_path / "q.json", "string", "number"),
         (tmp_path / "o.json", "First", "Other"),
         (project.package / "custom.py", '"""Your', f'{custom}"""Your'),
-        (project.folder / "TOOLS.md", "read69", "edited"),
-        (project.folder / "pyproject.toml", "aiohttp>", "aiohttp<"),
     ):
         original = path.read_text()
         save(path, original.replace(old, new))
-        check(status=1)
+        again(project, "--check", status=1)
         save(path, original)
-        check(status=0)
+        again(project, "--check")
 
 
 def test_a_killed_run_leaves_no_worker_behind(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from ..compiler.catalog import Compiled, compile_document
 from ..compiler.custom import read_custom_tools
 from ..diagnostics import Diagnostics
 from ..output.changes import Changes
+from ..output.locking import locked
 from ..runtime.catalog import Catalog, Tool
 from ..spec.document import Document, load_document
+from ..spec.files import shown
 from .console import plural, progress, say
 from .job import Job
 
@@ -40,6 +43,12 @@ def custom_tools(job: Job, folder: Path | None, catalog: Catalog, found: Diagnos
     tools = read_custom_tools(path, catalog, found)
     found.stop_on_errors()
     return tools
+
+
+def exclusively(folder: Path, *, check: bool = False) -> AbstractContextManager[None]:
+    """Keeps other runs out of `folder`. `--check` writes nothing, so it takes no lock either."""
+    waiting = f"Waiting for another run to finish with {shown(folder)}."
+    return nullcontext() if check else locked(folder, lambda: say(waiting, err=True))
 
 
 def report_drift(changes: Changes, command: str) -> int:

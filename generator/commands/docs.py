@@ -13,7 +13,7 @@ from ..output.reference import FILE_NAME, NOTICE, render_reference
 from ..output.templates import Templates
 from ..output.writer import write
 from ..spec.files import shown
-from .building import build, custom_tools, report_drift
+from .building import build, custom_tools, exclusively, report_drift
 from .console import plural, progress, say
 from .job import Job
 from .reporting import show
@@ -28,6 +28,22 @@ def write_docs(job: Job, out: Path | None, diagnostics: Diagnostics, *, check: b
         click.echo(text, nl=False)
         return 0
     target = out or (job.project or Path()) / FILE_NAME
+    with exclusively(target.parent, check=check):
+        changes, manifest = _plan(target, text)
+        if check:
+            show(diagnostics)
+            return report_drift(changes, "xmcpgen docs")
+        changes.report_conflicts(diagnostics, "Move it away, or choose another --out.")
+        diagnostics.stop_on_errors()
+        if changes.items:
+            write(changes, manifest)
+    show(diagnostics)
+    state = "written" if changes.items else "up to date"
+    say(f"{shown(target)} is {state}: {plural(len(catalog.exposed) + len(custom), 'tool')}.")
+    return 0
+
+
+def _plan(target: Path, text: bytes) -> tuple[Changes, Manifest | None]:
     changes = Changes(target.parent, read_manifest(target.parent))
     manifest: Manifest | None = None
     if target.name in changes.manifest.generated:
@@ -38,14 +54,4 @@ def write_docs(job: Job, out: Path | None, diagnostics: Diagnostics, *, check: b
     else:
         present = changes.present(target.name) or b""
         changes.put(target.name, text, ours=not present or NOTICE.encode() in present[:2000])
-    if check:
-        show(diagnostics)
-        return report_drift(changes, "xmcpgen docs")
-    changes.report_conflicts(diagnostics, "Move it away, or choose another --out.")
-    diagnostics.stop_on_errors()
-    if changes.items:
-        write(changes, manifest)
-    show(diagnostics)
-    state = "written" if changes.items else "up to date"
-    say(f"{shown(target)} is {state}: {plural(len(catalog.exposed) + len(custom), 'tool')}.")
-    return 0
+    return changes, manifest

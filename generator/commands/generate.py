@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,11 +19,10 @@ from ..review.lint import check_envelope
 from ..runtime.catalog import Catalog
 from ..spec.document import load_document
 from ..spec.files import shown
-from .building import Build, build, custom_tools, report_drift
+from .building import Build, build, custom_tools, exclusively, report_drift
 from .console import say
 from .job import PYPROJECT, Job, recorded_job
-from .last_run import LastRun, recall, remember
-from .planning import MANY_TOOLS, Extras, plan, with_copies
+from .planning import Extras, plan, with_copies
 from .reporting import show
 from .summary import headline, print_differences, print_summary
 
@@ -30,32 +30,38 @@ _CONFLICT_REMEDY = "Move your changes to an overlay, custom.py or --templates; o
 
 
 def generate(
-    job: Job, diagnostics: Diagnostics, *, check: bool, force: bool, refresh: bool = False
+    job: Job,
+    settle: Callable[[], Job],
+    diagnostics: Diagnostics,
+    *,
+    check: bool,
+    force: bool,
+    refresh: bool,
 ) -> int:
-    if job.project is None:
-        job = _at_default_folder(job)
-    if not refresh and job.project and (last := recall(job, job.project)):
-        job.read_paths.update(map(Path, last.inputs))
-        return _repeat(last, check)
-    extras, read = Extras(), job
-    if refresh and job.url:
-        read = replace(job, spec=job.url, url=None, redirected_to=None)
-    built = build(read, diagnostics)
-    folder = job.project or Path(built.catalog.command)
-    if read is not job:
-        job, extras = with_copies(job, folder, built.document)
-    return produce(job, folder, built, extras, diagnostics, check=check, force=force)
-
-
-def _repeat(last: LastRun, check: bool) -> int:
-    for line in last.warnings:
-        say(line, err=True)
-    say("Up to date." if check else f"{last.headline}\nUp to date.")
-    return 0
+    """`settle` gives the job afresh, from the options and the project's present settings."""
+    job = _at_default_folder(job)
+    with ExitStack() as locks:
+        if job.project:
+            locks.enter_context(exclusively(job.project, check=check))
+            # The run that had the lock before may have recorded an overlay, or hosting.
+            fresh = replace(settle(), read_paths=job.read_paths)
+            job = _at_default_folder(replace(fresh, name=fresh.name or job.name))
+        extras, read = Extras(), job
+        if refresh and job.url:
+            read = replace(job, spec=job.url, url=None, redirected_to=None)
+        built = build(read, diagnostics)
+        folder = job.project or Path(built.catalog.command)
+        if job.project is None:
+            locks.enter_context(exclusively(folder, check=check))
+        if read is not job:
+            job, extras = with_copies(job, folder, built.document)
+        return produce(job, folder, built, extras, diagnostics, check=check, force=force)
 
 
 def _at_default_folder(job: Job) -> Job:
     """`./NAME-mcp` may be a project already, whose overlays and hosting must not be forgotten."""
+    if job.project:
+        return job
     projects = [
         each for each in Path().glob(f"{job.name or '*'}-mcp") if (each / PYPROJECT).exists()
     ]
@@ -84,6 +90,7 @@ def produce(
     check: bool = False,
     force: bool = False,
 ) -> int:
+    """Unless it only checks, the caller has locked `folder`."""
     catalog = built.catalog
     custom = custom_tools(job, folder, catalog, diagnostics)
     templates = Templates(job.templates)
@@ -102,12 +109,9 @@ def produce(
         changes.report_conflicts(diagnostics, _CONFLICT_REMEDY)
     diagnostics.stop_on_errors()
     write(changes, manifest)
-    opening = headline(catalog, custom)
-    if len(catalog.tools) > MANY_TOOLS and extras == Extras():
-        remember(replace(job, name=catalog.name), changes, manifest, diagnostics, opening)
     show(diagnostics)
     print_differences(differences)
-    say(opening)
+    say(headline(catalog, custom))
     print_summary(catalog, custom, changes)
     return 0
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import time
 import tomllib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -52,7 +51,6 @@ class Job:
     redirected_to: str | None = None
     read_paths: set[Path] = field(default_factory=set, compare=False)
     """Gathers the files that a run reads, for `--watch`."""
-    started: float = field(default_factory=time.time, compare=False)
 
     @property
     def location(self) -> Location:

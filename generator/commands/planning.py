@@ -24,7 +24,7 @@ from .console import progress
 from .job import PYPROJECT, Job, read_recorded
 
 COPIES = "spec"
-# Past this, a second process and a record of the run are worth their cost.
+# Past this, a second process is worth its cost.
 MANY_TOOLS = 60
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import watchfiles
@@ -13,15 +13,42 @@ from .console import plural, say
 Stamp = tuple[int, int] | None
 
 
+class _StampedPaths(set[Path]):
+    """Stamps each file as a run is about to read it, so that a save during the run shows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._stamps: dict[Path, Stamp] = {}
+
+    def add(self, path: Path) -> None:
+        super().add(path)
+        self._stamps.setdefault(path, _stamp(path))
+
+    def update(self, *groups: Iterable[Path]) -> None:
+        for group in groups:
+            for path in group:
+                self.add(path)
+
+    def restamp(self) -> None:
+        self._stamps = {path: _stamp(path) for path in self}
+
+    def have_changed(self) -> bool:
+        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+
+
 def watch(run: Callable[[set[Path]], int]) -> int:
-    """`run` adds what it reads to the set. A failed run reads less, so the set only grows."""
-    paths: set[Path] = set()
+    """`run` adds each file to the set before reading it.
+
+    A failed run reads less, so the set only grows.
+    """
+    paths = _StampedPaths()
     while True:
-        before = {path: _stamp(path) for path in paths}
+        paths.restamp()
         status = run(paths)
         if not paths:
             return status
-        stamps = {path: before.get(path, _stamp(path)) for path in paths}
+        if paths.have_changed():
+            continue
         say(f"Watching {plural(len(paths), 'file')}. Ctrl-C stops.", err=True)
         # Folders, not files: editors save by replacing the file.
         folders = {path.absolute().parent for path in paths}
@@ -32,7 +59,7 @@ def watch(run: Callable[[set[Path]], int]) -> int:
             rust_timeout=1000,
             yield_on_timeout=True,
         ):
-            if any(_stamp(path) != stamp for path, stamp in stamps.items()):
+            if paths.have_changed():
                 break
 
 

@@ -12,14 +12,18 @@ from ..spec.files import shown
 from .changes import Change, Changes
 from .manifest import FILE_NAME, Manifest, digest
 
-_STAGING = ".xmcpgen-staging"
+WORK_FOLDER = ".xmcpgen-staging"
+"""Holds the lock and the staged files while a run lasts. Projects have git ignore it."""
 
 
 def write(changes: Changes, manifest: Manifest | None) -> None:
-    """Everything is first written aside; after that only renames are left, which need no room."""
+    """Everything is first written aside; after that only renames are left, which need no room.
+
+    The folder must have been locked since its manifest was read.
+    """
     folder, steps = changes.folder, _steps(changes, manifest)
-    staging = folder / _STAGING
-    new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
+    staging = folder / WORK_FOLDER / "files"
+    new_folders: list[Path] = []
     done: list[tuple[Path, Path | None]] = []
     try:
         shutil.rmtree(staging, ignore_errors=True)
@@ -41,11 +45,15 @@ def write(changes: Changes, manifest: Manifest | None) -> None:
         _undo(done)
         shutil.rmtree(staging, ignore_errors=True)
         _remove_if_empty(new_folders)
-        message = f"can't write here: {error.strerror or error}. Nothing was changed"
-        raise Problem("project", FilePlace(shown(folder)), message) from None
+        raise unwritable(folder, error) from None
     shutil.rmtree(staging, ignore_errors=True)
     emptied = {(folder / step.path).parent for step in steps if step.new is None}
     _remove_if_empty([each for each in emptied if each != folder])
+
+
+def unwritable(folder: Path, error: OSError) -> Problem:
+    message = f"can't write here: {error.strerror or error}. Nothing was changed"
+    return Problem("project", FilePlace(shown(folder)), message)
 
 
 def _steps(changes: Changes, manifest: Manifest | None) -> list[Change]:
