@@ -111,12 +111,96 @@ def test_a_new_operation_never_takes_an_existing_name(tmp_path):
         ("/archive", "download_archive", True),
         ("/transfers/{id}", "transfers_retrieve", True),
         ("/posts", "", True),
+        ("/orders/{id}/refund", "", False),
+        ("/orders/{id}/refund", "get_orders_id_refund", False),
+        ("/orders/{id}/refund", "refund_order_orders__id__refund_get", False),
+        ("/jobs/{id}/run", "runJob", False),
+        ("/jobs/{id}", "JobsController_run", False),
+        ("/lists/delete_list/{id}", "listDelete", False),
+        ("/lists/{id}", "listUpdate", False),
+        ("/lists/delete_list/{id}", "", False),
+        ("/tickets/{id}/status", "updateStatus", False),
+        ("/users", "getOrCreateUser", False),
+        ("/funds", "transferFunds", False),
+        ("/queue", "GET_DeleteQueue", False),
+        ("/api?action=delete", "", False),
+        ("/vms/{id}:stop", "", False),
+        ("/orders/{id}/refunds", "listRefunds", True),
+        ("/refunds", "", True),
+        ("/refunds", "listRefund", True),
+        ("/runs/{id}", "workflowRun", True),
+        ("/transfer/{id}", "", True),
+        ("/sync/status", "syncStatus", True),
+        ("/open-orders", "openOrders", True),
+        ("/add-ons", "add_ons_list", True),
+        ("/update-status/{id}", "", True),
+        ("/jobs/{id}/delete-status", "getDeleteStatus", True),
     ],
 )
 def test_a_get_that_acts_is_a_write(tmp_path, path, name, reads):
     assert (
         compiled(tmp_path, document({f"GET {path}": operation(name)})).tools[0].read_only == reads
     )
+
+
+@pytest.mark.parametrize(("summary", "reads"), [("Returns the run", True), ("Runs a job", False)])
+def test_a_summary_decides_where_the_name_says_nothing(tmp_path, summary, reads):
+    spec = document({"GET /jobs/{id}/run": operation("job", more={"summary": summary})})
+    assert compiled(tmp_path, spec).tools[0].read_only == reads
+
+
+@pytest.mark.parametrize(
+    ("method", "consequential", "keys", "reads", "confirms"),
+    [
+        ("GET", True, {}, False, True),
+        ("POST", True, {}, False, True),
+        ("GET", True, {"read_only": True}, True, True),
+        ("GET", True, {"requires_confirmation": False}, False, False),
+        ("DELETE", False, {}, False, True),
+    ],
+)
+def test_a_consequential_operation(tmp_path, method, consequential, keys, reads, confirms):
+    declared = operation("a", more={"x-openai-isConsequential": consequential}, **keys)
+    (tool,) = compiled(tmp_path, document({f"{method} /a": declared})).tools
+    assert (tool.read_only, tool.requires_confirmation) == (reads, confirms)
+
+
+def test_the_validator_gives_up_on_diamonds_and_says_so(tmp_path):
+    schemas = {"S40": record(name=TEXT)}
+    for n in range(40):
+        schemas[f"S{n}"] = {"allOf": [ref(f"L{n}"), ref(f"R{n}")]}
+        schemas |= {f"{side}{n}": {"allOf": [ref(f"S{n + 1}")]} for side in "LR"}
+    spec = document({"POST /a": operation("a", body=ref("S0"))}, schemas=schemas)
+    project = generate(tmp_path, spec)
+    assert "ran out of its budget" in project.result.stderr
+    assert list(project.tools["a"]["input_schema"]["properties"]) == ["name"]
+
+
+def test_a_wrong_fixed_value_is_refused_however_deep(tmp_path):
+    node = record(kids={"items": {"anyOf": [ref("A"), ref("B")]}})
+    deep = 1
+    for _ in range(40):
+        deep = {"kids": [deep]}
+    for value, reason in ((deep, "its schema refuses"), (1, 'is not of type "object"')):
+        fixed = operation("a", body=record(tree=ref("A")), arguments={"tree": {"value": value}})
+        spec = document({"POST /a": fixed}, schemas={"A": node, "B": node})
+        assert reason in refusal(tmp_path, spec)
+
+
+@pytest.mark.parametrize("media_type", ["application/json", "multipart/form-data"])
+def test_unions_of_unions_are_not_multiplied_out(tmp_path, media_type):
+    def level(n):
+        return {**record(a=TEXT), "anyOf": [ref(f"S{n}_{at}") for at in range(25)]}
+
+    schemas = {
+        f"S{n}_{at}": level(n + 1) if n < 5 else record() for n in range(6) for at in range(25)
+    }
+    body = level(0)
+    if "multipart" in media_type:
+        body |= {"properties": {"file": {"format": "binary"}}, "additionalProperties": True}
+    declared = operation("a", body=request_body(body, media_type))
+    (tool,) = compiled(tmp_path, document({"POST /a": declared}, schemas=schemas)).tools
+    assert len(json.dumps(tool.exact_schema)) < 1_000_000
 
 
 UNSENDABLE = {

@@ -82,7 +82,7 @@ def test_other_generators_extensions_are_carried_over(tmp_path):
         "GET /e": plain("e", **{"x-mcp-tool": False}),
         "GET /f": plain("f", **{"x-openai-isConsequential": True}),
     }
-    tools = init(tmp_path, document(operations)).tools
+    tools = init(tmp_path, document(operations), "--writes").tools
     assert list(tools) == ["find-things", "minted", "f"]
     assert (
         tools["find-things"]["description"] == "For: models" and tools["f"]["requires_confirmation"]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 import yaml
+from xmcpgen.spec.source import Source
 
 from .support.api import Answer, Api
 from .support.documents import TEXT, document, operation, parameter, record, ref
@@ -260,3 +261,8 @@ def test_swagger_servers_and_security(tmp_path):
     }
     shown = generate(tmp_path, spec).run("call", "a", "--dry-run", base_url=None).stdout
     assert shown.startswith("GET https://api.example/v1/a\n") and "X-Key: [redacted]" in shown
+
+
+def test_the_roots_of_different_files_hash_apart():
+    roots = [Source(f"{n}.json", f"{n}.json", b"{}").root for n in range(100)]
+    assert len(set(map(hash, roots))) == 100

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..compiler.effects import credential_word, irreversible_verb, reads_only
+from ..compiler.effects import credential_word, irreversible_verb, is_consequential, reads_only
 from ..compiler.names import name_tools
 from ..compiler.tools import ToolMaker
 from ..diagnostics import Diagnostics, Problem
@@ -49,7 +49,7 @@ def draft_blocks(
         keys = [("exposed", not obstacle, obstacle), ("tool_name", name, "")]
         keys += [(key, said[key], "") for key in _CARRIED if key in said]
         if not read_only and "read_only" not in said and operation.method == "GET":
-            keys.append(("read_only", False, "a GET, but its name says that it acts"))
+            keys.append(("read_only", False, "a GET, but the document says that it acts"))
         if reason := _why_confirm(operation, name, said, read_only):
             keys.append(("requires_confirmation", True, reason))
         if operation.node in unwrapped:
@@ -97,7 +97,7 @@ def _said_already(document: Document, operation: Operation) -> dict[str, Json]:
     for block in (document.root["x-mint"]["mcp"], node["x-mint"]["mcp"]):
         said |= _dialect(block, only_exposure=block.pointer[0] == "x-mint")
     said |= _dialect(node["x-speakeasy-mcp"]) | _dialect(node["x-mcp-tool"])
-    if node.flag("x-openai-isConsequential"):
+    if is_consequential(operation) and operation.keys.requires_confirmation is None:
         said["requires_confirmation"] = True
     # Our own keys are in force already, and win.
     said |= operation.keys.model_dump(include={"read_only", "tool_name"}, exclude_none=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections import Counter
+from collections import Counter, defaultdict
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog import Schema
@@ -11,6 +11,7 @@ from ..runtime.schemas import CONDITIONS, Definitions, resolve, validator_for
 from ..spec.document import Operation
 from ..spec.extension import ArgumentKeys
 from .argument_names import RESERVED
+from .inlining import levels_to_inline
 from .inputs import Input
 
 
@@ -49,8 +50,12 @@ def _apply(keys: ArgumentKeys, target: Input, definitions: Definitions) -> str |
     if keys.description:
         target.schema = {**target.schema, "description": keys.description}
     if "value" in keys.model_fields_set:
-        if error := next(validator_for(target.schema, definitions).iter_errors(keys.value), None):
-            return f"has a value that its schema refuses: {error.message[:200]}"
+        if not validator_for(target.schema, definitions).is_valid(keys.value):
+            # Explained with references left open: a recursive union has an error for each path.
+            shallow = validator_for(resolve(target.schema, definitions), defaultdict(dict))
+            error = next(shallow.iter_errors(keys.value), None)
+            reason = error.message[:200] if error else "one of its nested values is wrong"
+            return f"has a value that its schema refuses: {reason}"
         target.default, target.fixed = keys.value, True
     elif keys.hidden and target.default is not None:
         target.fixed = True
@@ -78,7 +83,7 @@ def join_inputs(
         sentences.append(f"With any body field, also give {', '.join(needed)}.")
     # The rules speak of keys, so they hold for arguments only while none is renamed or fixed.
     if rules and all(e.name == e.key and not e.fixed for e in inputs if e.location == "field"):
-        conditions.append(_unclosed(rules, definitions))
+        conditions.append(_unclosed(rules, definitions, levels_to_inline(rules, definitions, 5)))
         choices = [branch.get("required") for branch in conditions[-1].get("anyOf", ())]
         if choices and all(choices):
             sentences.append(f"Give {', or '.join(' and '.join(each) for each in choices)}.")
@@ -92,15 +97,15 @@ def join_inputs(
     return schema
 
 
-def _unclosed(rule: Schema, definitions: Definitions, depth: int = 0) -> Schema:
+def _unclosed(rule: Schema, definitions: Definitions, levels: int) -> Schema:
     """A rule on the body, made to hold for arguments, among which the parameters stand too."""
     counting = ("additionalProperties", "maxProperties", "propertyNames")
     rule = {key: each for key, each in resolve(rule, definitions).items() if key not in counting}
     for key in ("anyOf", "allOf", *CONDITIONS):
-        if key in rule and depth > 4:
+        if key in rule and not levels:
             del rule[key]
         elif key in ("anyOf", "allOf") and key in rule:
-            rule[key] = [_unclosed(each, definitions, depth + 1) for each in rule[key]]
+            rule[key] = [_unclosed(each, definitions, levels - 1) for each in rule[key]]
         elif key in rule:
-            rule[key] = _unclosed(rule[key], definitions, depth + 1)
+            rule[key] = _unclosed(rule[key], definitions, levels - 1)
     return rule

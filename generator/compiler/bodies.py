@@ -11,6 +11,7 @@ from ..runtime.schemas import ANNOTATIONS, CONDITIONS, branches, map_children, m
 from ..spec.model import Encoding, Media, RequestBody
 from ..spec.openapi3 import OpenApi3
 from .exact import ExactSchemas
+from .inlining import levels_to_inline
 from .inputs import Input, unsendable
 
 FILE: Schema = {
@@ -149,7 +150,9 @@ class _Planner:
             fields = members(schema, self._exact.definitions)
             written = tuple(self._field(key, each).argument() for key, each in fields.items())
             body = body.model_copy(update={"fields": written})
-            schema = self._with_files(schema) if any(each.file for each in written) else schema
+            if any(each.file for each in written):
+                levels = levels_to_inline(schema, self._exact.definitions, 4)
+                schema = self._with_files(schema, levels)
             schema = {**self._exact.resolved(schema), "type": "object"}
         if description := self._declared.description:
             schema = {"description": description, **schema}
@@ -188,13 +191,13 @@ class _Planner:
             _file(whole) if whole.get("format") == "binary" else map_children(whole, self._as_file)
         )
 
-    def _with_files(self, schema: Schema, depth: int = 0) -> Schema:
+    def _with_files(self, schema: Schema, levels: int) -> Schema:
         whole = dict(self._exact.resolved(schema))
         if "properties" in whole:
             whole["properties"] = {k: self._as_file(v) for k, v in whole["properties"].items()}
         for key in ("anyOf", "allOf"):
-            if key in whole and depth < 4:
-                whole[key] = [self._with_files(branch, depth + 1) for branch in whole[key]]
+            if key in whole and levels:
+                whole[key] = [self._with_files(branch, levels - 1) for branch in whole[key]]
         return whole
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from itertools import pairwise
+
 from ..spec.document import Operation
 from .words import literal_segments, singular, words
 
@@ -10,49 +13,110 @@ def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_READING = _set(
-    "get list search find fetch read show describe retrieve query check count info lookup download "
-    "view preview index browse is has exists export status history watch stream"
+_FETCHING = _set("get fetch retrieve find describe lookup show browse detect is has exists")
+# These can also name the thing that is acted on, as in `listDelete`.
+_READING = _FETCHING | _set(
+    "list search read query check count info download view preview index export status history "
+    "watch stream details"
 )
 _IRREVERSIBLE = _set(
     "delete remove destroy purge erase wipe terminate cancel refund send purchase buy pay charge "
     "revoke void payout transfer reset uninstall kick ban renew reinstall recreate"
 )
-# Verbs that are seldom nouns: as the last word of a path, they are what the call does.
+# Verbs that are seldom nouns.
 _PLAINLY_ACTING = _set(
     "delete remove destroy purge erase wipe terminate cancel revoke uninstall logout signout "
     "unsubscribe activate deactivate enable disable approve reject restart reboot shutdown reset "
-    "create add send resend"
+    "create add send resend unpublish unarchive unlock unassign unblock unban unfollow unlink "
+    "regenerate invalidate reinstall recreate execute submit kill abort suspend unsuspend reopen "
+    "renew flush disconnect reindex redeem withdraw modify insert"
 )
+# Verbs that also name or describe things, so the words around them count.
 _ACTING = (_PLAINLY_ACTING | _IRREVERSIBLE | _set(
-    "set update edit put post patch publish unpublish push open close share invite join leave "
-    "start stop pause resume run execute trigger submit subscribe accept decline confirm archive "
-    "unarchive rename move restore connect disconnect request exchange complete completed failed "
-    "mark clear flush lock unlock assign unassign login sync rotate regenerate"
+    "set update edit put post patch publish push open close share invite join leave start stop "
+    "pause resume run trigger subscribe accept decline deny confirm archive rename move restore "
+    "connect request exchange complete completed failed mark clear lock assign login sync rotate "
+    "retry rerun deploy redeploy rollback install upgrade capture save toggle register reload "
+    "refresh rebuild dismiss acknowledge"
 ))  # fmt: skip
+# A reading word after these is what they act on, as in `updateStatus`, and excuses nothing.
+_TAKING_AN_OBJECT = _PLAINLY_ACTING | _set("set update edit mark clear start stop save toggle")
+# At the start of a name these are rarely verbs: `openOrders`, `postComments`.
+_DESCRIBING = _set("open post request completed failed")
+_ACTION_IN_QUERY = re.compile(r"[?#&](?:action|method|op|cmd|command)=([\w.-]+)", re.IGNORECASE)
 _CREDENTIALS = _set(
     "oauth oauth2 oidc token webhook hook credential secret password apikey login logout signin"
 )
 
 
+def is_consequential(operation: Operation) -> bool:
+    return operation.node.flag("x-openai-isConsequential")
+
+
 def reads_only(operation: Operation) -> bool:
-    if operation.method not in ("GET", "HEAD", "QUERY"):
+    """The surest evidence decides: a plain verb in the path, the name, the summary, the path."""
+    if operation.method not in ("GET", "HEAD", "QUERY") or is_consequential(operation):
         return False
-    named = words(operation.node.text("operationId"))
-    segments = literal_segments(operation.path)
+    segments = [*literal_segments(operation.path), *_ACTION_IN_QUERY.findall(operation.path)]
     last = words(segments[-1].rpartition(".")[2]) if segments else ()
     if len(last) == 1 and last[0] in _PLAINLY_ACTING:
         return False
-    if named and named[0] in _ACTING - {"open", "post", "request", "run", "share", "transfer"}:
-        # `lock_list` lists locks, but `deleteList` deletes.
-        return named[0] not in _PLAINLY_ACTING and not _READING.isdisjoint(named[1:])
-    if not _READING.isdisjoint((*named, *last)):
+    # Where the path has `runs`, `run` is a noun.
+    nouns = {singular(w) for each in segments for w in words(each) if singular(w) != w}
+    verbs = _PLAINLY_ACTING | (_ACTING - nouns)
+    reads = _phrase_reads(_own_name(operation), verbs)
+    if reads is None:
+        reads = _summary_reads(operation.node.text("summary"))
+    if reads is None:
+        if operation.path.rstrip("/").endswith("}"):
+            # What stands before an id is usually a collection, as in `/transfer/{id}`.
+            verbs = _TAKING_AN_OBJECT if len(last) == 1 else _PLAINLY_ACTING
+        reads = _phrase_reads(last, verbs)
+    return reads is not False
+
+
+def _own_name(operation: Operation) -> tuple[str, ...]:
+    """The words of the `operationId`, less the method and path that frameworks put into it."""
+    method, path = operation.method.lower(), words(operation.path)
+    name = operation.node.text("operationId")
+    named = words(re.sub(r"^GET_|Using(GET|HEAD)(_\d+)?$", "", name))
+    if named == (method, *path) and "{" in operation.path:
+        return ()
+    return named[: -len(path) - 1] if named[-len(path) - 1 :] == (*path, method) else named
+
+
+def _phrase_reads(said: tuple[str, ...], verbs: frozenset[str]) -> bool | None:
+    """None if the words don't tell."""
+    if any(a in ("and", "or") and b in _TAKING_AN_OBJECT for a, b in pairwise(said)):
+        return False
+    if said[-1:] == ("list",) and len(said) > 2 and singular(said[-2]) != said[-2]:
+        return True  # `add_ons_list`
+    for at, word in enumerate(said):
+        rest = said[at + 1 :]
+        if word in _FETCHING:
+            return True
+        if word in _READING:
+            acted_on = len(rest) == 1 and rest[0] in (
+                verbs - _DESCRIBING if word == "list" else verbs & _TAKING_AN_OBJECT
+            )
+            return not acted_on and _PLAINLY_ACTING.isdisjoint(rest[-1:])
+        if word in verbs and word in _TAKING_AN_OBJECT and _FETCHING.isdisjoint(rest[-1:]):
+            return False
+    if said and (said[0] in verbs - _DESCRIBING or said[-1] in verbs):
+        return False
+    return None
+
+
+def _summary_reads(summary: str) -> bool | None:
+    """By its opening verb, as in "Returns the refund" and "Refund an order"."""
+    first, second, *_ = (*words(summary), "", "")
+    forms = {first, singular(first)}
+    if not forms.isdisjoint((*_FETCHING, "list", "return", "read", "download")):
         return True
-    if segments and "." in segments[-1] and last:
-        return _ACTING.isdisjoint(last)
-    if operation.path.rstrip("/").endswith("}") and not named:
-        return True
-    return _PLAINLY_ACTING.isdisjoint((*named, *last[:1])) and not (named and named[-1] in _ACTING)
+    has_object = second in ("a", "an", "the", "all", "this")
+    # What a GET "creates" is often just its reply.
+    is_plain = first in _PLAINLY_ACTING and first != "create"
+    return False if is_plain or (has_object and forms & _ACTING) else None
 
 
 def irreversible_verb(method: str, path: str, *names: str) -> str | None:

@@ -13,7 +13,7 @@ from ..spec.document import Document, Operation
 from .argument_names import name_inputs
 from .arguments import customise, find_input, join_inputs
 from .bodies import BodyPlan, plan_body
-from .effects import reads_only
+from .effects import is_consequential, reads_only
 from .exact import ExactSchemas
 from .inputs import Input
 from .parameters import parameter_inputs, route_of
@@ -37,6 +37,8 @@ class ToolMaker:
         read_only = reads_only(operation) if keys.read_only is None else keys.read_only
         read_only = read_only and not (keys.destructive and keys.read_only is None)
         confirmed = keys.requires_confirmation
+        if confirmed is None:
+            confirmed = operation.method == "DELETE" or is_consequential(operation)
         title = keys.title or shorten_prose(_one_line(node.text("summary")), 100) or operation.route
         tool = Tool(
             name=name,
@@ -47,7 +49,7 @@ class ToolMaker:
             read_only=read_only,
             destructive=not read_only and keys.destructive is not False,
             idempotent=read_only or operation.method in ("PUT", "DELETE"),
-            requires_confirmation=operation.method == "DELETE" if confirmed is None else confirmed,
+            requires_confirmation=confirmed,
             intent_examples=tuple(dict.fromkeys(keys.intent_examples)),
             since_version=keys.since_version,
             deprecated=node.flag("deprecated"),

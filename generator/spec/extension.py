@@ -112,14 +112,16 @@ class OperationKeys(InheritedKeys):
     )
     read_only: bool | None = Field(
         None,
-        description="Default: true for GET, HEAD and QUERY, unless the operation's own verb is "
-        "an action, as in `auth.revoke`.",
+        description="Default: true for GET, HEAD and QUERY, unless the document says that it "
+        "acts, as in `runJob`.",
     )
     destructive: bool | None = Field(
         None, description="False for a write that only adds. Default: true for writes."
     )
     requires_confirmation: bool | None = Field(
-        None, description="A person must agree to each call. Default: true for DELETE."
+        None,
+        description="A person must agree to each call. Default: true for DELETE, and with "
+        "`x-openai-isConsequential: true`.",
     )
     since_version: Annotated[Text, BeforeValidator(_as_version)] | None = Field(
         None, description="The first version that had this tool."

@@ -81,7 +81,7 @@ class Node:
         return other.source is self.source and other.pointer == self.pointer
 
     def __hash__(self) -> int:
-        return hash(self.pointer)
+        return hash((self.source, self.pointer))
 
     def __getitem__(self, key: str) -> Node:
         return Node(self.get(key), self.source, (*self.pointer, key))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import math
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import jsonschema_rs
@@ -18,6 +20,10 @@ from .trees import Pointer
 
 Finding = tuple[Pointer, str]
 _MOST_FINDINGS = 200
+# The validator doubles its work with each `allOf` diamond, so it gets steps in proportion to the
+# document, several times what real ones need.
+_BASE_STEPS = 30_000
+_STEPS_PER_OBJECT = 300
 _SECTIONS = {
     "parameters": "parameters",
     "requestBody": "requestBodies",
@@ -28,6 +34,48 @@ _SECTIONS = {
 _SWAGGER_SECTIONS = {"schemas": "definitions", "parameters": "parameters", "responses": "responses"}
 
 
+class _BudgetError(BaseException):
+    """Raised when the validator has used its steps. No `Exception`, which libraries may catch."""
+
+
+class _Budget:
+    """Counts the validator's looks at the document, so it stops at one point on any machine."""
+
+    def __init__(self) -> None:
+        self.steps_left = math.inf
+        self.objects = 0
+
+    def spend(self) -> None:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise _BudgetError
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        self.steps_left = _BASE_STEPS + _STEPS_PER_OBJECT * self.objects
+        try:
+            yield
+        finally:
+            self.steps_left = math.inf
+
+
+class _Metered(dict[str, Json]):
+    """An object of the document, each look at which costs a step."""
+
+    def __init__(self, members: dict[str, Json], budget: _Budget) -> None:
+        super().__init__(members)
+        self._budget = budget
+        budget.objects += 1
+
+    def __contains__(self, key: object) -> bool:
+        self._budget.spend()
+        return super().__contains__(key)
+
+    def items(self) -> Any:
+        self._budget.spend()
+        return super().items()
+
+
 class Excerpt:
     """A document in one piece, so that the validator has nothing to read or fetch."""
 
@@ -36,6 +84,7 @@ class Excerpt:
         self._root, self._references = document.root, document.reader.references
         self._moved: dict[Node, Pointer] = {}
         self._pending: list[tuple[Node, Pointer]] = []
+        self._budget = _Budget()
         self.dangling: list[Problem] = []
         self._data: Json = self._copy(self._root, ()) if operations is None else {}
         if operations is not None:
@@ -72,11 +121,12 @@ class Excerpt:
             return node.value
         if isinstance(reference := node.get("$ref"), str):
             return self._reference(reference, node, pointer)
-        return {
+        members = {
             key: self._copy(child, (*pointer, key))
             for key, child in node.members()
             if not key.startswith("x-") or pointer[-1:] in (("properties",), ("headers",))
         }
+        return _Metered(members, self._budget)
 
     def _reference(self, reference: str, node: Node, pointer: Pointer) -> Json:
         try:
@@ -97,11 +147,11 @@ class Excerpt:
             self._moved[target] = (*home, name)
             self._pending.append((target, self._moved[target]))
         steps = (str(s).replace("~", "~0").replace("/", "~1") for s in self._moved[target])
-        return {"$ref": "#/" + "/".join(steps).replace("%", "%25")}
+        return _Metered({"$ref": "#/" + "/".join(steps).replace("%", "%25")}, self._budget)
 
     def validate(self, diagnostics: Diagnostics) -> None:
         originals = {pointer: node for node, pointer in self._moved.items()}
-        for pointer, message in _findings(self._data):
+        for pointer, message in _findings(self._data, self._budget):
             place = Node(None, self._root.source, pointer)
             for length in (2, 3):
                 if original := originals.get(pointer[:length]):
@@ -109,16 +159,19 @@ class Excerpt:
             diagnostics.warn("invalid-openapi", place, message)
 
 
-def _findings(data: Json) -> list[Finding]:
+def _findings(data: Json, budget: _Budget) -> list[Finding]:
     import openapi_spec_validator as library
 
     version = "2" if "swagger" in data else str(data["openapi"])[:3].replace(".", "")
     errors, crash = [], []
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), budget.enforced():
             validator = getattr(library, f"OpenAPIV{version}SpecValidator")(data)
             for error in itertools.islice(validator.iter_errors(), _MOST_FINDINGS):
                 errors.append(error)
+    except _BudgetError:
+        reason = "ran out of its budget of steps, so part of the document is unchecked"
+        crash.append(((), f"openapi-spec-validator {reason}"))
     except Exception as error:  # It crashes on some real documents, in many ways.
         reason = shorten_prose(f"{type(error).__name__}: {error}", 120)
         crash.append(((), f"openapi-spec-validator could not finish ({reason})"))
