@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import shutil
 import signal
 import sqlite3
 import stat
@@ -255,18 +256,18 @@ def test_expired_records_are_swept_without_a_rate_limit(project, api, tmp_path):
 
 
 @contextmanager
-def serving_into_a_pipe(project, key, stderr):
-    """A server whose stdout is read only when the test does so, and a client of it."""
+def serving_into_a_pipe(project, key, **settings):
+    """A server whose output is read only when the test does so, and a client of it."""
     port = free_port()
     process = subprocess.Popen(
         [*project.command, "--http", "--port", str(port)],
-        env=project.environment(**SETTINGS, rate_limit="off"),
+        env=project.environment(**SETTINGS, **settings, rate_limit="off"),
         cwd=project.folder,
         stdout=subprocess.PIPE,
-        stderr=stderr,
+        stderr=subprocess.PIPE,
     )
     try:
-        assert b"Serving" in (process.stderr or process.stdout).readline()
+        assert b"Serving" in process.stderr.readline()
         yield process, HttpClient(f"http://127.0.0.1:{port}/mcp", MODERN, None, key)
     finally:
         process.kill()
@@ -282,7 +283,7 @@ def overflow_the_audit_log(client):
 
 
 def test_unread_audit_lines_are_dropped_and_counted_or_written_at_shutdown(project, keys):
-    with serving_into_a_pipe(project, keys["reader"], subprocess.PIPE) as (process, client):
+    with serving_into_a_pipe(project, keys["reader"]) as (process, client):
         calls = overflow_the_audit_log(client)
         process.terminate()
         audit, log = process.communicate(timeout=60)
@@ -291,8 +292,13 @@ def test_unread_audit_lines_are_dropped_and_counted_or_written_at_shutdown(proje
     assert len([json.loads(line) for line in audit.splitlines()]) == calls - dropped
 
 
-def test_one_unread_pipe_for_both_logs_stops_neither_calls_nor_shutdown(project, keys):
-    with serving_into_a_pipe(project, keys["reader"], subprocess.STDOUT) as (process, client):
+@pytest.mark.parametrize("unread", ["stdout", "stderr"])
+def test_an_unread_pipe_stops_neither_calls_nor_shutdown(project, keys, tmp_path, unread):
+    path = tmp_path / "audit.log" if unread == "stderr" else None
+    with serving_into_a_pipe(project, keys["reader"], audit_log=path) as (process, client):
+        if path:
+            # Lines that can't be written to the file go to stderr.
+            shutil.rmtree(tmp_path)
         overflow_the_audit_log(client)
         process.terminate()
         process.wait(60)
@@ -402,8 +408,9 @@ def test_a_public_url_sets_the_hosts_and_origins(project, keys, api):
         assert WEB.options(server.url, headers=preflight).status_code == 200
 
 
-def test_the_first_call_does_not_wait_for_the_http_client_to_load(project, api):
-    with project.http(api, plain={"PYTHONPROFILEIMPORTTIME": "1"}) as server:
+def test_the_first_call_does_not_wait_for_the_http_client_to_load(tmp_path, api):
+    # Without --hosting, since that code imports it anyway.
+    with generate(tmp_path, SPEC).http(api, plain={"PYTHONPROFILEIMPORTTIME": "1"}) as server:
         assert not server.client().call("list_pets").failed
         at_start, _, later = server.log.partition("Serving ")
     assert "aiohttp" in at_start and "aiohttp" not in later
