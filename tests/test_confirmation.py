@@ -128,3 +128,17 @@ def test_client_mode_leaves_it_to_the_markers(project, api, version):
 def test_the_call_command_needs_a_terminal_to_confirm(project, api):
     done = project.run("call", "destroy", '{"id": "7"}', api=api, input="y\n", status=1)
     assert "ACME_MCP_CONFIRM=client" in done.stderr and not api.seen
+
+
+def test_a_confirmation_lasts_ten_minutes(project, api, tmp_path):
+    (ahead := tmp_path / "seconds").write_text("0")
+    clock = f"""import time
+real = time.monotonic
+time.monotonic = lambda: real() + int(open({str(ahead)!r}).read() or 0)"""
+    with project.patched(clock).stdio(api) as client:
+        early, late = (client.call("destroy", id="7").token for _ in range(2))
+        ahead.write_text("540")
+        assert not client.call("destroy", id="7", confirmation_token=early).failed
+        ahead.write_text("601")
+        assert "expired" in client.call("destroy", id="7", confirmation_token=late).text
+    assert api.only

@@ -1,6 +1,7 @@
 """Which credential goes where, and where requests go."""
 
 import base64
+import json
 
 import pytest
 
@@ -44,6 +45,10 @@ SPEC = document(
         "POST /machine": secured("machine_write", "Machine"),
         "GET /elsewhere": secured("elsewhere", "Elsewhere"),
         "GET /upload": secured("upload", "Bearer", servers=[{"url": "https://up.example/v2"}]),
+        "GET /status": secured("status", servers=[{"url": "https://status.example"}]),
+        "GET /silent": operation("silent", more={"servers": [{"url": "https://status.example"}]}),
+        "GET /open": secured("open", servers=[{"url": "https://api.example/v2"}]),
+        "GET /hasty": {**secured("hasty", "Machine"), "x-mcp": {"exposed": True, "timeout": 0.3}},
     },
     schemes=SCHEMES,
     servers=[{"url": "https://{host}/v1", "variables": {"host": {"default": "api.example"}}}],
@@ -133,3 +138,20 @@ def test_a_token_parameter_that_most_operations_carry_is_the_credential(tmp_path
     assert project.tools["a"]["input_schema"]["properties"] == {}
     project.run("call", "a", api=api, token="xyz")
     assert api.only.target == "/a?token=xyz"
+
+
+def test_a_credential_reaches_another_host_only_where_the_operation_asks(project, api):
+    headers = json.dumps({"X-Api-Key": "fixed-key", "X-Team": "blue"})
+    with project.stdio(api, token="secret", headers=headers) as client:
+        assert not any(client.call(name).failed for name in ("status", "silent", "upload", "open"))
+    sent = [
+        [e.headers[name] for name in ("Authorization", "X-Api-Key", "X-Team")] for e in api.seen
+    ]
+    assert sent == [[None, None, "blue"]] * 2 + [["Bearer secret", "fixed-key", "blue"]] * 2
+
+
+def test_waiting_for_a_token_is_within_the_calls_timeout(project, api):
+    api.default = lambda _, handler: handler.rfile.read(1) and None
+    with project.stdio(api, client_id="id", client_secret="secret") as client:
+        said = client.call("hasty").text
+    assert "timed out after 0.3 s" in said and "Nothing was sent" in said

@@ -104,7 +104,7 @@ def test_api_applies_the_callers_policy(client, api):
     assert "read-only" in client.call("sneaky").text and not api.seen
     result = client.call("tidy", then="cancel")
     assert "needs confirmation" in result.text and "taken effect: add_note" in result.text
-    assert api.only.path == "/notes"
+    assert api.only.path == "/notes" and "Nothing was sent" not in result.text
     assert not client.call("clear").failed and api.seen[1].method == "DELETE"
 
 
@@ -157,3 +157,9 @@ def test_the_app_mounts_in_fastapi(project, api):
         assert not server.client().call("list_stays").failed and api.only
     with pytest.raises(AssertionError, match="Set ACME_MCP_AUTH"), mounted(project, api):
         pass
+
+
+def test_a_write_that_never_left_is_not_said_to_have_taken_effect(project):
+    with project.stdio() as client:
+        said = client.call("tidy", then="stop").text
+    assert "Nothing was sent" in said and "taken effect" not in said

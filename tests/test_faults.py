@@ -155,9 +155,65 @@ def test_cookies_are_not_kept(client, api):
     assert api.seen[1].headers["Cookie"] is None
 
 
-def test_an_echoed_credential_is_masked(client, api):
-    api.default = Answer({"error": "bad key secret-token"}, 401)
-    assert client.call("read").body == '{"error": "bad key [redacted]"}'
+def unframed(body, headers):
+    """A reply whose end is only the end of the connection."""
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    message = f"HTTP/1.1 200 OK\r\n{head}\r\n".encode() + body
+    return lambda _, handler: handler.wfile.write(message) and None
+
+
+ROWS = b"".join(b"%d,%d\n" % (n, n * 7919 % 10007) for n in range(2000))
+GZIP = {"Content-Type": "text/csv", "Content-Encoding": "gzip"}
+
+
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [
+        (gzip.compress(ROWS)[:3000], GZIP),
+        (gzip.compress(ROWS)[:-4], GZIP),
+        (gzip.compress(b"a") + gzip.compress(ROWS)[:3000], GZIP),
+        (b'{"items": [1, 2', {"Content-Type": "application/json"}),
+        (b'{"items": [{"a": 1}', {"Content-Type": "application/hal+json"}),
+        (b"[NaN, 1.", {}),
+        (b'{"a": 1}\n{"a":', {"Content-Type": "application/x-ndjson"}),
+    ],
+    ids=range(7),
+)
+def test_half_a_reply_is_no_success(client, api, body, headers):
+    api.default = unframed(body, headers)
+    assert client.call("read").failed
+    result = client.call("put")
+    assert result.failed and "outcome is unknown" in result.text
+
+
+def test_whole_replies_need_no_framing(client, api):
+    api.queue = [
+        unframed(gzip.compress(b"a,") + gzip.compress(b"b"), GZIP),
+        unframed(b'["\\ud83d"]', {"Content-Type": "application/json"}),
+    ]
+    assert client.call("read").body == "a,b" and not client.call("read").failed
+
+
+@pytest.mark.parametrize(
+    ("answers", "unknown"),
+    [
+        ([Answer(status=504), Answer(status=429), Answer(status=429)], True),
+        ([hang_up, Answer(status=409)], True),
+        ([Answer(status=429), Answer(status=400)], False),
+        ([Answer(status=504), Answer()], False),
+    ],
+)
+def test_a_write_that_may_have_arrived_stays_unknown(client, api, answers, unknown):
+    api.queue = list(answers)
+    assert ("outcome is unknown" in client.call("pay", Key="k1").text) == unknown
+    assert not api.queue
+
+
+def test_a_file_past_the_limit_is_left_out(client, api):
+    for size, fits in ((10 * 2**20, True), (10 * 2**20 + 1, False)):
+        api.default = Answer(bytes(size), headers={"Content-Type": "application/zip"})
+        result = client.call("read")
+        assert (result["content"][0]["type"] == "resource") == fits != result.failed
 
 
 def test_long_json_is_cut_between_items(client, api):

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import os
+import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from mcp import Client
@@ -153,6 +155,10 @@ def test_a_removed_tool_cant_be_reached_by_any_route(project, api):
         ({"tool_denylist": "delete_pets"}, 'no tool matches "delete_pets"'),
         ({"base_url": "example.com"}, "ACME_MCP_BASE_URL"),
         ({"headers": "{secret"}, "ACME_MCP_HEADERS"),
+        ({"base_url_upload_exmaple": "http://127.0.0.1:9"}, "names no host"),
+        ({"token": "${user_config.token}"}, "ACME_MCP_TOKEN holds a placeholder"),
+        ({"token": "Bearer $API_TOKEN"}, "ACME_MCP_TOKEN holds a placeholder"),
+        ({"headers": '{"X-Key": "${secret}"}'}, "ACME_MCP_HEADERS holds a placeholder"),
         ({"tool_mode": "search", "confirm": "client"}, "ACME_MCP_CONFIRM=client"),
     ],
 )
@@ -165,6 +171,32 @@ def test_an_env_file_is_read_only_on_request(project):
     (project.folder / ".env").write_text("\ufeffACME_MCP_READ_ONLY=true\r\n", "utf-8")
     assert "add_pet" in project.run("list").stdout
     assert "add_pet" not in project.run("--env-file", ".env", "list").stdout
+    assert "add_pet" not in project.run("--env-file", ".env", "list", read_only="").stdout
+    assert "add_pet" in project.run("--env-file", ".env", "list", read_only="false").stdout
+
+
+@pytest.mark.parametrize("line", [": true", " true", '="true', ""])
+def test_a_line_of_the_env_file_that_cant_be_read_stops_the_server(project, line):
+    (project.folder / "bad.env").write_text(f"# Safe\n\nACME_MCP_READ_ONLY{line}\n")
+    assert "bad.env:3: " in project.run("--env-file", "bad.env", "list", status=1).stderr
+
+
+def test_silent_connections_are_dropped_and_slow_calls_are_not(project, api):
+    hasty = "from acme_mcp.runtime import connections; connections.REQUEST_SECONDS = 0.5"
+    head = b"POST /mcp HTTP/1.1\r\nHost: localhost\r\n"
+    with project.patched(hasty).http(api) as server:
+        address = ("127.0.0.1", int(server.base.rpartition(":")[2]))
+
+        def wait_for_drops(*_):
+            for sent in (b"", head, head + b"Content-Length: 9\r\n\r\n{"):
+                with socket.create_connection(address, 15) as peer, suppress(ConnectionResetError):
+                    peer.sendall(sent)
+                    while peer.recv(4096):
+                        pass
+            return Answer()
+
+        api.queue = [wait_for_drops]
+        assert not server.client().call("add_pet").failed
 
 
 def test_the_call_command(project, api):

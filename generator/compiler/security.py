@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,6 +61,8 @@ class Security:
             )
             raise unsendable(declared, f"it needs {kinds} authentication")
         own = [self._scheme_of(each) or _implied(each) for each in parameters]
+        if not alternatives and not parameters and self._is_elsewhere(operation):
+            return Access((), True, ())
         if not alternatives:
             usable = sorted(filter(_sendable, self._declared.values()), key=_rank)
             declared_own = [scheme for scheme in own if scheme in usable]
@@ -80,6 +83,19 @@ class Security:
         ]
         names = dict.fromkeys(tuple(map(self._variable, each)) for each in ranked)
         return Access(tuple(names), anonymous, tuple(scopes[0]) if scopes else ())
+
+    def _is_elsewhere(self, operation: Operation) -> bool:
+        """Whether it is on another host than the API's main one, where a credential could leak."""
+        origin = _origin(self._document.reader.server(operation.node, operation.item))
+        return bool(origin) and origin != self._main_origin
+
+    @cached_property
+    def _main_origin(self) -> str:
+        reader = self._document.reader
+        if server := reader.server():
+            return _origin(server)
+        origins = Counter(_origin(reader.server(e.node, e.item)) for e in self._document.operations)
+        return origins.most_common(1)[0][0]
 
     def _scheme_of(self, given: Input) -> SecurityScheme | None:
         for scheme in self._declared.values():
@@ -108,6 +124,10 @@ class Security:
                 name = f"{stem}_{len(self.schemes)}" if name == stem else f"{name}_"
             self._variables[scheme], self.schemes[name] = name, _runtime_scheme(scheme)
         return self._variables[scheme]
+
+
+def _origin(server: str) -> str:
+    return "/".join(server.lower().split("/")[:3]) if "://" in server else ""
 
 
 def _implied(given: Input) -> SecurityScheme:

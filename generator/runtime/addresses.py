@@ -5,7 +5,7 @@ from __future__ import annotations
 from urllib.parse import quote, urljoin, urlsplit
 
 from .catalog import Catalog
-from .errors import ToolError
+from .errors import NotSent
 from .settings import Settings, web_address
 from .variables import host_variables, read_variable
 
@@ -33,9 +33,9 @@ class Addresses:
             chosen = self._by_host.get(server) or self._settings.base_url or server
             if not is_complete(chosen):
                 given = f'gives only "{server}"' if server else "names no server"
-                raise ToolError(
+                raise NotSent(
                     f"Set {self._catalog.prefix}BASE_URL to the API's address, base path "
-                    f"included: its document {given}. Nothing was sent."
+                    f"included: its document {given}."
                 )
             self._known[server] = quote(chosen.rstrip("/"), safe="/:@[]!$&'()*+,;=%")
         return self._known[server]
@@ -52,7 +52,7 @@ class Addresses:
             return base + url.removeprefix(server.rstrip("/"))
         if is_complete(server) and origin_of(url) == origin_of(server):
             return urljoin(base, urlsplit(url).path)
-        raise ToolError(
+        raise NotSent(
             f"The API's address is replaced, so set {self._catalog.prefix}CLIENT_TOKEN_URL too "
-            f"(the document's is {declared}). Nothing was sent."
+            f"(the document's is {declared})."
         )

@@ -4,47 +4,83 @@ from __future__ import annotations
 
 import copy
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from decimal import Decimal
 from itertools import islice
-
-from jsonschema_rs import ValidationError
 
 from . import jsontext
 from .catalog import Json, Tool
 from .errors import Invalid
+from .mismatches import Mismatch, Path, find_mismatches
 from .portable import shorten_prose
 from .schemas import Definitions, validator_for
 
 MAX_NESTING = 64
 _REPAIR_ROUNDS = 6
 _MOST_PROBLEMS = 8
+# Room for every value of a long list, such as the time zones.
+_LONGEST_EXPLANATION = 16_000
 
 
 class ArgumentChecker:
     def __init__(self, tool: Tool, definitions: Definitions) -> None:
-        self._tool = tool
+        self._tool, self._definitions = tool, definitions
         self._names = tool.exact_schema.get("properties", {}).keys()
         self._aliases = {old: each.name for each in tool.arguments for old in each.aliases}
         self._validator = validator_for(tool.exact_schema, definitions)
+        body = tool.endpoint.body if tool.endpoint else None
+        is_merge_patch = body is not None and "merge-patch" in body.media_type
+        in_body = {each.name for each in tool.arguments if each.location in ("field", "body")}
+        self._patched = in_body if is_merge_patch else set()
 
     def check(self, given: dict[str, Json]) -> tuple[dict[str, Json], list[str]]:
         """Valid arguments under their current names, and the names of those dropped as unset."""
         arguments = given if self._names >= given.keys() else self._renamed(given)
         dropped: list[str] = []
-        for attempt in range(_REPAIR_ROUNDS):
-            if jsontext.nests_deeper(arguments, MAX_NESTING):
-                raise self._invalid([f"they nest deeper than {MAX_NESTING} levels"])
-            try:
-                if self._validator.is_valid(arguments):
-                    return arguments, dropped
-            except ValueError as error:
-                raise self._invalid([f"they hold a value that is not JSON ({error})"]) from None
+        for attempt in range(_REPAIR_ROUNDS + 1):
+            if not (mismatches := self._mismatches(arguments)):
+                break
             if attempt == 0:
                 arguments = copy.deepcopy(arguments)
-            if not _repair(arguments, self._problems(arguments), dropped):
-                break
-        raise self._invalid(map(_explain, self._problems(arguments)))
+            if attempt == _REPAIR_ROUNDS or not _repair(arguments, mismatches, dropped):
+                raise self._invalid(map(_explain, mismatches))
+        if dropped and not self._may_drop(arguments):
+            raise self._invalid(
+                f"{name} can't be null or empty. Give it a value, or leave it out if you mean to: "
+                "without it, this write may do something else."
+                for name in dropped
+            )
+        return arguments, dropped
+
+    def _mismatches(self, arguments: dict[str, Json]) -> list[Mismatch]:
+        if jsontext.nests_deeper(arguments, MAX_NESTING):
+            raise self._invalid([f"they nest deeper than {MAX_NESTING} levels"])
+        try:
+            if self._validator.is_valid(arguments):
+                return []
+            found = find_mismatches(self._tool.exact_schema, self._definitions, arguments)
+        except ValueError as error:
+            raise self._invalid([f"they hold a value that is not JSON ({error})"]) from None
+        except RecursionError:
+            raise self._invalid(
+                ["they don't fit the schema, and nest too deeply to say why"]
+            ) from None
+        if not found:
+            raise self._invalid(["they fit more than one of the forms that are allowed"])
+        return [each for each in found if not self._is_removal(arguments, each.path)]
+
+    def _is_removal(self, arguments: Json, path: Path) -> bool:
+        """In a JSON merge patch, null removes a field whatever its type (RFC 7396)."""
+        if not path or path[0] not in self._patched or any(type(step) is int for step in path):
+            return False
+        is_whole_body = len(path) == 1 and any(a.location == "body" for a in self._tool.arguments)
+        return not is_whole_body and _parent(arguments, path)[path[-1]] is None
+
+    def _may_drop(self, remaining: dict[str, Json]) -> bool:
+        """Without its filter a write may reach everything, and without its null, clear nothing."""
+        endpoint = self._tool.endpoint
+        is_post = endpoint is None or endpoint.method == "POST"
+        return self._tool.read_only or (is_post and _has_value(remaining))
 
     def _renamed(self, given: dict[str, Json]) -> dict[str, Json]:
         arguments, problems = {}, []
@@ -69,63 +105,41 @@ class ArgumentChecker:
         known = shorten_prose(", ".join(self._names), 600) or "none"
         return f'unknown argument "{name}"; the arguments are: {known}'
 
-    def _problems(self, arguments: Json) -> list[ValidationError]:
-        return list(_innermost(self._validator.iter_errors(arguments)))
-
     def _invalid(self, problems: Iterable[str]) -> Invalid:
         lines = "".join(f"\n- {problem}" for problem in islice(problems, _MOST_PROBLEMS))
-        return Invalid(f"Invalid arguments for {self._tool.name}; nothing was sent.{lines}")
+        return Invalid(f"Invalid arguments for {self._tool.name}:{lines}")
 
 
-def _innermost(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
-    """Inside a union, the errors of the branch that the caller most likely meant."""
-    for error in errors:
-        here = error.instance_path
-        plausible = [
-            branch
-            for branch in _alternatives(error)
-            if not any(e.kind.name == "type" and e.instance_path == here for e in branch)
-        ]
-        only_missing = len(plausible) > 1 and all(
-            e.kind.name in ("required", "not") for branch in plausible for e in branch
-        )
-        if plausible and not only_missing and isinstance(error.instance, dict | list):
-            yield from _innermost(min(plausible, key=_distance))
-        else:
-            yield error
+def _has_value(value: Json) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_value, value.values() if isinstance(value, dict) else value))
+    return value not in (None, "")
 
 
-def _alternatives(error: ValidationError) -> list[list[ValidationError]]:
-    details: Json = error.kind.as_dict() if error.kind.name == "anyOf" else {}
-    return list(details.get("context", ()))
-
-
-def _distance(errors: list[ValidationError]) -> tuple[int, int]:
-    # A wrong constant usually means that a discriminator chose another branch.
-    return sum(error.kind.name in ("const", "enum") for error in errors), len(errors)
-
-
-def _repair(arguments: Json, problems: list[ValidationError], dropped: list[str]) -> bool:
+def _repair(arguments: Json, mismatches: list[Mismatch], dropped: list[str]) -> bool:
+    wanted: dict[Path, frozenset[str]] = {}
+    for mismatch in mismatches:
+        wanted[mismatch.path] = mismatch.types | wanted.get(mismatch.path, frozenset())
     changed = False
-    for path, error in {tuple(error.instance_path): error for error in problems}.items():
+    for path, types in wanted.items():
         parent = _parent(arguments, path)
         if parent is None:
             continue
         value = parent[path[-1]]
         if isinstance(parent, dict) and (value is None or value in ("", "null")):
-            if value == "null" and _wants_type(error, "null"):
+            if value == "null" and "null" in types:
                 parent[path[-1]] = None
             else:
                 del parent[path[-1]]
                 dropped.append(_dotted(path))
             changed = True
-        elif isinstance(value, str) and (parsed := _from_text(value, error)) is not None:
+        elif isinstance(value, str) and (parsed := _from_text(value, types)) is not None:
             parent[path[-1]] = parsed
             changed = True
     return changed
 
 
-def _parent(arguments: Json, path: tuple[str | int, ...]) -> Json:
+def _parent(arguments: Json, path: Path) -> Json:
     try:
         for step in path[:-1]:
             arguments = arguments[step]
@@ -135,44 +149,23 @@ def _parent(arguments: Json, path: tuple[str | int, ...]) -> Json:
     return arguments
 
 
-def _from_text(text: str, error: ValidationError) -> Json:
+def _from_text(text: str, types: frozenset[str]) -> Json:
     """The value that this text is the JSON of, if the schema wants its type; otherwise None."""
     value = jsontext.loads(text)
     if isinstance(value, Decimal):
         if not value.is_finite() or abs(value.adjusted()) > 300:
             return None
-        if _wants_type(error, "number"):
+        if "number" in types:
             return value
         value = int(value) if value == int(value) else None
     kinds = {dict: ["object"], list: ["array"], bool: ["boolean"], int: ["integer", "number"]}
-    return value if any(_wants_type(error, kind) for kind in kinds.get(type(value), ())) else None
-
-
-def _wants_type(error: ValidationError, kind: str) -> bool:
-    if error.kind.name == "type":
-        details: Json = error.kind.as_dict()
-        return kind in details["types"]
-    return any(_wants_type(inner, kind) for branch in _alternatives(error) for inner in branch)
+    return value if types.intersection(kinds.get(type(value), ())) else None
 
 
 def _dotted(path: Iterable[str | int]) -> str:
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
 
 
-def _explain(error: ValidationError) -> str:
-    place = _dotted(error.instance_path)
-    return shorten_prose(f"{place}: {_reason(error)}" if place else _reason(error), 900)
-
-
-def _reason(error: ValidationError) -> str:
-    if alternatives := _alternatives(error):
-        reasons = (" and ".join(map(_reason, branch[:3])) for branch in alternatives[:8])
-        return "; or ".join(dict.fromkeys(reasons))
-    if error.kind.name == "not":
-        return "this combination of values is not allowed"
-    if error.kind.name == "enum":
-        details: Json = error.kind.as_dict()
-        return f"must be one of {jsontext.dumps(details['options'])}"
-    # The message opens with the whole value, which may be long.
-    message = error.message
-    return message if len(message) < 400 else f"{message[:80]} … {message[-200:]}"
+def _explain(mismatch: Mismatch) -> str:
+    place = f"{_dotted(mismatch.path)[-400:]}: " if mismatch.path else ""
+    return place + shorten_prose(mismatch.explanation, _LONGEST_EXPLANATION)

@@ -92,20 +92,20 @@ def _in_quotes(text: str) -> str:
 
 def _file_bytes(name: str, file: dict[str, str]) -> bytes:
     if ("text" in file) == ("base64" in file):
-        raise Invalid(f"{name} needs either base64 or text. Nothing was sent.")
+        raise Invalid(f"{name} needs either base64 or text.")
     if "text" in file:
         return file["text"].encode()
     digits = "".join(file["base64"].split()).rstrip("=")
     try:
         return base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
     except ValueError:
-        raise Invalid(f"{name}.base64 is not valid base64. Nothing was sent.") from None
+        raise Invalid(f"{name}.base64 is not valid base64.") from None
 
 
 def _file_type(name: str, file: dict[str, str], declared: str) -> str:
     if given := file.get("content_type"):
         if not _MEDIA_TYPE.fullmatch(given):
-            raise Invalid(f"{name}.content_type is not a media type. Nothing was sent.")
+            raise Invalid(f"{name}.content_type is not a media type.")
         return given
     if _MEDIA_TYPE.fullmatch(declared):
         return declared

@@ -6,24 +6,25 @@ import asyncio
 import copy
 import json
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from . import jsontext
 from .callers import Caller, Visit
 from .catalog import CONFIRMATION_TOKEN, SELECT, Json, Tool
 from .confirmation import UNREACHABLE, Action, Confirmations, Person
-from .errors import Invalid, OutcomeUnknown, Refused, ToolError
+from .errors import UNKNOWN_OUTCOME, Invalid, NotSent, OutcomeUnknown, Refused, ToolError
 from .extend import Call
 from .project import Project
 from .registry import Registry
 from .reply import Reply
-from .results import Result, error_result, result_of
+from .request import empty_filters
+from .results import Result, Selection, error_result, result_of
 from .store import Store
 from .upstream import Upstream
+from .workload import ReplySlot, off_loop
 
 logger = logging.getLogger(__name__)
 Value = TypeVar("Value")
@@ -61,23 +62,25 @@ class Calls:
         pick = self._selection(tool, given)
         prepared = await self.prepare(tool, given, visit.caller)
         arguments = prepared.action.arguments
-        credential = await self.credential_of(visit.caller) if tool.endpoint else None
+        credential = await self._credential_of(tool, visit.caller) if tool.endpoint else None
         if tool.requires_confirmation:
             if tool.endpoint:
                 # Nobody should be asked to agree to a call that can't be sent.
-                self.upstream.preview(tool.endpoint, arguments, credential)
+                self.upstream.preview(tool, arguments, credential)
             arguments = await self._confirmations.obtain(prepared.action, person, token)
-        if tool.endpoint:
-            reply = await self._send(tool, arguments, visit, credential)
-        else:
-            reply = await self._run_custom(tool, arguments, visit)
-        result = result_of(tool, reply, self.project.settings.max_result_chars, pick)
-        if prepared.dropped:
-            result.notes.append(f"Null or empty, so not sent: {', '.join(prepared.dropped)}.")
-        visit.outcome = "error" if result.is_error else "ok"
+        with self.upstream.reply_slot() as slot:
+            if tool.endpoint:
+                reply = await self._send(tool, arguments, visit, credential, slot)
+            else:
+                reply = await self._run_custom(tool, arguments, visit)
+            limit = self.project.settings.max_result_chars
+            result = await off_loop(len(reply.body), lambda: result_of(tool, reply, limit, pick))
+        if dropped := [*prepared.dropped, *empty_filters(tool, arguments)]:
+            result.notes.append(f"Null or empty, so not sent: {', '.join(dropped)}.")
+        visit.outcome = "unknown" if reply.outcome_unknown else "error" if result.is_error else "ok"
         return result
 
-    def _selection(self, tool: Tool, given: dict[str, Json]) -> Callable[[str], Json] | None:
+    def _selection(self, tool: Tool, given: dict[str, Json]) -> Selection | None:
         offered = tool.select or self.project.settings.tool_mode == "search"
         if not offered or (expression := given.pop(SELECT, None)) in (None, ""):
             return None
@@ -92,7 +95,7 @@ class Calls:
         if self._extensions.before:
             call = Call(tool, copy.deepcopy(checked), caller)
             for hook in self._extensions.before:
-                await _users_code(hook(call), "A hook failed, and nothing was sent")
+                await _hook(hook(call), tool, "A hook failed", NotSent)
             arguments, _ = self._checked(tool, call.arguments, caller)
         return Prepared(Action(tool, caller, checked, arguments), dropped)
 
@@ -105,32 +108,43 @@ class Calls:
         # A value that was filled in is text, and may have to become a number.
         return pinned if pinned == arguments else checker.check(pinned)[0], dropped
 
-    async def credential_of(self, caller: Caller) -> str | None:
+    async def _credential_of(self, tool: Tool, caller: Caller) -> str | None:
         if caller.credential or caller.shares_credential or self._extensions.credential is None:
             return caller.credential
         hook = self._extensions.credential
-        credential = await _users_code(hook(caller), "The credential hook failed")
+        credential = await _hook(hook(caller), tool, "The credential hook failed", NotSent)
         if not credential:
-            raise Refused("This caller has no API credential. Nothing was sent.")
+            raise Refused("This caller has no API credential.")
         return credential
 
     async def _send(
-        self, tool: Tool, arguments: dict[str, Json], visit: Visit, credential: str | None
+        self,
+        tool: Tool,
+        arguments: dict[str, Json],
+        visit: Visit,
+        credential: str | None,
+        slot: ReplySlot,
     ) -> Reply:
-        reply = await self.upstream.send(tool, arguments, credential)
+        if not tool.read_only:
+            # From here on, a call that is cancelled may still have taken effect.
+            visit.outcome = "unknown"
+        reply = await self.upstream.send(tool, arguments, credential, slot)
         if source := self.project.catalog.request_id:
             visit.api_request_id = _request_id(reply, source)
         return await self._after(Call(tool, arguments, visit.caller), reply)
 
     async def _after(self, call: Call, reply: Reply) -> Reply:
         for hook in self._extensions.after:
-            verdict = reply.failure or "The call itself succeeded, so don't repeat it."
             try:
-                changed = await _users_code(hook(call, reply), "A hook failed after the call")
+                changed = await _hook(hook(call, reply), call.tool, "A hook failed after the call")
             except ToolError as error:
-                raise ToolError(f"{error} {verdict}") from None
+                verdict = reply.failure or "The call itself succeeded, so don't repeat it."
+                if reply.outcome_unknown:
+                    raise OutcomeUnknown(f"{error.reason} {verdict} {UNKNOWN_OUTCOME}") from None
+                raise ToolError(f"{error.reason} {verdict}") from None
             if changed is not None:
-                reply = replace(changed, failure=changed.failure or reply.failure)
+                failure, unknown = changed.failure or reply.failure, reply.outcome_unknown
+                reply = replace(changed, failure=failure, outcome_unknown=unknown)
         return reply
 
     async def _run_custom(self, tool: Tool, arguments: dict[str, Json], visit: Visit) -> Reply:
@@ -140,10 +154,17 @@ class Calls:
             operation = self.registry.by_name[name]
             self._demand_reach(tool, operation, visit.caller)
             prepared = await self.prepare(operation, _as_json(given), visit.caller)
-            credential = await self.credential_of(visit.caller)
+            credential = await self._credential_of(operation, visit.caller)
+            arguments = prepared.action.arguments
             if not operation.read_only:
                 writes.append(name)
-            return await self._send(operation, prepared.action.arguments, visit, credential)
+            try:
+                with self.upstream.reply_slot() as slot:
+                    return await self._send(operation, arguments, visit, credential, slot)
+            except NotSent:
+                if not operation.read_only:
+                    writes.remove(name)
+                raise
 
         api = self._extensions.api(visit.caller, send)
         try:
@@ -151,12 +172,13 @@ class Calls:
                 running = self.registry.custom[tool.name].run(api, arguments)
                 reply = await _users_code(_as_reply(running), f"{tool.name} failed")
         except (ToolError, TimeoutError) as error:
-            reason = str(error) or f"{tool.name} timed out after {tool.timeout:g} s."
+            if isinstance(error, TimeoutError):
+                error = ToolError(f"{tool.name} timed out after {tool.timeout:g} s.")
             if not writes:
-                raise (error if isinstance(error, ToolError) else ToolError(reason)) from None
+                raise error from None
             raise OutcomeUnknown(
-                f"{reason}\nBefore that, {tool.name} had started these writes, which may have "
-                f"taken effect: {', '.join(dict.fromkeys(writes))}."
+                f"{error.reason}\nBefore that, {tool.name} had started these writes, which may "
+                f"have taken effect: {', '.join(dict.fromkeys(writes))}."
             ) from None
         return await self._after(Call(tool, arguments, visit.caller), reply)
 
@@ -172,7 +194,19 @@ class Calls:
         raise Refused(f"{tool.name} can't call {operation.name}: {reason}.")
 
 
-async def _users_code(running: Awaitable[Value], failure: str) -> Value:
+async def _hook(
+    running: Awaitable[Value], tool: Tool, failure: str, kind: type[ToolError] = ToolError
+) -> Value:
+    try:
+        async with asyncio.timeout(tool.timeout):
+            return await _users_code(running, failure, kind)
+    except TimeoutError:
+        raise kind(f"{failure}: it timed out after {tool.timeout:g} s.") from None
+
+
+async def _users_code(
+    running: Awaitable[Value], failure: str, kind: type[ToolError] = ToolError
+) -> Value:
     """An exception's text may hold anything, so it goes to the log and not to the model."""
     try:
         return await running
@@ -183,7 +217,7 @@ async def _users_code(running: Awaitable[Value], failure: str) -> Value:
         if isinstance(error, ExceptionGroup) and isinstance(error.exceptions[0], ToolError):
             raise error.exceptions[0] from None
         logger.exception(failure)
-        raise ToolError(f"{failure} ({type(error).__name__}); see the server's log.") from None
+        raise kind(f"{failure} ({type(error).__name__}); see the server's log.") from None
 
 
 async def _as_reply(running: Awaitable[Any]) -> Reply:
@@ -204,5 +238,5 @@ def _as_json(given: dict[str, Any]) -> dict[str, Json]:
 
 
 def _request_id(reply: Reply, source: str) -> str | None:
-    found = reply.headers.get(source.lower()) or jsontext.field_at(reply.exact_json, source)
+    found = reply.headers.get(source.lower()) or reply.field(source)
     return str(found)[:200] if isinstance(found, str | int) else None

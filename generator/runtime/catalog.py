@@ -75,7 +75,10 @@ class Endpoint(Frozen):
     arguments: tuple[Argument, ...] = ()
     body: Body | None = None
     security: tuple[tuple[str, ...], ...] = ()
-    """Alternatives, best first; each names schemes that are needed together."""
+    """Alternatives, best first; each names schemes that are needed together.
+
+    Empty for an operation on another host that asks for no credential, and so gets none.
+    """
     anonymous: bool = False
     oauth_scopes: tuple[str, ...] = ()
     success: Success | None = None

@@ -7,7 +7,7 @@ import time
 from urllib.parse import quote_plus, urlencode
 
 from .credentials import basic_text
-from .errors import Fault, ToolError
+from .errors import Fault, NotSent
 from .reply import Reply
 from .request import Request
 from .transport import Transport
@@ -59,13 +59,12 @@ class ClientTokens:
         try:
             reply = await post_as_client(self._transport, url, form, self._client_id, self._secret)
         except Fault as fault:
-            raise ToolError(f"No access token: {fault}. Nothing was sent to the API.") from None
+            raise NotSent(f"No access token: {fault}.") from None
         try:
             granted = reply.json()
             return str(granted["access_token"]), float(granted.get("expires_in") or 3600)
         except (ValueError, LookupError, TypeError):
-            raise ToolError(
+            raise NotSent(
                 f"The token endpoint gave no access token (HTTP {reply.status}). Check "
-                f"{self._prefix}CLIENT_ID and {self._prefix}CLIENT_SECRET. "
-                "Nothing was sent to the API."
+                f"{self._prefix}CLIENT_ID and {self._prefix}CLIENT_SECRET."
             ) from None

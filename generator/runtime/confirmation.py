@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import json
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from . import jsontext
 from .callers import Caller
 from .catalog import CONFIRMATION_TOKEN, Json, Tool
-from .errors import BadRequest, Declined, Unconfirmed
+from .errors import BadRequest, Declined, StoreDown, Unconfirmed
 from .store import Store
+
+Value = TypeVar("Value")
 
 LIFETIME_SECONDS = 600
 _LONGEST_SHOWN = 2000
@@ -102,14 +106,24 @@ class Confirmations:
         token = secrets.token_hex(16)
         # A hook may give other values on the next run, so what it gave this time is kept.
         changed = "" if action.arguments == action.given else jsontext.dumps(action.arguments)
-        await self._store.put(_key(kind, token, action), changed, LIFETIME_SECONDS)
+        await _in_time(
+            self._store.put(_key(kind, token, action), changed, LIFETIME_SECONDS), action
+        )
         return token
 
     async def _spend(self, kind: str, token: str, action: Action) -> dict[str, Json] | None:
-        changed = await self._store.take(_key(kind, token, action))
+        changed = await _in_time(self._store.take(_key(kind, token, action)), action)
         if changed is None:
             return None
         return jsontext.loads(changed) if changed else action.given
+
+
+async def _in_time(waiting: Awaitable[Value], action: Action) -> Value:
+    try:
+        async with asyncio.timeout(action.tool.timeout):
+            return await waiting
+    except TimeoutError:
+        raise StoreDown from None
 
 
 def _key(kind: str, token: str, action: Action) -> str:

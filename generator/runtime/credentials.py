@@ -7,13 +7,20 @@ import re
 from dataclasses import dataclass, field
 
 from .catalog import Catalog, Endpoint, Scheme
-from .errors import ToolError
+from .errors import NotSent
 from .request import Request
 from .settings import Settings, one_line
 from .styles import cookie_text, percent
 from .variables import read_variable
 
-_SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie|password", re.IGNORECASE)
+_SECRET_HEADER = re.compile(
+    r"(^|[-_])auth$|(authorization|authentication|token|secret|password|credentials?|cookie)$"
+    r"|(^|api|access|auth|secret|app|application|private|licen[sc]e|subscription)[-_]?key$",
+    re.IGNORECASE,
+)
+# Under a vaguer name, such as X-Project-Key, only a value that looks random is a secret.
+_MAYBE_SECRET_HEADER = re.compile(r"key|token|secret|auth(?!or)|session|sign|jwt", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=.*\d)[^\s@]{16,}")
 
 
 @dataclass(frozen=True)
@@ -32,9 +39,17 @@ class Credentials:
             if (value := read_variable(f"{catalog.prefix}TOKEN_{name}", one_line))
         }
         self._fixed_headers = {name.lower() for name in settings.headers}
-        self.secrets = frozenset(
-            filter(None, [settings.token, settings.client_secret, *self._by_scheme.values()])
-        ) | {value for name, value in settings.headers.items() if _SECRET_HEADER.search(name)}
+        of_schemes = {each.key.lower() for each in catalog.schemes.values()}
+        self.secret_headers = {
+            name: value
+            for name, value in settings.headers.items()
+            if name.lower() in of_schemes or _is_secret_header(name, value)
+        }
+        given = [settings.token, settings.client_secret, *self._by_scheme.values()]
+        for name, value in self.secret_headers.items():
+            cookies = re.findall(r"=([^;]{8,})", value) if name.lower() == "cookie" else []
+            given += [value, *cookies]
+        self.secrets = frozenset(filter(None, given))
 
     def choose(self, endpoint: Endpoint, own: str | None) -> list[Credential]:
         """`own` is the caller's credential. It is never replaced by one of the server's."""
@@ -59,7 +74,7 @@ class Credentials:
                 return [Credential(self._schemes[n], self._by_scheme[n]) for n in supplied]
         if endpoint.anonymous:
             return []
-        raise ToolError(f"{self._missing(endpoint.security[0])} Nothing was sent.")
+        raise NotSent(self._missing(endpoint.security[0]))
 
     def _is_supplied(self, name: str) -> bool:
         scheme = self._schemes[name]
@@ -81,6 +96,11 @@ class Credentials:
             f"No API credential is set: set {self._prefix}TOKEN{form}"
             f"{client if scheme.token_url else ''} in the server's environment."
         )
+
+
+def _is_secret_header(name: str, value: str) -> bool:
+    vague = _MAYBE_SECRET_HEADER.search(name) and _RANDOM.fullmatch(value)
+    return bool(_SECRET_HEADER.search(name) or vague)
 
 
 def basic_text(user_and_password: str) -> str:

@@ -34,9 +34,7 @@ class CustomTool:
             typed = self.model.model_validate_json(jsontext.dumps(arguments))
         except ValidationError as error:
             problems = (f"\n- {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise Invalid(
-                f"Invalid arguments for {self.tool.name}; nothing was sent.{''.join(problems)}"
-            ) from None
+            raise Invalid(f"Invalid arguments for {self.tool.name}:{''.join(problems)}") from None
         return await self.function(**dict(typed), **({"api": api} if self.takes_api else {}))
 
 

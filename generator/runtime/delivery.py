@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
 from .addresses import origin_of
-from .errors import Fault, OutcomeUnknown, ToolError
+from .errors import UNKNOWN_OUTCOME, Fault, NotSent, OutcomeUnknown, ToolError
 from .reply import Reply
 from .request import Request
-
-if TYPE_CHECKING:
-    from .transport import Transport
 
 ATTEMPTS = 3
 _MOST_REDIRECTS = 5
@@ -22,50 +20,61 @@ _FIRST_PAUSE = 0.2
 _PASSING_STATUSES = (429, 502, 503, 504)
 _REDIRECTS = (301, 302, 303, 307, 308)
 
-UNKNOWN_OUTCOME = (
-    "The request may have arrived, so its outcome is unknown. "
-    "Check whether it took effect before you try again."
-)
+Exchange = Callable[[Request], Awaitable[Reply]]
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """When a call's time is up, by the event loop's clock."""
+
+    seconds: float
+    at: float
+
+    @classmethod
+    def after(cls, seconds: float) -> Deadline:
+        return cls(seconds, asyncio.get_running_loop().time() + seconds)
+
+    def leaves_time_for(self, pause: float) -> bool:
+        return asyncio.get_running_loop().time() + pause + _FIRST_PAUSE < self.at
 
 
 async def deliver(
-    transport: Transport,
+    exchange: Exchange,
     request: Request,
     *,
-    timeout: float,
+    deadline: Deadline,
     writes: bool,
     repeatable: bool,
     key_pairs: list[str],
 ) -> Reply:
     """`key_pairs` are the query's credentials, which a redirect within the origin keeps."""
-    deadline = asyncio.get_running_loop().time() + timeout
     arrived, attempt = False, 0
     while True:
         attempt += 1
         pause = _FIRST_PAUSE * 2 ** (attempt - 1)
         again = repeatable and attempt < ATTEMPTS
         try:
-            async with asyncio.timeout_at(deadline):
-                reply = await transport.exchange(request)
+            async with asyncio.timeout_at(deadline.at):
+                reply = await exchange(request)
                 if not writes and reply.status in _REDIRECTS:
-                    reply = await _follow(transport, request, reply, key_pairs)
+                    reply = await _follow(exchange, request, reply, key_pairs)
         except TimeoutError:
-            raise _failure(f"it timed out after {timeout:g} s", writes, True) from None
+            raise _failure(f"it timed out after {deadline.seconds:g} s", writes, True) from None
         except Fault as fault:
             arrived = arrived or fault.sent
-            if fault.lasting or not again or not _fits(pause, deadline):
+            if fault.lasting or not again or not deadline.leaves_time_for(pause):
                 raise _failure(str(fault), writes, arrived) from None
         else:
-            if not again or reply.status not in _PASSING_STATUSES:
-                return reply
-            arrived = True
             pause = max(pause, _retry_after(reply))
-            if not _fits(pause, deadline):
-                return reply
+            passing = reply.status in _PASSING_STATUSES
+            if not (again and passing and deadline.leaves_time_for(pause)):
+                # Whatever this attempt says, an earlier one may have gone through.
+                return replace(reply, outcome_unknown=True) if writes and arrived else reply
+            arrived = arrived or reply.status != 429
         await asyncio.sleep(pause)
 
 
-async def _follow(transport: Transport, request: Request, reply: Reply, keys: list[str]) -> Reply:
+async def _follow(exchange: Exchange, request: Request, reply: Reply, keys: list[str]) -> Reply:
     for _ in range(_MOST_REDIRECTS):
         if reply.status not in _REDIRECTS or "location" not in reply.headers:
             break
@@ -85,12 +94,8 @@ async def _follow(transport: Transport, request: Request, reply: Reply, keys: li
             request = Request(
                 request.method, address, pairs, request.headers, request.cookies, request.body
             )
-        reply = await transport.exchange(request)
+        reply = await exchange(request)
     return reply
-
-
-def _fits(pause: float, deadline: float) -> bool:
-    return asyncio.get_running_loop().time() + pause + _FIRST_PAUSE < deadline
 
 
 def _retry_after(reply: Reply) -> float:
@@ -107,4 +112,4 @@ def _failure(reason: str, writes: bool, arrived: bool) -> ToolError:
     message = f"The API call failed: {reason}."
     if writes and arrived:
         return OutcomeUnknown(f"{message} {UNKNOWN_OUTCOME}")
-    return ToolError(message if arrived else f"{message} Nothing was sent.")
+    return ToolError(message) if arrived else NotSent(message)

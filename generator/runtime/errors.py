@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+UNKNOWN_OUTCOME = (
+    "The request may have arrived, so its outcome is unknown. "
+    "Check whether it took effect before you try again."
+)
+
 
 class SettingsError(Exception):
     """The server can't start. The message names what to set."""
@@ -12,12 +17,25 @@ class ToolError(Exception):
 
     outcome = "error"
 
+    @property
+    def reason(self) -> str:
+        """The message, without any word on what was or wasn't sent."""
+        return super().__str__()
 
-class Invalid(ToolError):
+
+class NotSent(ToolError):
+    """The call ended before its request left, so the API is as it was."""
+
+    def __str__(self) -> str:
+        separator = "\n" if "\n" in self.reason else " "
+        return f"{self.reason}{separator}Nothing was sent."
+
+
+class Invalid(NotSent):
     outcome = "invalid"
 
 
-class Refused(ToolError):
+class Refused(NotSent):
     outcome = "refused"
 
 
@@ -51,6 +69,6 @@ class BadRequest(Exception):
     """The client, not the model, got it wrong: answered as a JSON-RPC error."""
 
 
-class StoreDown(ToolError):
+class StoreDown(NotSent):
     def __init__(self) -> None:
-        super().__init__("The server's store can't be reached. Nothing was done; try again later.")
+        super().__init__("The server's store can't be reached; try again later.")

@@ -66,7 +66,7 @@ class Policy:
             given = [*(arguments.get(holder) for holder in holders), *_nested(arguments, name)]
             if not all(_is_among(value, granted) for value in given):
                 allowed = f"must be {' or '.join(granted)}" if granted else "has no granted value"
-                raise Refused(f"For this caller, {name} {allowed}. Nothing was sent.")
+                raise Refused(f"For this caller, {name} {allowed}.")
         return arguments
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from . import styles
 from .bodies import encode_body, form_text
-from .catalog import Argument, Endpoint, Json
+from .catalog import Argument, Endpoint, Json, Tool
 from .errors import Invalid
 from .jsontext import MISSING, dumps
 
@@ -38,7 +38,20 @@ class Request:
         return {**self.headers, "Cookie": "; ".join(self.cookies)} if self.cookies else self.headers
 
 
-def build_request(endpoint: Endpoint, base_url: str, arguments: dict[str, Json]) -> Request:
+def empty_filters(tool: Tool, arguments: dict[str, Json]) -> list[str]:
+    """The empty lists that a read leaves out. A write keeps them: no `ids` may mean all."""
+    return [
+        each.name
+        for each in (tool.arguments if tool.read_only else ())
+        if each.location == "query"
+        and each.style != "json"
+        and arguments.get(each.name) in ([], {})
+    ]
+
+
+def build_request(tool: Tool, base_url: str, arguments: dict[str, Json]) -> Request:
+    endpoint, left_out = tool.endpoint, empty_filters(tool, arguments)
+    assert endpoint is not None
     query = [endpoint.query] if endpoint.query else []
     request = Request(endpoint.method, base_url, query, {"Accept": endpoint.accept})
     in_path: dict[str, str] = {}
@@ -54,7 +67,7 @@ def build_request(endpoint: Endpoint, base_url: str, arguments: dict[str, Json])
         match argument.location:
             case "path":
                 in_path[argument.key] = styles.path_text(argument, value)
-            case "query":
+            case "query" if argument.name not in left_out:
                 request.query += _query_pairs(endpoint, argument, value)
             case "querystring":
                 request.query.append(_query_string(argument, value))
@@ -78,15 +91,11 @@ def build_request(endpoint: Endpoint, base_url: str, arguments: dict[str, Json])
 
 
 def _query_pairs(endpoint: Endpoint, argument: Argument, value: Json) -> list[str]:
-    # An empty list is no filter on a read. A write keeps it: without it, `ids` may mean all.
-    if endpoint.method == "GET" and value in ([], {}) and argument.style != "json":
-        return []
     if isinstance(value, dict) and argument.explode and argument.style == "form":
         taken = {a.key for a in endpoint.arguments if a.location == "query" and a is not argument}
         if clash := taken & value.keys():
             raise Invalid(
-                f"{argument.name} can't hold {min(clash)}, which is a parameter of its own. "
-                "Nothing was sent."
+                f"{argument.name} can't hold {min(clash)}, which is a parameter of its own."
             )
     return styles.query_pairs(argument, value)
 

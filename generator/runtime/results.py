@@ -6,18 +6,23 @@ import base64
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from . import jsontext
 from .catalog import SELECT, Json, Tool
+from .errors import UNKNOWN_OUTCOME
 from .portable import shorten_prose
+from .raw_json import RawJson
 from .reply import Reply
-from .shorten import shorten
+from .shorten import Cut, path_text, shorten
 
 MAX_BINARY_BYTES = 10 * 1024 * 1024
 _DEEPEST = 100
-_TEXTUAL = re.compile(r"^text/|json|[/+]xml$|yaml|javascript|x-www-form-urlencoded|toml")
+_MOST_CUTS_NAMED = 8
 _NEXT_LINK = re.compile(r"""<[^>]*>[^<]*?rel=["']?[^"'<,]*\bnext\b["']?""", re.IGNORECASE)
+
+Selection = Callable[[RawJson], RawJson]
 
 
 @dataclass
@@ -44,16 +49,12 @@ def error_result(message: str) -> Result:
     return Result(text_block(message), is_error=True)
 
 
-def result_of(tool: Tool, reply: Reply, limit: int, pick: Callable[[str], Json] | None) -> Result:
+def result_of(tool: Tool, reply: Reply, limit: int, pick: Selection | None) -> Result:
     failed = reply.failure is not None
-    result = Result(None, _notes(tool, reply), failed, None, reply.status, reply.media_type)
-    text = _text_of(reply) if reply.body else None
-    if text is not None:
-        try:
-            text = _picked(text, pick, limit, result.notes) if pick and not failed else text
-            text = _within(text, limit, result.notes)
-        except RecursionError:
-            text = _cut_text(text, limit, result.notes)
+    result = Result(None, _notes(reply), failed, None, reply.status, reply.media_type)
+    text = None
+    if reply.body and reply.is_text:
+        text = _shown(reply, None if failed else pick, limit, result.notes)
         result.first = text_block(text)
     elif len(reply.body) > MAX_BINARY_BYTES:
         result.is_error = failed or tool.read_only
@@ -68,19 +69,6 @@ def result_of(tool: Tool, reply: Reply, limit: int, pick: Callable[[str], Json] 
     return result
 
 
-def _text_of(reply: Reply) -> str | None:
-    media_type = reply.media_type
-    if _TEXTUAL.search(media_type):
-        return reply.text
-    if media_type.startswith(("image/", "audio/", "video/")) or media_type.endswith("/pdf"):
-        return None
-    # Files and error pages often come unlabelled, or as application/octet-stream.
-    if media_type and not reply.charset and not reply.failure:
-        return None
-    text = reply.text
-    return None if "\ufffd" in text or "\x00" in text else text
-
-
 def _binary_block(tool: Tool, reply: Reply) -> Json:
     data = base64.b64encode(reply.body).decode()
     media_type = reply.media_type or "application/octet-stream"
@@ -91,7 +79,7 @@ def _binary_block(tool: Tool, reply: Reply) -> Json:
     return {"type": "resource", "resource": resource}
 
 
-def _notes(tool: Tool, reply: Reply) -> list[str]:
+def _notes(reply: Reply) -> list[str]:
     notes = []
     if reply.failure:
         notes.append(reply.failure)
@@ -102,8 +90,8 @@ def _notes(tool: Tool, reply: Reply) -> list[str]:
     redirected = 300 <= reply.status < 400 and "location" in reply.headers
     if redirected:
         notes.append("The redirect was not followed: only reads are, a few times, in one origin.")
-    if not tool.read_only and (reply.status >= 500 or (redirected and reply.status < 307)):
-        notes.append("The outcome is unknown: check whether it took effect before you try again.")
+    if reply.outcome_unknown:
+        notes.append(UNKNOWN_OUTCOME)
     for name in ("Location", "Retry-After"):
         if value := reply.headers.get(name.lower()):
             notes.append(f"{name}: {value[:4000]}")
@@ -112,45 +100,48 @@ def _notes(tool: Tool, reply: Reply) -> list[str]:
     return notes
 
 
-def _picked(text: str, pick: Callable[[str], Json], limit: int, notes: list[str]) -> str:
-    try:
-        value = pick(text)
-    except ValueError as error:
-        # The call itself succeeded; an error here would invite a second write.
-        notes.append(
-            f"{SELECT} failed, so this is the whole reply: {shorten_prose(str(error), 200)}"
-        )
-        return text
-    if value is None:
-        notes.append(f"{SELECT} matched nothing in the reply.")
-    return _cut_json(value, limit, notes) if limit else jsontext.dumps(value)
-
-
-def _within(text: str, limit: int, notes: list[str]) -> str:
-    if not limit or len(text) <= limit:
-        return text
-    value = jsontext.loads(text.removeprefix("\ufeff"))
-    if value is jsontext.MISSING:
-        return _cut_text(text, limit, notes)
-    return _cut_json(value, limit, notes)
-
-
-def _cut_text(text: str, limit: int, notes: list[str]) -> str:
-    if not limit or len(text) <= limit:
-        return text
+def _shown(reply: Reply, pick: Selection | None, limit: int, notes: list[str]) -> str:
+    picked = _picked(reply, pick, notes) if pick else None
+    # No character takes more than four bytes, so a longer body needn't be decoded to be measured.
+    if not picked and (not limit or (len(reply.body) <= 4 * limit and len(reply.text) <= limit)):
+        return reply.text
+    value = picked or reply.raw_json
+    if value and not limit:
+        return value.text
+    if value:
+        with suppress(RecursionError):
+            shortened = shorten(value, limit)
+            notes += [_cut_note(shortened.cuts, limit)] if shortened.cuts else []
+            return shortened.text
+    text = picked.text if picked else reply.text
     notes.append(f"The reply is cut: this is the first {limit} of {len(text)} characters.")
     return text[:limit]
 
 
-def _cut_json(value: Json, limit: int, notes: list[str]) -> str:
-    shortened, cuts = shorten(value, limit)
-    if cuts:
-        notes.append(
-            f"The reply is cut to {limit} characters: {'; '.join(cuts)}. The API's next-page "
-            "cursor would skip what is missing, so ask for a smaller page or a narrower filter."
-        )
-    # An escaped lone surrogate is valid JSON but can't be sent as text.
-    return jsontext.dumps(shortened).encode(errors="backslashreplace").decode()
+def _picked(reply: Reply, pick: Selection, notes: list[str]) -> RawJson | None:
+    try:
+        if reply.raw_json is None:
+            raise ValueError("the reply is not JSON")
+        picked = pick(reply.raw_json)
+    except ValueError as error:
+        # The call itself succeeded; an error here would invite a second write.
+        reason = shorten_prose(str(error), 200)
+        notes.append(f"{SELECT} failed, so this is the whole reply: {reason}")
+        return None
+    if picked.kind == "other" and picked.value is None:
+        notes.append(f"{SELECT} matched nothing in the reply.")
+    return picked
+
+
+def _cut_note(cuts: list[Cut], limit: int) -> str:
+    said = [
+        f"{path_text(cut.path)[-200:] or 'it'} shows the first {cut.end} of {cut.total} {cut.unit}"
+        for cut in cuts[-_MOST_CUTS_NAMED:]
+    ]
+    return (
+        f"The reply is cut to {limit} characters: {'; '.join(said)}. The API's next-page "
+        "cursor would skip what is missing, so ask for a smaller page or a narrower filter."
+    )
 
 
 def _structured(text: str | None) -> Json:

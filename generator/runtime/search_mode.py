@@ -110,7 +110,7 @@ class SearchMode:
             if name == "describe_tool":
                 return _answer(self._describe(tool, arguments.get("path"), visit.caller), visit)
             if name != _route(tool):
-                raise Invalid(f"Call {tool.name} with {_route(tool)}. Nothing was sent.")
+                raise Invalid(f"Call {tool.name} with {_route(tool)}.")
         except ToolError as error:
             visit.outcome = error.outcome
             return error_result(str(error))

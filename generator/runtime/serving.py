@@ -27,6 +27,7 @@ def serve_http(project: Project, host: str, port: int) -> None:
     import uvicorn
     from sse_starlette.sse import AppStatus
 
+    from .connections import TimedConnection
     from .front_door import is_loopback
     from .web import App
 
@@ -42,8 +43,7 @@ def serve_http(project: Project, host: str, port: int) -> None:
         proxy_headers=False,
         lifespan="on",
         ws="none",
-        # httptools is faster, but holds headers of any size in memory.
-        http="h11",
+        http=TimedConnection,
         server_header=False,
         # Longer than proxies keep idle connections, so that they never reuse a closed one.
         timeout_keep_alive=75,

@@ -1,85 +1,148 @@
-"""Cuts JSON down to a size at item boundaries, so that it stays valid."""
+"""Cuts JSON down to a size so that it stays valid, and records where the rest begins."""
 
 from __future__ import annotations
 
-from .catalog import Json
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
 from .jsontext import dumps
+from .raw_json import RawJson, Step
 
-_MOST_NOTES = 8
-_LEAST_ROOM = 40
+Path = tuple[Step, ...]
 
-
-def shorten(value: Json, limit: int) -> tuple[Json, list[str]]:
-    """A value whose compact JSON fits the limit, and a sentence for each thing left out."""
-    notes: list[str] = []
-    shortened = _fit(value, max(limit, 2), "", notes)
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more places are cut"]
-    return shortened, notes
+# What each member of a record is sure to get, so that totals and cursors stay whole.
+_LEAST_ROOM = 160
+_BASE64 = re.compile(r"(data:[^,]{0,100},)?([\w+/=-]{60,}+\r?\n)*+[\w+/=-]*", re.ASCII)
 
 
-def _size(value: Json, limit: int) -> int:
-    """The length of the value's JSON, or some number past the limit. It reads no further."""
-    if not isinstance(value, dict | list):
-        return limit + 1 if isinstance(value, str) and len(value) > limit else len(dumps(value))
-    size = 1 if value else 2
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        size += 1 + (len(dumps(key)) + 1 if isinstance(key, str) else 0)
-        size += _size(item, limit - size)
-        if size > limit:
-            break
-    return size
+@dataclass(frozen=True)
+class Cut:
+    """A part of which only those characters, items or fields before `end` are shown."""
+
+    path: Path
+    end: int
+    total: int
+    unit: Literal["characters", "items", "fields"]
 
 
-def _fit(value: Json, room: int, path: str, notes: list[str]) -> Json:
-    if _size(value, room) <= room:
-        return value
-    where = path or "the reply"
-    if isinstance(value, str):
-        kept = value[: max(room - 3, 0)]
-        while kept and len(dumps(kept)) + 1 > room:
-            kept = kept[: len(kept) * 3 // 4]
-        notes.append(f"{where} shows {len(kept)} of {len(value)} characters")
-        return kept + "…" if kept else ""
-    if isinstance(value, list):
-        return _fit_items(value, room, path, notes)
-    return _fit_members(value, room, path, notes) if isinstance(value, dict) else value
+@dataclass
+class Shortened:
+    """JSON text, and its cuts in the order of the text."""
+
+    text: str
+    cuts: list[Cut] = field(default_factory=list)
 
 
-def _fit_items(items: list[Json], room: int, path: str, notes: list[str]) -> list[Json]:
-    kept, left = [], room - 1
-    for item in items:
-        left -= _size(item, left) + 1
-        if left < 0:
-            break
-        kept.append(item)
-    if not kept and room > _LEAST_ROOM:
-        kept = [_fit(items[0], room - 2, f"{path}[0]", notes)]
-    if len(kept) < len(items):
-        notes.append(f"{path or 'the list'} shows the first {len(kept)} of {len(items)} items")
-    return kept
+def shorten(value: RawJson, limit: int, start: int = 0) -> Shortened:
+    """The value within `limit` characters, from its item or field number `start` on."""
+    whole = _Cutter(limit, longest_string=4 * limit).fit(value, limit, (), start)
+    return (
+        _Cutter(limit, max(limit // 10, 100)).fit(value, limit, (), start) if whole.cuts else whole
+    )
 
 
-def _fit_members(members: dict[str, Json], room: int, path: str, notes: list[str]) -> Json:
-    """Small members, such as totals and cursors, stay whole; large ones share what is left."""
-    sizes = {key: _size(item, room) for key, item in members.items()}
-    labels = {key: len(dumps(key)) + 2 for key in members}
-    # With very many members the object is a map, and those are its items.
-    is_map = sum(labels[key] + min(sizes[key], 4 * _LEAST_ROOM) for key in members) > room
-    kept: dict[str, Json] = {}
-    left = room - 1
-    for waiting, key in zip(
-        range(len(members), 0, -1),
-        members if is_map else sorted(members, key=sizes.__getitem__),
-        strict=True,
-    ):
-        share = (left if is_map else left // waiting) - labels[key]
-        if sizes[key] > share and (share < _LEAST_ROOM or (is_map and kept)):
-            if is_map:
+def path_text(path: Path) -> str:
+    """As JMESPath writes it: `items[3].name`."""
+
+    def written(step: Step) -> str:
+        if isinstance(step, int):
+            return f"[{step}]"
+        return f".{step if re.fullmatch('[A-Za-z_][A-Za-z0-9_]*', step) else dumps(step)}"
+
+    return "".join(map(written, path)).removeprefix(".")
+
+
+@dataclass
+class _Cutter:
+    limit: int
+    longest_string: int
+
+    def fit(self, value: RawJson, room: int, path: Path, start: int = 0) -> Shortened:
+        if not start and (abridged := self._with_every_item(value, room, path)):
+            return abridged
+        if value.kind == "string":
+            return _string_start(value.value, room, path)
+        if value.kind == "other":
+            return Shortened(value.text)
+        record = None if start or value.kind == "array" else self._record(value, room, path)
+        return record or self._leading(value, room, path, start)
+
+    def _with_every_item(self, value: RawJson, room: int, path: Path) -> Shortened | None:
+        """The value with only its very long strings cut, if that is enough to fit the room."""
+        if len(value.data) <= self.longest_string or value.kind == "other":
+            shown = Shortened(value.text)
+        elif value.kind == "string":
+            text = value.value
+            is_long = len(text) > self.longest_string
+            shown = Shortened(dumps(text[: self.longest_string]))
+            shown = _string_start(text, self.longest_string // 4, path) if is_long else shown
+        else:
+            parts = self._parts_that_fit(value, room, path, 0)
+            if len(parts) < len(value.items or value.members):
+                return None
+            shown = _joined(value, parts)
+        return shown if len(shown.text) <= room else None
+
+    def _parts_that_fit(
+        self, value: RawJson, room: int, path: Path, start: int
+    ) -> dict[Step, Shortened]:
+        parts, left = {}, room - 1
+        for step in value.steps[start:]:
+            left -= _overhead(step)
+            if left <= 0 or not (part := self._with_every_item(value[step], left, (*path, step))):
                 break
-            continue
-        kept[key] = _fit(members[key], share, f"{path}.{key[:60]}".removeprefix("."), notes)
-        left -= labels[key] + _size(kept[key], room)
-    if len(kept) < len(members):
-        notes.append(f"{path or 'the reply'} shows {len(kept)} of {len(members)} fields")
-    return {key: kept[key] for key in members if key in kept}
+            parts[step], left = part, left - len(part.text)
+        return parts
+
+    def _leading(self, value: RawJson, room: int, path: Path, start: int) -> Shortened:
+        """The first items of a list, or the first members of an object that is used as a map."""
+        parts, steps = self._parts_that_fit(value, room, path, start), value.steps
+        if not parts and start < len(steps):
+            first = steps[start]
+            # An item that would fit a result of its own is left for the next one, whole.
+            if not path or (len(value[first].data) > self.limit and room > _LEAST_ROOM):
+                parts[first] = self.fit(value[first], room - 1 - _overhead(first), (*path, first))
+        shown, end = _joined(value, parts), start + len(parts)
+        if end < len(steps):
+            unit: Literal["items", "fields"] = "items" if value.kind == "array" else "fields"
+            shown.cuts.append(Cut(path, end, len(steps), unit))
+        return shown
+
+    def _record(self, value: RawJson, room: int, path: Path) -> Shortened | None:
+        """Every member: the small ones whole, and the large ones sharing what is left."""
+        if len(value.members) > room:
+            return None
+        least = {key: min(len(raw), _LEAST_ROOM) for key, raw in value.members.items()}
+        spare = room - 1 - sum(size + _overhead(key) for key, size in least.items())
+        if spare < 0:
+            return None
+        parts: dict[Step, Shortened] = {}
+        for key in sorted(least, key=lambda key: len(value.members[key])):
+            share = spare // (len(least) - len(parts))
+            parts[key] = self.fit(value[key], least[key] + share, (*path, key))
+            spare += least[key] - len(parts[key].text)
+        return _joined(value, {key: parts[key] for key in least})
+
+
+def _string_start(text: str, room: int, path: Path) -> Shortened:
+    if len(text) > _LEAST_ROOM and _BASE64.fullmatch(text[:4000]):
+        stub = dumps(f"[base64, {len(text)} characters]")
+        return Shortened(stub, [Cut(path, 0, len(text), "characters")])
+    kept = text[: max(room - 3, 0)]
+    while kept and len(dumps(kept)) + 1 > room:
+        kept = kept[: len(kept) * 3 // 4]
+    return Shortened(dumps(f"{kept}…"), [Cut(path, len(kept), len(text), "characters")])
+
+
+def _overhead(step: Step) -> int:
+    """The comma after an item, and the key before a member."""
+    return 1 if isinstance(step, int) else len(dumps(step)) + 2
+
+
+def _joined(value: RawJson, parts: dict[Step, Shortened]) -> Shortened:
+    if value.kind == "array":
+        text = "[" + ",".join(part.text for part in parts.values()) + "]"
+    else:
+        text = "{" + ",".join(f"{dumps(key)}:{part.text}" for key, part in parts.items()) + "}"
+    return Shortened(text, [cut for part in parts.values() for cut in part.cuts])

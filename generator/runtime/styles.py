@@ -50,7 +50,7 @@ def header_text(argument: Argument, value: Json) -> str:
     if _CONTROL.search(text):
         raise Invalid(
             f"{argument.name} is sent as a header, so it can't hold a line break or another "
-            "control character. Nothing was sent."
+            "control character."
         )
     return text
 
@@ -107,7 +107,7 @@ def _joined(argument: Argument, value: Json, encode: Encode, delimiter: str) -> 
     if argument.style in _DELIMITERS and any(delimiter in item for item in items):
         raise Invalid(
             f"The items of {argument.name} are separated by {_DELIMITERS[argument.style]!r}, "
-            "so none can contain it. Nothing was sent."
+            "so none can contain it."
         )
     return delimiter.join(items)
 
@@ -116,7 +116,7 @@ def _flat(argument: Argument, value: Json) -> str:
     if isinstance(value, dict | list):
         raise Invalid(
             f"{argument.name} can't hold nested objects or arrays: the API's document gives no "
-            "way to write them. Nothing was sent."
+            "way to write them."
         )
     return "" if value is None else scalar_text(value)
 

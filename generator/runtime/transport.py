@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import ssl
 import urllib.request
+import zlib
+from collections.abc import AsyncIterator
 from functools import lru_cache
 
 import aiohttp
@@ -13,8 +16,10 @@ from yarl import URL
 from .errors import Fault
 from .reply import Reply
 from .request import Request
+from .workload import LARGE_REPLY_BYTES, ReplySlot
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 class Transport:
@@ -30,7 +35,9 @@ class Transport:
         self._session = aiohttp.ClientSession(
             connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": user_agent},
+            headers={"User-Agent": user_agent, "Accept-Encoding": "gzip"},
+            # aiohttp takes half of a gzip stream for the whole.
+            auto_decompress=False,
             skip_auto_headers=["Content-Type"],
             timeout=aiohttp.ClientTimeout(),
             max_field_size=65_536,
@@ -42,7 +49,9 @@ class Transport:
     async def close(self) -> None:
         await self._session.close()
 
-    async def exchange(self, request: Request, limit: int = MAX_REPLY_BYTES) -> Reply:
+    async def exchange(
+        self, request: Request, limit: int = MAX_REPLY_BYTES, slot: ReplySlot | None = None
+    ) -> Reply:
         url = URL(request.url, encoded=True)
         try:
             async with self._session.request(
@@ -54,20 +63,29 @@ class Transport:
                 # `trust_env` would also send passwords from ~/.netrc.
                 proxy=None if self._direct else _proxy_for(url.scheme, url.raw_authority),
             ) as response:
-                return Reply(response.status, await _read(response, limit), _headers(response))
+                return Reply(
+                    response.status, await _read(response, limit, slot), _headers(response)
+                )
         except aiohttp.ClientSSLError as error:
             reason = f"TLS with {url.host} failed ({error.os_error})"
             raise Fault(reason, sent=False, lasting=True) from None
         except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.InvalidURL):
             raise Fault(f"can't connect to {url.host}:{url.port}", sent=False) from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+        except (
+            aiohttp.ClientError,
+            aiohttp.http.HttpProcessingError,
+            OSError,
+            zlib.error,
+        ) as error:
             raise Fault(f"the connection broke ({type(error).__name__})") from None
 
 
-async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
+async def _read(response: aiohttp.ClientResponse, limit: int, slot: ReplySlot | None) -> bytes:
     chunks, size = [], 0
-    while chunk := await response.content.readany():
+    async for chunk in _decompressed(response):
         size += len(chunk)
+        if slot:
+            await slot.make_room(size)
         if size > limit:
             raise Fault(
                 f"the reply (HTTP {response.status}) is larger than {limit / 2**20:g} MiB",
@@ -75,6 +93,28 @@ async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
             )
         chunks.append(chunk)
     return b"".join(chunks)
+
+
+async def _decompressed(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    encoding = response.headers.get("content-encoding", "").lower()
+    stream = None
+    async for data in response.content.iter_any():
+        if encoding in ("br", "zstd", "compress"):
+            raise Fault(f"the reply is compressed with {encoding}, unasked", lasting=True)
+        if encoding not in ("gzip", "x-gzip", "deflate"):
+            yield data
+            continue
+        while data:
+            # One gzip stream may follow another.
+            if stream is None or stream.eof:
+                stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+            yield stream.decompress(data, LARGE_REPLY_BYTES)
+            data = stream.unused_data.lstrip(b"\0\r\n") if stream.eof else stream.unconsumed_tail
+            await asyncio.sleep(0)
+    if stream is not None:
+        yield stream.flush()
+        if not stream.eof:
+            raise Fault("the compressed reply broke off")
 
 
 def _headers(response: aiohttp.ClientResponse) -> dict[str, str]:

@@ -35,7 +35,7 @@ async def call_tool(project: Project, name: str, text: str, dry_run: bool) -> in
     async def ask(question: str) -> bool:
         if not sys.stdin.isatty():
             raise Refused(
-                f"Nothing was done: {tool.name} needs confirmation. Run this in a terminal, or "
+                f"{tool.name} needs confirmation. Run this in a terminal, or "
                 f"set {project.catalog.prefix}CONFIRM=client."
             )
         print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
@@ -60,7 +60,7 @@ async def _show_request(calls: Calls, tool: Tool, given: dict[str, Json]) -> Non
         return
     # The stand-in lets a request be seen before any credential is set.
     signed = calls.upstream.credentials.secrets or tool.endpoint.anonymous
-    request = calls.upstream.preview(tool.endpoint, arguments, None if signed else "stand-in")
+    request = calls.upstream.preview(tool, arguments, None if signed else "stand-in")
     print(request.method, request.url)
     for name, value in request.all_headers().items():
         print(f"{name}: {value}")

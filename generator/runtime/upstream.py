@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+import asyncio
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from . import VERSION
 from .addresses import Addresses
-from .catalog import Catalog, Endpoint, Json, Tool
+from .catalog import Catalog, Endpoint, Json, Scheme, Tool
 from .credentials import Credentials, attach
-from .delivery import deliver
-from .redaction import MASK, redact, redact_header
+from .delivery import Deadline, deliver
+from .errors import NotSent
+from .redaction import MASK, redactor_for
 from .reply import Reply, judged
 from .request import Request, build_request
 from .settings import Settings
+from .workload import MAX_LARGE_REPLIES, ReplySlot, off_loop
 
 if TYPE_CHECKING:
     from .client_tokens import ClientTokens
     from .transport import Transport
-
-_SHOWN_HEADERS = ("link", "location", "retry-after")
 
 
 class Upstream:
@@ -27,7 +28,8 @@ class Upstream:
         self._catalog, self._settings = catalog, settings
         self.addresses = Addresses(catalog, settings)
         self.credentials = Credentials(catalog, settings)
-        self._query_keys = [each.key for each in catalog.schemes.values() if each.kind == "query"]
+        self._query_keys = tuple(s.key for s in catalog.schemes.values() if s.kind == "query")
+        self._slots = asyncio.Semaphore(MAX_LARGE_REPLIES)
 
     # aiohttp takes a fifth of a second to import, which listing tools doesn't need.
     @cached_property
@@ -47,57 +49,78 @@ class Upstream:
         if "transport" in vars(self):
             await self.transport.close()
 
-    def preview(self, endpoint: Endpoint, arguments: dict[str, Json], own: str | None) -> Request:
+    def reply_slot(self) -> ReplySlot:
+        """To be held for as long as the reply is."""
+        return ReplySlot(self._slots)
+
+    def preview(self, tool: Tool, arguments: dict[str, Json], own: str | None) -> Request:
         """The request with its credentials masked. Raises whatever would stop it being sent."""
-        request = self._unsigned(endpoint, arguments)
-        for name, value in request.headers.items():
-            if value in self.credentials.secrets:
-                request.headers[name] = MASK
+        endpoint, request = self._unsigned(tool, arguments)
+        for name in request.headers.keys() & self.credentials.secret_headers.keys():
+            request.headers[name] = MASK
+        request.cookies = [MASK if c in self.credentials.secrets else c for c in request.cookies]
         for credential in self.credentials.choose(endpoint, own):
             attach(request, credential.scheme, MASK)
         return request
 
-    async def send(self, tool: Tool, arguments: dict[str, Json], own: str | None) -> Reply:
+    async def send(
+        self, tool: Tool, arguments: dict[str, Json], own: str | None, slot: ReplySlot | None = None
+    ) -> Reply:
         """`own` is the caller's API credential, if it has one."""
-        reply, fetched = await self._send_once(tool, arguments, own)
+        send_once = partial(
+            self._send_once, tool, arguments, own, slot, Deadline.after(tool.timeout)
+        )
+        reply, fetched = await send_once()
         if fetched and reply.status == 401:
             self._client_tokens.forget(fetched)
             if tool.read_only:
-                reply, _ = await self._send_once(tool, arguments, own)
-        return reply
+                reply, fetched = await send_once()
+        secrets = self.credentials.secrets.union(filter(None, (own, fetched)))
+        redactor = redactor_for(secrets, self._query_keys)
+        return await off_loop(len(reply.body), lambda: judged(redactor.reply(reply), tool))
 
     async def _send_once(
-        self, tool: Tool, arguments: dict[str, Json], own: str | None
+        self,
+        tool: Tool,
+        arguments: dict[str, Json],
+        own: str | None,
+        slot: ReplySlot | None,
+        deadline: Deadline,
     ) -> tuple[Reply, str | None]:
-        endpoint = tool.endpoint
-        assert endpoint is not None
-        request = self._unsigned(endpoint, arguments)
+        endpoint, request = self._unsigned(tool, arguments)
         unsigned_pairs, fetched = len(request.query), None
         for credential in self.credentials.choose(endpoint, own):
             if (value := credential.value) is None:
-                url = self.addresses.token_url(credential.scheme.token_url or "", endpoint.server)
-                value = fetched = await self._client_tokens.token(url, endpoint.oauth_scopes)
+                value = fetched = await self._client_token(endpoint, credential.scheme, deadline)
             attach(request, credential.scheme, value)
         reply = await deliver(
-            self.transport,
+            partial(self.transport.exchange, slot=slot),
             request,
-            timeout=tool.timeout,
+            deadline=deadline,
             writes=not tool.read_only,
             repeatable=tool.read_only or bool(arguments.get(endpoint.idempotency_key or "")),
             key_pairs=request.query[unsigned_pairs:],
         )
-        secrets = [*self.credentials.secrets, *filter(None, (own, fetched))]
-        headers = dict(reply.headers)
-        for name in _SHOWN_HEADERS:
-            if name in headers:
-                headers[name] = redact_header(headers[name], secrets, self._query_keys)
-        return judged(Reply(reply.status, redact(reply.body, secrets), headers), endpoint), fetched
+        return reply, fetched
 
-    def _unsigned(self, endpoint: Endpoint, arguments: dict[str, Json]) -> Request:
-        request = build_request(endpoint, self.addresses.base_url(endpoint.server), arguments)
+    async def _client_token(self, endpoint: Endpoint, scheme: Scheme, deadline: Deadline) -> str:
+        url = self.addresses.token_url(scheme.token_url or "", endpoint.server)
+        try:
+            async with asyncio.timeout_at(deadline.at):
+                return await self._client_tokens.token(url, endpoint.oauth_scopes)
+        except TimeoutError:
+            reason = f"the token endpoint timed out after {deadline.seconds:g} s"
+            raise NotSent(f"No access token: {reason}.") from None
+
+    def _unsigned(self, tool: Tool, arguments: dict[str, Json]) -> tuple[Endpoint, Request]:
+        endpoint = tool.endpoint
+        assert endpoint is not None
+        request = build_request(tool, self.addresses.base_url(endpoint.server), arguments)
         for name, value in self._settings.headers.items():
+            if not endpoint.security and name in self.credentials.secret_headers:
+                continue
             if name.lower() == "cookie":
                 request.cookies.append(value)
             else:
                 request.set_header(name, value)
-        return request
+        return endpoint, request

@@ -101,6 +101,13 @@ class Project:
         assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
         return done
 
+    def patched(self, code):
+        """The same project, with `code` run first in the server's process."""
+        other = Project(self.folder, self.module.removesuffix("_mcp"))
+        start = f"from {self.module}.__main__ import main; raise SystemExit(main())"
+        other.command = [sys.executable, "-c", f"{code}\n{start}"]
+        return other
+
     def stdio(self, api=None, version=MODERN, person=None, **settings):
         return StdioClient(self.command, self.environment(api, **settings), version, person)
 
@@ -144,3 +151,9 @@ class Server:
 
     def client(self, token=None, version=MODERN, person=None, query=""):
         return HttpClient(self.url + query, version, person, token)
+
+
+def peak_megabytes(process):
+    if not (status := Path(f"/proc/{process.pid}/status")).exists():
+        pytest.skip("memory is read from Linux's /proc")
+    return int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024
