@@ -49,7 +49,7 @@ def _accepts(port: int) -> bool:
 
 def generator(spec: Path, out: Path, *flags: str) -> Program:
     command = [sys.executable, "-m", "xmcpgen", "generate", str(spec), "--name", "bench"]
-    return Program([*command, "--out", str(out), *flags], {"XDG_CACHE_HOME": f"{out}-cache"})
+    return Program([*command, "--out", str(out), *flags], {})
 
 
 def ours(spec: Path, out: Path, *flags: str, **settings: str) -> Program:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -265,3 +266,17 @@ def test_the_proxy_variables_are_honoured_and_netrc_is_not(project, api, tmp_pat
     assert api.only.target == "http://127.0.0.1:9/read" and not api.only.headers["Authorization"]
     project.run("call", "read", api=api, plain={**plain, "no_proxy": "127.0.0.1"})
     assert api.seen[1].target == "/read" and not api.seen[1].headers["Authorization"]
+
+
+def test_a_write_that_may_have_arrived_is_audited_as_unknown(tmp_path, api):
+    project = generate(tmp_path, SPEC, "--hosting")
+    hasty = "from acme_mcp.runtime import serving; serving.DRAIN_SECONDS = 0.2"
+    with project.patched(hasty).http(api, auth="none") as server:
+        api.queue = [Answer(status=504), Answer(status=400), until_closed(threading.Event())]
+        assert server.client().call("put").failed and server.client().call("put").failed
+        with ThreadPoolExecutor() as pool:
+            pool.submit(server.client().call, "pay")
+            eventually(lambda: len(api.seen) == 3)
+            server.process.terminate()
+            server.process.wait(30)
+        assert [line["outcome"] for line in server.audit] == ["unknown", "error", "unknown"]

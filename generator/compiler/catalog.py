@@ -128,6 +128,9 @@ def _token_check(document: Document, tools: list[Tool], found: Diagnostics) -> T
     if not tools[0].read_only or tools[0].exact_schema.get("required"):
         message = "`token_check` must name a read that has no required arguments"
         found.error("invalid-value", document.block.place("token_check"), message)
+    if tools[0].endpoint and not tools[0].endpoint.security:
+        message = "`token_check` names a read on another host that takes no credential"
+        found.error("invalid-value", document.block.place("token_check"), message)
     return TokenCheck(tool=tools[0].name, scopes_field=check.scopes_field)
 
 

@@ -10,9 +10,11 @@ import tomlkit
 
 SERVER_REQUIREMENTS = (
     "aiohttp>=3.14,<4",
+    "h11>=0.16",
     "jmespath>=1,<2",
     "jsonschema-rs>=0.68,<1",
     "mcp>=2.4.1,<2.5",
+    "msgspec>=0.19,<1",
     "pydantic-settings>=2.10,<3",
     "uvicorn>=0.35",
 )

@@ -87,7 +87,9 @@ class _Walk:
             yield from _of_union([self.check(each, value) for each in related or union], value)
 
     def _shares_a_field(self, schema: Schema, value: Json) -> bool:
-        return isinstance(value, dict) and not value.keys().isdisjoint(members(schema, self._definitions))
+        return isinstance(value, dict) and not value.keys().isdisjoint(
+            members(schema, self._definitions)
+        )
 
     def _children(self, schema: Schema, value: Json) -> Iterator[tuple[Json, Schema | bool]]:
         if isinstance(value, list):

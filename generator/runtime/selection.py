@@ -19,7 +19,7 @@ _LONGEST = 1000
 # `[@,@] | [@,@] | …` doubles its input at each step.
 _MOST_GROWTH = 200
 # What an expression may build on the way, in bytes: this many times the reply, within bounds.
-_ROOM_FACTOR = 20
+ROOM_FACTOR = 20
 _LEAST_ROOM = 1024 * 1024
 MAX_BUILT_BYTES = 96 * 1024 * 1024
 _BUILDING = frozenset({
@@ -40,7 +40,7 @@ def compile_selection(expression: Json) -> Callable[[RawJson], RawJson]:
         raise Invalid(f"{SELECT} is not a usable JMESPath expression: {error}.") from None
 
     def pick(reply: RawJson) -> RawJson:
-        room = min(_LEAST_ROOM + _ROOM_FACTOR * len(reply.data), MAX_BUILT_BYTES)
+        room = min(_LEAST_ROOM + ROOM_FACTOR * len(reply.data), MAX_BUILT_BYTES)
         interpreter = _BoundedInterpreter(room)
         try:
             # With a hook, the parser lets other threads run between objects.

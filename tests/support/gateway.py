@@ -7,7 +7,7 @@ import pytest
 from .clients import LEGACY, MODERN, HttpClient, RpcError, agree
 from .examples import example, serving
 from .hosted import add_key
-from .projects import EXAMPLES, vendor_document
+from .projects import EXAMPLES, save, vendor_document
 from .provider import Provider, Registered
 from .round_robin import RoundRobin
 
@@ -24,6 +24,10 @@ def check_gateway(folder, api, redis_url):
     assert (
         len(tools) == 356 and len(guarded) > 50 and all(t["requires_confirmation"] for t in guarded)
     )
+    if not redis_url:
+        lines = project.settings_file.read_text().splitlines(keepends=True)
+        without_redis = "".join(line for line in lines if "REDIS_URL" not in line)
+        project.settings_file = save(folder / "settings.env", without_redis)
     key = add_key(project, "script", "--scope", "write", redis_url=redis_url)
     with ExitStack() as stack:
         provider, front = stack.enter_context(Provider()), stack.enter_context(RoundRobin())

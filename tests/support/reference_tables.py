@@ -6,7 +6,18 @@ from xmcpgen.cli import main
 from xmcpgen.commands.job import Recorded
 from xmcpgen.diagnostics import CODES
 from xmcpgen.output.setup_guide import variables_of
-from xmcpgen.runtime import arguments, confirmation, delivery, listing, portable, results, transport
+from xmcpgen.runtime import (
+    arguments,
+    confirmation,
+    connections,
+    delivery,
+    listing,
+    portable,
+    results,
+    selection,
+    transport,
+    workload,
+)
 from xmcpgen.runtime.hosting import gate
 from xmcpgen.runtime.hosting.settings import HostingSettings
 from xmcpgen.runtime.settings import Settings
@@ -87,6 +98,18 @@ def tables():
         ),
         "server_limits": _limits(
             ["A reply, decompressed", f"{transport.MAX_REPLY_BYTES >> 20} MiB"],
+            [
+                f"Replies over {workload.LARGE_REPLY_BYTES >> 20} MiB held at once; more wait",
+                str(workload.MAX_LARGE_REPLIES),
+            ],
+            [
+                "What `_select` builds",
+                f"{selection.ROOM_FACTOR} times the reply, up to {selection.MAX_BUILT_BYTES >> 20} MiB",
+            ],
+            [
+                "Time to send an HTTP request, plus 1 s for each 8 kB",
+                f"{connections.REQUEST_SECONDS} s",
+            ],
             ["A file in a result", f"{results.MAX_BINARY_BYTES >> 20} MiB"],
             ["Nesting of arguments", f"{arguments.MAX_NESTING} levels"],
             ["A published schema; more is cut", f"{portable.MAX_BYTES:,} bytes"],
