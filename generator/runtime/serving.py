@@ -39,6 +39,8 @@ def serve_http(project: Project, host: str, port: int) -> None:
     config = uvicorn.Config(
         App(project),
         log_level="warning",
+        # Its warnings then go through our handler, which never blocks.
+        log_config=None,
         access_log=False,
         proxy_headers=False,
         lifespan="on",

@@ -104,7 +104,8 @@ def tables():
             ],
             [
                 "What `_select` builds",
-                f"{selection.ROOM_FACTOR} times the reply, up to {selection.MAX_BUILT_BYTES >> 20} MiB",
+                f"{selection.ROOM_FACTOR} times the reply, "
+                f"up to {selection.MAX_BUILT_BYTES >> 20} MiB",
             ],
             [
                 "Time to send an HTTP request, plus 1 s for each 8 kB",
