@@ -17,7 +17,7 @@ from .diagnostics import Diagnostics
 from .runtime import VERSION
 
 if TYPE_CHECKING:
-    from .commands.job import Job
+    from .project.job import Job
 
 _PATH = click.Path(path_type=Path)
 
@@ -111,7 +111,7 @@ def generate(
 ) -> None:
     """Write the server and its TOOLS.md."""
     from .commands.generate import generate as run
-    from .commands.job import enclosing_project, resolve_job
+    from .project.job import enclosing_project, resolve_job
     from .spec.files import is_url
 
     if watch and refresh:
@@ -149,7 +149,7 @@ def docs(
 ) -> None:
     """Write the tools reference alone."""
     from .commands.docs import write_docs
-    from .commands.job import project_of, resolve_job
+    from .project.job import project_of, resolve_job
 
     if check and str(out) == "-":
         raise click.UsageError("--check needs a file to compare with.")
@@ -180,7 +180,7 @@ def init(
     """Start a project from a vendor's document, with a drafted overlay."""
     from .commands.building import exclusively
     from .commands.init import init as run
-    from .commands.job import resolve_job
+    from .project.job import resolve_job
 
     def work(job: Job, diagnostics: Diagnostics) -> int:
         with exclusively(folder):
@@ -209,8 +209,8 @@ def lint(
     spec: str | None, overlays: tuple[Path, ...], expose_all: bool, strict: bool, form: str
 ) -> None:
     """Validate the whole document, and review its tools."""
-    from .commands.job import project_of, resolve_job
     from .commands.lint import find_faults, print_faults
+    from .project.job import project_of, resolve_job
 
     status, diagnostics = collecting(
         lambda found: find_faults(resolve_job(spec, overlays, expose_all, project_of(spec)), found)
@@ -234,7 +234,7 @@ def lint(
 def diff(old: str, new: str, overlays: tuple[Path, ...], expose_all: bool, form: str) -> None:
     """Show what changed for callers. OLD and NEW are documents or tools.json files."""
     from .commands.diff import diff as run
-    from .commands.job import enclosing_project, resolve_job
+    from .project.job import enclosing_project, resolve_job
 
     def settle() -> Job:
         project = None if overlays else enclosing_project()

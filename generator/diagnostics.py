@@ -68,7 +68,7 @@ class Diagnostic:
         assert self.code in CODES, self.code
 
 
-class Problem(Exception):
+class DiagnosticError(Exception):
     """An error after which the step at hand can't go on."""
 
     def __init__(self, code: str, place: Place, message: str, remedy: str = "") -> None:
@@ -76,7 +76,7 @@ class Problem(Exception):
         self.diagnostic = Diagnostic("error", code, place, message, remedy)
 
 
-class Stop(Exception):
+class RunStoppedError(Exception):
     """The errors are recorded, and the run ends."""
 
 
@@ -105,4 +105,4 @@ class Diagnostics:
 
     def stop_on_errors(self) -> None:
         if self.failed:
-            raise Stop
+            raise RunStoppedError

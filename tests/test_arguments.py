@@ -4,7 +4,7 @@ import jsonschema_rs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from xmcpgen.runtime.mismatches import find_mismatches
+from xmcpgen.runtime.calls.mismatches import find_mismatches
 
 from .support.documents import (
     INTEGER,

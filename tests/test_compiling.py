@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from xmcpgen.compiler.catalog import compile_document
 from xmcpgen.diagnostics import Diagnostics
-from xmcpgen.runtime.schemas import children, validator_for
-from xmcpgen.runtime.shorten import shorten
+from xmcpgen.runtime.catalog.schemas import children, validator_for
+from xmcpgen.runtime.results.shorten import shorten
 from xmcpgen.spec.document import load_document
 from xmcpgen.spec.files import Location
 

@@ -270,7 +270,7 @@ def test_the_proxy_variables_are_honoured_and_netrc_is_not(project, api, tmp_pat
 
 def test_a_write_that_may_have_arrived_is_audited_as_unknown(tmp_path, api):
     project = generate(tmp_path, SPEC, "--hosting")
-    hasty = "from acme_mcp.runtime import serving; serving.DRAIN_SECONDS = 0.2"
+    hasty = "from acme_mcp.runtime.server import serving; serving.DRAIN_SECONDS = 0.2"
     with project.patched(hasty).http(api, auth="none") as server:
         api.queue = [Answer(status=504), Answer(status=400), until_closed(threading.Event())]
         assert server.client().call("put").failed and server.client().call("put").failed

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from xmcpgen.runtime.hosting.sqlite_store import SqliteStore
+from xmcpgen.runtime.hosting.stores.sqlite_store import SqliteStore
 
 from .support.api import Answer
 from .support.clients import (

@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 import httpx2
 import jwt
 import pytest
+from xmcpgen.runtime.hosting.auth.sealing import Seals
 from xmcpgen.runtime.hosting.login import metadata_documents
 from xmcpgen.runtime.hosting.login.clients import Clients
 from xmcpgen.runtime.hosting.login.forms import OAuthError
 from xmcpgen.runtime.hosting.login.people import Account, People
-from xmcpgen.runtime.hosting.sealing import Seals
 from xmcpgen.runtime.hosting.settings import HostingSettings
 
 from .support.clients import WEB

@@ -81,7 +81,7 @@ def test_the_references_links_and_example_calls_work(rentals, api):
 
 def test_stdio_never_imports_hosting(rentals):
     imports = rentals.run(plain={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "runtime.protocol" in imports and "hosting" not in imports
+    assert "runtime.server.protocol" in imports and "hosting" not in imports
 
 
 PIECES = [

@@ -11,7 +11,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from xmcpgen.output.locking import locked
+from xmcpgen.project.locking import locked
 
 from .support.documents import document, operation, overlay, parameter
 from .support.projects import Project, eventually, generate, save, snapshot, xmcpgen

@@ -182,7 +182,7 @@ def test_a_line_of_the_env_file_that_cant_be_read_stops_the_server(project, line
 
 
 def test_silent_connections_are_dropped_and_slow_calls_are_not(project, api):
-    hasty = "from acme_mcp.runtime import connections; connections.REQUEST_SECONDS = 0.5"
+    hasty = "from acme_mcp.runtime.server import connections; connections.REQUEST_SECONDS = 0.5"
     head = b"POST /mcp HTTP/1.1\r\nHost: localhost\r\n"
     with project.patched(hasty).http(api) as server:
         address = ("127.0.0.1", int(server.base.rpartition(":")[2]))

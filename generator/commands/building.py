@@ -9,13 +9,13 @@ from pathlib import Path
 from ..compiler.catalog import Compiled, compile_document
 from ..compiler.custom import read_custom_tools
 from ..diagnostics import Diagnostics
-from ..output.changes import Changes
-from ..output.locking import locked
-from ..runtime.catalog import Catalog, Tool
+from ..project.changes import Changes
+from ..project.job import Job
+from ..project.locking import locked
+from ..runtime.catalog.model import Catalog, Tool
 from ..spec.document import Document, load_document
 from ..spec.files import shown
 from .console import plural, progress, say
-from .job import Job
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ..compiler.catalog import compile_document
-from ..diagnostics import Diagnostics, FilePlace, Problem
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..output.escaping import code_span, markdown_line, one_line
+from ..project.job import Job, is_same_spec
 from ..review.diff import KINDS, Difference, compare
-from ..runtime.catalog import FORMAT, Catalog
+from ..runtime.catalog.model import FORMAT, Catalog
 from ..spec.document import apply_overlays, open_document
 from ..spec.files import Files
 from .console import progress, say
-from .job import Job, is_same_spec
 
 
 def diff(old: str, new: str, job: Job, form: str, diagnostics: Diagnostics) -> int:
@@ -39,7 +39,7 @@ def _catalog(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog:
                 return Catalog.model_validate(root.value)
         except ValidationError:
             pass
-        raise Problem(
+        raise DiagnosticError(
             "project", FilePlace(spec), "this tools.json is damaged, or of a newer xmcpgen"
         )
     own = Diagnostics()

@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 
 from ..diagnostics import Diagnostics
-from ..output.changes import Changes
-from ..output.manifest import Manifest, digest, read_manifest
 from ..output.reference import FILE_NAME, NOTICE, render_reference
 from ..output.templates import Templates
-from ..output.writer import write
+from ..project.changes import Changes
+from ..project.job import Job
+from ..project.manifest import Manifest, digest, read_manifest
+from ..project.writer import write
 from ..spec.files import shown
 from .building import build, custom_tools, exclusively, report_drift
 from .console import plural, progress, say
-from .job import Job
 from .reporting import show
 
 

@@ -8,20 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..compiler.catalog import default_name
-from ..diagnostics import Diagnostics, FilePlace, Problem
-from ..output.changes import Changes
-from ..output.manifest import normalised, read_manifest
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..output.rendering import Rendering, catalog_path
 from ..output.templates import Templates
-from ..output.writer import write
+from ..project.changes import Changes
+from ..project.job import PYPROJECT, Job, recorded_job
+from ..project.manifest import normalised, read_manifest
+from ..project.writer import write
 from ..review.diff import Difference, compare
 from ..review.lint import check_envelope
-from ..runtime.catalog import Catalog
+from ..runtime.catalog.model import Catalog
 from ..spec.document import load_document
 from ..spec.files import shown
 from .building import Build, build, custom_tools, exclusively, report_drift
 from .console import say
-from .job import PYPROJECT, Job, recorded_job
 from .planning import Extras, plan, with_copies
 from .reporting import show
 from .summary import headline, print_differences, print_summary
@@ -119,7 +119,7 @@ def produce(
 def _refuse_renaming(changes: Changes, catalog: Catalog) -> None:
     """The new package would start without the old one's custom tools and hooks."""
     if changes.manifest.name not in ("", catalog.name):
-        raise Problem(
+        raise DiagnosticError(
             "project",
             FilePlace(shown(changes.folder)),
             f'this project is named "{changes.manifest.name}", not "{catalog.name}"',

@@ -14,21 +14,21 @@ import tomlkit
 
 from ..compiler.catalog import compile_document, default_name
 from ..compiler.replies import Replies
-from ..diagnostics import Diagnostics, FilePlace, Problem
-from ..output.changes import Changes
-from ..output.manifest import Manifest, digest
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..output.templates import Templates
-from ..output.writer import write
-from ..review.envelopes import find_envelope
-from ..runtime.portable import shorten_prose
+from ..project.changes import Changes
+from ..project.job import PYPROJECT, Job, read_recorded
+from ..project.manifest import Manifest, digest
+from ..project.writer import write
+from ..runtime.catalog.portable import shorten_prose
+from ..scaffold.drafts import draft_blocks
+from ..scaffold.envelopes import find_envelope
 from ..spec.document import Document, Operation, apply_overlays, load_document
 from ..spec.files import is_url, shown
 from ..spec.source import Source
 from .building import Build
 from .console import plural, progress, say
-from .drafts import draft_blocks
 from .generate import produce
-from .job import PYPROJECT, Job, read_recorded
 from .planning import COPIES, Extras, with_copies
 
 OVERLAY = "overlay.yaml"
@@ -45,7 +45,9 @@ def init(
 ) -> int:
     if read_recorded(folder):
         remedy = "Run `xmcpgen generate` there, or choose another folder."
-        raise Problem("project", FilePlace(shown(folder)), "this is a project already", remedy)
+        raise DiagnosticError(
+            "project", FilePlace(shown(folder)), "this is a project already", remedy
+        )
     with progress("Drafting the overlay"):
         document = load_document(job.location, (), diagnostics)
         diagnostics.stop_on_errors()
@@ -61,7 +63,7 @@ def init(
     extras = replace(extras, given={**extras.given, OVERLAY: text.encode()}, seeds=(WORKFLOW,))
     if envelope and not envelope.values:
         _leave_unfinished(job, folder, extras, diagnostics)
-        raise Problem(
+        raise DiagnosticError(
             "envelope",
             FilePlace(shown(folder / OVERLAY), text.count("\n", 0, text.index("values: []")) + 1),
             f'replies carry their outcome in "{envelope.field}", and the document doesn\'t say '
@@ -71,7 +73,9 @@ def init(
     if not any(draft.exposed for _, drafts in groups for draft in drafts):
         remedy = "Select other operations" + ("." if writes else ", or pass --writes.")
         message = "no selected operation is safe to expose"
-        raise Problem("nothing-exposed", FilePlace(document.root.source.label), message, remedy)
+        raise DiagnosticError(
+            "nothing-exposed", FilePlace(document.root.source.label), message, remedy
+        )
     overlay = Source(OVERLAY, shown(folder / OVERLAY), text.encode())
     document = apply_overlays(document.reader.references.files, [overlay], diagnostics)
     built = Build(document, compile_document(document, job.name, False, diagnostics))
@@ -90,11 +94,13 @@ def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> li
     for tag in tags:
         if tag.lower() not in map(str.lower, known):
             remedy = shorten_prose(f"Its tags are: {', '.join(known) or 'none'}", 1500)
-            raise Problem("nothing-exposed", place, f'no operation has the tag "{tag}"', remedy)
+            raise DiagnosticError(
+                "nothing-exposed", place, f'no operation has the tag "{tag}"', remedy
+            )
     for glob in globs:
         if not any(fnmatchcase(each.path, glob) for each in operations):
             remedy = "Write it as in the document, with * for any text: '/pets*'."
-            raise Problem("nothing-exposed", place, f'no path matches "{glob}"', remedy)
+            raise DiagnosticError("nothing-exposed", place, f'no path matches "{glob}"', remedy)
     wanted = set(map(str.lower, tags))
     return [
         each

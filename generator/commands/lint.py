@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from ..compiler.catalog import compile_document
 from ..diagnostics import Diagnostics
+from ..project.job import Job
 from ..review.lint import lint
 from ..spec.document import load_document
 from ..spec.validation import Excerpt
 from .building import custom_tools
 from .console import plural, progress, say
-from .job import Job
 from .reporting import as_github, as_json, as_text
 
 

@@ -12,16 +12,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..diagnostics import Diagnostics
-from ..output.changes import Changes
-from ..output.manifest import Manifest, digest, normalised
-from ..output.pyproject import merged_pyproject
 from ..output.rendering import Rendering
+from ..project.changes import Changes
+from ..project.job import PYPROJECT, Job, read_recorded
+from ..project.manifest import Manifest, digest, normalised
+from ..project.pyproject import merged_pyproject
 from ..spec.document import Document
 from ..spec.files import mirror_path
 from ..spec.validation import Excerpt
 from .building import Build
 from .console import progress
-from .job import PYPROJECT, Job, read_recorded
 
 COPIES = "spec"
 # Past this, a second process is worth its cost.

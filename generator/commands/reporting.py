@@ -6,7 +6,14 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from ..diagnostics import Diagnostic, Diagnostics, FilePlace, Problem, Stop, describe_place
+from ..diagnostics import (
+    Diagnostic,
+    DiagnosticError,
+    Diagnostics,
+    FilePlace,
+    RunStoppedError,
+    describe_place,
+)
 from .console import say
 
 _SHOWN = {"warning": 3, "error": 20}
@@ -17,7 +24,7 @@ def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
     diagnostics = Diagnostics()
     try:
         return work(diagnostics), diagnostics
-    except Problem as problem:
+    except DiagnosticError as problem:
         diagnostics.add(problem.diagnostic)
     except RecursionError:
         diagnostics.error("limit", FilePlace("SPEC"), "its schemas nest too deeply to compile")
@@ -25,7 +32,7 @@ def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
         raise  # click ends the run quietly.
     except OSError as error:
         diagnostics.error("unreadable", FilePlace(str(error.filename or ".")), str(error.strerror))
-    except Stop:
+    except RunStoppedError:
         pass
     return 1, diagnostics
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
-from ..output.changes import Changes
 from ..output.escaping import one_line
 from ..output.reference import Tally, tally
 from ..output.setup_guide import needed_environment
+from ..project.changes import Changes
 from ..review.diff import Difference
 from ..review.lint import MOST_LIST_BYTES, MOST_TOOLS, list_size
-from ..runtime.catalog import Catalog, Tool
+from ..runtime.catalog.model import Catalog, Tool
 from ..spec.files import shown
 from .console import plural, say
 

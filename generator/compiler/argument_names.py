@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from ..runtime.catalog import CONFIRMATION_TOKEN, SELECT
+from ..runtime.catalog.model import CONFIRMATION_TOKEN, SELECT
 from .inputs import Input
 from .words import ascii_only, short_hash
 

@@ -6,8 +6,8 @@ import difflib
 from collections import Counter, defaultdict
 
 from ..diagnostics import Diagnostics
-from ..runtime.catalog import Schema
-from ..runtime.schemas import CONDITIONS, Definitions, resolve, validator_for
+from ..runtime.catalog.model import Schema
+from ..runtime.catalog.schemas import CONDITIONS, Definitions, resolve, validator_for
 from ..spec.document import Operation
 from ..spec.extension import ArgumentKeys
 from .argument_names import RESERVED

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from ..diagnostics import Problem
-from ..runtime.catalog import Body, BodyFormat, Json, Schema
-from ..runtime.schemas import ANNOTATIONS, CONDITIONS, branches, map_children, members
+from ..diagnostics import DiagnosticError
+from ..runtime.catalog.model import Body, BodyFormat, Json, Schema
+from ..runtime.catalog.schemas import ANNOTATIONS, CONDITIONS, branches, map_children, members
 from ..spec.model import Encoding, Media, RequestBody
 from ..spec.openapi3 import OpenApi3
 from .exact import ExactSchemas
@@ -48,7 +48,7 @@ class BodyPlan:
 
 
 def plan_body(declared: RequestBody, reader: OpenApi3, exact: ExactSchemas) -> BodyPlan:
-    problems: list[Problem] = []
+    problems: list[DiagnosticError] = []
     ranked = sorted(declared.content, key=_rank)
     for media_type in ranked:
         try:
@@ -56,7 +56,7 @@ def plan_body(declared: RequestBody, reader: OpenApi3, exact: ExactSchemas) -> B
             # Frameworks list JSON for every operation, but a file can only go as multipart.
             if not (planner.holds_files_in_json() and "multipart/form-data" in map(_bare, ranked)):
                 return planner.plan()
-        except Problem as problem:
+        except DiagnosticError as problem:
             if problem.diagnostic.code != "unsendable":
                 raise
             problems.append(problem)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from ..diagnostics import Diagnostics, FilePlace, Problem
-from ..runtime.catalog import FORMAT, Catalog, Prompt, TokenCheck, Tool
-from ..runtime.prompts import PLACEHOLDER
-from ..runtime.schemas import members, reachable
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..runtime.catalog.model import FORMAT, Catalog, Prompt, TokenCheck, Tool
+from ..runtime.catalog.schemas import members, reachable
+from ..runtime.server.prompts import PLACEHOLDER
 from ..spec.document import Document, Operation
-from .finders import find_finders
+from .id_sources import find_id_sources
 from .names import PROJECT_NAME, derived_name, name_from_title, name_tools, project_name
 from .tools import ToolMaker
 
@@ -29,7 +29,7 @@ def compile_document(
     diagnostics: Diagnostics,
     may_be_empty: bool = False,
 ) -> Compiled:
-    """Raises `Stop` if there are errors, those from loading included."""
+    """Raises `RunStoppedError` if there are errors, those from loading included."""
     checking = _token_check_operation(document, diagnostics)
     selected = [
         operation
@@ -45,13 +45,15 @@ def compile_document(
         try:
             tool = maker.make(operation, tool_name, not _is_exposed(operation, expose_all))
             made.append((tool, operation))
-        except Problem as problem:
+        except DiagnosticError as problem:
             by_name = operation.keys.exposed or operation.keys.internal or operation is checking
             _report_unsendable(operation, problem, bool(by_name), diagnostics)
     if not (made or may_be_empty or diagnostics.failed):
         _report_nothing_exposed(document, diagnostics)
-    finders = find_finders(made, maker.replies)
-    tools = [tool.model_copy(update={"finders": tuple(finders[tool.name])}) for tool, _ in made]
+    id_sources = find_id_sources(made, maker.replies)
+    tools = [
+        tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in made
+    ]
     definitions = reachable((tool.exact_schema for tool in tools), maker.exact.definitions)
     keys = document.block.keys
     servers = Counter(tool.endpoint.server for tool in tools if tool.endpoint)
@@ -87,7 +89,7 @@ def _is_exposed(operation: Operation, expose_all: bool) -> bool:
 
 
 def _report_unsendable(
-    operation: Operation, problem: Problem, by_name: bool, diagnostics: Diagnostics
+    operation: Operation, problem: DiagnosticError, by_name: bool, diagnostics: Diagnostics
 ) -> None:
     found = problem.diagnostic
     if found.code == "limit":

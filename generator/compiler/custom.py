@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..diagnostics import Diagnostics, FilePlace, Problem
-from ..runtime.catalog import Catalog, Json, Schema, Tool
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..runtime.catalog.model import Catalog, Json, Schema, Tool
+from ..runtime.catalog.portable import publish
 from ..runtime.extend import Markers
-from ..runtime.portable import publish
 from ..spec.files import shown
 from .keywords import kind_of
 
@@ -47,7 +47,7 @@ def read_custom_tools(path: Path, catalog: Catalog, diagnostics: Diagnostics) ->
     except (SyntaxError, ValueError, OSError, RecursionError, MemoryError) as error:
         place = FilePlace(shown(path), getattr(error, "lineno", None))
         message = f"can't read it: {getattr(error, 'msg', error)}"
-        raise Problem(
+        raise DiagnosticError(
             "custom-tool", place, message, "Correct it; TOOLS.md lists its tools."
         ) from None
     reader, tools = _Reader(module), []

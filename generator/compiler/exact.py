@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import jsonschema_rs
 
-from ..diagnostics import Diagnostics, Problem
-from ..runtime.catalog import Schema
-from ..runtime.schemas import (
+from ..diagnostics import DiagnosticError, Diagnostics
+from ..runtime.catalog.model import Schema
+from ..runtime.catalog.schemas import (
     ANNOTATIONS,
     CONDITIONS,
     NESTING,
@@ -47,7 +47,7 @@ class ExactSchemas:
         self._pending: list[tuple[str, Schema]] = []
         self._variants: dict[tuple[int, ...], tuple[str, list[Schema]]] = {}
         self._openings: dict[frozenset[str], Schema] = {}
-        self._broken: dict[str, Problem] = {}
+        self._broken: dict[str, DiagnosticError] = {}
         self._defaults: list[tuple[Schema, Node | None]] = []
 
     def exact(self, raised: Schema) -> Schema:
@@ -82,7 +82,7 @@ class ExactSchemas:
             own_name = "" if raised else name
             parts, names = self.merger.parts(raised or self._schemas.definition(name), own_name)
             self.definitions[name] = self._finish(self.merger.merge(parts, names), _NOTHING)
-        except Problem as problem:
+        except DiagnosticError as problem:
             if problem.diagnostic.code == "limit":
                 raise
             self._broken[name] = problem

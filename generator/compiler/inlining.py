@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..runtime.catalog import Schema
-from ..runtime.schemas import CONDITIONS, Definitions, resolve
+from ..runtime.catalog.model import Schema
+from ..runtime.catalog.schemas import CONDITIONS, Definitions, resolve
 
 _MOST_COPIES = 2000
 

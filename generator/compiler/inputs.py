@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..diagnostics import Place, Problem
-from ..runtime.catalog import Argument, Json, Location, Schema
+from ..diagnostics import DiagnosticError, Place
+from ..runtime.catalog.model import Argument, Json, Location, Schema
 
 
 @dataclass
@@ -33,5 +33,7 @@ class Input:
         )
 
 
-def unsendable(place: Place, reason: str, remedy: str = "") -> Problem:
-    return Problem("unsendable", place, reason, remedy or "Correct the document with an overlay.")
+def unsendable(place: Place, reason: str, remedy: str = "") -> DiagnosticError:
+    return DiagnosticError(
+        "unsendable", place, reason, remedy or "Correct the document with an overlay."
+    )

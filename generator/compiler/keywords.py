@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..runtime import jsontext
-from ..runtime.catalog import Json, Schema
+from ..runtime.catalog.model import Json, Schema
+from ..runtime.values import jsontext
 
 _OF_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "format")
 BY_TYPE = {

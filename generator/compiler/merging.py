@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..runtime.catalog import Json, Schema
-from ..runtime.schemas import target_of
+from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.schemas import target_of
 from ..spec.references import circular
 from ..spec.schemas import PLACE, SUBTYPES, TAG, Schemas
 from .keywords import CEILINGS, FLOORS

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import cast
 from urllib.parse import quote, unquote
 
-from ..diagnostics import Diagnostics, Problem
-from ..runtime.catalog import Location, Schema
-from ..runtime.request import HEADER_NAME, PLACEHOLDER
-from ..runtime.schemas import ANNOTATIONS, branches
+from ..diagnostics import DiagnosticError, Diagnostics
+from ..runtime.catalog.model import Location, Schema
+from ..runtime.catalog.schemas import ANNOTATIONS, branches
+from ..runtime.values.request import HEADER_NAME, PLACEHOLDER
 from ..spec.document import Operation
 from ..spec.model import Parameter
 from .exact import ExactSchemas
@@ -87,7 +87,7 @@ def parameter_inputs(
             continue
         try:
             inputs.append(_input(parameter, exact))
-        except Problem as problem:
+        except DiagnosticError as problem:
             lasting = parameter.required or parameter.location not in _STYLES
             if lasting or problem.diagnostic.code != "unsendable":
                 raise

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..diagnostics import Problem
-from ..runtime.catalog import Json, Schema
-from ..runtime.portable import shorten_prose
+from ..diagnostics import DiagnosticError
+from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.portable import shorten_prose
 from ..spec.document import Operation
 from ..spec.openapi3 import OpenApi3
 from .merging import UNIONS, Merger
@@ -36,7 +36,7 @@ class Replies:
             if node.value and ("json" in media_type or "*" in media_type):
                 try:
                     return self._reader.schemas.raised(node)
-                except Problem:
+                except DiagnosticError:
                     break
         return {}
 
@@ -49,7 +49,7 @@ class Replies:
                 inner = self._merger.shallow(branch)
                 fields = {**inner.get("properties", {}), **merged.get("properties", {})}
                 merged = {**inner, **merged, **({"properties": fields} if fields else {})}
-        except Problem:
+        except DiagnosticError:
             return {}, []
         return merged, names
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
-from ..diagnostics import Problem
-from ..runtime.catalog import Scheme, SchemeKind
-from ..runtime.portable import shorten_prose
-from ..runtime.request import HEADER_NAME
+from ..diagnostics import DiagnosticError
+from ..runtime.catalog.model import Scheme, SchemeKind
+from ..runtime.catalog.portable import shorten_prose
+from ..runtime.values.request import HEADER_NAME
 from ..spec.document import Document, Operation
 from ..spec.model import SecurityScheme
 from .inputs import Input, unsendable
@@ -110,7 +110,7 @@ class Security:
     def _most_carry_token(self) -> bool:
         carrying, operations = 0, self._document.operations
         for operation in operations:
-            with suppress(Problem):
+            with suppress(DiagnosticError):
                 declared = self._document.reader.declared_parameters(operation.item, operation.node)
                 carrying += any(
                     p.get("name") == "token" and p.get("in") != "path" for p in declared

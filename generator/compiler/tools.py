@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from ..diagnostics import Diagnostics
-from ..runtime.catalog import Body, Endpoint, Schema, Success, Tool
-from ..runtime.listing import MAX_DESCRIPTION, framing
-from ..runtime.portable import publish, shorten_prose
-from ..runtime.schemas import ANNOTATIONS, NESTING, map_children
+from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
+from ..runtime.catalog.model import Body, Endpoint, Schema, Success, Tool
+from ..runtime.catalog.portable import publish, shorten_prose
+from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, map_children
 from ..spec.document import Document, Operation
 from .argument_names import name_inputs
 from .arguments import customise, find_input, join_inputs

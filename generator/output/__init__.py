@@ -1,1 +1,1 @@
-"""Turns the catalog into files. `writer` is the one place that writes them."""
+"""Turns the catalog into `{path: text}`. It touches no project on disk."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..runtime.catalog import Json, Schema
-from ..runtime.portable import shorten_prose
+from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.portable import shorten_prose
 from .escaping import code_cell, json_text, markdown_line
 
 _LIMITS = {

@@ -6,7 +6,7 @@ import json
 import re
 import textwrap
 
-from ..runtime.catalog import Json
+from ..runtime.catalog.model import Json
 
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
 # An underscore between letters is never emphasis, and names read better without its backslash.

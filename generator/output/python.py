@@ -6,7 +6,7 @@ import keyword
 import re
 from dataclasses import dataclass
 
-from ..runtime.catalog import Catalog, Tool
+from ..runtime.catalog.model import Catalog, Tool
 
 LINE_LENGTH = 100
 _TAKEN = {*keyword.kwlist, "caller", "models", "Any", "Unpack"}

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..runtime.catalog import Catalog, Json, Tool
+from ..runtime.catalog.model import Catalog, Json, Tool
 from .argument_table import Row, rows_of
 from .escaping import one_line
 from .samples import Sampler

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from ..runtime.catalog import Catalog, Tool
+from ..runtime.catalog.model import Catalog, Tool
 from . import setup_guide
 from .models import Shapes, write_models
 from .python import LINE_LENGTH, api_methods, formatted
@@ -85,7 +85,8 @@ class Rendering:
         return template.replace(_PACKAGE, f"src/{self.catalog.package}")
 
     def _runtime(self) -> list[tuple[str, str]]:
-        paths = sorted(_RUNTIME.rglob("*.py") if self.hosting else _RUNTIME.glob("*.py"))
+        paths = sorted(_RUNTIME.rglob("*.py"))
+        paths = [p for p in paths if self.hosting or not p.is_relative_to(_RUNTIME / "hosting")]
         return [(path.relative_to(_RUNTIME).as_posix(), path.read_text("utf-8")) for path in paths]
 
     @cached_property

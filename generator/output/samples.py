@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator
 
 from ..compiler.keywords import is_of
-from ..runtime.catalog import Json, Schema, Tool
-from ..runtime.schemas import ANNOTATIONS, Definitions, resolve, validator_for
+from ..runtime.catalog.model import Json, Schema, Tool
+from ..runtime.catalog.schemas import ANNOTATIONS, Definitions, resolve, validator_for
 from .patterns import text_matching
 
 _FORMATS = {

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from pydantic.fields import FieldInfo
 
-from ..runtime.addresses import is_complete
-from ..runtime.catalog import Catalog, Json, Scheme
+from ..runtime.catalog.model import Catalog, Json, Scheme
+from ..runtime.config.settings import Settings
+from ..runtime.config.variables import host_variables
 from ..runtime.hosting.settings import HostingSettings
-from ..runtime.settings import Settings
-from ..runtime.variables import host_variables
+from ..runtime.upstream.addresses import is_complete
 from .escaping import json_text
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..diagnostics import FilePlace, Problem
+from ..diagnostics import DiagnosticError, FilePlace
 from ..spec.files import shown
 from . import escaping
 
@@ -37,11 +37,15 @@ class Templates:
             return
         known = f"The templates are: {', '.join(self.paths)}."
         if not (own := _by_name(overrides)):
-            raise Problem("template", FilePlace(shown(overrides)), "it holds no template", known)
+            raise DiagnosticError(
+                "template", FilePlace(shown(overrides)), "it holds no template", known
+            )
         for name, path in own.items():
             # A leading underscore marks a part that an override includes.
             if name not in self.paths and not path.name.startswith("_"):
-                raise Problem("template", FilePlace(shown(path)), "it overrides nothing", known)
+                raise DiagnosticError(
+                    "template", FilePlace(shown(path)), "it overrides nothing", known
+                )
         self.paths |= own
 
     @cached_property
@@ -79,5 +83,7 @@ class Templates:
             line = next((f.lineno for f in reversed(frames) if f.filename.endswith(".j2")), None)
             raise self.failure(output, f"{type(error).__name__}: {error}", line) from None
 
-    def failure(self, output: str, message: str, line: int | None = None) -> Problem:
-        return Problem("template", FilePlace(shown(self.paths[f"{output}.j2"]), line), message)
+    def failure(self, output: str, message: str, line: int | None = None) -> DiagnosticError:
+        return DiagnosticError(
+            "template", FilePlace(shown(self.paths[f"{output}.j2"]), line), message
+        )

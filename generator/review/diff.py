@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..runtime.catalog import Catalog, Endpoint, Prompt, Tool
+from ..runtime.catalog.model import Catalog, Endpoint, Prompt, Tool
 from .schema_diff import SchemaDiff
 
 Kind = Literal["breaking", "safety", "added", "changed"]

@@ -10,12 +10,12 @@ from ..compiler.catalog import Compiled
 from ..compiler.effects import credential_word, irreversible_verb
 from ..compiler.replies import Replies
 from ..diagnostics import Diagnostics, FilePlace, Place
-from ..runtime.catalog import Tool
-from ..runtime.listing import MAX_DESCRIPTION, framing, listed
-from ..runtime.portable import CUT_MARK
-from ..runtime.search import Index
+from ..runtime.catalog.listing import MAX_DESCRIPTION, framing, listed
+from ..runtime.catalog.model import Tool
+from ..runtime.catalog.portable import CUT_MARK
+from ..runtime.search.index import Index
+from ..scaffold.envelopes import find_envelope
 from ..spec.document import Document
-from .envelopes import find_envelope
 
 MOST_TOOLS = 40
 MOST_LIST_BYTES = 100_000

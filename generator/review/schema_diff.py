@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..compiler.keywords import CEILINGS, FLOORS
-from ..runtime.catalog import Json, Schema
-from ..runtime.jsontext import dumps
-from ..runtime.portable import shorten_prose
-from ..runtime.schemas import Definitions, branches, resolve
+from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.portable import shorten_prose
+from ..runtime.catalog.schemas import Definitions, branches, resolve
+from ..runtime.values.jsontext import dumps
 
 _EXACT = ("pattern", "multipleOf", "uniqueItems")
 _MOST_FINDINGS = 20

@@ -11,10 +11,10 @@ import os
 import sys
 from pathlib import Path
 
-from .errors import BadRequest, SettingsError, ToolError
-from .line_writer import NonBlockingLogHandler
-from .project import has_hosting, hosting_module, load_project
-from .variables import load_env_file
+from .config.project import has_hosting, hosting_module, load_project
+from .config.variables import load_env_file
+from .errors import ProtocolError, SettingsError, ToolError
+from .server.line_writer import NonBlockingLogHandler
 
 
 def main(package: str) -> int:
@@ -33,7 +33,7 @@ def main(package: str) -> int:
         status = _run(package, options)
         sys.stdout.flush()
         return status
-    except (SettingsError, ToolError, BadRequest) as error:
+    except (SettingsError, ToolError, ProtocolError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -45,28 +45,28 @@ def main(package: str) -> int:
 
 
 def _run(package: str, options: argparse.Namespace) -> int:
-    from . import trying
+    from .server import commands
 
     if options.env_file:
         load_env_file(options.env_file)
     project = load_project(package)
     match options.command:
         case "list":
-            trying.list_tools(project)
+            commands.list_tools(project)
         case "call":
-            call = trying.call_tool(project, options.tool, options.json, options.dry_run)
+            call = commands.call_tool(project, options.tool, options.json, options.dry_run)
             return asyncio.run(call)
         case "keys":
-            asyncio.run(hosting_module("keys_command").run(project, options))
+            asyncio.run(hosting_module("auth.keys_command").run(project, options))
         case "sign-ins":
-            asyncio.run(hosting_module("sign_ins_command").run(project, options))
+            asyncio.run(hosting_module("login.sign_ins_command").run(project, options))
         case _:
-            from . import serving
+            from .server import serving
 
             if options.http:
                 # Importing aiohttp at the first call would stall every caller meanwhile. On stdio
                 # it stays lazy, because there a client is waiting for the server to start.
-                from . import transport  # noqa: F401
+                from .upstream import transport  # noqa: F401
 
                 port = 8000 if options.port is None else options.port
                 serving.serve_http(project, options.host or "127.0.0.1", port)

@@ -23,7 +23,7 @@ class ToolError(Exception):
         return super().__str__()
 
 
-class NotSent(ToolError):
+class NotSentError(ToolError):
     """The call ended before its request left, so the API is as it was."""
 
     def __str__(self) -> str:
@@ -31,33 +31,33 @@ class NotSent(ToolError):
         return f"{self.reason}{separator}Nothing was sent."
 
 
-class Invalid(NotSent):
+class InvalidArgumentsError(NotSentError):
     outcome = "invalid"
 
 
-class Refused(NotSent):
+class RefusedError(NotSentError):
     outcome = "refused"
 
 
-class Declined(ToolError):
+class DeclinedError(ToolError):
     outcome = "declined"
 
 
-class Unconfirmed(ToolError):
+class UnconfirmedError(ToolError):
     outcome = "unconfirmed"
 
 
-class OutcomeUnknown(ToolError):
+class UnknownOutcomeError(ToolError):
     outcome = "unknown"
 
 
-class MissingScope(Refused):
+class MissingScopeError(RefusedError):
     def __init__(self, tool: str, scopes: tuple[str, ...]) -> None:
         super().__init__(f"insufficient_scope: {tool} needs the scope {' '.join(scopes)}.")
         self.scopes = scopes
 
 
-class Fault(Exception):
+class TransportError(Exception):
     """No whole reply came. The message is free of URLs, which may hold a key."""
 
     def __init__(self, reason: str, *, sent: bool = True, lasting: bool = False) -> None:
@@ -65,10 +65,10 @@ class Fault(Exception):
         self.sent, self.lasting = sent, lasting
 
 
-class BadRequest(Exception):
+class ProtocolError(Exception):
     """The client, not the model, got it wrong: answered as a JSON-RPC error."""
 
 
-class StoreDown(NotSent):
+class StoreUnavailableError(NotSentError):
     def __init__(self) -> None:
         super().__init__("The server's store can't be reached; try again later.")

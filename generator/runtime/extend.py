@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .callers import Caller
-from .catalog import Tool
+from .catalog.model import Tool
 from .errors import ToolError
-from .reply import Reply
+from .values.caller import Caller
+from .values.reply import Reply
 
 __all__ = [
     "ApiError",

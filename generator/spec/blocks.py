@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ..diagnostics import Diagnostics
-from ..runtime.catalog import Json
+from ..runtime.catalog.model import Json
 from .extension import (
     ArgumentKeys,
     InheritedKeys,

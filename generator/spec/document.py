@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..diagnostics import Diagnostics, FilePlace, Problem
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from .blocks import Block, is_block_key, read_block
 from .extension import InheritedKeys, OperationKeys, RootKeys
 from .files import Files, Location, read_file
@@ -101,7 +101,9 @@ def _version(root: Node) -> str:
         return match[1] if "." in match[1] else f"{match[1]}.0"
     if version:
         message = f"version {version} is not supported"
-        raise Problem("not-openapi", root, message, "Use Swagger 2.0, or OpenAPI 3.0 to 3.2.")
+        raise DiagnosticError(
+            "not-openapi", root, message, "Use Swagger 2.0, or OpenAPI 3.0 to 3.2."
+        )
     kind, remedy = "it has no `openapi` or `swagger` key", "Give the API's OpenAPI document."
     if root.value is None:
         kind = "it is empty"
@@ -110,7 +112,7 @@ def _version(root: Node) -> str:
     elif "overlay" in root:
         kind, remedy = "it is an overlay", "Give the document as SPEC, and this with --overlay."
     place = FilePlace(root.source.label, 1)
-    raise Problem("not-openapi", place, f"this is not an OpenAPI document: {kind}", remedy)
+    raise DiagnosticError("not-openapi", place, f"this is not an OpenAPI document: {kind}", remedy)
 
 
 def _inline_operations(root: Node, references: References) -> None:
@@ -127,11 +129,11 @@ def _inline_operations(root: Node, references: References) -> None:
             seen.add(reference)
             target = references.target(reference, node["$ref"])
             if not isinstance(target.value, dict):
-                raise Problem("reference", node["$ref"], "this must refer to an object")
+                raise DiagnosticError("reference", node["$ref"], "this must refer to an object")
             value, count, _ = copy_tree(target.value)
             if (copied := copied + count) > MAX_COPIED_VALUES:
                 message = f"references expand to more than {MAX_COPIED_VALUES:,} values"
-                raise Problem("limit", node, message)
+                raise DiagnosticError("limit", node, message)
             beside = {name: each for name, each in node.value.items() if name != "$ref"}
             parent.value[key] = {**value, **beside}
             for name in value.keys() - beside.keys():

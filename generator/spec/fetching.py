@@ -8,9 +8,9 @@ import urllib.request
 from typing import Any
 from urllib.parse import quote
 
-from ..diagnostics import FilePlace, Problem
+from ..diagnostics import DiagnosticError, FilePlace
 from ..runtime import VERSION
-from ..runtime.addresses import origin_of
+from ..runtime.upstream.addresses import origin_of
 from .limits import FETCH_SECONDS
 
 
@@ -44,4 +44,6 @@ def fetch(url: str, most_bytes: int, any_origin: bool) -> tuple[str, bytes]:
             return response.url, bytes(content)
     except (OSError, ValueError, http.client.HTTPException) as error:
         remedy = "Check the URL, or download the document and give its path."
-        raise Problem("unreadable", FilePlace(url), f"can't fetch it: {error}", remedy) from None
+        raise DiagnosticError(
+            "unreadable", FilePlace(url), f"can't fetch it: {error}", remedy
+        ) from None

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
-from ..diagnostics import FilePlace, Place, Problem
-from ..runtime.addresses import origin_of
-from ..runtime.catalog import Json
+from ..diagnostics import DiagnosticError, FilePlace, Place
+from ..runtime.catalog.model import Json
+from ..runtime.upstream.addresses import origin_of
 from .limits import MAX_BYTES, MAX_FILES
 from .source import Source
 
@@ -30,20 +30,26 @@ def read_file(path: Path, most_bytes: int = MAX_BYTES) -> Source:
     place = FilePlace(shown(path))
     try:
         if path.exists() and not path.is_file():
-            raise Problem("unreadable", place, "this is not a file", "Name the document itself.")
+            raise DiagnosticError(
+                "unreadable", place, "this is not a file", "Name the document itself."
+            )
         with path.open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > most_bytes
             content = b"" if too_large else file.read()
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
-        raise Problem("unreadable", place, f"can't read it: {reason}", "Check the path.") from None
+        raise DiagnosticError(
+            "unreadable", place, f"can't read it: {reason}", "Check the path."
+        ) from None
     if too_large:
         raise _too_large(place)
     return Source(Path(os.path.abspath(path)).as_uri(), place.file, content)
 
 
-def _too_large(place: Place) -> Problem:
-    return Problem("limit", place, f"the document is past the limit of {MAX_BYTES >> 20} MiB")
+def _too_large(place: Place) -> DiagnosticError:
+    return DiagnosticError(
+        "limit", place, f"the document is past the limit of {MAX_BYTES >> 20} MiB"
+    )
 
 
 def mirror_path(url: str) -> Path:
@@ -75,7 +81,7 @@ class Files:
         """`paths` gathers every local file that is tried, for `--watch`."""
         self._location, self._paths = location, paths
         self.sources: dict[str, Source] = {}
-        self._failures: dict[str, Problem] = {}
+        self._failures: dict[str, DiagnosticError] = {}
         self._room = MAX_BYTES
         if is_url(location.spec):
             self.entry = self._fetch(location.spec, any_origin=True)
@@ -90,7 +96,7 @@ class Files:
                 raise self._failures[uri]
             try:
                 source = self._load(uri, referrer)
-            except Problem as problem:
+            except DiagnosticError as problem:
                 self._failures[uri] = self._as_reference(problem, referrer)
                 raise self._failures[uri] from None
             source.uri = uri
@@ -98,26 +104,34 @@ class Files:
             self.sources[uri] = source
         return self.sources[uri]
 
-    def _as_reference(self, problem: Problem, referrer: Place) -> Problem:
+    def _as_reference(self, problem: DiagnosticError, referrer: Place) -> DiagnosticError:
         found = problem.diagnostic
         if found.code != "unreadable":
             return problem
         message = f"this refers to {found.place.where()[0]}: {found.message}"
-        return Problem("reference", referrer, message, "Correct the reference, or add the file.")
+        return DiagnosticError(
+            "reference", referrer, message, "Correct the reference, or add the file."
+        )
 
     def _load(self, uri: str, referrer: Place) -> Source:
         if len(self.sources) >= MAX_FILES:
-            raise Problem("limit", referrer, f"the document has more than {MAX_FILES:,} files")
+            raise DiagnosticError(
+                "limit", referrer, f"the document has more than {MAX_FILES:,} files"
+            )
         if not is_url(self.entry.uri):
             if not uri.startswith("file:///"):
                 message = f"a local document fetches nothing, and this refers to {uri}"
-                raise Problem("reference", referrer, message, "Download it, and refer to the copy.")
+                raise DiagnosticError(
+                    "reference", referrer, message, "Download it, and refer to the copy."
+                )
             from urllib.request import url2pathname
 
             return self._read(Path(url2pathname(urlsplit(uri).path)))
         if not is_url(uri) or origin_of(uri) != origin_of(self.entry.uri):
             message = f"a document from a URL may refer only to its own origin, not to {uri}"
-            raise Problem("reference", referrer, message, "Download the files, and give a path.")
+            raise DiagnosticError(
+                "reference", referrer, message, "Download the files, and give a path."
+            )
         if self._location.fetched_from:
             return self._read(self._location.mirror / mirror_path(uri))
         return self._fetch(uri, any_origin=False)

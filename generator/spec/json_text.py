@@ -7,9 +7,9 @@ import math
 import re
 from collections.abc import Iterator
 
-from ..diagnostics import FilePlace, Problem
-from ..runtime.catalog import Json
-from ..runtime.jsontext import nests_deeper
+from ..diagnostics import DiagnosticError, FilePlace
+from ..runtime.catalog.model import Json
+from ..runtime.values.jsontext import nests_deeper
 from .limits import MAX_NESTING
 from .trees import Duplicate, Pointer
 
@@ -29,7 +29,9 @@ def read_json(text: str, label: str) -> tuple[Json, list[Duplicate]]:
             kept_alive.append(value)
         return value
 
-    too_deep = Problem("limit", FilePlace(label), f"nesting is deeper than {MAX_NESTING} levels")
+    too_deep = DiagnosticError(
+        "limit", FilePlace(label), f"nesting is deeper than {MAX_NESTING} levels"
+    )
     try:
         data = json.loads(
             text,
@@ -41,9 +43,11 @@ def read_json(text: str, label: str) -> tuple[Json, list[Duplicate]]:
     except json.JSONDecodeError as error:
         message = f"this is not valid JSON: {error.msg} (column {error.colno})"
         remedy = "JSON takes double quotes, and no comments or trailing commas."
-        raise Problem("syntax", FilePlace(label, error.lineno), message, remedy) from None
+        raise DiagnosticError("syntax", FilePlace(label, error.lineno), message, remedy) from None
     except ValueError:
-        raise Problem("limit", FilePlace(label), "a number has thousands of digits") from None
+        raise DiagnosticError(
+            "limit", FilePlace(label), "a number has thousands of digits"
+        ) from None
     except RecursionError:
         raise too_deep from None
     if nests_deeper(data, MAX_NESTING):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..runtime.catalog import Schema
+from ..runtime.catalog.model import Schema
 from .source import Node
 
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-from ..runtime.catalog import Json, Schema
-from ..runtime.request import PLACEHOLDER
+from ..runtime.catalog.model import Json, Schema
+from ..runtime.values.request import PLACEHOLDER
 from .files import is_url
 from .model import Encoding, Media, Parameter, RequestBody, SecurityScheme
 from .references import References

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 
-from ..diagnostics import Diagnostics, Problem
+from ..diagnostics import DiagnosticError, Diagnostics
 from .blocks import KEY, block_entries, entries, is_block_key
 from .limits import MAX_COPIED_VALUES, MAX_NESTING
 from .source import Node, Source
@@ -26,13 +26,15 @@ class Overlays:
         root = overlay.root
         if not re.match(r"1\.[01]\b", root.text("overlay")):
             message = "this is not an Overlay 1.0 or 1.1 document"
-            raise Problem("overlay", root, message, "Start it with `overlay: 1.0.0`.")
+            raise DiagnosticError("overlay", root, message, "Start it with `overlay: 1.0.0`.")
         if "actions" not in root or not isinstance(root.get("actions") or [], list):
-            raise Problem("overlay", root["actions"], "an overlay needs a list of `actions`")
+            raise DiagnosticError(
+                "overlay", root["actions"], "an overlay needs a list of `actions`"
+            )
         for action in root["actions"].items():
             try:
                 self._act(action)
-            except Problem as problem:
+            except DiagnosticError as problem:
                 if problem.diagnostic.code == "limit":
                     raise
                 self._diagnostics.add(problem.diagnostic)
@@ -42,7 +44,7 @@ class Overlays:
             if key not in _ACTION_KEYS and (is_block_key(key) or not key.startswith("x-")):
                 nearest = difflib.get_close_matches(key, _ACTION_KEYS, 1)
                 remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Indent it under `update`."
-                raise Problem("overlay", node, f'an action has no key "{key}"', remedy)
+                raise DiagnosticError("overlay", node, f'an action has no key "{key}"', remedy)
         targets = self._select(action["target"])
         if not targets:
             self._report_unmatched(action)
@@ -52,7 +54,7 @@ class Overlays:
             originals = self._select(action["copy"])
             if len(originals) != 1:
                 message = f"`copy` must select one node, and selects {len(originals)}"
-                raise Problem("overlay", action["copy"], message)
+                raise DiagnosticError("overlay", action["copy"], message)
             original = originals[0]
             frozen = Node(copy_tree(original.value)[0], original.source, original.pointer)
             for target in targets:
@@ -61,11 +63,11 @@ class Overlays:
             for target in targets:
                 self._update(target, action["update"])
         elif "remove" not in action:
-            raise Problem("overlay", action, "an action needs `update`, `copy` or `remove`")
+            raise DiagnosticError("overlay", action, "an action needs `update`, `copy` or `remove`")
 
     def _select(self, query: Node) -> list[Node]:
         if not isinstance(query.value, str) or not query.value.strip().startswith("$"):
-            raise Problem("overlay", query, "this must be a JSONPath, which starts with $")
+            raise DiagnosticError("overlay", query, "this must be a JSONPath, which starts with $")
         if _DIRECT_PATH.fullmatch(query.value):
             node = self._document.root
             for step in _STEP.findall(query.value):
@@ -81,7 +83,7 @@ class Overlays:
         except jsonpath.JSONPathError as error:
             message = f"this is not a valid JSONPath: {str(error).splitlines()[0]}"
             remedy = "Address an operation as $.paths['/pets/{id}'].get"
-            raise Problem("overlay", query, message, remedy) from None
+            raise DiagnosticError("overlay", query, message, remedy) from None
 
     def _parent(self, node: Node) -> Node:
         value = self._document.data
@@ -91,7 +93,7 @@ class Overlays:
 
     def _remove(self, targets: list[Node], action: Node) -> None:
         if any(not target.pointer for target in targets):
-            raise Problem("overlay", action, "the whole document can't be removed")
+            raise DiagnosticError("overlay", action, "the whole document can't be removed")
         doomed = [(self._parent(target).value, target.pointer[-1]) for target in targets]
         # From the end, so that the indexes still to come stay right.
         for parent, step in sorted(doomed, key=lambda d: -d[1] if isinstance(d[1], int) else 0):
@@ -113,7 +115,9 @@ class Overlays:
         elif change.value is not None:
             where = ".".join(map(str, target.pointer)) or "the document"
             message = f"this can't be merged into {where}, which is another kind of value"
-            raise Problem("overlay", change, message, "Remove that value in an earlier action.")
+            raise DiagnosticError(
+                "overlay", change, message, "Remove that value in an earlier action."
+            )
 
     def _merge(self, target: Node, change: Node) -> None:
         if any(map(is_block_key, change.value)):
@@ -148,7 +152,7 @@ class Overlays:
         self._copied += count
         if self._copied > MAX_COPIED_VALUES or len(parent.pointer) + depth > MAX_NESTING:
             message = f"overlays add more than {MAX_COPIED_VALUES:,} values or {MAX_NESTING} levels"
-            raise Problem("limit", change, message)
+            raise DiagnosticError("limit", change, message)
 
     def _report_unmatched(self, action: Node) -> None:
         target = action.text("target")

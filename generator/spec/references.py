@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
-from ..diagnostics import Problem
+from ..diagnostics import DiagnosticError
 from .files import Files, joined
 from .source import Node, Source
 
@@ -26,7 +26,7 @@ class References:
             return self._targets[reference]
         try:
             self._targets[reference] = self._from_root(reference, referrer)
-        except Problem:
+        except DiagnosticError:
             if found := self._from_schema(reference, referrer):
                 return found
             raise
@@ -50,7 +50,7 @@ class References:
         """For examples and replies, which a right request doesn't depend on."""
         try:
             return self.follow(node)
-        except Problem:
+        except DiagnosticError:
             return Node(None, node.source, node.pointer)
 
     def section(self, node: Node, path: str) -> Node:
@@ -65,7 +65,7 @@ class References:
         while new := list(self.files.sources.values())[len(loaded) :]:
             loaded += new
             for reference in (each for source in new for each in _outward_references(source)):
-                with suppress(Problem):
+                with suppress(DiagnosticError):
                     self.target(reference.value, reference)
         return loaded
 
@@ -112,7 +112,7 @@ class References:
             for step in referrer.pointer:
                 scopes.insert(0, _child(scopes[0], str(step)) or scopes[0])
         for scope in scopes:
-            with suppress(Problem):
+            with suppress(DiagnosticError):
                 return self._descend(scope, fragment, reference, referrer)
         return None
 
@@ -133,9 +133,9 @@ def _outward_references(source: Source) -> Iterator[Node]:
                 yield reference
 
 
-def circular(node: Node) -> Problem:
+def circular(node: Node) -> DiagnosticError:
     message = "these references lead only to one another"
-    return Problem("reference", node, message, "Make one of them a definition.")
+    return DiagnosticError("reference", node, message, "Make one of them a definition.")
 
 
 def _child(node: Node, step: str) -> Node | None:
@@ -144,8 +144,8 @@ def _child(node: Node, step: str) -> Node | None:
     return Node(node.value[step], node.source, (*node.pointer, step)) if step in node else None
 
 
-def _dangling(reference: str, referrer: Node, nearest: str) -> Problem:
+def _dangling(reference: str, referrer: Node, nearest: str) -> DiagnosticError:
     reference = reference.rpartition("/")[2] if "#" not in reference else reference
     shown = reference.removeprefix(referrer.source.uri)
     remedy = f'Did you mean "{nearest}"?' if nearest else "Correct it, or add what it names."
-    return Problem("reference", referrer, f'the reference "{shown}" leads nowhere', remedy)
+    return DiagnosticError("reference", referrer, f'the reference "{shown}" leads nowhere', remedy)

@@ -9,9 +9,15 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ..diagnostics import Problem
-from ..runtime.catalog import Json, Schema
-from ..runtime.schemas import CONDITIONS, ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, reference_to
+from ..diagnostics import DiagnosticError
+from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.schemas import (
+    CONDITIONS,
+    ONE_SCHEMA,
+    SCHEMA_LISTS,
+    SCHEMA_MAPS,
+    reference_to,
+)
 from .files import is_reference
 from .limits import MAX_SCHEMAS
 from .references import References
@@ -57,7 +63,9 @@ class Schemas:
 
     def new_name(self, wanted: str, place: Node) -> str:
         if len(self._nodes) >= MAX_SCHEMAS:
-            raise Problem("limit", place, f"the tools need more than {MAX_SCHEMAS:,} schemas")
+            raise DiagnosticError(
+                "limit", place, f"the tools need more than {MAX_SCHEMAS:,} schemas"
+            )
         name = stem = re.sub(r"[^A-Za-z0-9_]+", "_", wanted).strip("_")[-80:] or "Schema"
         while name in self._nodes:
             self._uses[stem] = self._uses.get(stem, 1) + 1
@@ -156,7 +164,7 @@ class Schemas:
             return None if named.value is None else named
         try:
             return self._references.target(target.value, target)
-        except Problem:
+        except DiagnosticError:
             # A stale mapping loses a hint, not the schema.
             return None
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..diagnostics import FilePlace, Problem
-from ..runtime.catalog import Json
+from ..diagnostics import DiagnosticError, FilePlace
+from ..runtime.catalog.model import Json
 from .json_text import JsonLines, read_json
 from .trees import Pointer
 
@@ -29,10 +29,12 @@ class Source:
         text = self._text()
         if _HTML.match(text):
             remedy = "Use the raw JSON or YAML; the page's download link usually leads to it."
-            raise Problem("not-openapi", FilePlace(label, 1), "this is an HTML page", remedy)
+            raise DiagnosticError(
+                "not-openapi", FilePlace(label, 1), "this is an HTML page", remedy
+            )
         if text.lstrip().startswith("```"):
             message, remedy = "this is in a Markdown code fence", "Delete the two lines of ```."
-            raise Problem("syntax", FilePlace(label, 1), message, remedy)
+            raise DiagnosticError("syntax", FilePlace(label, 1), message, remedy)
         self._is_json = not uri.lower().endswith((".yaml", ".yml")) and bool(_JSON.match(text))
         if self._is_json:
             self.data, self.duplicates = read_json(text, label)
@@ -47,7 +49,9 @@ class Source:
             return self.content.decode(json.detect_encoding(self.content))
         except UnicodeDecodeError as error:
             place = FilePlace(self.label, self.content.count(b"\n", 0, error.start) + 1)
-            raise Problem("syntax", place, "this is not UTF-8 text", "Save it as UTF-8.") from None
+            raise DiagnosticError(
+                "syntax", place, "this is not UTF-8 text", "Save it as UTF-8."
+            ) from None
 
     @cached_property
     def _lines(self) -> JsonLines | YamlLines:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from ..runtime.catalog import Schema
+from ..runtime.catalog.model import Schema
 from .files import is_url
 from .model import Encoding, Media, Parameter, RequestBody, SecurityScheme
 from .openapi3 import OpenApi3, bare

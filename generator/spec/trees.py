@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..runtime.catalog import Json
+from ..runtime.catalog.model import Json
 
 Pointer = tuple[str | int, ...]
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import jsonschema_rs
 
-from ..diagnostics import Diagnostics, Problem
-from ..runtime.catalog import Json
-from ..runtime.portable import shorten_prose
+from ..diagnostics import DiagnosticError, Diagnostics
+from ..runtime.catalog.model import Json
+from ..runtime.catalog.portable import shorten_prose
 from .document import METHODS, Document, Operation
 from .source import Node
 from .trees import Pointer
@@ -85,7 +85,7 @@ class Excerpt:
         self._moved: dict[Node, Pointer] = {}
         self._pending: list[tuple[Node, Pointer]] = []
         self._budget = _Budget()
-        self.dangling: list[Problem] = []
+        self.dangling: list[DiagnosticError] = []
         self._data: Json = self._copy(self._root, ()) if operations is None else {}
         if operations is not None:
             self._take(operations)
@@ -131,7 +131,7 @@ class Excerpt:
     def _reference(self, reference: str, node: Node, pointer: Pointer) -> Json:
         try:
             target = self._references.target(reference, node["$ref"])
-        except Problem as problem:
+        except DiagnosticError as problem:
             self.dangling.append(problem)
             return {}
         if target not in self._moved:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from ..diagnostics import FilePlace, Problem
-from ..runtime.catalog import Json
+from ..diagnostics import DiagnosticError, FilePlace
+from ..runtime.catalog.model import Json
 from .limits import MAX_COPIED_VALUES, MAX_NESTING
 from .trees import Duplicate, Pointer, copy_tree
 
@@ -56,20 +56,22 @@ class YamlReader:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             if "nesting depth" in str(error.problem):
-                raise Problem("limit", FilePlace(self._label, line), _TOO_DEEP) from None
+                raise DiagnosticError("limit", FilePlace(self._label, line), _TOO_DEEP) from None
             if pasted := _NO_BREAK_SPACE.search(text):
                 raise self._pasted_space(text.count("\n", 0, pasted.end()) + 1) from None
             message = f"this is not valid YAML: {error.problem} {error.context or ''}".rstrip()
             remedy = "Check the indentation (no tabs), and quote text that holds ': ' or '#'."
-            raise Problem("syntax", FilePlace(self._label, line), message, remedy) from None
+            raise DiagnosticError("syntax", FilePlace(self._label, line), message, remedy) from None
         except yaml.reader.ReaderError as error:
             place = FilePlace(self._label, text.encode()[: error.position].count(b"\n") + 1)
             message = f"this is not valid YAML: {error.reason}"
-            raise Problem("syntax", place, message, "Remove that character.") from None
+            raise DiagnosticError("syntax", place, message, "Remove that character.") from None
         documents = [each for each in documents if each is not None]
         if len(documents) > 1:
             message = "the file holds several YAML documents"
-            raise Problem("syntax", FilePlace(self._label, 1), message, "Keep one in each file.")
+            raise DiagnosticError(
+                "syntax", FilePlace(self._label, 1), message, "Keep one in each file."
+            )
         return documents[0] if documents else None
 
     def _take(self, event: Json) -> None:
@@ -160,12 +162,16 @@ class YamlReader:
             raise self._problem("limit", event, message, "Use $ref for what is shared.")
         return value
 
-    def _pasted_space(self, line: int) -> Problem:
+    def _pasted_space(self, line: int) -> DiagnosticError:
         message = "this line has a no-break space, as text copied from a web page does"
-        return Problem("syntax", FilePlace(self._label, line), message, "Type a plain space there.")
+        return DiagnosticError(
+            "syntax", FilePlace(self._label, line), message, "Type a plain space there."
+        )
 
-    def _problem(self, code: str, event: Json, message: str, remedy: str = "") -> Problem:
-        return Problem(code, FilePlace(self._label, event.start_mark.line + 1), message, remedy)
+    def _problem(self, code: str, event: Json, message: str, remedy: str = "") -> DiagnosticError:
+        return DiagnosticError(
+            code, FilePlace(self._label, event.start_mark.line + 1), message, remedy
+        )
 
 
 class YamlLines:

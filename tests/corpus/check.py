@@ -12,8 +12,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from xmcpgen.commands.building import build
-from xmcpgen.commands.job import Job
 from xmcpgen.diagnostics import Diagnostics
+from xmcpgen.project.job import Job
 
 from ..support.api import Api
 from ..support.projects import generate

@@ -7,7 +7,7 @@ from collections import Counter
 from urllib.parse import unquote, unquote_plus
 
 from xmcpgen.output.samples import Sampler
-from xmcpgen.runtime.schemas import validator_for
+from xmcpgen.runtime.catalog.schemas import validator_for
 
 OPTIONAL_DEPTH = 3
 

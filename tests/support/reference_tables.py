@@ -3,24 +3,18 @@
 import click
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from xmcpgen.cli import main
-from xmcpgen.commands.job import Recorded
 from xmcpgen.diagnostics import CODES
 from xmcpgen.output.setup_guide import variables_of
-from xmcpgen.runtime import (
-    arguments,
-    confirmation,
-    connections,
-    delivery,
-    listing,
-    portable,
-    results,
-    selection,
-    transport,
-    workload,
-)
+from xmcpgen.project.job import Recorded
+from xmcpgen.runtime.calls import arguments, confirmation
+from xmcpgen.runtime.catalog import listing, portable
+from xmcpgen.runtime.config.settings import Settings
 from xmcpgen.runtime.hosting import gate
 from xmcpgen.runtime.hosting.settings import HostingSettings
-from xmcpgen.runtime.settings import Settings
+from xmcpgen.runtime.results import blocks as results
+from xmcpgen.runtime.results import selection
+from xmcpgen.runtime.server import connections
+from xmcpgen.runtime.upstream import delivery, transport, workload
 from xmcpgen.spec import extension as keys
 from xmcpgen.spec import limits
 from xmcpgen.spec.document import METHODS

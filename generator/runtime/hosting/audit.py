@@ -11,9 +11,9 @@ from pathlib import Path
 
 from starlette.requests import Request
 
-from ..callers import Visit
 from ..errors import SettingsError
-from ..line_writer import STDOUT, LineWriter, append_line
+from ..server.line_writer import STDOUT, LineWriter, append_line
+from ..values.caller import RequestContext
 
 logger = logging.getLogger(__name__)
 
@@ -36,17 +36,22 @@ class Audit:
             ) from None
 
     def record(
-        self, request: Request, visit: Visit | None, tool: str | None, outcome: str, started: float
+        self,
+        request: Request,
+        request_context: RequestContext | None,
+        tool: str | None,
+        outcome: str,
+        started: float,
     ) -> None:
         line = {
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "caller": visit and visit.caller.identity,
-            "client": visit and visit.caller.client,
+            "caller": request_context and request_context.caller.identity,
+            "client": request_context and request_context.caller.client,
             "tool": tool,
             "outcome": outcome,
             "duration_ms": round((time.monotonic() - started) * 1000, 1),
             "user_agent": request.headers.get("user-agent", "")[:200],
-            "request_id": visit and visit.api_request_id,
+            "request_id": request_context and request_context.api_request_id,
         }
         self._writer.write(json.dumps(line))
 

@@ -11,18 +11,17 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ..callers import SCOPE_KEY, Caller, Visit
-from ..catalog import CONFIRMATION_TOKEN, Json, Tool
-from ..custom_tools import TOOL_NAME
-from ..errors import MissingScope, StoreDown
-from ..front_door import error_message, rpc_error
-from ..service import Service
+from ..catalog.model import CONFIRMATION_TOKEN, TOOL_NAME, Json, Tool
+from ..errors import MissingScopeError, StoreUnavailableError
+from ..server.request_checks import error_message, rpc_error
+from ..server.service import Service
+from ..values.caller import SCOPE_KEY, Caller, RequestContext
 from .adapter import Captured, in_form, pass_on, wanted_form
 from .audit import Audit
-from .authentication import Authentication, Denial, too_many
-from .discovery import Discovery
+from .auth.authentication import Authentication, HttpRefusalError, too_many
+from .auth.discovery import Discovery
+from .auth.methods import AuthUnavailableError
 from .limits import Limits
-from .methods import Unavailable
 from .request_body import body_within
 
 MAX_BATCH = 50
@@ -41,21 +40,26 @@ class Gate:
     enabled: bool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, started, visit, message = Request(scope, receive), time.monotonic(), None, None
+        request, started, request_context, message = (
+            Request(scope, receive),
+            time.monotonic(),
+            None,
+            None,
+        )
         try:
             if not self.enabled:
                 await rpc_error(503, "This server is switched off.")(scope, receive, send)
                 return
-            visit = Visit(await self._identify(request))
+            request_context = RequestContext(await self._identify(request))
             body = await self._read(request)
             message = _parsed(body)
-            caller = self.authentication.narrow(visit.caller, request)
+            caller = self.authentication.narrow(request_context.caller, request)
             if isinstance(message, list):
                 await (await self._batch(request, caller, message))(scope, receive, send)
             else:
                 await self._single(request, caller, message, body, send)
-        except Denial as denial:
-            self.audit.record(request, visit, _name_in(message), denial.outcome, started)
+        except HttpRefusalError as denial:
+            self.audit.record(request, request_context, _name_in(message), denial.outcome, started)
             await _refusal(denial, message)(scope, receive, send)
         except ClientDisconnect:
             await Response(status_code=400)(scope, receive, send)
@@ -63,13 +67,13 @@ class Gate:
     async def _identify(self, request: Request) -> Caller:
         try:
             return await self.authentication.identify(request)
-        except (Unavailable, StoreDown) as outage:
+        except (AuthUnavailableError, StoreUnavailableError) as outage:
             raise _unavailable(outage) from None
 
     async def _read(self, request: Request) -> bytes:
         limit = self.service.settings.max_request_bytes
         if (body := await body_within(request, limit)) is None:
-            raise Denial(413, f"A request may be at most {limit} bytes.", "refused")
+            raise HttpRefusalError(413, f"A request may be at most {limit} bytes.", "refused")
         return body
 
     async def _single(
@@ -86,9 +90,11 @@ class Gate:
 
     async def _batch(self, request: Request, caller: Caller, messages: list[Json]) -> Response:
         if request.headers.get("mcp-protocol-version", _BATCHING_REVISION) != _BATCHING_REVISION:
-            raise Denial(400, f"Only revision {_BATCHING_REVISION} has batches.", "refused")
+            raise HttpRefusalError(
+                400, f"Only revision {_BATCHING_REVISION} has batches.", "refused"
+            )
         if not 0 < len(messages) <= MAX_BATCH:
-            raise Denial(400, f"A batch holds 1 to {MAX_BATCH} messages.", "refused")
+            raise HttpRefusalError(400, f"A batch holds 1 to {MAX_BATCH} messages.", "refused")
         answers, statuses, headers = [], set(), dict[str, str]()
         outage = None
         for message in messages:
@@ -103,7 +109,7 @@ class Gate:
                 await self._serve(request, caller, message, body, kept, outage)
                 if kept.status == 503:
                     # Otherwise each of the rest would wait for the store in its turn.
-                    outage = StoreDown()
+                    outage = StoreUnavailableError()
             if answer := kept.answer:
                 answers.append(answer)
                 statuses.add(kept.status)
@@ -123,24 +129,26 @@ class Gate:
         message: Json,
         body: bytes,
         send: Send,
-        outage: StoreDown | None = None,
+        outage: StoreUnavailableError | None = None,
     ) -> None:
-        visit, started = Visit(caller), time.monotonic()
+        request_context, started = RequestContext(caller), time.monotonic()
         is_call = isinstance(message, dict) and message.get("method") in _CALLS
         tool = self._target(message, caller) if is_call else None
         try:
             if outage:
                 raise _unavailable(outage)
             await self._admit(request, caller, message if is_call else None, tool)
-            scope = {**request.scope, SCOPE_KEY: visit}
+            scope = {**request.scope, SCOPE_KEY: request_context}
             await pass_on(self.endpoint, scope, body, request.receive, send)
-        except Denial as denial:
-            visit.outcome = denial.outcome
+        except HttpRefusalError as denial:
+            request_context.outcome = denial.outcome
             await _refusal(denial, message)(request.scope, request.receive, send)
         finally:
             if is_call:
                 name = tool.name if tool else _name_in(message)
-                self.audit.record(request, visit, name, visit.outcome or "invalid", started)
+                self.audit.record(
+                    request, request_context, name, request_context.outcome or "invalid", started
+                )
 
     def _target(self, message: Json, caller: Caller) -> Tool | None:
         """From the body: older revisions don't hold the routing headers to it."""
@@ -163,14 +171,14 @@ class Gate:
                 wait = await self.limits.spend_call(
                     identity, self.limits.write_cost if writes else 1
                 )
-        except StoreDown as outage:
+        except StoreUnavailableError as outage:
             raise _unavailable(outage) from None
         if wait:
             raise too_many("requests", wait)
         if tool and lacking:
             challenge = self.discovery.challenge("insufficient_scope", scopes=tool.scopes)
-            message = str(MissingScope(tool.name, tool.scopes))
-            raise Denial(403, message, "refused", WWW_Authenticate=challenge)
+            message = str(MissingScopeError(tool.name, tool.scopes))
+            raise HttpRefusalError(403, message, "refused", WWW_Authenticate=challenge)
 
     def _may_write(self, tool: Tool, params: Json) -> bool:
         """The round that only asks for confirmation writes nothing."""
@@ -180,12 +188,12 @@ class Gate:
         return answered and not tool.read_only
 
 
-def _refusal(denial: Denial, message: Json) -> Response:
+def _refusal(denial: HttpRefusalError, message: Json) -> Response:
     return rpc_error(denial.status, str(denial), _id_of(message), denial.headers)
 
 
-def _unavailable(outage: Exception) -> Denial:
-    return Denial(503, str(outage), "unavailable", Retry_After="5")
+def _unavailable(outage: Exception) -> HttpRefusalError:
+    return HttpRefusalError(503, str(outage), "unavailable", Retry_After="5")
 
 
 def _parsed(body: bytes) -> Json:

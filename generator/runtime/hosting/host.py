@@ -8,31 +8,31 @@ from contextlib import asynccontextmanager
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from ..config.project import Project
+from ..config.settings import load_settings
+from ..config.variables import check_variables
 from ..errors import SettingsError, ToolError
-from ..project import Project
-from ..service import Service
-from ..settings import load_settings
-from ..variables import refuse_misspelt
+from ..server.service import Service
 from .audit import Audit
-from .authentication import Authentication
-from .discovery import Discovery
-from .forward import Forward
+from .auth.authentication import Authentication
+from .auth.discovery import Discovery
+from .auth.forward import Forward
+from .auth.keys import Keys
+from .auth.methods import Method
+from .auth.oauth import OAuth
+from .auth.sealing import Seals
 from .gate import Gate
-from .keys import Keys
 from .limits import Limits
 from .login.method import Login
-from .methods import Method
-from .oauth import OAuth
-from .sealing import Seals
 from .server_info import server_info_tool
 from .settings import HostingSettings
-from .stores import open_store
+from .stores.shared import open_store
 
 
-class ManyCallers:
+class HostedServer:
     def __init__(self, project: Project) -> None:
         catalog, auth = project.catalog, set[str](project.settings.auth)
-        refuse_misspelt(catalog, HostingSettings.model_fields)
+        check_variables(catalog, HostingSettings.model_fields)
         if "none" in auth and len(auth) > 1:
             raise SettingsError(f"{catalog.prefix}AUTH=none can't be combined with another method.")
         settings = self._settings = load_settings(HostingSettings, catalog.prefix)
@@ -41,7 +41,7 @@ class ManyCallers:
         if settings.server_info:
             project.extensions.tools.append(server_info_tool(catalog, self._limits))
         self.service = Service(project, self._store)
-        self.service.calls.registry.lists_out_of_scope = settings.list_out_of_scope
+        self.service.pipeline.registry.lists_out_of_scope = settings.list_out_of_scope
         if auth:
             self._demand_addresses()
         self.routes: list[Route] = []
@@ -76,9 +76,9 @@ class ManyCallers:
 
     def _demand_addresses(self) -> None:
         try:
-            self.service.calls.upstream.addresses.base_url(self.service.catalog.server)
+            self.service.pipeline.upstream.addresses.base_url(self.service.catalog.server)
         except ToolError as error:
-            raise SettingsError(str(error).removesuffix(" Nothing was sent.")) from None
+            raise SettingsError(error.reason) from None
 
     def guard(self, endpoint: ASGIApp) -> ASGIApp:
         return Gate(

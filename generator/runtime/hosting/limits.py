@@ -9,9 +9,9 @@ import time
 from starlette.requests import Request
 
 from ..errors import SettingsError
-from .methods import fingerprint
+from .auth.methods import fingerprint
 from .settings import DEFAULT_RATE_LIMIT, HostingSettings, Window, windows
-from .stores import SharedStore
+from .stores.shared import SharedStore
 
 # Lists, pings and handshakes don't use up a caller's calls, but aren't without end either.
 _OTHER_REQUESTS = [Window(1200, 60)]

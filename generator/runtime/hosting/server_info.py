@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from .. import VERSION
-from ..catalog import Catalog
-from ..custom_tools import CustomTool, custom_tool
+from ..catalog.model import Catalog
+from ..config.custom_tools import CustomTool, custom_tool
 from ..extend import BaseApi, Markers
 from .limits import Limits
 

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ..config.settings import Environment, Line, WebAddress, Words, from_commas, from_json
 from ..errors import SettingsError
-from ..settings import Environment, Line, WebAddress, Words, from_commas, from_json
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 _SHORTEST_SECRET = 32

@@ -15,9 +15,9 @@ from pydantic_core import from_json
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from ...catalog import Json
-from ..methods import fingerprint
-from ..sealing import Seals
+from ...catalog.model import Json
+from ..auth.methods import fingerprint
+from ..auth.sealing import Seals
 from .forms import NO_STORE, OAuthError, body_of
 from .metadata_documents import MetadataDocuments
 from .redirects import is_allowed

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...catalog import Tool
+from ...catalog.model import Tool
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import secrets
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from ..sealing import Claims, Seals
-from ..stores import SharedStore
+from ..auth.sealing import Claims, Seals
+from ..stores.shared import SharedStore
 from .clients import Clients
 from .forms import NO_STORE, OAuthError, form_of
 from .people import People

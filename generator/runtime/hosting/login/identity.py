@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import get_args
 
-from ...request import Request
-from ...upstream import Upstream
-from ..methods import Rejected, Unavailable
-from ..provider import Provider
+from ...upstream.client import Upstream
+from ...values.request import Request
+from ..auth.methods import AuthUnavailableError, InvalidTokenError
+from ..auth.provider import Provider
 from ..settings import Algorithm, HostingSettings
 from .grants import challenge_of
 from .people import Account
@@ -38,7 +38,7 @@ class Identity:
     async def verified_account(self, answer: dict[str, str], nonce: str, verifier: str) -> Account:
         provider = self._provider
         if "code" not in answer or answer.get("iss", provider.issuer) not in provider.spellings:
-            raise Rejected("The sign-in was not completed.")
+            raise InvalidTokenError("The sign-in was not completed.")
         form = {
             "grant_type": "authorization_code",
             "code": answer["code"],
@@ -50,7 +50,7 @@ class Identity:
         id_token = str(tokens.get("id_token"))
         claims = await provider.verify(id_token, [self._client_id], get_args(Algorithm))
         if claims.get("nonce") != nonce or claims.get("azp", self._client_id) != self._client_id:
-            raise Rejected("The provider's answer is for another sign-in.")
+            raise InvalidTokenError("The provider's answer is for another sign-in.")
         if "email_verified" not in claims and (
             source := await provider.endpoint("userinfo_endpoint")
         ):
@@ -59,10 +59,10 @@ class Identity:
             claims = more if more.get("sub") == claims.get("sub") else claims
         verified = claims.get("email_verified")
         if not isinstance(claims.get("email"), str) or not (verified is True or verified == "true"):
-            raise Rejected("The provider has not verified this account's email address.")
+            raise InvalidTokenError("The provider has not verified this account's email address.")
         return Account(email=claims["email"], hosted_domain=str(claims.get("hd") or ""))
 
     async def _endpoint(self, name: str) -> str:
         if url := await self._provider.endpoint(name):
             return url
-        raise Unavailable(f"The identity provider has no {name}.")
+        raise AuthUnavailableError(f"The identity provider has no {name}.")

@@ -13,10 +13,10 @@ import aiohttp
 from aiohttp.abc import ResolveResult
 
 from ... import VERSION
-from ...catalog import Json
-from ...errors import Fault
-from ...request import Request
-from ...transport import Transport
+from ...catalog.model import Json
+from ...errors import TransportError
+from ...upstream.transport import Transport
+from ...values.request import Request
 from .forms import MAX_BYTES, OAuthError
 
 _TIMEOUT = 5
@@ -75,7 +75,7 @@ class MetadataDocuments:
                 request = Request("GET", url, headers={"Accept": "application/json"})
                 reply = await transport.exchange(request, MAX_BYTES)
             return reply.json() if reply.status == 200 else None
-        except (Fault, TimeoutError, ValueError, RecursionError):
+        except (TransportError, TimeoutError, ValueError, RecursionError):
             return None
         finally:
             await transport.close()

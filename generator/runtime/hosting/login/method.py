@@ -9,16 +9,16 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ...callers import Caller
-from ...errors import StoreDown
-from ...service import Service
-from ..discovery import document_route, open_route
+from ...errors import StoreUnavailableError
+from ...server.service import Service
+from ...values.caller import Caller
+from ..auth.discovery import document_route, open_route
+from ..auth.methods import AuthUnavailableError, InvalidTokenError
+from ..auth.provider import demand_tls, unverified_issuer
+from ..auth.sealing import Seals
 from ..limits import Limits
-from ..methods import Rejected, Unavailable
-from ..provider import demand_tls, unverified_issuer
-from ..sealing import Seals
 from ..settings import HostingSettings, demand
-from ..stores import SharedStore
+from ..stores.shared import SharedStore
 from .clients import AUTH_METHODS, Clients
 from .forms import NO_STORE, OAuthError
 from .grants import Grants
@@ -35,7 +35,7 @@ class Login:
     def __init__(
         self, service: Service, settings: HostingSettings, store: SharedStore, limits: Limits
     ) -> None:
-        project, upstream = service.calls.project, service.calls.upstream
+        project, upstream = service.pipeline.project, service.pipeline.upstream
         prefix, public_url = service.catalog.prefix, service.settings.public_url
         demand(
             prefix,
@@ -92,7 +92,7 @@ class Login:
         grant = await self._grants.behind(token)
         scopes = self._people.scopes_of(grant).intersection(grant.scopes) if grant else None
         if not grant or not scopes:
-            raise Rejected("The token is unknown, expired or revoked.")
+            raise InvalidTokenError("The token is unknown, expired or revoked.")
         return Caller(
             identity=f"login:{grant.email.lower()}",
             scopes=scopes,
@@ -108,7 +108,7 @@ def _guarded(handler: Handler, answer: Callable[[OAuthError], Response]) -> Hand
             return await handler(request)
         except OAuthError as error:
             return answer(error)
-        except (Unavailable, StoreDown) as outage:
+        except (AuthUnavailableError, StoreUnavailableError) as outage:
             return answer(OAuthError("temporarily_unavailable", str(outage), 503))
 
     return guarded

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urlencode, urlsplit
 
-from ...front_door import LOOPBACK_NAMES
+from ...server.request_checks import LOOPBACK_NAMES
 
 # Strict, so that no browser can read another host in it than we do.
 _URI = re.compile(

@@ -12,11 +12,11 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...project import Project
+from ...config.project import Project
+from ..auth.methods import InvalidTokenError, fingerprint
+from ..auth.sealing import Seals
 from ..limits import Limits
-from ..methods import Rejected, fingerprint
-from ..sealing import Seals
-from ..stores import SharedStore
+from ..stores.shared import SharedStore
 from .clients import Clients, short_id
 from .consent import choices_for
 from .forms import NO_STORE, OAuthError, form_of, parameters_in
@@ -131,7 +131,7 @@ class SignIn:
         pending = self._in_this_browser(found, request)
         try:
             account = await self.identity.verified_account(answer, pending.nonce, pending.verifier)
-        except Rejected as rejection:
+        except InvalidTokenError as rejection:
             return self._denied(pending, str(rejection))
         scopes = [each for each in pending.scopes if each in self.people.scopes_of(account)]
         if not scopes:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import secrets
 from datetime import UTC, datetime, timedelta
 
-from ..methods import fingerprint
-from ..stores import SharedStore
+from ..auth.methods import fingerprint
+from ..stores.shared import SharedStore
 from .people import Account
 
 LIFETIME = timedelta(days=30)

@@ -1,0 +1,1 @@
+"""A generated project on disk: its settings, manifest, changes, and the writer."""

@@ -1,0 +1,95 @@
+"""Works out what a run would change in a folder, and whether it may."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..spec.files import shown
+from .manifest import Manifest, digest, normalised
+
+_MOST_DIFF_LINES = 60
+_WIDEST_COMPARED = 3000
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    old: bytes | None
+    new: bytes | None
+    conflict: str = ""
+    """Why the old content is not ours to replace."""
+
+
+@dataclass
+class Changes:
+    folder: Path
+    manifest: Manifest
+    """As it stands on disk."""
+    items: list[Change] = field(default_factory=list)
+
+    def present(self, path: str) -> bytes | None:
+        try:
+            return (self.folder / path).read_bytes()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            place = FilePlace(shown(self.folder / path))
+            message = f"a file must go here, but: {error.strerror}"
+            raise DiagnosticError("overwrite", place, message, "Move what is in the way.") from None
+
+    def are_intact(self, digests: Mapping[str, str]) -> bool:
+        contents = ((self.present(path), known) for path, known in digests.items())
+        return all(content is not None and digest(content) == known for content, known in contents)
+
+    def put(self, path: str, new: bytes | None, *, ours: bool = False) -> None:
+        """None removes the file. `ours` vouches that nothing of the user's is lost."""
+        old = self.present(path)
+        if old == new or (old is not None and new is not None and digest(old) == digest(new)):
+            return
+        conflict = ""
+        if old is not None and not ours and not self.manifest.is_ours(path, old):
+            recorded = path in self.manifest.generated or path in self.manifest.fetched
+            conflict = "was edited" if recorded else "was not written by xmcpgen"
+        self.items.append(Change(path, old, new, conflict))
+
+    def replace_set(self, recorded: Mapping[str, object], files: Mapping[str, bytes]) -> None:
+        for path, content in files.items():
+            self.put(path, content)
+        for path in recorded.keys() - files.keys():
+            self.put(path, None)
+
+    def report_conflicts(self, diagnostics: Diagnostics, remedy: str) -> None:
+        for change in self.items:
+            if change.conflict:
+                fate = "removed" if change.new is None else "overwritten"
+                place = FilePlace(shown(self.folder / change.path))
+                message = f"this file {change.conflict}, and would be {fate}"
+                diagnostics.error("overwrite", place, message, remedy)
+
+    def difference(self) -> Iterator[str]:
+        for change in self.items:
+            name = shown(self.folder / change.path)
+            if change.old is None or change.new is None:
+                yield f"{name}: {'missing' if change.old is None else 'no longer generated'}"
+                continue
+            lines = list(_unified(change.old, change.new, name))
+            yield from lines[:_MOST_DIFF_LINES]
+            if len(lines) > _MOST_DIFF_LINES:
+                yield f"… and more in {name}"
+
+
+def _unified(old: bytes, new: bytes, name: str) -> Iterator[str]:
+    before, after = (normalised(each).decode(errors="replace").split("\n") for each in (old, new))
+    # difflib is quadratic, so it sees only a window that opens at the first difference.
+    pairs = enumerate(itertools.zip_longest(before, after))
+    start = max(next((at for at, (a, b) in pairs if a != b), 0) - 3, 0)
+    window = slice(start, start + _WIDEST_COMPARED)
+    for line in difflib.unified_diff(before[window], after[window], name, name, lineterm=""):
+        if line.startswith("@@"):
+            line = f"@@ line {start + int(line.split()[1][1:].split(',')[0])} @@"
+        yield line

@@ -1,0 +1,156 @@
+"""Settles what a command works on, from its options and the project's `[tool.xmcpgen]`."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ..compiler.names import PROJECT_NAME
+from ..diagnostics import DiagnosticError, FilePlace
+from ..spec.files import Location, is_url, shown
+
+PYPROJECT = "pyproject.toml"
+DEFAULT_SPEC = "config.json"
+
+
+class Recorded(BaseModel):
+    """`[tool.xmcpgen]`. Its paths are relative to the project."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    name: str | None = Field(
+        None, pattern=f"^{PROJECT_NAME.pattern}$", description="As `--name`. It can't be changed."
+    )
+    spec: str = Field(DEFAULT_SPEC, description="The document's path or URL.")
+    overlays: list[str] = Field([], description="Applied in this order.")
+    all: bool = Field(False, description="As `--all`.")
+    hosting: bool = Field(False, description="As `--hosting`.")
+    templates: str | None = Field(None, description="As `--templates`.")
+    url: str | None = Field(None, description="Where `--refresh` fetches `spec` from.")
+    redirected_to: str | None = Field(
+        None, description="Where that URL last led; references and servers are relative to it."
+    )
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: str
+    overlays: tuple[Path, ...] = ()
+    expose_all: bool = False
+    project: Path | None = None
+    name: str | None = None
+    hosting: bool = False
+    templates: Path | None = None
+    url: str | None = None
+    redirected_to: str | None = None
+    read_paths: set[Path] = field(default_factory=set, compare=False)
+    """Gathers the files that a run reads, for `--watch`."""
+
+    @property
+    def location(self) -> Location:
+        return Location(self.spec, self.redirected_to or self.url)
+
+    def record(self, folder: Path, name: str | None) -> dict[str, object]:
+        def relative(path: Path) -> str:
+            try:
+                return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+            except ValueError:  # On another Windows drive.
+                return path.resolve().as_posix()
+
+        return Recorded(
+            name=name,
+            spec=self.spec if is_url(self.spec) else relative(Path(self.spec)),
+            overlays=list(map(relative, self.overlays)),
+            all=self.expose_all,
+            hosting=self.hosting,
+            templates=relative(self.templates) if self.templates else None,
+            url=self.url,
+            redirected_to=self.redirected_to,
+        ).model_dump()
+
+
+def read_recorded(folder: Path) -> Recorded | None:
+    path = folder / PYPROJECT
+    if not path.is_file():
+        return None
+    try:
+        tools = tomllib.loads(path.read_text("utf-8-sig")).get("tool", {})
+        return Recorded.model_validate(tools["xmcpgen"]) if "xmcpgen" in tools else None
+    except ValidationError as error:
+        first = error.errors()[0]
+        message = f"[tool.xmcpgen] {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        remedy = f"Its keys are: {', '.join(Recorded.model_fields)}."
+        raise DiagnosticError("project", FilePlace(shown(path)), message, remedy) from None
+    except (OSError, ValueError, TypeError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        place = FilePlace(shown(path), int(line[1]) if line else None)
+        raise DiagnosticError("project", place, f"this is not valid TOML: {error}") from None
+
+
+def enclosing_project() -> Path | None:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / PYPROJECT).is_file():
+            return Path(os.path.relpath(folder)) if read_recorded(folder) else None
+    return None
+
+
+def recorded_job(project: Path) -> Job | None:
+    if (recorded := read_recorded(project)) is None:
+        return None
+
+    def beside(name: str) -> Path:
+        return Path(os.path.relpath(project.resolve() / name))
+
+    return Job(
+        spec=recorded.spec if is_url(recorded.spec) else str(beside(recorded.spec)),
+        overlays=tuple(map(beside, recorded.overlays)),
+        expose_all=recorded.all,
+        project=project,
+        name=recorded.name,
+        hosting=recorded.hosting,
+        templates=beside(recorded.templates) if recorded.templates else None,
+        url=recorded.url,
+        redirected_to=recorded.redirected_to,
+    )
+
+
+def resolve_job(
+    spec: str | None, overlays: tuple[Path, ...], expose_all: bool, project: Path | None
+) -> Job:
+    """Overlays hide and guard tools, so they stay unless replaced. `--all` opens, so it doesn't."""
+    if spec and is_url(spec) and "@" in urlsplit(spec.replace("[", "")).netloc:
+        remedy = "Download the document, and give its path."
+        raise DiagnosticError(
+            "unreadable", FilePlace("SPEC"), "a URL can't hold a password", remedy
+        )
+    job = recorded_job(project) if project else None
+    if job is None:
+        if spec is None and not Path(DEFAULT_SPEC).exists():
+            message = f"there is none here, and no {PYPROJECT} with [tool.xmcpgen]"
+            remedy = "Name the OpenAPI document, by its path or URL."
+            raise DiagnosticError("unreadable", FilePlace(DEFAULT_SPEC), message, remedy)
+        return Job(spec or DEFAULT_SPEC, overlays, expose_all, project)
+    if spec is None:
+        known = {each.resolve() for each in job.overlays}
+        added = tuple(each for each in overlays if each.resolve() not in known)
+        return replace(job, overlays=job.overlays + added, expose_all=job.expose_all or expose_all)
+    if not is_same_spec(spec, job):
+        job = replace(job, url=None, redirected_to=None)
+    return replace(job, spec=spec, overlays=overlays or job.overlays, expose_all=expose_all)
+
+
+def is_same_spec(spec: str, job: Job) -> bool:
+    return spec == job.spec or os.path.realpath(spec) == os.path.realpath(job.spec)
+
+
+def project_of(spec: str | None) -> Path | None:
+    """The enclosing project, unless another document than its own is named."""
+    project = enclosing_project()
+    job = recorded_job(project) if project else None
+    return project if job and (spec is None or is_same_spec(spec, job)) else None

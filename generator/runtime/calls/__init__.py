@@ -1,0 +1,1 @@
+"""The steps of a call: policy, validation, hooks and confirmation."""

@@ -1,0 +1,171 @@
+"""Repairs what clients mangle in a call's arguments, then holds them to the exact schema."""
+
+from __future__ import annotations
+
+import copy
+import difflib
+from collections.abc import Iterable
+from decimal import Decimal
+from itertools import islice
+
+from ..catalog.model import Json, Tool
+from ..catalog.portable import shorten_prose
+from ..catalog.schemas import Definitions, validator_for
+from ..errors import InvalidArgumentsError
+from ..values import jsontext
+from .mismatches import Mismatch, Path, find_mismatches
+
+MAX_NESTING = 64
+_REPAIR_ROUNDS = 6
+_MOST_PROBLEMS = 8
+# Room for every value of a long list, such as the time zones.
+_LONGEST_EXPLANATION = 16_000
+
+
+class ArgumentChecker:
+    def __init__(self, tool: Tool, definitions: Definitions) -> None:
+        self._tool, self._definitions = tool, definitions
+        self._names = tool.exact_schema.get("properties", {}).keys()
+        self._aliases = {old: each.name for each in tool.arguments for old in each.aliases}
+        self._validator = validator_for(tool.exact_schema, definitions)
+        body = tool.endpoint.body if tool.endpoint else None
+        is_merge_patch = body is not None and "merge-patch" in body.media_type
+        in_body = {each.name for each in tool.arguments if each.location in ("field", "body")}
+        self._patched = in_body if is_merge_patch else set()
+
+    def check(self, given: dict[str, Json]) -> tuple[dict[str, Json], list[str]]:
+        """Valid arguments under their current names, and the names of those dropped as unset."""
+        arguments = given if self._names >= given.keys() else self._renamed(given)
+        dropped: list[str] = []
+        for attempt in range(_REPAIR_ROUNDS + 1):
+            if not (mismatches := self._mismatches(arguments)):
+                break
+            if attempt == 0:
+                arguments = copy.deepcopy(arguments)
+            if attempt == _REPAIR_ROUNDS or not _repair(arguments, mismatches, dropped):
+                raise self._invalid(map(_explain, mismatches))
+        if dropped and not self._may_drop(arguments):
+            raise self._invalid(
+                f"{name} can't be null or empty. Give it a value, or leave it out if you mean to: "
+                "without it, this write may do something else."
+                for name in dropped
+            )
+        return arguments, dropped
+
+    def _mismatches(self, arguments: dict[str, Json]) -> list[Mismatch]:
+        if jsontext.nests_deeper(arguments, MAX_NESTING):
+            raise self._invalid([f"they nest deeper than {MAX_NESTING} levels"])
+        try:
+            if self._validator.is_valid(arguments):
+                return []
+            found = find_mismatches(self._tool.exact_schema, self._definitions, arguments)
+        except ValueError as error:
+            raise self._invalid([f"they hold a value that is not JSON ({error})"]) from None
+        except RecursionError:
+            raise self._invalid(
+                ["they don't fit the schema, and nest too deeply to say why"]
+            ) from None
+        if not found:
+            raise self._invalid(["they fit more than one of the forms that are allowed"])
+        return [each for each in found if not self._is_removal(arguments, each.path)]
+
+    def _is_removal(self, arguments: Json, path: Path) -> bool:
+        """In a JSON merge patch, null removes a field whatever its type (RFC 7396)."""
+        if not path or path[0] not in self._patched or any(type(step) is int for step in path):
+            return False
+        is_whole_body = len(path) == 1 and any(a.location == "body" for a in self._tool.arguments)
+        return not is_whole_body and _parent(arguments, path)[path[-1]] is None
+
+    def _may_drop(self, remaining: dict[str, Json]) -> bool:
+        """Without its filter a write may reach everything, and without its null, clear nothing."""
+        endpoint = self._tool.endpoint
+        is_post = endpoint is None or endpoint.method == "POST"
+        return self._tool.read_only or (is_post and _has_value(remaining))
+
+    def _renamed(self, given: dict[str, Json]) -> dict[str, Json]:
+        arguments, problems = {}, []
+        for name, value in given.items():
+            current = self._aliases.get(name, name)
+            if current not in self._names:
+                problems.append(self._unknown(name))
+            elif current in arguments:
+                problems.append(f'"{current}" is given twice, once under a former name')
+            arguments[current] = value
+            if len(problems) == _MOST_PROBLEMS:
+                break
+        if problems:
+            raise self._invalid(problems)
+        return arguments
+
+    def _unknown(self, name: str) -> str:
+        name = name[:100]
+        renamed = [a.name for a in self._tool.arguments if a.key == name and not a.fixed]
+        if nearest := renamed or difflib.get_close_matches(name, self._names, 1, 0.5):
+            return f'unknown argument "{name}"; did you mean "{nearest[0]}"?'
+        known = shorten_prose(", ".join(self._names), 600) or "none"
+        return f'unknown argument "{name}"; the arguments are: {known}'
+
+    def _invalid(self, problems: Iterable[str]) -> InvalidArgumentsError:
+        lines = "".join(f"\n- {problem}" for problem in islice(problems, _MOST_PROBLEMS))
+        return InvalidArgumentsError(f"Invalid arguments for {self._tool.name}:{lines}")
+
+
+def _has_value(value: Json) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_value, value.values() if isinstance(value, dict) else value))
+    return value not in (None, "")
+
+
+def _repair(arguments: Json, mismatches: list[Mismatch], dropped: list[str]) -> bool:
+    wanted: dict[Path, frozenset[str]] = {}
+    for mismatch in mismatches:
+        wanted[mismatch.path] = mismatch.types | wanted.get(mismatch.path, frozenset())
+    changed = False
+    for path, types in wanted.items():
+        parent = _parent(arguments, path)
+        if parent is None:
+            continue
+        value = parent[path[-1]]
+        if isinstance(parent, dict) and (value is None or value in ("", "null")):
+            if value == "null" and "null" in types:
+                parent[path[-1]] = None
+            else:
+                del parent[path[-1]]
+                dropped.append(_dotted(path))
+            changed = True
+        elif isinstance(value, str) and (parsed := _from_text(value, types)) is not None:
+            parent[path[-1]] = parsed
+            changed = True
+    return changed
+
+
+def _parent(arguments: Json, path: Path) -> Json:
+    try:
+        for step in path[:-1]:
+            arguments = arguments[step]
+        arguments[path[-1]]
+    except (LookupError, TypeError):
+        return None
+    return arguments
+
+
+def _from_text(text: str, types: frozenset[str]) -> Json:
+    """The value that this text is the JSON of, if the schema wants its type; otherwise None."""
+    value = jsontext.loads(text)
+    if isinstance(value, Decimal):
+        if not value.is_finite() or abs(value.adjusted()) > 300:
+            return None
+        if "number" in types:
+            return value
+        value = int(value) if value == int(value) else None
+    kinds = {dict: ["object"], list: ["array"], bool: ["boolean"], int: ["integer", "number"]}
+    return value if types.intersection(kinds.get(type(value), ())) else None
+
+
+def _dotted(path: Iterable[str | int]) -> str:
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
+
+
+def _explain(mismatch: Mismatch) -> str:
+    place = f"{_dotted(mismatch.path)[-400:]}: " if mismatch.path else ""
+    return place + shorten_prose(mismatch.explanation, _LONGEST_EXPLANATION)

@@ -1,0 +1,59 @@
+"""The server's tools, generated and custom, as each caller may see them."""
+
+from __future__ import annotations
+
+import difflib
+
+from ..catalog.model import Tool
+from ..catalog.schemas import Definitions
+from ..config.project import Project
+from ..errors import ProtocolError, SettingsError
+from ..values.caller import Caller
+from .arguments import ArgumentChecker
+from .policy import Policy
+
+
+class Registry:
+    def __init__(self, project: Project) -> None:
+        self._definitions = project.catalog.definitions
+        self.custom = {each.tool.name: each for each in project.extensions.tools}
+        tools = project.tools
+        self.by_name: dict[str, Tool] = {}
+        for tool in tools:
+            for name in (tool.name, *tool.aliases):
+                if self.by_name.setdefault(name, tool) is not tool:
+                    raise SettingsError(f"Two tools are named {name}. Rename the one in custom.py.")
+        self.exposed = [tool for tool in tools if not tool.internal]
+        self.policy = Policy(project.catalog, project.settings, tools)
+        self.lists_out_of_scope = False
+        self._checkers: dict[str, ArgumentChecker] = {}
+
+    def visible(self, caller: Caller) -> list[Tool]:
+        return [tool for tool in self.exposed if self.shows(tool, caller)]
+
+    def shows(self, tool: Tool, caller: Caller) -> bool:
+        in_scope = self.lists_out_of_scope or not caller.lacks_scope_for(tool)
+        return in_scope and not self.policy.is_removed(tool, caller)
+
+    def lookup(self, name: object, caller: Caller) -> Tool | None:
+        """A removed or internal tool can't be told from one that never was."""
+        tool = self.by_name.get(name) if isinstance(name, str) else None
+        if tool is None or tool.internal or self.policy.is_removed(tool, caller):
+            return None
+        return tool
+
+    def find(self, name: str, caller: Caller) -> Tool:
+        if tool := self.lookup(name, caller):
+            return tool
+        name = name[:100]
+        nearest = difflib.get_close_matches(name, [t.name for t in self.visible(caller)], 1, 0.8)
+        hint = f' Did you mean "{nearest[0]}"?' if nearest else ""
+        raise ProtocolError(f'Unknown tool "{name}".{hint}')
+
+    def definitions(self, tool: Tool) -> Definitions:
+        return self.custom[tool.name].definitions if tool.name in self.custom else self._definitions
+
+    def checker(self, tool: Tool) -> ArgumentChecker:
+        if tool.name not in self._checkers:
+            self._checkers[tool.name] = ArgumentChecker(tool, self.definitions(tool))
+        return self._checkers[tool.name]

@@ -1,0 +1,1 @@
+"""What was decided at generation: the catalog's types, its schemas, and what is published."""

@@ -1,0 +1,186 @@
+"""The catalog: every decision about the tools, made at generation and kept in `tools.json`."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Json: TypeAlias = Any
+Schema: TypeAlias = dict[str, Any]
+Location: TypeAlias = Literal["path", "query", "querystring", "header", "cookie", "field", "body"]
+BodyFormat: TypeAlias = Literal["json", "lines", "form", "multipart", "text", "binary"]
+# OpenAPI's styles, Swagger's `tabDelimited`, `json` for JSON text, and `plain` for a form's default.
+Style: TypeAlias = Literal[
+    "simple", "label", "matrix", "form", "cookie", "deepObject",
+    "spaceDelimited", "pipeDelimited", "tabDelimited", "json", "plain",
+]  # fmt: skip
+SchemeKind: TypeAlias = Literal["bearer", "header", "query", "cookie", "basic"]
+
+FORMAT = 1
+TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+CONFIRMATION_TOKEN = "confirmation_token"
+SELECT = "_select"
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, serialize_by_alias=True)
+
+
+class Argument(Frozen):
+    """Where one value goes in the request, and how it is written there."""
+
+    name: str
+    location: Location
+    key: str
+    style: Style = "form"
+    explode: bool = True
+    reserved: bool = False
+    """Reserved characters are kept; in a path, that is `/`."""
+    quoted: bool = False
+    """It stands between single quotes in the path, as in OData, so its own quotes are doubled."""
+    file: bool = False
+    media_type: str | None = None
+    aliases: tuple[str, ...] = ()
+    default: Json = None
+    """Sent when the caller gives no value."""
+    fixed: bool = False
+    """Not offered to callers: `default` is always sent."""
+
+
+class Body(Frozen):
+    media_type: str
+    format: BodyFormat
+    required: bool = False
+    fields: tuple[Argument, ...] = ()
+    """How to write the members of a form that is given whole."""
+    takes_any_file: bool = False
+    """In this multipart body, a member that `fields` lacks may be a file too."""
+
+
+class Success(Frozen):
+    field: str
+    values: tuple[Json, ...]
+
+
+class Scheme(Frozen):
+    """One way to present a credential. The catalog keys it by its variable's suffix."""
+
+    kind: SchemeKind
+    key: str = "Authorization"
+    prefix: str = ""
+    hint: str = ""
+    token_url: str | None = None
+    """Set where the scheme offers OAuth client credentials."""
+
+
+class Endpoint(Frozen):
+    method: str
+    path: str
+    query: str = ""
+    server: str = ""
+    """Absolute, or relative or templated where the document leaves the host open."""
+    accept: str = "application/json"
+    arguments: tuple[Argument, ...] = ()
+    body: Body | None = None
+    security: tuple[tuple[str, ...], ...] = ()
+    """Alternatives, best first; each names schemes that are needed together.
+
+    Empty for an operation on another host that asks for no credential, and so gets none.
+    """
+    anonymous: bool = False
+    oauth_scopes: tuple[str, ...] = ()
+    success: Success | None = None
+    idempotency_key: str | None = None
+    reply_headers: tuple[str, ...] = ()
+    """Headers to show with a result, besides those that the server shows by itself."""
+    redirect_outcomes: tuple[int, ...] = ()
+    """The 3xx statuses that the document gives as a successful end of the call."""
+
+
+class Tool(Frozen):
+    name: str
+    title: str
+    description: str
+    category: str
+    read_only: bool
+    destructive: bool = False
+    idempotent: bool = False
+    requires_confirmation: bool = False
+    intent_examples: tuple[str, ...] = ()
+    since_version: str | None = None
+    deprecated: bool = False
+    aliases: tuple[str, ...] = ()
+    scopes: tuple[str, ...] = ()
+    internal: bool = False
+    select: bool = False
+    loose: bool = False
+    """Values that fail the schema are sent anyway, except in the path and in headers."""
+    timeout: float = 30
+    resource: str | None = None
+    id_sources: tuple[str, ...] = Field(default=(), alias="finders")
+    """Tools whose replies hold the ids that this one takes, likeliest first."""
+    endpoint: Endpoint | None = None
+    """None for a tool written in Python."""
+    input_schema: Schema
+    """What clients are shown. It is portable, and never narrower than `exact_schema`."""
+    exact_schema: Schema
+    """What validates. Its references point into the catalog's `definitions`."""
+    output_schema: Schema | None = None
+
+    @property
+    def arguments(self) -> tuple[Argument, ...]:
+        return self.endpoint.arguments if self.endpoint else ()
+
+
+class PromptArgument(Frozen):
+    name: str
+    description: str = ""
+    required: bool = False
+
+
+class Prompt(Frozen):
+    name: str
+    title: str | None = None
+    description: str
+    arguments: tuple[PromptArgument, ...] = ()
+    text: str
+
+
+class TokenCheck(Frozen):
+    tool: str
+    scopes_field: str | None = None
+
+
+class Catalog(Frozen):
+    format: int
+    name: str
+    title: str
+    version: str
+    instructions: str | None = None
+    server: str = ""
+    """The server that most tools use."""
+    schemes: dict[str, Scheme] = {}
+    context: tuple[str, ...] = ()
+    token_check: TokenCheck | None = None
+    request_id: str | None = None
+    prompts: tuple[Prompt, ...] = ()
+    tools: tuple[Tool, ...]
+    definitions: dict[str, Schema] = {}
+
+    @property
+    def command(self) -> str:
+        return f"{self.name}-mcp"
+
+    @property
+    def package(self) -> str:
+        return self.command.replace("-", "_")
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.package.upper()}_"
+
+    @property
+    def exposed(self) -> list[Tool]:
+        return [tool for tool in self.tools if not tool.internal]

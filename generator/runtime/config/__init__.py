@@ -1,0 +1,1 @@
+"""What the server starts from: its settings, its variables and `custom.py`."""

@@ -1,0 +1,52 @@
+"""Loads the generated package: its catalog, the user's `custom.py`, and its settings."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from types import ModuleType
+
+from ..catalog.model import Catalog, Tool
+from .custom_tools import Extensions, extensions_in
+from .settings import Settings, load_settings
+from .variables import check_variables
+
+
+@dataclass(frozen=True)
+class Project:
+    catalog: Catalog
+    settings: Settings
+    extensions: Extensions
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [*self.catalog.tools, *(each.tool for each in self.extensions.tools)]
+
+    @property
+    def scopes(self) -> list[str]:
+        needed = (scope for tool in self.tools for scope in tool.scopes)
+        return list(dict.fromkeys(["read", "write", *needed]))
+
+
+def has_hosting() -> bool:
+    return (Path(__file__).parent.parent / "hosting" / "__init__.py").exists()
+
+
+def hosting_module(name: str) -> ModuleType:
+    """By name, because only projects made with --hosting have it, and stdio never needs it."""
+    return importlib.import_module(f"..hosting.{name}", __package__)
+
+
+def load_project(package: str) -> Project:
+    catalog = Catalog.model_validate_json(files(package).joinpath("tools.json").read_bytes())
+    check_variables(catalog)
+    settings = load_settings(Settings, catalog.prefix)
+    extensions = Extensions()
+    if importlib.util.find_spec(f"{package}.custom"):
+        extensions = extensions_in(importlib.import_module(f"{package}.custom"))
+    if extensions.tools:
+        extensions.api = importlib.import_module(f"{package}.api").Api
+    return Project(catalog, settings, extensions)

@@ -1,0 +1,125 @@
+"""The server's settings, read from variables that start with its prefix."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from ..errors import SettingsError
+from ..values.request import HEADER_NAME
+
+
+def from_commas(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith("["):
+        return json.loads(value)
+    return [word.strip() for word in re.split(r"[,\n]", value) if word.strip()]
+
+
+def from_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+def web_address(value: str) -> str:
+    parts = urlsplit(value)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be a URL that starts with http:// or https://")
+    if parts.query or parts.fragment or parts.username or re.search(r"\s", value):
+        raise ValueError("must be a URL with no query, fragment, credentials or spaces")
+    return value
+
+
+def one_line(value: str) -> str:
+    if re.search(r"[\x00-\x1f\x7f]", value):
+        raise ValueError("must be one line of text")
+    return value
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(from_commas)]
+WebAddress = Annotated[str, AfterValidator(web_address)]
+Line = Annotated[str, AfterValidator(one_line)]
+HeaderName = Annotated[str, Field(pattern=f"^{HEADER_NAME.pattern}$")]
+AuthMethod = Literal["keys", "forward", "oauth", "login", "none"]
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_ignore_empty=True, enable_decoding=False, str_strip_whitespace=True, frozen=True
+    )
+
+
+class Settings(Environment):
+    base_url: WebAddress | None = Field(
+        None, description="Replaces every server URL in the document, base path included."
+    )
+    token: Line | None = Field(
+        None, description="The API credential: a token, a key, or user:password.", repr=False
+    )
+    client_id: Line | None = Field(
+        None, description="OAuth client id, where the API offers client credentials."
+    )
+    client_secret: Line | None = Field(None, description="That client's secret.", repr=False)
+    client_token_url: WebAddress | None = Field(
+        None, description="Replaces the document's OAuth token URL."
+    )
+    headers: Annotated[dict[HeaderName, Line], BeforeValidator(from_json)] = Field(
+        {}, description="Headers for every API request, as a JSON object.", repr=False
+    )
+    read_only: bool = Field(False, description="Removes every tool that writes.")
+    tool_allowlist: Words = Field(
+        (), description="Keeps only these tools: names, globs or category:NAME, with commas."
+    )
+    tool_denylist: Words = Field((), description="Removes these tools; written the same way.")
+    confirm: Literal["ask", "strict", "client"] = Field(
+        "ask",
+        description="ask: ask the person, or hand out a token where the client can't. "
+        "strict: refuse such clients. client: leave it to the client.",
+    )
+    tool_mode: Literal["list", "search"] = Field(
+        "list", description="list shows every tool; search shows four that find and call them."
+    )
+    max_result_chars: int = Field(40_000, ge=0, description="Longer results are cut; 0 for no cut.")
+    auth: Annotated[tuple[AuthMethod, ...], BeforeValidator(from_commas)] = Field(
+        (),
+        description="Who may call over HTTP: any of keys, forward, oauth and login, or none. "
+        "Unset, only direct loopback requests are served.",
+    )
+    public_url: WebAddress | None = Field(
+        None, description="The address at which clients reach this server."
+    )
+    allowed_hosts: Words = Field(
+        (), description="Host headers to accept, besides loopback and the public URL's."
+    )
+    allowed_origins: Words = Field(
+        (), description="Origin headers to accept, besides loopback and the public URL's."
+    )
+    max_request_bytes: int = Field(
+        4 * 1024 * 1024, gt=0, description="Larger HTTP requests get 413."
+    )
+
+    @property
+    def public_base(self) -> str:
+        """The public URL is typed with or without /mcp; this is without."""
+        return (self.public_url or "").rstrip("/").removesuffix("/mcp")
+
+
+Loaded = TypeVar("Loaded", bound=Environment)
+
+
+def load_settings(kind: type[Loaded], prefix: str) -> Loaded:
+    options: dict[str, Any] = {"_env_prefix": prefix}
+    try:
+        return kind(**options)
+    except ValidationError as error:
+        # The value stays out of the message: it may be a secret.
+        problems = (
+            f"{prefix}{str(each['loc'][0]).upper()}: {each['msg'].removeprefix('Value error, ')}"
+            for each in error.errors()
+        )
+        raise SettingsError("\n".join(problems)) from None

@@ -1,0 +1,1 @@
+"""The ways in which a caller proves who they are."""

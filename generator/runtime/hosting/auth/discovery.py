@@ -1,0 +1,71 @@
+"""How clients learn to authenticate: challenges, and the metadata of RFC 9728."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from urllib.parse import urlsplit
+
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from ...catalog.model import Json
+from ...config.project import Project
+from .methods import words_of
+
+_RESOURCE = "/.well-known/oauth-protected-resource"
+
+
+def open_route(path: str, method: str, handler: Callable[[Request], Awaitable[Response]]) -> Route:
+    """For endpoints that use no cookies, and that clients in a browser must reach."""
+    cors = Middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"])
+    return Route(path, handler, methods=[method, "OPTIONS"], middleware=[cors])
+
+
+def document_route(path: str, document: Json) -> Route:
+    async def serve(_: Request) -> Response:
+        return JSONResponse(document)
+
+    return open_route(path, "GET", serve)
+
+
+class Discovery:
+    def __init__(self, project: Project, issuers: Sequence[str], scope_map: dict[str, str]) -> None:
+        base = project.settings.public_base
+        self._scope_map, self._realm = scope_map, project.catalog.command
+        self._metadata_url = f"{base}{_RESOURCE}/mcp" if issuers else None
+        self._all_scopes = self._as_issued(project.scopes)
+        document = {
+            "resource": f"{base}/mcp",
+            "resource_name": project.catalog.title,
+            "authorization_servers": list(issuers),
+            "scopes_supported": self._all_scopes,
+            "bearer_methods_supported": ["header"],
+        }
+        own = (_RESOURCE, f"{_RESOURCE}/mcp") if issuers else ()
+        self.routes = [document_route(path, document) for path in own]
+        at_root = f"{_RESOURCE}{urlsplit(base).path}/mcp"
+        self.root_routes = [document_route(at_root, document)] if issuers else []
+
+    def challenge(self, error: str = "", description: str = "", scopes: Sequence[str] = ()) -> str:
+        wanted = self._as_issued(scopes) if scopes else self._metadata_url and self._all_scopes
+        parts = {
+            "realm": self._realm,
+            "error": error,
+            "error_description": description,
+            "scope": " ".join(wanted or ()),
+            "resource_metadata": self._metadata_url,
+        }
+        return "Bearer " + ", ".join(f'{key}="{value}"' for key, value in parts.items() if value)
+
+    def _as_issued(self, scopes: Sequence[str]) -> list[str]:
+        """Clients must ask the provider for its own names."""
+        if not self._scope_map:
+            return list(scopes)
+        return [
+            next(iter(theirs))
+            for scope in scopes
+            if (theirs := [k for k, ours in self._scope_map.items() if scope in words_of(ours)])
+        ]

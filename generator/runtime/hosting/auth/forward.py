@@ -1,0 +1,49 @@
+"""`AUTH=forward`: the caller's own API token, verified by a read of the API."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from ...errors import SettingsError, ToolError
+from ...server.service import Service
+from ...values.caller import ANY_CONTEXT, Caller
+from ...values.jsontext import field_at
+from ..settings import HostingSettings
+from .methods import AuthUnavailableError, InvalidTokenError, RemoteChecks, fingerprint, words_of
+
+
+class Forward:
+    def __init__(self, service: Service, settings: HostingSettings) -> None:
+        if (check := service.catalog.token_check) is None:
+            raise SettingsError(
+                f"{service.catalog.prefix}AUTH=forward needs `token_check` in the document's "
+                "root x-mcp block: the read that verifies a token."
+            )
+        self._upstream, self._scopes_field = service.pipeline.upstream, check.scopes_field
+        self._tool = service.pipeline.registry.by_name[check.tool]
+        self._checks = RemoteChecks(self._check, settings.token_cache_seconds)
+
+    def recognises(self, token: str) -> bool:
+        return True
+
+    async def verify(self, token: str, suspect: Callable[[], bool]) -> Caller:
+        return await self._checks.verify(token, suspect)
+
+    async def _check(self, token: str) -> tuple[Caller, float]:
+        try:
+            reply = await self._upstream.send(self._tool, {}, token)
+        except ToolError as error:
+            raise AuthUnavailableError(f"The token can't be verified. {error}") from None
+        if reply.status == 429 or reply.status >= 500:
+            raise AuthUnavailableError(
+                f"The token can't be verified: the API answered {reply.status}."
+            )
+        # Some APIs answer a bad token with their sign-in page.
+        if reply.failure or reply.media_type == "text/html":
+            raise InvalidTokenError("The API refuses this token.")
+        scopes = None
+        if self._scopes_field:
+            scopes = frozenset(words_of(field_at(reply.exact_json, self._scopes_field)))
+        identity = f"token:{fingerprint(token)[:24]}"
+        return Caller(identity, scopes, context=ANY_CONTEXT, credential=token), math.inf

@@ -1,0 +1,170 @@
+"""An outside OAuth or OpenID Connect provider: its metadata, its keys and its signatures."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import jwt
+
+from ...catalog.model import Json
+from ...errors import SettingsError, TransportError
+from ...server.request_checks import is_loopback
+from ...upstream.client import Upstream
+from ...upstream.client_tokens import post_as_client
+from ...values.reply import Reply
+from ...values.request import Request
+from .methods import AuthUnavailableError, InvalidTokenError
+from .sealing import Claims
+
+logger = logging.getLogger(__name__)
+
+CLOCK_SKEW = 5
+_TIMEOUT = 10
+_KEYS_FRESH_SECONDS = 300
+_KEYS_USABLE_SECONDS = 3600
+# Tokens with made-up key ids must not turn into a flood of fetches.
+_LEAST_PAUSE_SECONDS = 2
+_LARGEST_DOCUMENT = 1024 * 1024
+_REASONS: dict[type[Exception], str] = {
+    jwt.ExpiredSignatureError: "The token has expired.",
+    jwt.InvalidAudienceError: "The token's audience is not this server.",
+    jwt.InvalidIssuerError: "The token is from another issuer.",
+    jwt.MissingRequiredClaimError: "The token lacks an issuer, an audience or an expiry.",
+}
+
+
+def demand_tls(prefix: str, **urls: str | None) -> None:
+    for name, url in urls.items():
+        if url and not url.startswith("https://") and not is_loopback(urlsplit(url).hostname or ""):
+            raise SettingsError(f"{prefix}{name.upper()} must be https, as tokens depend on it.")
+
+
+def unverified_issuer(token: str) -> str | None:
+    try:
+        return str(jwt.decode(token, options={"verify_signature": False}).get("iss"))
+    except jwt.PyJWTError:
+        return None
+
+
+class Provider:
+    def __init__(self, upstream: Upstream, issuer: str, jwks_url: str | None = None) -> None:
+        self._upstream, self._jwks_url = upstream, jwks_url
+        self.issuer = issuer
+        # A trailing slash is easily mistyped, and Google leaves out the scheme.
+        bare = issuer.rstrip("/")
+        self.spellings = [bare, f"{bare}/", bare.removeprefix("https://")]
+        self._metadata: Json = None
+        self._keys: list[Json] = []
+        self._fetched_at = self._tried_at = -float("inf")
+        self._fetching = asyncio.Lock()
+
+    async def endpoint(self, name: str) -> str | None:
+        parts = urlsplit(self.issuer.rstrip("/"))
+        origin = f"{parts.scheme}://{parts.netloc}"
+        for url in (
+            f"{origin}{parts.path}/.well-known/openid-configuration",
+            f"{origin}/.well-known/oauth-authorization-server{parts.path}",
+        ):
+            if self._metadata is None:
+                found = await self.fetch(Request("GET", url))
+                self._metadata = found if found.get("issuer") in self.spellings else None
+        if self._metadata is None:
+            logger.error("%s publishes no metadata under that issuer.", self.issuer)
+            raise AuthUnavailableError("The identity provider's metadata can't be read.")
+        value = self._metadata.get(name)
+        return value if isinstance(value, str) else None
+
+    async def fetch(self, request: Request) -> dict[str, Json]:
+        """The JSON object of a 200 reply; otherwise empty."""
+        try:
+            async with asyncio.timeout(_TIMEOUT):
+                return _object_in(
+                    await self._upstream.transport.exchange(request, _LARGEST_DOCUMENT)
+                )
+        except (TransportError, TimeoutError, ValueError):
+            raise AuthUnavailableError("The identity provider can't be reached.") from None
+
+    async def post(self, url: str, form: dict[str, str], client_id: str, secret: str) -> Json:
+        try:
+            reply = await post_as_client(self._upstream.transport, url, form, client_id, secret)
+        except (TransportError, ValueError):
+            raise AuthUnavailableError("The identity provider can't be reached.") from None
+        if reply.status != 200:
+            logger.error("%s answered HTTP %d.", url, reply.status)
+            raise AuthUnavailableError("The identity provider refused this server's request.")
+        return _object_in(reply)
+
+    async def verify(
+        self, token: str, audience: Sequence[str], algorithms: Sequence[str]
+    ) -> Claims:
+        try:
+            header = jwt.get_unverified_header(token)
+            if header.get("alg") not in algorithms:
+                raise InvalidTokenError("The token is unsigned, or its algorithm is not accepted.")
+            *earlier, last = await self._keys_for(header.get("kid"), header["alg"])
+
+            def decoded(key: jwt.PyJWK) -> Claims:
+                return jwt.decode(
+                    token,
+                    key,
+                    algorithms,
+                    audience=audience,
+                    issuer=self.spellings,
+                    leeway=CLOCK_SKEW,
+                    options={"require": ["exp", "iss", "aud"], "verify_iat": False},
+                )
+
+            for key in earlier:
+                with suppress(jwt.InvalidSignatureError):
+                    return decoded(key)
+            return decoded(last)
+        except jwt.PyJWTError as error:
+            raise InvalidTokenError(_REASONS.get(type(error), "The token is not valid.")) from None
+
+    async def _keys_for(self, key_id: str | None, algorithm: str) -> list[jwt.PyJWK]:
+        def matching() -> list[jwt.PyJWK]:
+            keys = []
+            for key in self._keys:
+                if key_id in (None, key.get("kid")) and key.get("alg", algorithm) == algorithm:
+                    with suppress(jwt.PyJWTError, ValueError, TypeError):
+                        keys.append(jwt.PyJWK(key, algorithm))
+            return keys
+
+        keys = matching()
+        stale = time.monotonic() - self._fetched_at > _KEYS_FRESH_SECONDS
+        if not keys or (stale and not self._fetching.locked()):
+            await self._refresh(wait=not keys)
+            keys = matching()
+        if time.monotonic() - self._fetched_at > _KEYS_USABLE_SECONDS:
+            raise AuthUnavailableError("The identity provider's keys can't be fetched.")
+        if not keys:
+            raise InvalidTokenError("The token is signed with an unknown key.")
+        return keys
+
+    async def _refresh(self, wait: bool) -> None:
+        """Callers that arrive together share one fetch, which starts after they all came."""
+        asked_at = time.monotonic()
+        async with self._fetching:
+            pause = self._tried_at + _LEAST_PAUSE_SECONDS - time.monotonic()
+            if self._tried_at >= asked_at or (pause > 0 and not wait):
+                return
+            await asyncio.sleep(max(pause, 0))
+            self._tried_at = time.monotonic()
+            with suppress(AuthUnavailableError):
+                url = self._jwks_url or await self.endpoint("jwks_uri")
+                keys = (await self.fetch(Request("GET", url))).get("keys") if url else None
+                if isinstance(keys, list):
+                    self._keys = [k for k in keys if isinstance(k, dict) and k.get("use") != "enc"]
+                    self._fetched_at = time.monotonic()
+
+
+def _object_in(reply: Reply) -> dict[str, Json]:
+    with suppress(ValueError, RecursionError):
+        if reply.status == 200 and isinstance(value := reply.json(), dict):
+            return value
+    return {}

@@ -1,0 +1,1 @@
+"""The state that outlives a restart, in SQLite or Redis."""

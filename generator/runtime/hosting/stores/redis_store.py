@@ -1,0 +1,90 @@
+"""The store in Redis, which any number of replicas can share."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.exceptions import RedisError
+
+from ...errors import StoreUnavailableError
+from ..settings import Window
+
+logger = logging.getLogger(__name__)
+
+FORMAT = 1
+_TIMEOUT = 5
+# ARGV holds the cost, then each window's allowance and milliseconds.
+_SPEND = """
+local cost, wait = tonumber(ARGV[1]), 0
+for at, key in ipairs(KEYS) do
+  if tonumber(redis.call('GET', key) or 0) + cost > tonumber(ARGV[2 * at]) then
+    wait = math.max(wait, redis.call('PTTL', key), 1)
+  end
+end
+if wait > 0 then return wait end
+for at, key in ipairs(KEYS) do
+  if redis.call('INCRBY', key, cost) == cost then redis.call('PEXPIRE', key, ARGV[2 * at + 1]) end
+end
+return 0
+"""
+
+
+class RedisStore:
+    place = "Redis"
+
+    def __init__(self, url: str, server: str) -> None:
+        pool = BlockingConnectionPool.from_url(
+            url,
+            decode_responses=True,
+            timeout=_TIMEOUT,
+            socket_timeout=_TIMEOUT,
+            socket_connect_timeout=_TIMEOUT,
+        )
+        self._redis: Any = Redis.from_pool(pool)
+        self._namespace = f"{server}:{FORMAT}:"
+
+    async def put(self, key: str, value: str, lifetime: float | None = None) -> None:
+        expiry = ("PX", int(lifetime * 1000)) if lifetime else ()
+        await self._command("SET", self._namespace + key, value, *expiry)
+
+    async def add(self, key: str, value: str) -> bool:
+        return bool(await self._command("SETNX", self._namespace + key, value))
+
+    async def get(self, key: str) -> str | None:
+        value: str | None = await self._command("GET", self._namespace + key)
+        return value
+
+    async def take(self, key: str) -> str | None:
+        value: str | None = await self._command("GETDEL", self._namespace + key)
+        return value
+
+    async def extend(self, key: str, lifetime: float) -> bool:
+        return bool(await self._command("PEXPIRE", self._namespace + key, int(lifetime * 1000)))
+
+    async def find(self, prefix: str) -> dict[str, str]:
+        start, cursor, records = self._namespace + prefix, None, dict[str, str]()
+        while cursor != 0:
+            cursor, keys = await self._command(
+                "SCAN", cursor or 0, "MATCH", f"{start}*", "COUNT", 1000
+            )
+            values = await self._command("MGET", *keys) if keys else []
+            records.update(zip(keys, values, strict=True))
+        return {key.removeprefix(start): value for key, value in records.items() if value}
+
+    async def spend(self, key: str, cost: int, windows: Sequence[Window]) -> float:
+        keys = [f"{self._namespace}{key}:{window.seconds}" for window in windows]
+        limits = [n for window in windows for n in (window.allowance, window.seconds * 1000)]
+        return float(await self._command("EVAL", _SPEND, len(keys), *keys, cost, *limits)) / 1000
+
+    async def close(self) -> None:
+        await self._redis.aclose()
+
+    async def _command(self, *words: object) -> Any:
+        try:
+            return await self._redis.execute_command(*words)
+        except (RedisError, OSError) as error:
+            logger.error("Redis failed: %s", type(error).__name__)
+            raise StoreUnavailableError from None

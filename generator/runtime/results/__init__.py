@@ -1,0 +1,1 @@
+"""Turns a reply into a tool result that a model can take in."""

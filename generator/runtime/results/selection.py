@@ -1,0 +1,136 @@
+"""The `_select` argument: a JMESPath expression that picks from a reply."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable
+from decimal import Decimal
+
+import jmespath
+from jmespath.functions import Functions
+from jmespath.visitor import TreeInterpreter
+
+from ..catalog.model import SELECT, Json
+from ..errors import InvalidArgumentsError
+from ..values.raw_json import RawJson
+
+_LONGEST = 1000
+# `[@,@] | [@,@] | …` doubles its input at each step.
+_MOST_GROWTH = 200
+# What an expression may build on the way, in bytes: this many times the reply, within bounds.
+ROOM_FACTOR = 20
+_LEAST_ROOM = 1024 * 1024
+MAX_BUILT_BYTES = 96 * 1024 * 1024
+_BUILDING = frozenset({
+    "flatten", "projection", "filter_projection", "value_projection", "slice",
+    "multi_select_list", "multi_select_dict", "function_expression",
+})  # fmt: skip
+
+
+def compile_selection(expression: Json) -> Callable[[RawJson], RawJson]:
+    """A function from a reply to the picked value, which raises ValueError if it can't pick."""
+    try:
+        if not isinstance(expression, str) or len(expression) > _LONGEST:
+            raise ValueError(f"it must be text of at most {_LONGEST} characters")
+        compiled = jmespath.compile(expression)
+        if _growth(compiled.parsed) > _MOST_GROWTH:
+            raise ValueError(f"it could make the reply over {_MOST_GROWTH} times larger")
+    except (ValueError, RecursionError) as error:
+        raise InvalidArgumentsError(
+            f"{SELECT} is not a usable JMESPath expression: {error}."
+        ) from None
+
+    def pick(reply: RawJson) -> RawJson:
+        room = min(_LEAST_ROOM + ROOM_FACTOR * len(reply.data), MAX_BUILT_BYTES)
+        interpreter = _BoundedInterpreter(room)
+        try:
+            # With a hook, the parser lets other threads run between objects.
+            value = json.loads(reply.text, parse_float=_number, object_hook=lambda each: each)
+            picked = interpreter.visit(compiled.parsed, value)
+            interpreter.spend_on_text_of(picked)
+            return RawJson.of(picked)
+        except (TypeError, ArithmeticError, RecursionError) as error:
+            raise ValueError(str(error)) from None
+
+    return pick
+
+
+class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
+    """Counts what an expression builds, and stops before that outgrows the room."""
+
+    def __init__(self, room: int) -> None:
+        super().__init__()
+        self._room, self._functions = room, Functions()
+
+    def visit(self, node: Json, *values: Json, **_: Json) -> Json:
+        result = super().visit(node, *values)
+        if node["type"] in _BUILDING and isinstance(result, dict | list):
+            # Inner lists count too, since the next step may flatten them.
+            inner = sum(len(each) for each in result if isinstance(each, list))
+            self._spend((64 if isinstance(result, dict) else 8) * (len(result) + inner))
+        return result
+
+    def visit_function_expression(self, node: Json, value: Json) -> Json:
+        arguments = [self.visit(child, value) for child in node["children"]]
+        match node["value"], arguments:
+            case "join", [str() as separator, list() as texts]:
+                self._spend(len(separator) * len(texts))
+                self.spend_on_text_of(texts)
+            case "to_string", [argument] if not isinstance(argument, str):
+                self.spend_on_text_of(argument)
+                text = RawJson.of(argument).text
+                # Escapes double each time that a text is written inside another.
+                self._spend(2 * text.count("\\"))
+                return text
+            case "reverse", [str() as text]:
+                self._spend(len(text))
+        return self._functions.call_function(node["value"], arguments)
+
+    def spend_on_text_of(self, value: Json) -> None:
+        """A part that stands many times in the value is written many times."""
+        pending = [value]
+        while pending:
+            part = pending.pop()
+            if isinstance(part, dict):
+                self._spend(sum(map(len, part)) + 4 * len(part))
+                pending += part.values()
+            elif isinstance(part, list):
+                self._spend(2 + len(part))
+                pending += part
+            else:
+                self._spend(len(part) if isinstance(part, str) else len(str(part)))
+
+    def _spend(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise ValueError("it builds far more than the reply holds")
+
+
+def _number(text: str) -> float | Decimal:
+    """JMESPath's functions take only floats, which serve unless they would lose a digit."""
+    value = float(text)
+    return (
+        value if math.isfinite(value) and Decimal(repr(value)) == Decimal(text) else Decimal(text)
+    )
+
+
+def _growth(node: Json) -> int:
+    """How many copies of its input the expression can yield. Checks its functions on the way."""
+    if not isinstance(node, dict):
+        return 1
+    if node["type"] == "function_expression":
+        _check_function(node["value"], len(node["children"]))
+    growths = [_growth(child) for child in node["children"]]
+    if node["type"] in ("multi_select_list", "multi_select_dict", "function_expression"):
+        return sum(growths) or 1
+    return math.prod(growths)
+
+
+def _check_function(name: str, given: int) -> None:
+    table: Json = vars(Functions)["FUNCTION_TABLE"]
+    if name not in table:
+        raise ValueError(f"there is no function {name}()")
+    signature = table[name]["signature"]
+    if given < len(signature) or (given > len(signature) and not signature[-1].get("variadic")):
+        raise ValueError(f"{name}() takes {len(signature)} argument(s)")

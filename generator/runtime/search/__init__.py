@@ -1,0 +1,1 @@
+"""The index that finds tools for a request."""

@@ -1,0 +1,1 @@
+"""Speaks MCP on stdio and HTTP: tool modes, resources and prompts."""

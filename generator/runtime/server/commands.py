@@ -1,0 +1,68 @@
+"""The `list` and `call` commands, for trying the server without a client."""
+
+from __future__ import annotations
+
+import sys
+
+from ..calls.confirmation import ConfirmationChannel
+from ..calls.pipeline import Pipeline
+from ..catalog.model import Json, Tool
+from ..config.project import Project
+from ..errors import InvalidArgumentsError, RefusedError
+from ..store import MemoryStore
+from ..values import jsontext
+from ..values.caller import LOCAL, RequestContext
+
+
+def list_tools(project: Project) -> None:
+    tools = Pipeline(project, MemoryStore()).registry.visible(LOCAL)
+    width = max((len(tool.name) for tool in tools), default=0)
+    for tool in tools:
+        kind = "confirm" if tool.requires_confirmation else "read" if tool.read_only else "write"
+        print(f"{tool.name:{width}}  {kind:7}  {tool.title}")
+
+
+async def call_tool(project: Project, name: str, text: str, dry_run: bool) -> int:
+    given = jsontext.loads(text)
+    if not isinstance(given, dict):
+        raise InvalidArgumentsError("""The arguments must be a JSON object, such as '{"id": 1}'.""")
+    pipeline = Pipeline(project, MemoryStore())
+    tool = pipeline.registry.find(name, LOCAL)
+    if dry_run:
+        await _show_request(pipeline, tool, given)
+        return 0
+
+    async def ask(question: str) -> bool:
+        if not sys.stdin.isatty():
+            raise RefusedError(
+                f"{tool.name} needs confirmation. Run this in a terminal, or "
+                f"set {project.catalog.prefix}CONFIRM=client."
+            )
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    try:
+        result = await pipeline.call(tool, given, RequestContext(), ConfirmationChannel(ask=ask))
+    finally:
+        await pipeline.upstream.close()
+    if result.first:
+        shown = result.first.get("text", f"({result.media_type}, not shown)")
+        print(shown, file=sys.stdout if result.status else sys.stderr)
+    for note in result.notes:
+        print(note, file=sys.stderr)
+    return int(result.is_error)
+
+
+async def _show_request(pipeline: Pipeline, tool: Tool, given: dict[str, Json]) -> None:
+    arguments = (await pipeline.prepare(tool, given, LOCAL)).action.arguments
+    if tool.endpoint is None:
+        print(f"{tool.name}({jsontext.dumps(arguments)}) is written in Python, and was not run.")
+        return
+    # The stand-in lets a request be seen before any credential is set.
+    signed = pipeline.upstream.credentials.secrets or tool.endpoint.anonymous
+    request = pipeline.upstream.preview(tool, arguments, None if signed else "stand-in")
+    print(request.method, request.url)
+    for name, value in request.all_headers().items():
+        print(f"{name}: {value}")
+    if request.body is not None:
+        print(f"\n{request.body.decode(errors='backslashreplace')}")

@@ -1,0 +1,218 @@
+"""Connects the service to the MCP SDK, in both eras of the protocol."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from opentelemetry import trace
+
+from ..calls.confirmation import (
+    NO_CHANNEL,
+    CannotConfirmError,
+    ConfirmationChannel,
+    InputRequiredError,
+)
+from ..catalog.model import Json
+from ..errors import ProtocolError, RefusedError, ToolError
+from ..results.blocks import Result, error_result
+from ..values.caller import SCOPE_KEY, RequestContext
+from .prompts import filled_prompt, listed_prompt
+from .service import Service
+
+Context = ServerRequestContext[Any, Any]
+Handler = Callable[[Context, Any], Awaitable[Json]]
+
+_PROGRESS_SECONDS = 1.0
+_QUESTION_KEY = "confirmation"
+_FORM = {
+    "type": "object",
+    "properties": {"confirm": {"type": "boolean", "title": "Yes, go ahead"}},
+    "required": ["confirm"],
+}
+_NEEDS_FORMS: Json = {"requiredCapabilities": {"elicitation": {"form": {}}}}
+# Lists differ from caller to caller.
+_UNCACHED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+
+
+def create_server(service: Service) -> Server[Any]:
+    catalog, handlers = service.catalog, _Handlers(service)
+
+    @asynccontextmanager
+    async def lifespan(running: Server[Any]) -> AsyncIterator[None]:
+        # The SDK's only middleware makes spans, which cost a twentieth of a call if nobody listens.
+        if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+            running.middleware.clear()
+        try:
+            yield
+        finally:
+            await service.pipeline.upstream.close()
+
+    server: Server[Any] = Server(
+        catalog.command,
+        version=catalog.version,
+        title=catalog.title,
+        instructions=catalog.instructions,
+        lifespan=lifespan,
+        # No argument is mirrored in a header; without this the SDK lists all tools on each call.
+        get_tool_input_schema=lambda name: None,
+    )
+    routes: dict[str, tuple[type[types.RequestParams], Handler]] = {
+        "tools/list": (types.PaginatedRequestParams, handlers.list_tools),
+        "tools/call": (types.CallToolRequestParams, handlers.call_tool),
+    }
+    if service.resources.served:
+        routes["resources/list"] = (types.PaginatedRequestParams, handlers.list_resources)
+        routes["resources/templates/list"] = (types.PaginatedRequestParams, handlers.list_templates)
+        routes["resources/read"] = (types.ReadResourceRequestParams, handlers.read_resource)
+    if catalog.prompts:
+        routes["prompts/list"] = (types.PaginatedRequestParams, handlers.list_prompts)
+        routes["prompts/get"] = (types.GetPromptRequestParams, handlers.get_prompt)
+    for method, (params_type, handler) in routes.items():
+        server.add_request_handler(method, params_type, _with_errors(handler))
+    return server
+
+
+def _with_errors(handler: Handler) -> Handler:
+    async def guarded(context: Context, params: Any) -> Json:
+        try:
+            return await handler(context, params)
+        except ProtocolError as error:
+            request_context = _request_context(context)
+            request_context.outcome = (
+                "refused"
+                if request_context.outcome in (None, "cancelled")
+                else request_context.outcome
+            )
+            uri = getattr(params, "uri", None)
+            raise MCPError(types.INVALID_PARAMS, str(error), uri and {"uri": uri}) from None
+        except ToolError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+
+    return guarded
+
+
+class _Handlers:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    async def list_tools(self, context: Context, _: object) -> Json:
+        return {"tools": self._service.tools.listing(_request_context(context).caller), **_UNCACHED}
+
+    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
+        request_context, channel = _request_context(context), _confirmation_channel(context, params)
+        calling = self._service.tools.call(
+            params.name, params.arguments or {}, request_context, channel
+        )
+        try:
+            result = await _with_progress(context, calling)
+        except InputRequiredError as question:
+            request_context.outcome = "unconfirmed"
+            form = {"mode": "form", "message": question.message, "requestedSchema": _FORM}
+            return {
+                "resultType": "input_required",
+                "inputRequests": {_QUESTION_KEY: {"method": "elicitation/create", "params": form}},
+                "requestState": question.state,
+            }
+        except CannotConfirmError as refusal:
+            request_context.outcome = "refused"
+            if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                code = types.MISSING_REQUIRED_CLIENT_CAPABILITY
+                raise MCPError(code, str(refusal), _NEEDS_FORMS) from None
+            result = error_result(str(refusal))
+        content = result.content
+        if context.protocol_version < "2025-03-26":
+            content = [_without_audio(block, params.name) for block in content]
+        answer = {"resultType": "complete", "content": content, "isError": result.is_error}
+        if result.structured is not None:
+            answer["structuredContent"] = result.structured
+        return answer
+
+    async def list_resources(self, context: Context, _: object) -> Json:
+        listing = self._service.resources.listing(_request_context(context).caller, templates=False)
+        return {"resources": listing, **_UNCACHED}
+
+    async def list_templates(self, context: Context, _: object) -> Json:
+        listing = self._service.resources.listing(_request_context(context).caller, templates=True)
+        return {"resourceTemplates": listing, **_UNCACHED}
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> Json:
+        contents = await self._service.resources.read(params.uri, _request_context(context))
+        return {"contents": contents, **_UNCACHED}
+
+    async def list_prompts(self, context: Context, _: object) -> Json:
+        return {"prompts": list(map(listed_prompt, self._service.catalog.prompts)), **_UNCACHED}
+
+    async def get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> Json:
+        filled = filled_prompt(self._service.catalog.prompts, params.name, params.arguments or {})
+        _request_context(context).outcome = "ok"
+        return {"resultType": "complete", **filled}
+
+
+def _request_context(context: Context) -> RequestContext:
+    # Over HTTP a missing visit is a fault, never a local caller.
+    request_context: RequestContext = (
+        RequestContext() if context.request is None else context.request.scope[SCOPE_KEY]
+    )
+    return request_context
+
+
+def _confirmation_channel(
+    context: Context, params: types.CallToolRequestParams
+) -> ConfirmationChannel:
+    capabilities = context.session.client_capabilities
+    elicitation = capabilities.elicitation if capabilities else None
+    if elicitation is None or (elicitation.form is None and elicitation.url is not None):
+        return NO_CHANNEL
+    if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        answer = (params.input_responses or {}).get(_QUESTION_KEY)
+        agreed = _agrees(answer) if isinstance(answer, types.ElicitResult) else None
+        return ConfirmationChannel(answers_on_retry=True, state=params.request_state, agreed=agreed)
+
+    async def ask(message: str) -> bool:
+        try:
+            return _agrees(await context.session.elicit_form(message, _FORM, context.request_id))
+        except (MCPError, ValueError):
+            raise RefusedError(
+                "Nothing was done: the client failed to ask for confirmation."
+            ) from None
+
+    return ConfirmationChannel(ask=ask) if context.session.can_send_request else NO_CHANNEL
+
+
+def _agrees(answer: types.ElicitResult) -> bool:
+    return answer.action == "accept" and (answer.content or {}).get("confirm") is True
+
+
+async def _with_progress(context: Context, calling: Awaitable[Result]) -> Result:
+    if not context.meta or context.meta.get("progress_token") is None:
+        return await calling
+
+    async def report() -> None:
+        for seconds in itertools.count(1):
+            await asyncio.sleep(_PROGRESS_SECONDS)
+            await context.session.report_progress(seconds, message=f"Waiting for {seconds} s")
+
+    reporting = asyncio.create_task(report())
+    try:
+        return await calling
+    finally:
+        reporting.cancel()
+
+
+def _without_audio(block: Json, tool: str) -> Json:
+    """The oldest revision has no audio block."""
+    if block["type"] != "audio":
+        return block
+    resource = {"uri": f"reply:///{tool}", "mimeType": block["mimeType"], "blob": block["data"]}
+    return {"type": "resource", "resource": resource}

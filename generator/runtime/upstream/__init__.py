@@ -1,0 +1,1 @@
+"""Calls the API: the request, credentials, retries and the reply."""

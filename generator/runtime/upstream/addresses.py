@@ -1,0 +1,58 @@
+"""Decides where requests go."""
+
+from __future__ import annotations
+
+from urllib.parse import quote, urljoin, urlsplit
+
+from ..catalog.model import Catalog
+from ..config.settings import Settings, web_address
+from ..config.variables import host_variables, read_variable
+from ..errors import NotSentError
+
+
+def origin_of(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def is_complete(server: str) -> bool:
+    return server.startswith(("http://", "https://")) and "{" not in server
+
+
+class Addresses:
+    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+        self._catalog, self._settings = catalog, settings
+        self._by_host = {
+            server: read_variable(catalog.prefix + variable, web_address)
+            for server, variable in host_variables(catalog).items()
+        }
+        self._known: dict[str, str] = {}
+
+    def base_url(self, server: str) -> str:
+        if server not in self._known:
+            chosen = self._by_host.get(server) or self._settings.base_url or server
+            if not is_complete(chosen):
+                given = f'gives only "{server}"' if server else "names no server"
+                raise NotSentError(
+                    f"Set {self._catalog.prefix}BASE_URL to the API's address, base path "
+                    f"included: its document {given}."
+                )
+            self._known[server] = quote(chosen.rstrip("/"), safe="/:@[]!$&'()*+,;=%")
+        return self._known[server]
+
+    def token_url(self, declared: str, server: str) -> str:
+        """A token URL on the API's host moves with it, so a sandbox never reaches production."""
+        if self._settings.client_token_url:
+            return self._settings.client_token_url
+        base = self.base_url(server)
+        url = urljoin(f"{base}/", declared)
+        if base == server.rstrip("/") or origin_of(url) == origin_of(base):
+            return url
+        if is_complete(server) and url.startswith(server.rstrip("/") + "/"):
+            return base + url.removeprefix(server.rstrip("/"))
+        if is_complete(server) and origin_of(url) == origin_of(server):
+            return urljoin(base, urlsplit(url).path)
+        raise NotSentError(
+            f"The API's address is replaced, so set {self._catalog.prefix}CLIENT_TOKEN_URL too "
+            f"(the document's is {declared})."
+        )

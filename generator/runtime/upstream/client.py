@@ -1,0 +1,128 @@
+"""The API: signs a tool's request, has it delivered, and judges the reply."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from .. import VERSION
+from ..catalog.model import Catalog, Endpoint, Json, Scheme, Tool
+from ..config.settings import Settings
+from ..errors import NotSentError
+from ..values.reply import Reply
+from ..values.request import Request
+from .addresses import Addresses
+from .credentials import Credentials, attach
+from .delivery import Deadline, deliver
+from .outcome import judged
+from .redaction import MASK, redactor_for
+from .request_builder import build_request
+from .workload import MAX_LARGE_REPLIES, ReplySlot, off_loop
+
+if TYPE_CHECKING:
+    from .client_tokens import ClientTokens
+    from .transport import Transport
+
+
+class Upstream:
+    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+        self._catalog, self._settings = catalog, settings
+        self.addresses = Addresses(catalog, settings)
+        self.credentials = Credentials(catalog, settings)
+        self._query_keys = tuple(s.key for s in catalog.schemes.values() if s.kind == "query")
+        self._slots = asyncio.Semaphore(MAX_LARGE_REPLIES)
+
+    # aiohttp takes a fifth of a second to import, which listing tools doesn't need.
+    @cached_property
+    def transport(self) -> Transport:
+        from .transport import Transport
+
+        return Transport(f"{self._catalog.command}/{VERSION}")
+
+    @cached_property
+    def _client_tokens(self) -> ClientTokens:
+        from .client_tokens import ClientTokens
+
+        client_id, secret = self._settings.client_id or "", self._settings.client_secret or ""
+        return ClientTokens(self.transport, self._catalog.prefix, client_id, secret)
+
+    async def close(self) -> None:
+        if "transport" in vars(self):
+            await self.transport.close()
+
+    def reply_slot(self) -> ReplySlot:
+        """To be held for as long as the reply is."""
+        return ReplySlot(self._slots)
+
+    def preview(self, tool: Tool, arguments: dict[str, Json], own: str | None) -> Request:
+        """The request with its credentials masked. Raises whatever would stop it being sent."""
+        endpoint, request = self._unsigned(tool, arguments)
+        for name in request.headers.keys() & self.credentials.secret_headers.keys():
+            request.headers[name] = MASK
+        request.cookies = [MASK if c in self.credentials.secrets else c for c in request.cookies]
+        for credential in self.credentials.choose(endpoint, own):
+            attach(request, credential.scheme, MASK)
+        return request
+
+    async def send(
+        self, tool: Tool, arguments: dict[str, Json], own: str | None, slot: ReplySlot | None = None
+    ) -> Reply:
+        """`own` is the caller's API credential, if it has one."""
+        send_once = partial(
+            self._send_once, tool, arguments, own, slot, Deadline.after(tool.timeout)
+        )
+        reply, fetched = await send_once()
+        if fetched and reply.status == 401:
+            self._client_tokens.forget(fetched)
+            if tool.read_only:
+                reply, fetched = await send_once()
+        secrets = self.credentials.secrets.union(filter(None, (own, fetched)))
+        redactor = redactor_for(secrets, self._query_keys)
+        return await off_loop(len(reply.body), lambda: judged(redactor.reply(reply), tool))
+
+    async def _send_once(
+        self,
+        tool: Tool,
+        arguments: dict[str, Json],
+        own: str | None,
+        slot: ReplySlot | None,
+        deadline: Deadline,
+    ) -> tuple[Reply, str | None]:
+        endpoint, request = self._unsigned(tool, arguments)
+        unsigned_pairs, fetched = len(request.query), None
+        for credential in self.credentials.choose(endpoint, own):
+            if (value := credential.value) is None:
+                value = fetched = await self._client_token(endpoint, credential.scheme, deadline)
+            attach(request, credential.scheme, value)
+        reply = await deliver(
+            partial(self.transport.exchange, slot=slot),
+            request,
+            deadline=deadline,
+            writes=not tool.read_only,
+            repeatable=tool.read_only or bool(arguments.get(endpoint.idempotency_key or "")),
+            key_pairs=request.query[unsigned_pairs:],
+        )
+        return reply, fetched
+
+    async def _client_token(self, endpoint: Endpoint, scheme: Scheme, deadline: Deadline) -> str:
+        url = self.addresses.token_url(scheme.token_url or "", endpoint.server)
+        try:
+            async with asyncio.timeout_at(deadline.at):
+                return await self._client_tokens.token(url, endpoint.oauth_scopes)
+        except TimeoutError:
+            reason = f"the token endpoint timed out after {deadline.seconds:g} s"
+            raise NotSentError(f"No access token: {reason}.") from None
+
+    def _unsigned(self, tool: Tool, arguments: dict[str, Json]) -> tuple[Endpoint, Request]:
+        endpoint = tool.endpoint
+        assert endpoint is not None
+        request = build_request(tool, self.addresses.base_url(endpoint.server), arguments)
+        for name, value in self._settings.headers.items():
+            if not endpoint.security and name in self.credentials.secret_headers:
+                continue
+            if name.lower() == "cookie":
+                request.cookies.append(value)
+            else:
+                request.set_header(name, value)
+        return endpoint, request

@@ -1,0 +1,115 @@
+"""Gets a request answered within its time: retries and redirects, where they are safe."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
+from urllib.parse import urljoin, urlsplit
+
+from ..errors import UNKNOWN_OUTCOME, NotSentError, ToolError, TransportError, UnknownOutcomeError
+from ..values.reply import Reply
+from ..values.request import Request
+from .addresses import origin_of
+
+ATTEMPTS = 3
+_MOST_REDIRECTS = 5
+_FIRST_PAUSE = 0.2
+_PASSING_STATUSES = (429, 502, 503, 504)
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+Exchange = Callable[[Request], Awaitable[Reply]]
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """When a call's time is up, by the event loop's clock."""
+
+    seconds: float
+    at: float
+
+    @classmethod
+    def after(cls, seconds: float) -> Deadline:
+        return cls(seconds, asyncio.get_running_loop().time() + seconds)
+
+    def leaves_time_for(self, pause: float) -> bool:
+        return asyncio.get_running_loop().time() + pause + _FIRST_PAUSE < self.at
+
+
+async def deliver(
+    exchange: Exchange,
+    request: Request,
+    *,
+    deadline: Deadline,
+    writes: bool,
+    repeatable: bool,
+    key_pairs: list[str],
+) -> Reply:
+    """`key_pairs` are the query's credentials, which a redirect within the origin keeps."""
+    arrived, attempt = False, 0
+    while True:
+        attempt += 1
+        pause = _FIRST_PAUSE * 2 ** (attempt - 1)
+        again = repeatable and attempt < ATTEMPTS
+        try:
+            async with asyncio.timeout_at(deadline.at):
+                reply = await exchange(request)
+                if not writes and reply.status in _REDIRECTS:
+                    reply = await _follow(exchange, request, reply, key_pairs)
+        except TimeoutError:
+            raise _failure(f"it timed out after {deadline.seconds:g} s", writes, True) from None
+        except TransportError as fault:
+            arrived = arrived or fault.sent
+            if fault.lasting or not again or not deadline.leaves_time_for(pause):
+                raise _failure(str(fault), writes, arrived) from None
+        else:
+            pause = max(pause, _retry_after(reply))
+            passing = reply.status in _PASSING_STATUSES
+            if not (again and passing and deadline.leaves_time_for(pause)):
+                # Whatever this attempt says, an earlier one may have gone through.
+                return replace(reply, outcome_unknown=True) if writes and arrived else reply
+            arrived = arrived or reply.status != 429
+        await asyncio.sleep(pause)
+
+
+async def _follow(exchange: Exchange, request: Request, reply: Reply, keys: list[str]) -> Reply:
+    for _ in range(_MOST_REDIRECTS):
+        if reply.status not in _REDIRECTS or "location" not in reply.headers:
+            break
+        try:
+            target = urljoin(request.url, reply.headers["location"].replace(" ", "%20"))
+            if origin_of(target) != origin_of(request.url) or urlsplit(target).username:
+                break
+        except ValueError:
+            break
+        address, _, query = target.partition("#")[0].partition("?")
+        pairs = query.split("&") if query else []
+        pairs += [pair for pair in keys if pair not in pairs]
+        if reply.status == 303 and request.body is not None:
+            headers = {k: v for k, v in request.headers.items() if k != "Content-Type"}
+            request = Request("GET", address, pairs, headers, request.cookies)
+        else:
+            request = Request(
+                request.method, address, pairs, request.headers, request.cookies, request.body
+            )
+        reply = await exchange(request)
+    return reply
+
+
+def _retry_after(reply: Reply) -> float:
+    value = reply.headers.get("retry-after", "0")
+    try:
+        if value.replace(".", "", 1).isdecimal():
+            return float(value)
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return 0
+
+
+def _failure(reason: str, writes: bool, arrived: bool) -> ToolError:
+    message = f"The API call failed: {reason}."
+    if writes and arrived:
+        return UnknownOutcomeError(f"{message} {UNKNOWN_OUTCOME}")
+    return ToolError(message) if arrived else NotSentError(message)

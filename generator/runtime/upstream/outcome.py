@@ -1,0 +1,54 @@
+"""Judges whether a reply is a success."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..catalog.model import Tool
+from ..values import jsontext
+from ..values.raw_json import stops_early
+from ..values.reply import Reply
+
+
+def judged(reply: Reply, tool: Tool) -> Reply:
+    """The reply with its failure set, if it is one."""
+    if not 200 <= reply.status < 300:
+        failure: str | None = f"The API answered HTTP {reply.status}."
+        # A 303 is how many APIs say that a write is done.
+        unsure = reply.status >= 500 or (
+            reply.status in (301, 302, 303) and "location" in reply.headers
+        )
+    elif failure := _unreadable(reply, tool):
+        unsure = True
+    else:
+        failure, unsure = _reported_failure(reply, tool), False
+    if failure is None:
+        return replace(reply, outcome_unknown=False) if reply.outcome_unknown else reply
+    unknown = not tool.read_only and (unsure or reply.outcome_unknown)
+    return replace(reply, failure=failure, outcome_unknown=unknown)
+
+
+def _unreadable(reply: Reply, tool: Tool) -> str | None:
+    if not reply.body or reply.raw_json or tool.endpoint is None:
+        return None
+    is_json = reply.media_type.endswith(("/json", "+json"))
+    is_lines = reply.media_type.endswith(("ndjson", "jsonl", "jsonlines"))
+    last = reply.utf8.rstrip().rpartition(b"\n")[2] if is_lines else reply.utf8
+    if (is_json or is_lines or not reply.media_type) and stops_early(last):
+        return f"HTTP {reply.status}, but the reply's JSON stops in the middle: it is incomplete."
+    # A download has no envelope, but a maintenance page or a broken reply is no success.
+    is_page = reply.media_type.endswith("html") and "html" not in tool.endpoint.accept
+    if tool.endpoint.success and (is_page or is_json):
+        return f"HTTP {reply.status}, but the reply is not JSON, so success is unconfirmed."
+    return None
+
+
+def _reported_failure(reply: Reply, tool: Tool) -> str | None:
+    rule = tool.endpoint and tool.endpoint.success
+    if not rule or reply.raw_json is None or reply.raw_json.kind != "object":
+        return None
+    found = reply.field(rule.field)
+    if any(jsontext.same(found, each) for each in rule.values):
+        return None
+    shown = "missing" if found is jsontext.MISSING else jsontext.dumps(found)[:200]
+    return f"The API reported a failure under HTTP {reply.status}: {rule.field} is {shown}."

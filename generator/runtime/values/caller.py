@@ -1,0 +1,58 @@
+"""Who is calling, and what is learnt about their call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from ..catalog.model import Tool
+
+ANY = "*"
+ANY_CONTEXT = {ANY: (ANY,)}
+SCOPE_KEY = "mcp.request_context"
+
+
+def with_implied_scopes(scopes: Iterable[str]) -> frozenset[str]:
+    """Whoever may write may also read."""
+    given = frozenset(scopes)
+    return given | {"read"} if "write" in given else given
+
+
+@dataclass(frozen=True)
+class Caller:
+    identity: str
+    scopes: frozenset[str] | None = None
+    """None where only the API decides what the caller may do."""
+    tools: tuple[str, ...] = ()
+    """Patterns of the only tools that the caller may use; empty for all."""
+    context: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The values granted for each pinned argument. `*` as a name or value stands for any."""
+    credential: str | None = field(default=None, repr=False)
+    """The caller's own API credential, sent in place of the server's."""
+    shares_credential: bool = False
+    """The server's credential is meant for this caller, so the hook isn't asked for another."""
+    client: str | None = None
+    read_only: bool = False
+    """The person granted no more, whatever the scopes would allow."""
+
+    def lacks_scope_for(self, tool: Tool) -> bool:
+        if self.read_only and not tool.read_only:
+            return True
+        if self.scopes is None:
+            return False
+        return not with_implied_scopes(self.scopes).issuperset(tool.scopes)
+
+    def granted(self, name: str) -> tuple[str, ...]:
+        return self.context.get(name, self.context.get(ANY, ()))
+
+
+LOCAL = Caller("local", context=ANY_CONTEXT, shares_credential=True)
+
+
+@dataclass
+class RequestContext:
+    """One request. The steps of the call fill it in, and the audit line reads it."""
+
+    caller: Caller = LOCAL
+    outcome: str | None = None
+    api_request_id: str | None = None

@@ -1,0 +1,78 @@
+"""JSON in which numbers keep their digits."""
+
+from __future__ import annotations
+
+import json
+import math
+from decimal import Decimal
+
+from ..catalog.model import Json
+from ..errors import InvalidArgumentsError
+
+MISSING: Json = object()
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
+_parsed = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal).decode
+
+
+def loads(text: str) -> Json:
+    """The value, with fractions as `Decimal`; `MISSING` if the text isn't JSON."""
+    try:
+        return _parsed(text)
+    except (ValueError, ArithmeticError, RecursionError):
+        return MISSING
+
+
+def dumps(value: Json) -> str:
+    if isinstance(value, str):
+        return _quoted(value)
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_quoted(key)}:{dumps(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(dumps, value)) + "]"
+    return scalar_text(value)
+
+
+def scalar_text(value: Json) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise InvalidArgumentsError(f"{value} is not a number that can be sent.")
+        return format(Decimal(repr(value)), "f").removesuffix(".0")
+    if isinstance(value, Decimal):
+        # Written out in full, 1e999999999 would fill the memory.
+        return format(value, "f") if abs(value.adjusted()) < 400 else str(value)
+    return "null" if value is None else str(value)
+
+
+def same(left: Json, right: Json) -> bool:
+    """Equality as JSON has it: `true` is not 1."""
+    left, right = (Decimal(repr(each)) if type(each) is float else each for each in (left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def field_at(value: Json, dotted: str) -> Json:
+    """The member at a dotted path, or `MISSING`."""
+    if isinstance(value, dict) and dotted in value:
+        return value[dotted]
+    for key in dotted.split("."):
+        if not isinstance(value, dict) or key not in value:
+            return MISSING
+        value = value[key]
+    return value
+
+
+def nests_deeper(value: Json, limit: int) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limit):
+        if not level:
+            return False
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+    return bool(level)

@@ -1,0 +1,1 @@
+"""What `init` guesses about a vendor's document, for a person to review."""

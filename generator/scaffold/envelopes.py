@@ -1,0 +1,92 @@
+"""Notices APIs that put the outcome in the reply, where a failure can come with HTTP 200."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..compiler.keywords import is_of, retyped
+from ..compiler.replies import Replies
+from ..compiler.words import words
+from ..runtime.catalog.model import Json, Schema
+from ..spec.document import Operation
+
+_FLAGS = ("ok", "success", "succeeded", "issuccess", "successful")
+_CODES = ("errorcode", "errcode", "errno", "resultcode", "returncode", "retcode", "ret")
+# A resource may have a `status` or `code` of its own, so these count only beside a payload.
+_VAGUE = ("status", "code", "statuscode", "result")
+_COMPANIONS = {"data", "result", "results", "payload", "message", "msg", "error", "errors"}
+_SAYS_SUCCESS = re.compile(
+    r"[`'\"]?\b(\d+)\b[`'\"]?\s*(?:[:=-]|is|for|on|means|indicates|if)?\s*(?:a\s+)?(?:success|ok\b|成功)"
+    r"|success\w*\s*(?:[:=]|is)\s*[`'\"]?(\d+)\b",
+    re.IGNORECASE,
+)
+_GOOD_WORDS = ("ok", "success", "succeeded", "successful")
+# Words only: as a number, 201 means failure in some envelopes where 200 means success.
+_STATUS_WORDS = {"201": "created", "202": "accepted"}
+
+
+@dataclass(frozen=True)
+class Envelope:
+    field: str
+    values: list[Json]
+    """Empty where the document doesn't say which mean success."""
+    operations: list[Operation]
+    exceptions: list[Operation]
+    """Those whose reply is plainly something else."""
+
+
+def find_envelope(operations: Sequence[Operation], replies: Replies) -> Envelope | None:
+    described = [(each, dict(replies.fields(replies.schema(each)))) for each in operations]
+    described = [(operation, fields) for operation, fields in described if fields]
+    uses = Counter(name for _, fields in described for name in fields)
+    candidates = [name for name in uses if _plain(name) in (*_FLAGS, *_CODES, *_VAGUE)]
+    for name in sorted(candidates, key=lambda name: (_plain(name) in _VAGUE, -uses[name])):
+        having = [(operation, fields) for operation, fields in described if name in fields]
+        if _is_envelope(name, having, len(described)):
+            shared = {other for other, count in uses.items() if count > len(having) / 2}
+            values = [value for _, fields in having for value in _success_values(fields[name])]
+            statuses = {status for each, _ in having for status in replies.statuses(each)}
+            values += _echoes(values, statuses)
+            return Envelope(
+                name,
+                list(dict.fromkeys(values)),
+                [operation for operation, _ in having],
+                [operation for operation, fields in described if shared.isdisjoint(fields)],
+            )
+    return None
+
+
+def _plain(name: str) -> str:
+    return "".join(words(name))
+
+
+def _is_envelope(name: str, having: list[tuple[Operation, dict[str, Schema]]], total: int) -> bool:
+    scalars = [f for _, f in having if not f[name].keys() & {"properties", "items"}]
+    scalars = [each for each in scalars if each[name].get("type") not in (["object"], ["array"])]
+    if _plain(name) not in _VAGUE:
+        return len(scalars) >= total / 2
+    wrapping = [f for f in scalars if len(f) <= 6 and (_COMPANIONS - {name}).intersection(f)]
+    return len(wrapping) > total / 2 and len(scalars) >= total * 0.8
+
+
+def _success_values(shape: Schema) -> list[Json]:
+    kinds, listed = shape.get("type", []), shape.get("enum", [])
+    if kinds == ["boolean"] or any(value is True for value in listed):
+        return [True]
+    said = [a or b for a, b in _SAYS_SUCCESS.findall(shape.get("description", ""))]
+    shown = [*shape.get("examples", ()), shape.get("default"), *listed]
+    good = [value for value in shown if str(value).lower() in (*_GOOD_WORDS, "0", "200")]
+    values = [
+        retyped(value, kinds or ["integer"]) if value in said else value for value in good + said
+    ]
+    return [value for value in values if not kinds or is_of(value, kinds)]
+
+
+def _echoes(values: list[Json], statuses: set[str]) -> list[str]:
+    """An envelope that says "ok" under HTTP 200 may say "accepted" under 202."""
+    others = [word for status, word in _STATUS_WORDS.items() if status in statuses]
+    spellings = (str.lower, str.upper, str.title)
+    return [spell(word) for spell in spellings if spell("ok") in values for word in others]
