@@ -25,7 +25,7 @@ def main(package: str) -> int:
     handler = NonBlockingLogHandler() if options.http else logging.StreamHandler()
     logging.basicConfig(format="%(levelname)s: %(message)s", handlers=[handler])
     if options.command is None:
-        # Collecting while the SDK and the catalog load takes a quarter of the start's time.
+        # Garbage collection while the SDK and the catalog load makes the start 0.4 s slower.
         gc.disable()
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

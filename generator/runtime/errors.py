@@ -1,4 +1,21 @@
-"""The ways a call, or the server's start, can end early."""
+"""The ways in which the server's start, or a call, can end early.
+
+SettingsError                   the server can't start
+ToolError                       the model gets an error result with this message
+    NotSentError                ... and the API is as it was
+        InvalidArgumentsError
+        RefusedError
+            MissingScopeError
+        StoreUnavailableError
+    UnconfirmedError
+    DeclinedError
+    UnknownOutcomeError
+    extend.ApiError
+ProtocolError                   the client gets a JSON-RPC error
+InputRequiredError              the client is asked to show a question
+CannotConfirmError              the client can't show the question that is needed
+TransportError                  one HTTP exchange failed; it may be tried again
+"""
 
 from __future__ import annotations
 
@@ -9,22 +26,23 @@ UNKNOWN_OUTCOME = (
 
 
 class SettingsError(Exception):
-    """The server can't start. The message names what to set."""
+    """Raised when the server can't start. The message names what to set."""
 
 
 class ToolError(Exception):
     """Ends a call with an error result that shows this message to the model."""
 
     outcome = "error"
+    """The word for it in the audit line."""
 
     @property
     def reason(self) -> str:
-        """The message, without any word on what was or wasn't sent."""
+        """The message, without any sentence on what was or wasn't sent."""
         return super().__str__()
 
 
 class NotSentError(ToolError):
-    """The call ended before its request left, so the API is as it was."""
+    """Raised when a call ends before its request has left."""
 
     def __str__(self) -> str:
         separator = "\n" if "\n" in self.reason else " "
@@ -32,43 +50,72 @@ class NotSentError(ToolError):
 
 
 class InvalidArgumentsError(NotSentError):
+    """Raised when the arguments fail their schema, or can't be written into a request."""
+
     outcome = "invalid"
 
 
 class RefusedError(NotSentError):
+    """Raised when the policy forbids this caller the call."""
+
     outcome = "refused"
 
 
-class DeclinedError(ToolError):
-    outcome = "declined"
-
-
-class UnconfirmedError(ToolError):
-    outcome = "unconfirmed"
-
-
-class UnknownOutcomeError(ToolError):
-    outcome = "unknown"
-
-
 class MissingScopeError(RefusedError):
+    """Raised when the caller lacks a scope that the tool needs."""
+
     def __init__(self, tool: str, scopes: tuple[str, ...]) -> None:
         super().__init__(f"insufficient_scope: {tool} needs the scope {' '.join(scopes)}.")
         self.scopes = scopes
 
 
-class TransportError(Exception):
-    """No whole reply came. The message is free of URLs, which may hold a key."""
+class StoreUnavailableError(NotSentError):
+    """Raised when the store can't be reached in time."""
 
-    def __init__(self, reason: str, *, sent: bool = True, lasting: bool = False) -> None:
-        super().__init__(reason)
-        self.sent, self.lasting = sent, lasting
+    def __init__(self) -> None:
+        super().__init__("The server's store can't be reached; try again later.")
+
+
+class UnconfirmedError(ToolError):
+    """Raised to hand a confirmation token to a client that can't show a dialog."""
+
+    outcome = "unconfirmed"
+
+
+class DeclinedError(ToolError):
+    """Raised when the person was asked, and did not agree."""
+
+    outcome = "declined"
+
+
+class UnknownOutcomeError(ToolError):
+    """Raised when a call fails after a write may have reached the API."""
+
+    outcome = "unknown"
 
 
 class ProtocolError(Exception):
-    """The client, not the model, got it wrong: answered as a JSON-RPC error."""
+    """Raised when the client, not the model, got it wrong. It is answered as a JSON-RPC error."""
 
 
-class StoreUnavailableError(NotSentError):
-    def __init__(self) -> None:
-        super().__init__("The server's store can't be reached; try again later.")
+class InputRequiredError(Exception):
+    """Ends this round of a call: the client is to ask the person, then call again with `state`."""
+
+    def __init__(self, message: str, state: str) -> None:
+        self.message, self.state = message, state
+
+
+class CannotConfirmError(Exception):
+    """Raised under CONFIRM=strict when the client can't ask the person.
+
+    It is reported as a JSON-RPC error from 2026-07-28 on, and as an error result before.
+    """
+
+
+class TransportError(Exception):
+    """Raised when no whole reply came. The message has no URL, since a URL may hold a key."""
+
+    def __init__(self, reason: str, *, sent: bool = True, permanent: bool = False) -> None:
+        """`sent`: the request may have arrived. `permanent`: another attempt would fail too."""
+        super().__init__(reason)
+        self.sent, self.permanent = sent, permanent

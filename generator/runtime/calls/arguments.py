@@ -17,12 +17,14 @@ from .mismatches import Mismatch, Path, find_mismatches
 
 MAX_NESTING = 64
 _REPAIR_ROUNDS = 6
-_MOST_PROBLEMS = 8
+_MAX_PROBLEMS = 8
 # Room for every value of a long list, such as the time zones.
 _LONGEST_EXPLANATION = 16_000
 
 
 class ArgumentChecker:
+    """Repairs and validates the arguments of one tool."""
+
     def __init__(self, tool: Tool, definitions: Definitions) -> None:
         self._tool, self._definitions = tool, definitions
         self._names = tool.exact_schema.get("properties", {}).keys()
@@ -91,7 +93,7 @@ class ArgumentChecker:
             elif current in arguments:
                 problems.append(f'"{current}" is given twice, once under a former name')
             arguments[current] = value
-            if len(problems) == _MOST_PROBLEMS:
+            if len(problems) == _MAX_PROBLEMS:
                 break
         if problems:
             raise self._invalid(problems)
@@ -106,7 +108,7 @@ class ArgumentChecker:
         return f'unknown argument "{name}"; the arguments are: {known}'
 
     def _invalid(self, problems: Iterable[str]) -> InvalidArgumentsError:
-        lines = "".join(f"\n- {problem}" for problem in islice(problems, _MOST_PROBLEMS))
+        lines = "".join(f"\n- {problem}" for problem in islice(problems, _MAX_PROBLEMS))
         return InvalidArgumentsError(f"Invalid arguments for {self._tool.name}:{lines}")
 
 

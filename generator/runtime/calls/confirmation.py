@@ -1,4 +1,4 @@
-"""Gets a person's agreement before anything is sent. One agreement buys one exact call."""
+"""Gets a person's agreement before anything is sent. An agreement covers one exact call."""
 
 from __future__ import annotations
 
@@ -11,7 +11,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..catalog.model import CONFIRMATION_TOKEN, Json, Tool
-from ..errors import DeclinedError, ProtocolError, StoreUnavailableError, UnconfirmedError
+from ..errors import (
+    CannotConfirmError,
+    DeclinedError,
+    InputRequiredError,
+    ProtocolError,
+    StoreUnavailableError,
+    UnconfirmedError,
+)
 from ..store import Store
 from ..values import jsontext
 from ..values.caller import Caller
@@ -19,12 +26,12 @@ from ..values.caller import Caller
 Value = TypeVar("Value")
 
 LIFETIME_SECONDS = 600
-_LONGEST_SHOWN = 2000
+_MAX_SHOWN_CHARS = 2000
 
 
 @dataclass(frozen=True)
 class ConfirmationChannel:
-    """How this client lets us reach the person. By default it doesn't."""
+    """How the client can put a question to the person. With no field set, it can't."""
 
     ask: Callable[[str], Awaitable[bool]] | None = None
     """Asks now, and waits for the answer."""
@@ -37,28 +44,21 @@ class ConfirmationChannel:
 NO_CHANNEL = ConfirmationChannel()
 
 
-class InputRequiredError(Exception):
-    """Ends this round of the call: the client is to ask, and come back with `state`."""
-
-    def __init__(self, message: str, state: str) -> None:
-        self.message, self.state = message, state
-
-
-class CannotConfirmError(Exception):
-    """Only a person may agree, and the client can't reach one. Each era has its way to say so."""
-
-
 @dataclass(frozen=True)
 class Action:
+    """The exact call that a person is asked to agree to."""
+
     tool: Tool
     caller: Caller
     given: dict[str, Json]
-    """The arguments before hooks: what a repeated call is recognised by."""
+    """The arguments before hooks ran. The repeated call is recognised by these."""
     arguments: dict[str, Json]
-    """The arguments after hooks: what is shown, and then sent."""
+    """The arguments after hooks ran. These are shown to the person, and then sent."""
 
 
 class Confirmations:
+    """Asks for a person's agreement in whichever way the client allows."""
+
     def __init__(self, mode: str, store: Store) -> None:
         self._mode, self._store = mode, store
 
@@ -81,7 +81,7 @@ class Confirmations:
 
     async def _by_retry(self, action: Action, channel: ConfirmationChannel) -> dict[str, Json]:
         if channel.state is not None:
-            agreed_to = await self._spend("state", channel.state, action)
+            agreed_to = await self._redeem("state", channel.state, action)
             if agreed_to is None:
                 raise ProtocolError(
                     "Invalid requestState: it is spent, expired or for another call. "
@@ -94,7 +94,7 @@ class Confirmations:
     async def _by_token(self, action: Action, token: Json) -> dict[str, Json]:
         opening = "Nothing was done."
         if token not in (None, "", "null"):
-            if (agreed_to := await self._spend("token", str(token), action)) is not None:
+            if (agreed_to := await self._redeem("token", str(token), action)) is not None:
                 return agreed_to
             opening += " That token is spent, expired or for other arguments."
         raise UnconfirmedError(
@@ -106,14 +106,14 @@ class Confirmations:
 
     async def _issue(self, kind: str, action: Action) -> str:
         token = secrets.token_hex(16)
-        # A hook may give other values on the next run, so what it gave this time is kept.
+        # A hook may give other values when the call is repeated, so those shown are stored.
         changed = "" if action.arguments == action.given else jsontext.dumps(action.arguments)
         await _in_time(
             self._store.put(_key(kind, token, action), changed, LIFETIME_SECONDS), action
         )
         return token
 
-    async def _spend(self, kind: str, token: str, action: Action) -> dict[str, Json] | None:
+    async def _redeem(self, kind: str, token: str, action: Action) -> dict[str, Json] | None:
         changed = await _in_time(self._store.take(_key(kind, token, action)), action)
         if changed is None:
             return None
@@ -162,6 +162,6 @@ def _abridged(value: Json) -> Json:
         return {key: _abridged(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_abridged(item) for item in value]
-    if isinstance(value, str) and len(value) > _LONGEST_SHOWN:
-        return f"{value[:_LONGEST_SHOWN]}… ({len(value) - _LONGEST_SHOWN} more characters)"
+    if isinstance(value, str) and len(value) > _MAX_SHOWN_CHARS:
+        return f"{value[:_MAX_SHOWN_CHARS]}… ({len(value) - _MAX_SHOWN_CHARS} more characters)"
     return value

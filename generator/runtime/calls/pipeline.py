@@ -38,12 +38,16 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedCall:
+    """A call that has passed the policy, validation and the `before_call` hooks."""
+
     action: Action
     dropped: list[str]
 
 
 class Pipeline:
+    """Takes every call through the same steps, whichever route it came by."""
+
     def __init__(self, project: Project, store: Store) -> None:
         self.project = project
         self.registry = Registry(project)
@@ -58,7 +62,7 @@ class Pipeline:
         request_context: RequestContext,
         channel: ConfirmationChannel = NO_CHANNEL,
     ) -> Result:
-        # It stands if the client goes away, and so cancels the call.
+        # Set first, so that a call cancelled by a disconnect is still audited.
         request_context.outcome = "cancelled"
         try:
             return await self._call(tool, dict(given), request_context, channel)
@@ -107,16 +111,16 @@ class Pipeline:
 
         return compile_selection(expression)
 
-    async def prepare(self, tool: Tool, given: dict[str, Json], caller: Caller) -> Prepared:
-        self.registry.policy.demand_scopes(tool, caller)
+    async def prepare(self, tool: Tool, given: dict[str, Json], caller: Caller) -> PreparedCall:
+        self.registry.policy.require_scopes(tool, caller)
         checked, dropped = self._checked(tool, given, caller)
         arguments = checked
         if self._extensions.before:
             call = Call(tool, copy.deepcopy(checked), caller)
             for hook in self._extensions.before:
-                await _hook(hook(call), tool, "A hook failed", NotSentError)
+                await _run_hook(hook(call), tool, "A hook failed", NotSentError)
             arguments, _ = self._checked(tool, call.arguments, caller)
-        return Prepared(Action(tool, caller, checked, arguments), dropped)
+        return PreparedCall(Action(tool, caller, checked, arguments), dropped)
 
     def _checked(
         self, tool: Tool, given: dict[str, Json], caller: Caller
@@ -131,7 +135,7 @@ class Pipeline:
         if caller.credential or caller.shares_credential or self._extensions.credential is None:
             return caller.credential
         hook = self._extensions.credential
-        credential = await _hook(hook(caller), tool, "The credential hook failed", NotSentError)
+        credential = await _run_hook(hook(caller), tool, "The credential hook failed", NotSentError)
         if not credential:
             raise RefusedError("This caller has no API credential.")
         return credential
@@ -150,12 +154,14 @@ class Pipeline:
         reply = await self.upstream.send(tool, arguments, credential, slot)
         if source := self.project.catalog.request_id:
             request_context.api_request_id = _request_id(reply, source)
-        return await self._after(Call(tool, arguments, request_context.caller), reply)
+        return await self._run_after_hooks(Call(tool, arguments, request_context.caller), reply)
 
-    async def _after(self, call: Call, reply: Reply) -> Reply:
+    async def _run_after_hooks(self, call: Call, reply: Reply) -> Reply:
         for hook in self._extensions.after:
             try:
-                changed = await _hook(hook(call, reply), call.tool, "A hook failed after the call")
+                changed = await _run_hook(
+                    hook(call, reply), call.tool, "A hook failed after the call"
+                )
             except ToolError as error:
                 verdict = reply.failure or "The call itself succeeded, so don't repeat it."
                 if reply.outcome_unknown:
@@ -175,7 +181,7 @@ class Pipeline:
 
         async def send(name: str, given: dict[str, Any]) -> Reply:
             operation = self.registry.by_name[name]
-            self._demand_reach(tool, operation, request_context.caller)
+            self._require_reach(tool, operation, request_context.caller)
             prepared = await self.prepare(operation, _as_json(given), request_context.caller)
             credential = await self._credential_of(operation, request_context.caller)
             arguments = prepared.action.arguments
@@ -193,7 +199,7 @@ class Pipeline:
         try:
             async with asyncio.timeout(tool.timeout):
                 running = self.registry.custom[tool.name].run(api, arguments)
-                reply = await _users_code(_as_reply(running), f"{tool.name} failed")
+                reply = await _run_user_code(_as_reply(running), f"{tool.name} failed")
         except (ToolError, TimeoutError) as error:
             if isinstance(error, TimeoutError):
                 error = ToolError(f"{tool.name} timed out after {tool.timeout:g} s.")
@@ -203,9 +209,9 @@ class Pipeline:
                 f"{error.reason}\nBefore that, {tool.name} had started these writes, which may "
                 f"have taken effect: {', '.join(dict.fromkeys(writes))}."
             ) from None
-        return await self._after(Call(tool, arguments, request_context.caller), reply)
+        return await self._run_after_hooks(Call(tool, arguments, request_context.caller), reply)
 
-    def _demand_reach(self, tool: Tool, operation: Tool, caller: Caller) -> None:
+    def _require_reach(self, tool: Tool, operation: Tool, caller: Caller) -> None:
         if self.registry.policy.is_removed(operation, caller):
             reason = "it is switched off for this caller"
         elif tool.read_only and not operation.read_only:
@@ -217,17 +223,17 @@ class Pipeline:
         raise RefusedError(f"{tool.name} can't call {operation.name}: {reason}.")
 
 
-async def _hook(
+async def _run_hook(
     running: Awaitable[Value], tool: Tool, failure: str, kind: type[ToolError] = ToolError
 ) -> Value:
     try:
         async with asyncio.timeout(tool.timeout):
-            return await _users_code(running, failure, kind)
+            return await _run_user_code(running, failure, kind)
     except TimeoutError:
         raise kind(f"{failure}: it timed out after {tool.timeout:g} s.") from None
 
 
-async def _users_code(
+async def _run_user_code(
     running: Awaitable[Value], failure: str, kind: type[ToolError] = ToolError
 ) -> Value:
     """An exception's text may hold anything, so it goes to the log and not to the model."""

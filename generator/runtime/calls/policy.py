@@ -28,6 +28,8 @@ def matches(tool: Tool, patterns: Iterable[str]) -> bool:
 
 
 class Policy:
+    """Applies the server's filters, and each caller's scopes and context."""
+
     def __init__(self, catalog: Catalog, settings: Settings, tools: list[Tool]) -> None:
         self._context = catalog.context
         self._switched_off = {tool.name for tool in tools if _is_switched_off(tool, settings)}
@@ -43,16 +45,16 @@ class Policy:
     def is_removed(self, tool: Tool, caller: Caller) -> bool:
         if tool.name in self._switched_off:
             return True
-        # Only `server_info` needs no scope, and it is for everyone.
+        # A tool with no scopes, such as `server_info`, is open to every caller.
         exempt = tool.internal or not tool.scopes or not caller.tools
         return not exempt and not matches(tool, caller.tools)
 
-    def demand_scopes(self, tool: Tool, caller: Caller) -> None:
+    def require_scopes(self, tool: Tool, caller: Caller) -> None:
         if caller.lacks_scope_for(tool):
             raise MissingScopeError(tool.name, tool.scopes)
 
     def pin(self, tool: Tool, arguments: dict[str, Json], caller: Caller) -> dict[str, Json]:
-        """The arguments, held to the caller's context. One left out is filled in, never open."""
+        """Refuses context values that the caller isn't granted, and fills in a missing one."""
         for name in self._context:
             granted = caller.granted(name)
             if ANY in granted:
@@ -73,7 +75,7 @@ class Policy:
 def _is_switched_off(tool: Tool, settings: Settings) -> bool:
     if (settings.read_only and not tool.read_only) or matches(tool, settings.tool_denylist):
         return True
-    # An internal operation is reached only through a tool that the list did admit.
+    # The allow list needn't name an internal operation: only an allowed tool can call it.
     allowed = settings.tool_allowlist
     return bool(allowed) and not tool.internal and not matches(tool, allowed)
 

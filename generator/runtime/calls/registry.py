@@ -14,6 +14,8 @@ from .policy import Policy
 
 
 class Registry:
+    """Finds tools by name or alias, and hides those that the policy removes."""
+
     def __init__(self, project: Project) -> None:
         self._definitions = project.catalog.definitions
         self.custom = {each.tool.name: each for each in project.extensions.tools}
@@ -36,7 +38,7 @@ class Registry:
         return in_scope and not self.policy.is_removed(tool, caller)
 
     def lookup(self, name: object, caller: Caller) -> Tool | None:
-        """A removed or internal tool can't be told from one that never was."""
+        """None for a removed or internal tool too, so that callers can't learn that it exists."""
         tool = self.by_name.get(name) if isinstance(name, str) else None
         if tool is None or tool.internal or self.policy.is_removed(tool, caller):
             return None

@@ -18,7 +18,7 @@ SELECT_ARGUMENT = {
 
 
 def framing(tool: Tool) -> tuple[str, str]:
-    """What stands before and after the prose. Models see no markers, so this is never cut."""
+    """The text before and after the description. It is never cut: models see no markers."""
     before = f"{CONFIRMATION_NOTICE}\n\n" if tool.requires_confirmation else ""
     before += "Deprecated. " if tool.deprecated else ""
     phrases = "".join(f"\n- {phrase}" for phrase in tool.intent_examples)

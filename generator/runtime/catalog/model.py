@@ -11,7 +11,7 @@ Json: TypeAlias = Any
 Schema: TypeAlias = dict[str, Any]
 Location: TypeAlias = Literal["path", "query", "querystring", "header", "cookie", "field", "body"]
 BodyFormat: TypeAlias = Literal["json", "lines", "form", "multipart", "text", "binary"]
-# OpenAPI's styles, Swagger's `tabDelimited`, `json` for JSON text, and `plain` for a form's default.
+# OpenAPI's styles, Swagger's `tabDelimited`, `json` for JSON text, and `plain` for form fields.
 Style: TypeAlias = Literal[
     "simple", "label", "matrix", "form", "cookie", "deepObject",
     "spaceDelimited", "pipeDelimited", "tabDelimited", "json", "plain",
@@ -25,6 +25,8 @@ SELECT = "_select"
 
 
 class Frozen(BaseModel):
+    """The base of the catalog's types, which never change once they are loaded."""
+
     model_config = ConfigDict(frozen=True, defer_build=True, serialize_by_alias=True)
 
 
@@ -50,6 +52,8 @@ class Argument(Frozen):
 
 
 class Body(Frozen):
+    """How a request's body is written."""
+
     media_type: str
     format: BodyFormat
     required: bool = False
@@ -60,6 +64,8 @@ class Body(Frozen):
 
 
 class Success(Frozen):
+    """The field of a reply that tells success from failure, and the values that mean success."""
+
     field: str
     values: tuple[Json, ...]
 
@@ -76,6 +82,8 @@ class Scheme(Frozen):
 
 
 class Endpoint(Frozen):
+    """All that is needed to build one operation's request and to judge its reply."""
+
     method: str
     path: str
     query: str = ""
@@ -100,6 +108,8 @@ class Endpoint(Frozen):
 
 
 class Tool(Frozen):
+    """One tool: what clients are shown, and what a call to it must satisfy."""
+
     name: str
     title: str
     description: str
@@ -135,12 +145,16 @@ class Tool(Frozen):
 
 
 class PromptArgument(Frozen):
+    """A value that the person fills into a prompt."""
+
     name: str
     description: str = ""
     required: bool = False
 
 
 class Prompt(Frozen):
+    """A message that the person can pick from the client's menu."""
+
     name: str
     title: str | None = None
     description: str
@@ -149,11 +163,15 @@ class Prompt(Frozen):
 
 
 class TokenCheck(Frozen):
+    """The read that verifies a caller's own API credential."""
+
     tool: str
     scopes_field: str | None = None
 
 
 class Catalog(Frozen):
+    """The contents of `tools.json`."""
+
     format: int
     name: str
     title: str

@@ -1,4 +1,4 @@
-"""Turns an exact schema into one that every client accepts. It only ever widens."""
+"""Turns an exact schema into one that every client accepts. The result is never stricter."""
 
 from __future__ import annotations
 

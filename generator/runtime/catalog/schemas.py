@@ -29,7 +29,7 @@ def target_of(schema: Schema) -> str:
 
 
 def resolve(schema: Schema, definitions: Definitions) -> Schema:
-    """The schema behind a reference, with what was said beside the reference."""
+    """The schema that a `$ref` names, merged with the keywords beside the `$ref`."""
     while "$ref" in schema:
         beside = {key: value for key, value in schema.items() if key != "$ref"}
         schema = {**definitions[target_of(schema)], **beside}
@@ -37,7 +37,7 @@ def resolve(schema: Schema, definitions: Definitions) -> Schema:
 
 
 def branches(schema: Schema, definitions: Definitions) -> list[Schema]:
-    """The alternatives of a union, however nested; any other schema is its own."""
+    """The branches of a union, however nested. Any other schema is its only branch."""
     found, pending, seen = [], [schema], set()
     while pending:
         node = pending.pop()

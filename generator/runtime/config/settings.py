@@ -49,12 +49,16 @@ AuthMethod = Literal["keys", "forward", "oauth", "login", "none"]
 
 
 class Environment(BaseSettings):
+    """The base of settings that are read from environment variables."""
+
     model_config = SettingsConfigDict(
         env_ignore_empty=True, enable_decoding=False, str_strip_whitespace=True, frozen=True
     )
 
 
 class Settings(Environment):
+    """The settings that every server has."""
+
     base_url: WebAddress | None = Field(
         None, description="Replaces every server URL in the document, base path included."
     )

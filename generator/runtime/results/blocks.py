@@ -18,8 +18,8 @@ from ..values.reply import Reply
 from .shorten import Cut, path_text, shorten
 
 MAX_BINARY_BYTES = 10 * 1024 * 1024
-_DEEPEST = 100
-_MOST_CUTS_NAMED = 8
+_MAX_STRUCTURED_DEPTH = 100
+_MAX_CUTS_NAMED = 8
 _NEXT_LINK = re.compile(r"""<[^>]*>[^<]*?rel=["']?[^"'<,]*\bnext\b["']?""", re.IGNORECASE)
 
 Selection = Callable[[RawJson], RawJson]
@@ -27,6 +27,8 @@ Selection = Callable[[RawJson], RawJson]
 
 @dataclass
 class Result:
+    """What a call returns to the model: the reply's body, and notes about it."""
+
     first: Json
     """The body, as an MCP content block; None where the reply has none."""
     notes: list[str] = field(default_factory=list)
@@ -136,7 +138,7 @@ def _picked(reply: Reply, pick: Selection, notes: list[str]) -> RawJson | None:
 def _cut_note(cuts: list[Cut], limit: int) -> str:
     said = [
         f"{path_text(cut.path)[-200:] or 'it'} shows the first {cut.end} of {cut.total} {cut.unit}"
-        for cut in cuts[-_MOST_CUTS_NAMED:]
+        for cut in cuts[-_MAX_CUTS_NAMED:]
     ]
     return (
         f"The reply is cut to {limit} characters: {'; '.join(said)}. The API's next-page "
@@ -153,6 +155,6 @@ def _structured(text: str | None) -> Json:
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         value = text
-    if jsontext.nests_deeper(value, _DEEPEST):
+    if jsontext.nests_deeper(value, _MAX_STRUCTURED_DEPTH):
         value = text
     return value if isinstance(value, dict) else {"result": value}

@@ -15,9 +15,9 @@ from ..catalog.model import SELECT, Json
 from ..errors import InvalidArgumentsError
 from ..values.raw_json import RawJson
 
-_LONGEST = 1000
+_MAX_EXPRESSION_CHARS = 1000
 # `[@,@] | [@,@] | …` doubles its input at each step.
-_MOST_GROWTH = 200
+_MAX_GROWTH = 200
 # What an expression may build on the way, in bytes: this many times the reply, within bounds.
 ROOM_FACTOR = 20
 _LEAST_ROOM = 1024 * 1024
@@ -31,11 +31,11 @@ _BUILDING = frozenset({
 def compile_selection(expression: Json) -> Callable[[RawJson], RawJson]:
     """A function from a reply to the picked value, which raises ValueError if it can't pick."""
     try:
-        if not isinstance(expression, str) or len(expression) > _LONGEST:
-            raise ValueError(f"it must be text of at most {_LONGEST} characters")
+        if not isinstance(expression, str) or len(expression) > _MAX_EXPRESSION_CHARS:
+            raise ValueError(f"it must be text of at most {_MAX_EXPRESSION_CHARS} characters")
         compiled = jmespath.compile(expression)
-        if _growth(compiled.parsed) > _MOST_GROWTH:
-            raise ValueError(f"it could make the reply over {_MOST_GROWTH} times larger")
+        if _growth(compiled.parsed) > _MAX_GROWTH:
+            raise ValueError(f"it could make the reply over {_MAX_GROWTH} times larger")
     except (ValueError, RecursionError) as error:
         raise InvalidArgumentsError(
             f"{SELECT} is not a usable JMESPath expression: {error}."
@@ -108,7 +108,7 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
 
 
 def _number(text: str) -> float | Decimal:
-    """JMESPath's functions take only floats, which serve unless they would lose a digit."""
+    """A float, which JMESPath's functions need; a Decimal where a float would lose a digit."""
     value = float(text)
     return (
         value if math.isfinite(value) and Decimal(repr(value)) == Decimal(text) else Decimal(text)

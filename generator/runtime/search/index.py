@@ -11,8 +11,8 @@ from ..catalog.model import Tool
 from .terms import GRAMMAR, VERBS_OF_METHOD, names_in, terms
 
 _WEIGHTS = {"name": 3, "title": 3, "phrases": 3, "prose": 1, "place": 2, "verbs": 1, "inputs": 0.3}
-_MOST_TERMS = 64
-_MOST_CANDIDATES = 100
+_MAX_TERMS = 64
+_MAX_CANDIDATES = 100
 _LEADERS = 3
 # What a word is still worth once a better tool has answered to it.
 _SPENT_WORD = 0.8
@@ -33,6 +33,8 @@ def takes_text(tool: Tool) -> bool:
 
 
 class Index:
+    """An in-memory full-text index of the tools."""
+
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._names = [tool.name for tool in tools]
         self._rows = {name: row for row, name in enumerate(self._names)}
@@ -68,7 +70,7 @@ class Index:
         request = request[:2000].strip()
         matches = dict(self.matches(request, shown))
         # A name that no tool knows is of something in the account, which must be searched for.
-        by_name = any(not self._scores_of(word) for word in names_in(request)[:_MOST_TERMS])
+        by_name = any(not self._scores_of(word) for word in names_in(request)[:_MAX_TERMS])
         scores: Scores = defaultdict(float, matches)
         for name, score in list(matches.items())[:_LEADERS]:
             id_sources = [self._tools[each] for each in self._tools[name].id_sources]
@@ -91,12 +93,12 @@ class Index:
         """Best first. A request may ask for several things, so words that are answered fade."""
         words = [word for word in dict.fromkeys(terms(request)) if word not in GRAMMAR]
         by_tool: dict[str, Scores] = defaultdict(dict)
-        for word in words[:_MOST_TERMS]:
+        for word in words[:_MAX_TERMS]:
             for name, score in self._scores_of(word).items():
                 by_tool[name][word] = score
         totals = {n: sum(each.values()) for n, each in by_tool.items() if shown(self._tools[n])}
-        best = sorted(totals, key=lambda name: -totals[name])[:_MOST_CANDIDATES]
-        in_title = Counter(name for word in words[:_MOST_TERMS] for name in self._titled(word))
+        best = sorted(totals, key=lambda name: -totals[name])[:_MAX_CANDIDATES]
+        in_title = Counter(name for word in words[:_MAX_TERMS] for name in self._titled(word))
         waiting = {n: self._likelihood(self._tools[n], words, in_title[n]) for n in best}
         worth = dict.fromkeys(words, 1.0)
         while waiting:

@@ -58,7 +58,7 @@ async def _show_request(pipeline: Pipeline, tool: Tool, given: dict[str, Json]) 
     if tool.endpoint is None:
         print(f"{tool.name}({jsontext.dumps(arguments)}) is written in Python, and was not run.")
         return
-    # The stand-in lets a request be seen before any credential is set.
+    # With a stand-in credential, the request can be shown before a real one is set.
     signed = pipeline.upstream.credentials.secrets or tool.endpoint.anonymous
     request = pipeline.upstream.preview(tool, arguments, None if signed else "stand-in")
     print(request.method, request.url)

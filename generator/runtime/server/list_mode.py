@@ -11,6 +11,8 @@ from ..values.caller import Caller, RequestContext
 
 
 class ListMode:
+    """Lists every tool, and calls it by its own name."""
+
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._registry = pipeline, pipeline.registry
 

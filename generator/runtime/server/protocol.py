@@ -1,4 +1,4 @@
-"""Connects the service to the MCP SDK, in both eras of the protocol."""
+"""Connects the service to the MCP SDK, for every revision of the protocol."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from opentelemetry import trace
 
 from ..calls.confirmation import (
     NO_CHANNEL,
@@ -22,7 +21,7 @@ from ..calls.confirmation import (
     InputRequiredError,
 )
 from ..catalog.model import Json
-from ..errors import ProtocolError, RefusedError, ToolError
+from ..errors import CannotConfirmError, InputRequiredError, ProtocolError, RefusedError, ToolError
 from ..results.blocks import Result, error_result
 from ..values.caller import SCOPE_KEY, RequestContext
 from .prompts import filled_prompt, listed_prompt
@@ -40,17 +39,14 @@ _FORM = {
 }
 _NEEDS_FORMS: Json = {"requiredCapabilities": {"elicitation": {"form": {}}}}
 # Lists differ from caller to caller.
-_UNCACHED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+_NOT_CACHEABLE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
 
 def create_server(service: Service) -> Server[Any]:
     catalog, handlers = service.catalog, _Handlers(service)
 
     @asynccontextmanager
-    async def lifespan(running: Server[Any]) -> AsyncIterator[None]:
-        # The SDK's only middleware makes spans, which cost a twentieth of a call if nobody listens.
-        if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-            running.middleware.clear()
+    async def lifespan(_: Server[Any]) -> AsyncIterator[None]:
         try:
             yield
         finally:
@@ -62,7 +58,7 @@ def create_server(service: Service) -> Server[Any]:
         title=catalog.title,
         instructions=catalog.instructions,
         lifespan=lifespan,
-        # No argument is mirrored in a header; without this the SDK lists all tools on each call.
+        # Otherwise the SDK lists all tools on each call, to find arguments that go in headers.
         get_tool_input_schema=lambda name: None,
     )
     routes: dict[str, tuple[type[types.RequestParams], Handler]] = {
@@ -105,7 +101,10 @@ class _Handlers:
         self._service = service
 
     async def list_tools(self, context: Context, _: object) -> Json:
-        return {"tools": self._service.tools.listing(_request_context(context).caller), **_UNCACHED}
+        return {
+            "tools": self._service.tools.listing(_request_context(context).caller),
+            **_NOT_CACHEABLE,
+        }
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
         request_context, channel = _request_context(context), _confirmation_channel(context, params)
@@ -138,20 +137,23 @@ class _Handlers:
 
     async def list_resources(self, context: Context, _: object) -> Json:
         listing = self._service.resources.listing(_request_context(context).caller, templates=False)
-        return {"resources": listing, **_UNCACHED}
+        return {"resources": listing, **_NOT_CACHEABLE}
 
     async def list_templates(self, context: Context, _: object) -> Json:
         listing = self._service.resources.listing(_request_context(context).caller, templates=True)
-        return {"resourceTemplates": listing, **_UNCACHED}
+        return {"resourceTemplates": listing, **_NOT_CACHEABLE}
 
     async def read_resource(
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> Json:
         contents = await self._service.resources.read(params.uri, _request_context(context))
-        return {"contents": contents, **_UNCACHED}
+        return {"contents": contents, **_NOT_CACHEABLE}
 
     async def list_prompts(self, context: Context, _: object) -> Json:
-        return {"prompts": list(map(listed_prompt, self._service.catalog.prompts)), **_UNCACHED}
+        return {
+            "prompts": list(map(listed_prompt, self._service.catalog.prompts)),
+            **_NOT_CACHEABLE,
+        }
 
     async def get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> Json:
         filled = filled_prompt(self._service.catalog.prompts, params.name, params.arguments or {})
@@ -160,7 +162,7 @@ class _Handlers:
 
 
 def _request_context(context: Context) -> RequestContext:
-    # Over HTTP a missing visit is a fault, never a local caller.
+    # Over HTTP a missing context raises, so that a bug can never make a caller look local.
     request_context: RequestContext = (
         RequestContext() if context.request is None else context.request.scope[SCOPE_KEY]
     )

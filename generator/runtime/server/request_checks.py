@@ -31,12 +31,14 @@ def rpc_error(
 
 
 def error_message(status: int, message: str, request_id: object) -> dict[str, object]:
-    # JSON-RPC has no code for most refusals, and MCP reserves its range, so the status serves.
+    # JSON-RPC has no code for most refusals, so the HTTP status is used as the code.
     code = {400: -32600, 500: -32603}.get(status, status)
     return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
 
 
 class RequestChecks:
+    """Refuses HTTP requests that a web page or a stranger could have aimed at this server."""
+
     def __init__(self, settings: Settings, prefix: str) -> None:
         self._prefix, self._local_only = prefix, not settings.auth
         self._hosts = {*LOOPBACK_NAMES, *map(_without_port, settings.allowed_hosts)}
@@ -45,7 +47,7 @@ class RequestChecks:
             public = urlsplit(settings.public_url.lower())
             self._hosts.add(_without_port(public.netloc))
             self._origins.add(f"{public.scheme}://{public.netloc}")
-        # A server that doesn't know its own name can't check it; Origin still stops rebinding.
+        # With no public name set, Host can't be checked. The Origin check still stops rebinding.
         self._checks_host = self._local_only or len(self._hosts) > len(LOOPBACK_NAMES)
 
     def refusal(self, scope: Scope) -> Response | None:

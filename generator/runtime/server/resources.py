@@ -11,6 +11,8 @@ from ..values.caller import Caller, RequestContext
 
 
 class Resources:
+    """The reads that are also served at a URI."""
+
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._registry = pipeline, pipeline.registry
         self.served = [

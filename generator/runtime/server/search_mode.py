@@ -80,6 +80,8 @@ _TOOLS = (
 
 
 class SearchMode:
+    """Lists a few tools through which the model finds and calls all the others."""
+
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._registry = pipeline, pipeline.registry
         self._checkers = {tool.name: ArgumentChecker(tool, {}) for tool in _TOOLS}
@@ -159,7 +161,7 @@ class SearchMode:
 
     def _describe(self, tool: Tool, path: str | None, caller: Caller) -> Json:
         if not self._registry.shows(tool, caller):
-            self._registry.policy.demand_scopes(tool, caller)
+            self._registry.policy.require_scopes(tool, caller)
         if path:
             part = _open(tool.exact_schema, path, self._registry.definitions(tool))
             return {"name": tool.name, "path": path, "schema": part}

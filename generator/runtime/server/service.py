@@ -12,6 +12,8 @@ from .search_mode import SearchMode
 
 
 class Service:
+    """The server's tools and resources, over one pipeline."""
+
     def __init__(self, project: Project, store: Store | None = None) -> None:
         self.catalog, self.settings = project.catalog, project.settings
         searches = self.settings.tool_mode == "search"

@@ -66,6 +66,6 @@ def serve_http(project: Project, host: str, port: int) -> None:
 
 
 def _end_start_up() -> None:
-    """What start-up built lives for good, so the collector needn't walk it again and again."""
+    """Turns garbage collection back on, exempting the long-lived objects that start-up built."""
     gc.freeze()
     gc.enable()

@@ -57,7 +57,7 @@ class _LocalServer:
 
 
 class App:
-    """Mounted in another app, it needs that app to run `lifespan`."""
+    """The server as an ASGI app. An app that mounts this one must run its `lifespan`."""
 
     def __init__(self, project: Project) -> None:
         create_host: Callable[[Project], Host] = _LocalServer
@@ -74,7 +74,7 @@ class App:
         if project.settings.allowed_origins:
             self._endpoint = CORSMiddleware(
                 self._endpoint,
-                allow_origins=["*"],  # The front door has checked the origin.
+                allow_origins=["*"],  # `RequestChecks` has checked the origin.
                 allow_methods=["*"],
                 allow_headers=["*"],
                 expose_headers=["WWW-Authenticate", "Retry-After"],

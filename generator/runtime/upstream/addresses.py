@@ -20,6 +20,8 @@ def is_complete(server: str) -> bool:
 
 
 class Addresses:
+    """The base URL for each server in the document, after the settings have replaced it."""
+
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self._catalog, self._settings = catalog, settings
         self._by_host = {

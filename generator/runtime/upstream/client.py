@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 
 class Upstream:
+    """Sends tools' requests to the API, and returns replies that are masked and judged."""
+
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self._catalog, self._settings = catalog, settings
         self.addresses = Addresses(catalog, settings)

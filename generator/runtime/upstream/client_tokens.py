@@ -35,6 +35,8 @@ async def post_as_client(
 
 
 class ClientTokens:
+    """Fetches and keeps one access token for each token URL and set of scopes."""
+
     def __init__(self, transport: Transport, prefix: str, client_id: str, secret: str) -> None:
         self._transport, self._prefix = transport, prefix
         self._client_id, self._secret = client_id, secret

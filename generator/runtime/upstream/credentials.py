@@ -25,12 +25,16 @@ _RANDOM = re.compile(r"(?=.*\d)[^\s@]{16,}")
 
 @dataclass(frozen=True)
 class Credential:
+    """A secret, and the scheme by which it is sent."""
+
     scheme: Scheme
     value: str | None = field(repr=False)
     """None where a token is to be fetched with the OAuth client's credentials."""
 
 
 class Credentials:
+    """The credentials in the settings, and the choice among them for each operation."""
+
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self._prefix, self._schemes, self._settings = catalog.prefix, catalog.schemes, settings
         self._by_scheme = {
@@ -59,7 +63,7 @@ class Credentials:
                 if all(name in self._by_scheme for name in names):
                     return [Credential(self._schemes[n], self._by_scheme[n]) for n in names]
         for names in endpoint.security:
-            # In a combination, the caller's credential takes the best scheme that is open.
+            # Where several schemes are needed, the token fills the one that has no variable set.
             open_names = [name for name in names if not self._is_supplied(name)]
             open_names = open_names or list(names[:1])
             if len(open_names) == 1 and (token or self._can_fetch(open_names[0])):

@@ -15,9 +15,9 @@ from ..values.request import Request
 from .addresses import origin_of
 
 ATTEMPTS = 3
-_MOST_REDIRECTS = 5
+_MAX_REDIRECTS = 5
 _FIRST_PAUSE = 0.2
-_PASSING_STATUSES = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 Exchange = Callable[[Request], Awaitable[Reply]]
@@ -62,12 +62,12 @@ async def deliver(
             raise _failure(f"it timed out after {deadline.seconds:g} s", writes, True) from None
         except TransportError as fault:
             arrived = arrived or fault.sent
-            if fault.lasting or not again or not deadline.leaves_time_for(pause):
+            if fault.permanent or not again or not deadline.leaves_time_for(pause):
                 raise _failure(str(fault), writes, arrived) from None
         else:
             pause = max(pause, _retry_after(reply))
-            passing = reply.status in _PASSING_STATUSES
-            if not (again and passing and deadline.leaves_time_for(pause)):
+            transient = reply.status in _TRANSIENT_STATUSES
+            if not (again and transient and deadline.leaves_time_for(pause)):
                 # Whatever this attempt says, an earlier one may have gone through.
                 return replace(reply, outcome_unknown=True) if writes and arrived else reply
             arrived = arrived or reply.status != 429
@@ -75,7 +75,7 @@ async def deliver(
 
 
 async def _follow(exchange: Exchange, request: Request, reply: Reply, keys: list[str]) -> Reply:
-    for _ in range(_MOST_REDIRECTS):
+    for _ in range(_MAX_REDIRECTS):
         if reply.status not in _REDIRECTS or "location" not in reply.headers:
             break
         try:

@@ -23,11 +23,13 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 class Transport:
+    """A pool of HTTP connections."""
+
     def __init__(self, user_agent: str, resolver: aiohttp.abc.AbstractResolver | None = None):
         bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
         connector = aiohttp.TCPConnector(
             limit=0,
-            # Below the 5 s after which common servers close, so that writes don't race the close.
+            # Common servers close after 5 s, and a write must not be sent just as they do.
             keepalive_timeout=4,
             ssl=ssl.create_default_context(cafile=bundle) if bundle else True,
             resolver=resolver,
@@ -68,7 +70,7 @@ class Transport:
                 )
         except aiohttp.ClientSSLError as error:
             reason = f"TLS with {url.host} failed ({error.os_error})"
-            raise TransportError(reason, sent=False, lasting=True) from None
+            raise TransportError(reason, sent=False, permanent=True) from None
         except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.InvalidURL):
             raise TransportError(f"can't connect to {url.host}:{url.port}", sent=False) from None
         except (
@@ -89,7 +91,7 @@ async def _read(response: aiohttp.ClientResponse, limit: int, slot: ReplySlot | 
         if size > limit:
             raise TransportError(
                 f"the reply (HTTP {response.status}) is larger than {limit / 2**20:g} MiB",
-                lasting=True,
+                permanent=True,
             )
         chunks.append(chunk)
     return b"".join(chunks)
@@ -100,7 +102,9 @@ async def _decompressed(response: aiohttp.ClientResponse) -> AsyncIterator[bytes
     stream = None
     async for data in response.content.iter_any():
         if encoding in ("br", "zstd", "compress"):
-            raise TransportError(f"the reply is compressed with {encoding}, unasked", lasting=True)
+            raise TransportError(
+                f"the reply is compressed with {encoding}, unasked", permanent=True
+            )
         if encoding not in ("gzip", "x-gzip", "deflate"):
             yield data
             continue

@@ -1,4 +1,4 @@
-"""Who is calling, and what is learnt about their call."""
+"""Who is calling, and how their request ended."""
 
 from __future__ import annotations
 
@@ -20,9 +20,11 @@ def with_implied_scopes(scopes: Iterable[str]) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Caller:
+    """Who makes a call, and what they have been granted."""
+
     identity: str
     scopes: frozenset[str] | None = None
-    """None where only the API decides what the caller may do."""
+    """None if scopes are not checked here, and only the API decides what the caller may do."""
     tools: tuple[str, ...] = ()
     """Patterns of the only tools that the caller may use; empty for all."""
     context: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -33,7 +35,7 @@ class Caller:
     """The server's credential is meant for this caller, so the hook isn't asked for another."""
     client: str | None = None
     read_only: bool = False
-    """The person granted no more, whatever the scopes would allow."""
+    """The person allowed only reads, whatever the scopes would allow."""
 
     def lacks_scope_for(self, tool: Tool) -> bool:
         if self.read_only and not tool.read_only:

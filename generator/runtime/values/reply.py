@@ -28,6 +28,8 @@ def _parse_content_type(header: str) -> tuple[str, str | None]:
 
 @dataclass(frozen=True)
 class Reply:
+    """The API's answer to one request."""
+
     status: int
     body: bytes = b""
     headers: Mapping[str, str] = dataclasses.field(default_factory=dict)

@@ -11,6 +11,8 @@ PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 @dataclass
 class Request:
+    """An HTTP request. Its query pairs and cookies are already encoded."""
+
     method: str
     address: str
     query: list[str] = field(default_factory=list)
