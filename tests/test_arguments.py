@@ -49,6 +49,9 @@ SPEC = document(
             "delete", OWNER, IDS, parameter("why"), requires_confirmation=False
         ),
         "PATCH /item": operation("patch", body=ITEM),
+        "GET /tabs/{id}": operation(
+            "tab", parameter("session_id"), parameter("size", schema={"enum": [1, 2]})
+        ),
         "PUT /item": operation("put", body=ITEM),
         "PATCH /merged": operation(
             "merge", OWNER, body=request_body(ITEM, "application/merge-patch+json")
@@ -122,6 +125,26 @@ def test_a_merge_patch_sends_its_nulls(client, api):
     assert not client.call("merge", size=None, filter={"owner_id": None}).failed
     assert api.only.json == {"size": None, "filter": {"owner_id": None}}
     assert client.call("merge", tags=[None]).failed and api.only
+
+
+def test_a_whole_number_is_taken_for_a_string_unless_it_may_be_rounded(client, api):
+    assert not client.call("tab", id=40417).failed and api.only.path == "/tabs/40417"
+    assert all(client.call("tab", id=each).failed for each in (2**60, 1.5, True)) and api.only
+
+
+def test_keys_that_clients_add_are_ignored_but_mistakes_are_not(client, api):
+    added = {"toolCallId": "c", "sessionId": "s", "chatInput": "hi", "action": "sendMessage"}
+    assert not client.call("tab", id="1", wait_for_previous=True, **added).failed
+    assert '"session_id"' in client.call("tab", id="1", sessionId="s").text
+    assert (
+        client.call("archive", title="a", action="delete").failed and api.only.target == "/tabs/1"
+    )
+
+
+def test_an_enum_that_is_not_of_strings_is_described_and_still_checked(client):
+    shown = client.tools()["tab"]["inputSchema"]["properties"]["size"]
+    assert shown == {"type": "integer", "description": "(One of: 1, 2.)"}
+    assert "must be one of [1,2]" in client.call("tab", id="1", size=3).text
 
 
 KEYS = st.sampled_from("ab")

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from .support.api import Answer, Api
+from .support.certificates import TlsApi, certificate
 from .support.documents import document, operation, parameter
 from .support.projects import generate
 
@@ -46,6 +47,7 @@ SPEC = document(
         "GET /elsewhere": secured("elsewhere", "Elsewhere"),
         "GET /upload": secured("upload", "Bearer", servers=[{"url": "https://up.example/v2"}]),
         "GET /status": secured("status", servers=[{"url": "https://status.example"}]),
+        "GET /team": operation("team", parameter("X-Team", "header", required=True)),
         "GET /silent": operation("silent", more={"servers": [{"url": "https://status.example"}]}),
         "GET /open": secured("open", servers=[{"url": "https://api.example/v2"}]),
         "GET /hasty": {**secured("hasty", "Machine"), "x-mcp": {"exposed": True, "timeout": 0.3}},
@@ -117,7 +119,10 @@ def test_client_credentials_are_fetched_kept_and_renewed(project, api):
         return Answer({"access_token": f"access-{len(issued)}", "expires_in": lifetime})
 
     api.default = answer
-    with project.stdio(api, client_id="id", client_secret="secret") as client:
+    more = '{"audience": "pets"}'
+    with project.stdio(
+        api, client_id="id", client_secret="secret", client_token_params=more
+    ) as client:
         assert not any(client.call("machine").failed for _ in range(3))
         assert len(issued) == 2 and api.seen[-1].headers["Authorization"] == "Bearer access-2"
         refused.add("Bearer access-2")
@@ -126,7 +131,11 @@ def test_client_credentials_are_fetched_kept_and_renewed(project, api):
         assert client.call("machine_write").failed
         assert not client.call("machine_write").failed
         assert "ACME_MCP_CLIENT_TOKEN_URL" in client.call("elsewhere").text
-    assert issued[0].form == {"grant_type": "client_credentials", "scope": "pets:read"}
+    assert issued[0].form == {
+        "grant_type": "client_credentials",
+        "scope": "pets:read",
+        "audience": "pets",
+    }
     assert issued[0].headers["Authorization"] == f"Basic {base64.b64encode(b'id:secret').decode()}"
     assert sum(each.path == "/machine" and each.method == "POST" for each in api.seen) == 2
 
@@ -155,3 +164,44 @@ def test_waiting_for_a_token_is_within_the_calls_timeout(project, api):
     with project.stdio(api, client_id="id", client_secret="secret") as client:
         said = client.call("hasty").text
     assert "timed out after 0.3 s" in said and "Nothing was sent" in said
+
+
+@pytest.mark.parametrize("token", ["Basic YW5uOnNlY3JldA==", "Token abc123", "SSWS 00x:y"])
+def test_a_token_keeps_the_scheme_that_it_was_typed_with(project, api, token):
+    project.run("call", "bearer", api=api, token=token)
+    assert api.only.headers["Authorization"] == token
+
+
+def test_a_401_names_the_scheme_and_the_variable(project, api):
+    api.default = Answer(status=401)
+    with project.stdio(api, token="secret", token_app_key="secret") as client:
+        assert "ACME_MCP_TOKEN by the Bearer scheme" in client.call("bearer").text
+        assert "ACME_MCP_TOKEN_APP_KEY as it is, in the header X-App-Key" in client.call("key").text
+
+
+def test_a_header_that_the_settings_give_is_not_asked_of_the_model(project, api):
+    with project.stdio(api, headers='{"x-team": "blue"}') as client:
+        assert client.tools()["team"]["inputSchema"]["properties"] == {}
+        assert not client.call("team").failed and api.only.headers["X-Team"] == "blue"
+
+
+def test_client_certificates_and_what_mends_a_tls_failure(project, api, tmp_path):
+    own, key = certificate(tmp_path, "client", b"open sesame")
+    with TlsApi(tmp_path, client=own) as secured:
+        trusting = {"plain": {"SSL_CERT_FILE": str(secured.certificate)}}
+
+        def failure(**settings):
+            return project.run("call", "optional", api=secured, status=1, **settings).stderr
+
+        assert "set SSL_CERT_FILE" in failure()
+        assert "set ACME_MCP_TLS_CLIENT_CERT" in failure(**trusting)
+        by_address = secured.url.replace("localhost", "127.0.0.1")
+        assert "name on the certificate in ACME_MCP_BASE_URL" in failure(
+            base_url=by_address, **trusting
+        )
+        trusting |= {"tls_client_cert": own, "tls_client_key": key}
+        assert "ACME_MCP_TLS_CLIENT_KEY_PASSWORD" in failure(**trusting)
+        project.run(
+            "call", "optional", api=secured, tls_client_key_password="open sesame", **trusting
+        )
+        assert secured.only.path == "/optional"

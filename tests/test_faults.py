@@ -141,13 +141,13 @@ def test_a_redirect_to_another_origin_is_not_followed(client, api):
         assert result.failed and f"Location: {other.url}/x" in result.text and not other.seen
 
 
-def test_only_reads_follow_redirects(client, api):
+def test_redirects_end(client, api):
     api.queue = [Answer("", 301, {"Location": "/moved"})]
     assert not client.call("read").failed
     assert api.seen[1].path == "/moved" and api.seen[1].headers["Authorization"]
     api.seen, api.default = [], Answer("", 307, {"Location": "/moved"})
-    assert client.call("put").failed and api.only
-    assert client.call("read").failed and len(api.seen) == 7
+    assert client.call("put").failed and len(api.seen) == 6
+    assert client.call("read").failed and len(api.seen) == 12
 
 
 def test_cookies_are_not_kept(client, api):

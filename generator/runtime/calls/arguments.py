@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from itertools import islice
 
-from ..catalog.model import Json, Tool
+from ..catalog.model import Json, Schema, Tool
 from ..catalog.portable import shorten_prose
 from ..catalog.schemas import Definitions, validator_for
 from ..errors import InvalidArgumentsError
@@ -17,6 +17,10 @@ from .mismatches import Mismatch, Path, find_mismatches
 
 MAX_NESTING = 64
 _REPAIR_ROUNDS = 6
+# n8n and Gemini CLI add these to every call, and the model can't leave them out.
+_CLIENT_KEYS = frozenset({"toolCallId", "sessionId", "chatInput", "wait_for_previous"})
+# A client that turned a longer id into a number may have rounded it to another id.
+_EXACT_IN_JAVASCRIPT = 2**53
 _MAX_PROBLEMS = 8
 # Room for every value of a long list, such as the time zones.
 _LONGEST_EXPLANATION = 16_000
@@ -29,7 +33,8 @@ class ArgumentChecker:
         self._tool, self._definitions = tool, definitions
         self._names = tool.exact_schema.get("properties", {}).keys()
         self._aliases = {old: each.name for each in tool.arguments for old in each.aliases}
-        self._validator = validator_for(tool.exact_schema, definitions)
+        self._schema = _without_loose_parts(tool) if tool.loose else tool.exact_schema
+        self._validator = validator_for(self._schema, definitions)
         body = tool.endpoint.body if tool.endpoint else None
         is_merge_patch = body is not None and "merge-patch" in body.media_type
         in_body = {each.name for each in tool.arguments if each.location in ("field", "body")}
@@ -38,6 +43,8 @@ class ArgumentChecker:
     def check(self, given: dict[str, Json]) -> tuple[dict[str, Json], list[str]]:
         """Valid arguments under their current names, and the names of those dropped as unset."""
         arguments = given if self._names >= given.keys() else self._renamed(given)
+        if self._tool.loose:
+            arguments = self._parsed(arguments)
         dropped: list[str] = []
         for attempt in range(_REPAIR_ROUNDS + 1):
             if not (mismatches := self._mismatches(arguments)):
@@ -54,13 +61,23 @@ class ArgumentChecker:
             )
         return arguments, dropped
 
+    def _parsed(self, arguments: dict[str, Json]) -> dict[str, Json]:
+        """For a loose tool, the one repair that is still needed: JSON that was sent as text."""
+        parsed, schemas = dict(arguments), self._tool.exact_schema["properties"]
+        for name, value in arguments.items():
+            if isinstance(value, str):
+                found = find_mismatches(schemas[name], self._definitions, value)
+                repaired = _from_text(value, frozenset(t for each in found for t in each.types))
+                parsed[name] = value if repaired is None else repaired
+        return parsed
+
     def _mismatches(self, arguments: dict[str, Json]) -> list[Mismatch]:
         if jsontext.nests_deeper(arguments, MAX_NESTING):
             raise self._invalid([f"they nest deeper than {MAX_NESTING} levels"])
         try:
             if self._validator.is_valid(arguments):
                 return []
-            found = find_mismatches(self._tool.exact_schema, self._definitions, arguments)
+            found = find_mismatches(self._schema, self._definitions, arguments)
         except ValueError as error:
             raise self._invalid([f"they hold a value that is not JSON ({error})"]) from None
         except RecursionError:
@@ -88,6 +105,8 @@ class ArgumentChecker:
         arguments, problems = {}, []
         for name, value in given.items():
             current = self._aliases.get(name, name)
+            if current not in self._names and self._is_added_by_client(name, given):
+                continue
             if current not in self._names:
                 problems.append(self._unknown(name))
             elif current in arguments:
@@ -98,6 +117,13 @@ class ArgumentChecker:
         if problems:
             raise self._invalid(problems)
         return arguments
+
+    def _is_added_by_client(self, name: str, given: dict[str, Json]) -> bool:
+        if name in ("action", "tool"):
+            # A model could mean something by these, so they pass only beside n8n's other keys.
+            return given[name] == "sendMessage" or not _CLIENT_KEYS.isdisjoint(given)
+        misspelt = {each.replace("_", "").lower() for each in self._names - given.keys()}
+        return name in _CLIENT_KEYS and (name.lower() not in misspelt or "chatInput" in given)
 
     def _unknown(self, name: str) -> str:
         name = name[:100]
@@ -110,6 +136,20 @@ class ArgumentChecker:
     def _invalid(self, problems: Iterable[str]) -> InvalidArgumentsError:
         lines = "".join(f"\n- {problem}" for problem in islice(problems, _MAX_PROBLEMS))
         return InvalidArgumentsError(f"Invalid arguments for {self._tool.name}:{lines}")
+
+
+def _without_loose_parts(tool: Tool) -> Schema:
+    """What still validates under `validation: loose`: whatever a right request depends on."""
+    body, declared = tool.endpoint and tool.endpoint.body, tool.exact_schema["properties"]
+    strict: dict[str, Schema] = {}
+    for each in (each for each in tool.arguments if not each.fixed):
+        form = body.format if body and each.location == "body" else None
+        if each.location in ("path", "header") or each.file or form in ("binary", "text"):
+            strict[each.name] = declared[each.name]
+        elif form in ("form", "multipart", "lines"):
+            strict[each.name] = {"type": "array" if form == "lines" else "object"}
+    required = [name for name in tool.exact_schema.get("required", ()) if name in strict]
+    return {"properties": strict, "required": required}
 
 
 def _has_value(value: Json) -> bool:
@@ -137,6 +177,9 @@ def _repair(arguments: Json, mismatches: list[Mismatch], dropped: list[str]) -> 
             changed = True
         elif isinstance(value, str) and (parsed := _from_text(value, types)) is not None:
             parent[path[-1]] = parsed
+            changed = True
+        elif type(value) is int and "string" in types and abs(value) < _EXACT_IN_JAVASCRIPT:
+            parent[path[-1]] = str(value)
             changed = True
     return changed
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 
-from ..catalog.model import Tool
+from ..catalog.model import Schema, Tool
 from ..catalog.schemas import Definitions
 from ..config.project import Project
 from ..errors import ProtocolError, SettingsError
@@ -19,7 +19,8 @@ class Registry:
     def __init__(self, project: Project) -> None:
         self._definitions = project.catalog.definitions
         self.custom = {each.tool.name: each for each in project.extensions.tools}
-        tools = project.tools
+        fixed_headers = {name.lower() for name in project.settings.headers}
+        tools = [_without_headers(tool, fixed_headers) for tool in project.tools]
         self.by_name: dict[str, Tool] = {}
         for tool in tools:
             for name in (tool.name, *tool.aliases):
@@ -59,3 +60,20 @@ class Registry:
         if tool.name not in self._checkers:
             self._checkers[tool.name] = ArgumentChecker(tool, self.definitions(tool))
         return self._checkers[tool.name]
+
+
+def _without_headers(tool: Tool, headers: set[str]) -> Tool:
+    """A header that the settings give is not asked of the model."""
+    given = {a.name for a in tool.arguments if a.location == "header" and a.key.lower() in headers}
+    if not given:
+        return tool
+
+    def optional(schema: Schema) -> Schema:
+        required = [name for name in schema.get("required", ()) if name not in given]
+        return {**schema, "required": required}
+
+    shown = {k: v for k, v in tool.input_schema.get("properties", {}).items() if k not in given}
+    published = {**optional(tool.input_schema), "properties": shown}
+    return tool.model_copy(
+        update={"input_schema": published, "exact_schema": optional(tool.exact_schema)}
+    )

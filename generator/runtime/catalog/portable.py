@@ -138,6 +138,10 @@ class _Inliner:
         if len(result.get("enum", ())) > self.detail.listed_values:
             self.cut = True
             prose = f"{prose} ({CUT_MARK}: one of {len(result.pop('enum'))} values.)".lstrip()
+        elif not all(isinstance(value, str) for value in result.get("enum", ())):
+            # Gemini refuses the whole tool list over an enum that isn't of strings.
+            values = ", ".join(to_json(value).decode() for value in result.pop("enum"))
+            prose = f"{prose} (One of: {values}.)".lstrip()
         if prose:
             result["description"] = prose
         return result

@@ -72,6 +72,20 @@ class Settings(Environment):
     client_token_url: WebAddress | None = Field(
         None, description="Replaces the document's OAuth token URL."
     )
+    client_token_params: Annotated[dict[str, str], BeforeValidator(from_json)] = Field(
+        {},
+        description='More fields for the token request, in JSON: {"audience": "..."}.',
+        repr=False,
+    )
+    tls_client_cert: str | None = Field(
+        None, description="A PEM file with the certificate to present to the API."
+    )
+    tls_client_key: str | None = Field(
+        None, description="A PEM file with that certificate's key, unless its own file has the key."
+    )
+    tls_client_key_password: Line | None = Field(
+        None, description="That key's password, if it has one.", repr=False
+    )
     headers: Annotated[dict[HeaderName, Line], BeforeValidator(from_json)] = Field(
         {}, description="Headers for every API request, as a JSON object.", repr=False
     )

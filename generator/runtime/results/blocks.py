@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import base64
 import json
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..catalog.model import SELECT, Json, Tool
 from ..catalog.portable import shorten_prose
-from ..errors import UNKNOWN_OUTCOME
 from ..values import jsontext
 from ..values.raw_json import RawJson
 from ..values.reply import Reply
+from .notes import notes_on
 from .shorten import Cut, path_text, shorten
 
 MAX_BINARY_BYTES = 10 * 1024 * 1024
 _MAX_STRUCTURED_DEPTH = 100
 _MAX_CUTS_NAMED = 8
-_NEXT_LINK = re.compile(r"""<[^>]*>[^<]*?rel=["']?[^"'<,]*\bnext\b["']?""", re.IGNORECASE)
 
 Selection = Callable[[RawJson], RawJson]
 
@@ -53,7 +51,14 @@ def error_result(message: str) -> Result:
 
 def result_of(tool: Tool, reply: Reply, limit: int, pick: Selection | None) -> Result:
     failed = reply.failure is not None
-    result = Result(None, _notes(reply), failed, None, reply.status, reply.media_type)
+    result = Result(
+        None,
+        notes_on(reply, tool),
+        failed,
+        None,
+        reply.status,
+        reply.image_type or reply.media_type,
+    )
     text = None
     if reply.body and reply.is_text:
         text = _shown(reply, None if failed else pick, limit, result.notes)
@@ -74,32 +79,15 @@ def result_of(tool: Tool, reply: Reply, limit: int, pick: Selection | None) -> R
 def _binary_block(tool: Tool, reply: Reply) -> Json:
     data = base64.b64encode(reply.body).decode()
     media_type = reply.media_type or "application/octet-stream"
-    kind = media_type.partition("/")[0]
-    if kind in ("image", "audio"):
-        return {"type": kind, "data": data, "mimeType": media_type}
+    if reply.image_type:
+        return {"type": "image", "data": data, "mimeType": reply.image_type}
+    if media_type.startswith("audio/"):
+        return {"type": "audio", "data": data, "mimeType": media_type}
+    if media_type in ("image/png", "image/jpeg", "image/gif", "image/webp"):
+        # The label is wrong, and a client that believed it would fail on the bytes.
+        media_type = "application/octet-stream"
     resource = {"uri": f"reply:///{tool.name}", "mimeType": media_type, "blob": data}
     return {"type": "resource", "resource": resource}
-
-
-def _notes(reply: Reply) -> list[str]:
-    notes = []
-    if reply.failure:
-        notes.append(reply.failure)
-    elif not reply.body:
-        notes.append(f"HTTP {reply.status}: it succeeded, and the reply has no body.")
-    elif reply.status == 202:
-        notes.append("HTTP 202: the API accepted the request, and may not have finished it yet.")
-    redirected = 300 <= reply.status < 400 and "location" in reply.headers
-    if redirected:
-        notes.append("The redirect was not followed: only reads are, a few times, in one origin.")
-    if reply.outcome_unknown:
-        notes.append(UNKNOWN_OUTCOME)
-    for name in ("Location", "Retry-After"):
-        if value := reply.headers.get(name.lower()):
-            notes.append(f"{name}: {value[:4000]}")
-    if "link" in reply.headers and (link := _NEXT_LINK.search(reply.headers["link"][:8000])):
-        notes.append(f"Link: {link[0]}")
-    return notes
 
 
 def _shown(reply: Reply, pick: Selection | None, limit: int, notes: list[str]) -> str:

@@ -16,9 +16,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..calls.confirmation import (
     NO_CHANNEL,
-    CannotConfirmError,
     ConfirmationChannel,
-    InputRequiredError,
 )
 from ..catalog.model import Json
 from ..errors import CannotConfirmError, InputRequiredError, ProtocolError, RefusedError, ToolError

@@ -13,6 +13,7 @@ from ..errors import InvalidArgumentsError
 from ..values.jsontext import dumps, scalar_text
 from . import styles
 
+_FILE_KEYS = {"base64", "text", "filename", "content_type"}
 _OCTETS = "application/octet-stream"
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(;[ -~]*)?", re.ASCII)
 
@@ -33,6 +34,8 @@ def encode_body(body: Body, value: Json, fields: dict[str, Argument]) -> tuple[s
         case "form":
             return body.media_type, form_text(value, fields).encode()
         case "multipart":
+            if body.takes_any_file:
+                fields = {key: _free_field(key, item) for key, item in value.items()} | fields
             boundary = secrets.token_hex(16)
             parts = b"".join(
                 f"--{boundary}\r\n".encode() + part + b"\r\n" for part in _parts(value, fields)
@@ -52,6 +55,18 @@ def _field(key: str, fields: dict[str, Argument]) -> Argument:
     return fields.get(key) or Argument(name=key, location="field", key=key, style="plain")
 
 
+def _free_field(key: str, value: Json) -> Argument:
+    items = value if isinstance(value, list) else [value]
+    return _field(key, {}).model_copy(update={"file": any(map(_is_file, items))})
+
+
+def _is_file(value: Json) -> bool:
+    """Other objects go as JSON, even if they have a member called `text`."""
+    if not isinstance(value, dict) or value.keys().isdisjoint(("base64", "text")):
+        return False
+    return value.keys() <= _FILE_KEYS and all(isinstance(each, str) for each in value.values())
+
+
 def _parts(value: dict[str, Json], fields: dict[str, Argument]) -> Iterator[bytes]:
     # Files go last: servers that stream them need the other fields first.
     for key in sorted(value, key=lambda key: _field(key, fields).file):
@@ -68,7 +83,7 @@ def _parts(value: dict[str, Json], fields: dict[str, Argument]) -> Iterator[byte
 
 
 def _plain_part(field: Argument, value: Json) -> bytes:
-    if field.file and isinstance(value, dict) and value.keys() & {"base64", "text"}:
+    if field.file and _is_file(value):
         media_type = _file_type(field.name, value, field.media_type or "*/*")
         filename = value.get("filename") or field.key
         return _part(field.key, _file_bytes(field.name, value), media_type, filename)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from .. import VERSION
 from ..catalog.model import Catalog, Endpoint, Json, Scheme, Tool
 from ..config.settings import Settings
-from ..errors import NotSentError
+from ..errors import NotSentError, TransportError
 from ..values.reply import Reply
 from ..values.request import Request
 from .addresses import Addresses
@@ -17,7 +17,9 @@ from .credentials import Credentials, attach
 from .delivery import Deadline, deliver
 from .outcome import judged
 from .redaction import MASK, redactor_for
+from .redirects import RedirectFollower
 from .request_builder import build_request
+from .tls import api_context
 from .workload import MAX_LARGE_REPLIES, ReplySlot, off_loop
 
 if TYPE_CHECKING:
@@ -33,6 +35,8 @@ class Upstream:
         self.addresses = Addresses(catalog, settings)
         self.credentials = Credentials(catalog, settings)
         self._query_keys = tuple(s.key for s in catalog.schemes.values() if s.kind == "query")
+        self._user_agent = f"{catalog.command}/{VERSION}"
+        self._tls = api_context(settings, catalog.prefix)
         self._slots = asyncio.Semaphore(MAX_LARGE_REPLIES)
 
     # aiohttp takes a fifth of a second to import, which listing tools doesn't need.
@@ -40,18 +44,23 @@ class Upstream:
     def transport(self) -> Transport:
         from .transport import Transport
 
-        return Transport(f"{self._catalog.command}/{VERSION}")
+        return Transport(self._user_agent, tls=self._tls, prefix=self._catalog.prefix)
+
+    @cached_property
+    def _public_transport(self) -> Transport:
+        from .public_hosts import public_transport
+
+        return public_transport(self._user_agent)
 
     @cached_property
     def _client_tokens(self) -> ClientTokens:
         from .client_tokens import ClientTokens
 
-        client_id, secret = self._settings.client_id or "", self._settings.client_secret or ""
-        return ClientTokens(self.transport, self._catalog.prefix, client_id, secret)
+        return ClientTokens(self.transport, self._catalog.prefix, self._settings)
 
     async def close(self) -> None:
-        if "transport" in vars(self):
-            await self.transport.close()
+        for opened in vars(self).keys() & {"transport", "_public_transport"}:
+            await getattr(self, opened).close()
 
     def reply_slot(self) -> ReplySlot:
         """To be held for as long as the reply is."""
@@ -93,19 +102,33 @@ class Upstream:
     ) -> tuple[Reply, str | None]:
         endpoint, request = self._unsigned(tool, arguments)
         unsigned_pairs, fetched = len(request.query), None
-        for credential in self.credentials.choose(endpoint, own):
+        for credential in (credentials := self.credentials.choose(endpoint, own)):
             if (value := credential.value) is None:
                 value = fetched = await self._client_token(endpoint, credential.scheme, deadline)
             attach(request, credential.scheme, value)
+        follower = RedirectFollower(
+            to_api=partial(self.transport.exchange, slot=slot, until=deadline.at),
+            to_public_host=partial(self._download, slot=slot, until=deadline.at),
+            writes=not tool.read_only,
+            key_pairs=request.query[unsigned_pairs:],
+        )
         reply = await deliver(
-            partial(self.transport.exchange, slot=slot),
+            follower.exchange,
             request,
             deadline=deadline,
             writes=not tool.read_only,
             repeatable=tool.read_only or bool(arguments.get(endpoint.idempotency_key or "")),
-            key_pairs=request.query[unsigned_pairs:],
         )
+        if reply.status == 401 and not reply.notes:
+            reply = reply.with_note(self.credentials.describe(endpoint, credentials))
         return reply, fetched
+
+    async def _download(self, request: Request, slot: ReplySlot | None, until: float) -> Reply:
+        from .public_hosts import is_named_https
+
+        if not is_named_https(request.url):
+            raise TransportError("it is not a public https address", sent=False)
+        return await self._public_transport.exchange(request, slot=slot, until=until)
 
     async def _client_token(self, endpoint: Endpoint, scheme: Scheme, deadline: Deadline) -> str:
         url = self.addresses.token_url(scheme.token_url or "", endpoint.server)

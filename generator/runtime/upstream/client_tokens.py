@@ -6,6 +6,7 @@ import asyncio
 import time
 from urllib.parse import quote_plus, urlencode
 
+from ..config.settings import Settings
 from ..errors import NotSentError, TransportError
 from ..values.reply import Reply
 from ..values.request import Request
@@ -37,9 +38,10 @@ async def post_as_client(
 class ClientTokens:
     """Fetches and keeps one access token for each token URL and set of scopes."""
 
-    def __init__(self, transport: Transport, prefix: str, client_id: str, secret: str) -> None:
+    def __init__(self, transport: Transport, prefix: str, settings: Settings) -> None:
         self._transport, self._prefix = transport, prefix
-        self._client_id, self._secret = client_id, secret
+        self._client_id, self._secret = settings.client_id or "", settings.client_secret or ""
+        self._parameters = settings.client_token_params
         self._tokens: dict[tuple[str, tuple[str, ...]], tuple[str, float]] = {}
         self._fetching = asyncio.Lock()
 
@@ -58,6 +60,7 @@ class ClientTokens:
         form = {"grant_type": "client_credentials"}
         if scopes:
             form["scope"] = " ".join(scopes)
+        form |= self._parameters
         try:
             reply = await post_as_client(self._transport, url, form, self._client_id, self._secret)
         except TransportError as fault:
@@ -68,5 +71,6 @@ class ClientTokens:
         except (ValueError, LookupError, TypeError):
             raise NotSentError(
                 f"The token endpoint gave no access token (HTTP {reply.status}). Check "
-                f"{self._prefix}CLIENT_ID and {self._prefix}CLIENT_SECRET."
+                f"{self._prefix}CLIENT_ID and {self._prefix}CLIENT_SECRET. If the provider wants "
+                f"more, such as an audience, set {self._prefix}CLIENT_TOKEN_PARAMS."
             ) from None

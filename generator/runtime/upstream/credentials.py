@@ -30,6 +30,8 @@ class Credential:
     scheme: Scheme
     value: str | None = field(repr=False)
     """None where a token is to be fetched with the OAuth client's credentials."""
+    source: str
+    """Where the value is from, for a message."""
 
 
 class Credentials:
@@ -47,7 +49,7 @@ class Credentials:
         self.secret_headers = {
             name: value
             for name, value in settings.headers.items()
-            if name.lower() in of_schemes or _is_secret_header(name, value)
+            if name.lower() in of_schemes or is_secret_header(name, value)
         }
         given = [settings.token, settings.client_secret, *self._by_scheme.values()]
         for name, value in self.secret_headers.items():
@@ -58,27 +60,47 @@ class Credentials:
     def choose(self, endpoint: Endpoint, own: str | None) -> list[Credential]:
         """`own` is the caller's credential. It is never replaced by one of the server's."""
         token = own or self._settings.token
+        source = "the caller's own credential" if own else f"{self._prefix}TOKEN"
+        source = source if token else f"a token fetched with {self._prefix}CLIENT_ID"
         if not own:
             for names in endpoint.security:
                 if all(name in self._by_scheme for name in names):
-                    return [Credential(self._schemes[n], self._by_scheme[n]) for n in names]
+                    return list(map(self._of_scheme, names))
         for names in endpoint.security:
             # Where several schemes are needed, the token fills the one that has no variable set.
             open_names = [name for name in names if not self._is_supplied(name)]
             open_names = open_names or list(names[:1])
             if len(open_names) == 1 and (token or self._can_fetch(open_names[0])):
                 return [
-                    Credential(self._schemes[n], token if n in open_names else self._by_scheme[n])
+                    (
+                        Credential(self._schemes[n], token, source)
+                        if n in open_names
+                        else self._of_scheme(n)
+                    )
                     for n in names
                     if n in open_names or n in self._by_scheme
                 ]
         for names in endpoint.security:
             if not own and all(map(self._is_supplied, names)):
                 supplied = [name for name in names if name in self._by_scheme]
-                return [Credential(self._schemes[n], self._by_scheme[n]) for n in supplied]
+                return list(map(self._of_scheme, supplied))
         if endpoint.anonymous:
             return []
         raise NotSentError(self._missing(endpoint.security[0]))
+
+    def describe(self, endpoint: Endpoint, credentials: list[Credential]) -> str:
+        """Says what a request carried, for when the API refuses it."""
+        sent = [f"{each.source} {_how_sent(each)}" for each in credentials]
+        if endpoint.security:
+            sent += [f"the header {name} of {self._prefix}HEADERS" for name in self.secret_headers]
+        if sent:
+            return f"The request carried {' and '.join(sent)}."
+        if endpoint.security:
+            return self._missing(endpoint.security[0])
+        return "The request carried no credential, since the operation declares no security."
+
+    def _of_scheme(self, name: str) -> Credential:
+        return Credential(self._schemes[name], self._by_scheme[name], f"{self._prefix}TOKEN_{name}")
 
     def _is_supplied(self, name: str) -> bool:
         scheme = self._schemes[name]
@@ -102,7 +124,7 @@ class Credentials:
         )
 
 
-def _is_secret_header(name: str, value: str) -> bool:
+def is_secret_header(name: str, value: str) -> bool:
     vague = _MAYBE_SECRET_HEADER.search(name) and _RANDOM.fullmatch(value)
     return bool(_SECRET_HEADER.search(name) or vague)
 
@@ -118,8 +140,26 @@ def attach(request: Request, scheme: Scheme, value: str) -> None:
             request.query.append(f"{percent(scheme.key)}={percent(value)}")
         case "cookie":
             request.cookies.append(f"{scheme.key}={cookie_text(value)}")
+        case _ if _typed_scheme(scheme, value):
+            request.set_header(scheme.key, value)
         case "basic":
             request.set_header(scheme.key, f"Basic {basic_text(value)}")
         case _:
-            typed_with_prefix = value.lower().startswith(scheme.prefix.lower())
-            request.set_header(scheme.key, value if typed_with_prefix else scheme.prefix + value)
+            request.set_header(scheme.key, scheme.prefix + value)
+
+
+def _typed_scheme(scheme: Scheme, value: str) -> str | None:
+    """The `Basic` of "Basic YW5u...". With a colon, the value is a user's name and password."""
+    typed = re.match(r"([A-Za-z][\w.-]*) +\S", value)
+    return typed[1] if typed and not (scheme.kind == "basic" and ":" in value) else None
+
+
+def _how_sent(credential: Credential) -> str:
+    scheme = credential.scheme
+    if scheme.kind not in ("bearer", "basic"):
+        return f"as it is, in the {scheme.kind} {scheme.key}"
+    if _typed_scheme(scheme, credential.value or ""):
+        # The first word is not quoted: if the value has a stray space, it is part of the secret.
+        return f"as it is typed, with its own scheme, in the header {scheme.key}"
+    name = "Basic" if scheme.kind == "basic" else scheme.prefix.strip()
+    return f'by the {name} scheme; for another scheme, type it as in "Token VALUE"'

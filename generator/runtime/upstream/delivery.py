@@ -1,26 +1,20 @@
-"""Gets a request answered within its time: retries and redirects, where they are safe."""
+"""Gets a request answered within its time, with retries, where they are safe."""
 
 from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
-from urllib.parse import urljoin, urlsplit
 
 from ..errors import UNKNOWN_OUTCOME, NotSentError, ToolError, TransportError, UnknownOutcomeError
 from ..values.reply import Reply
 from ..values.request import Request
-from .addresses import origin_of
+from .redirects import Exchange
 
 ATTEMPTS = 3
-_MAX_REDIRECTS = 5
 _FIRST_PAUSE = 0.2
 _TRANSIENT_STATUSES = (429, 502, 503, 504)
-_REDIRECTS = (301, 302, 303, 307, 308)
-
-Exchange = Callable[[Request], Awaitable[Reply]]
 
 
 @dataclass(frozen=True)
@@ -45,19 +39,15 @@ async def deliver(
     deadline: Deadline,
     writes: bool,
     repeatable: bool,
-    key_pairs: list[str],
 ) -> Reply:
-    """`key_pairs` are the query's credentials, which a redirect within the origin keeps."""
+    """`exchange` raises TimeoutError at the deadline."""
     arrived, attempt = False, 0
     while True:
         attempt += 1
         pause = _FIRST_PAUSE * 2 ** (attempt - 1)
         again = repeatable and attempt < ATTEMPTS
         try:
-            async with asyncio.timeout_at(deadline.at):
-                reply = await exchange(request)
-                if not writes and reply.status in _REDIRECTS:
-                    reply = await _follow(exchange, request, reply, key_pairs)
+            reply = await exchange(request)
         except TimeoutError:
             raise _failure(f"it timed out after {deadline.seconds:g} s", writes, True) from None
         except TransportError as fault:
@@ -72,30 +62,6 @@ async def deliver(
                 return replace(reply, outcome_unknown=True) if writes and arrived else reply
             arrived = arrived or reply.status != 429
         await asyncio.sleep(pause)
-
-
-async def _follow(exchange: Exchange, request: Request, reply: Reply, keys: list[str]) -> Reply:
-    for _ in range(_MAX_REDIRECTS):
-        if reply.status not in _REDIRECTS or "location" not in reply.headers:
-            break
-        try:
-            target = urljoin(request.url, reply.headers["location"].replace(" ", "%20"))
-            if origin_of(target) != origin_of(request.url) or urlsplit(target).username:
-                break
-        except ValueError:
-            break
-        address, _, query = target.partition("#")[0].partition("?")
-        pairs = query.split("&") if query else []
-        pairs += [pair for pair in keys if pair not in pairs]
-        if reply.status == 303 and request.body is not None:
-            headers = {k: v for k, v in request.headers.items() if k != "Content-Type"}
-            request = Request("GET", address, pairs, headers, request.cookies)
-        else:
-            request = Request(
-                request.method, address, pairs, request.headers, request.cookies, request.body
-            )
-        reply = await exchange(request)
-    return reply
 
 
 def _retry_after(reply: Reply) -> float:

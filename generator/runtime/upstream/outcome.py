@@ -12,12 +12,17 @@ from ..values.reply import Reply
 
 def judged(reply: Reply, tool: Tool) -> Reply:
     """The reply with its failure set, if it is one."""
-    if not 200 <= reply.status < 300:
-        failure: str | None = f"The API answered HTTP {reply.status}."
-        # A 303 is how many APIs say that a write is done.
+    failure: str | None
+    if tool.endpoint and reply.status in tool.endpoint.redirect_outcomes:
+        failure, unsure = None, False
+    elif not 200 <= reply.status < 300:
+        failure = f"The API answered HTTP {reply.status}."
+        # Many APIs answer a write that is done with a redirect, without saying so.
         unsure = reply.status >= 500 or (
             reply.status in (301, 302, 303) and "location" in reply.headers
         )
+    elif reply.still_streaming:
+        failure, unsure = None if tool.read_only else "The call did not end in time.", True
     elif failure := _unreadable(reply, tool):
         unsure = True
     else:

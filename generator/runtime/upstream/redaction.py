@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -82,6 +84,9 @@ def _secrets_in(credential: str) -> Iterator[str]:
     parts = [credential.removesuffix(":")]
     if scheme := re.fullmatch(r"[A-Za-z]+ (?:token=)?(\S+)", credential):
         parts = [scheme[1]] if len(scheme[1]) >= _SHORTEST_NUMBER else parts
+    if credential.lower().startswith("basic "):
+        with suppress(ValueError):
+            yield from _secrets_in(base64.b64decode(parts[0], validate=True).decode())
     user, colon, password = parts[0].partition(":")
     if colon:
         parts.append(password)

@@ -34,6 +34,7 @@ def path_text(argument: Argument, value: Json) -> str:
                 f'{argument.name} is part of the path, so it can\'t be empty, "." or "..". '
                 "Nothing was sent."
             )
+        text = text.replace("'", "''") if argument.quoted else text
         return quote(text, safe="/" if argument.reserved else "")
 
     if value is None or value == [] or value == {}:
@@ -82,7 +83,9 @@ def pairs(argument: Argument, value: Json, encode: Encode) -> Iterator[tuple[str
         for item in value if isinstance(value, list) else [value]:
             yield key, encode(dumps(item) if isinstance(item, dict | list) else scalar_text(item))
     elif argument.explode and isinstance(value, dict):
-        yield from ((encode(name), encode(_flat(argument, item))) for name, item in value.items())
+        for name, member in value.items():
+            items = member or [None] if isinstance(member, list) else [member]
+            yield from ((encode(name), encode(_flat(argument, item))) for item in items)
     elif argument.explode and isinstance(value, list):
         yield from ((key, encode(_flat(argument, item))) for item in value)
     else:

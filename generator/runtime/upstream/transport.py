@@ -1,13 +1,14 @@
-"""One HTTP exchange, bounded in size. Nothing is retried, followed or remembered here."""
+"""One HTTP exchange, bounded in size and time. Nothing is retried, followed or remembered here."""
 
 from __future__ import annotations
 
 import asyncio
-import os
+import re
 import ssl
 import urllib.request
 import zlib
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import lru_cache
 
 import aiohttp
@@ -16,22 +17,31 @@ from yarl import URL
 from ..errors import TransportError
 from ..values.reply import Reply
 from ..values.request import Request
+from .tls import handshake_failure, trusting_context
 from .workload import LARGE_REPLY_BYTES, ReplySlot
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_STREAM = re.compile(r"event-stream|ndjson|jsonl|json-seq|stream\+json|json-stream|;\s*stream=")
 
 
 class Transport:
     """A pool of HTTP connections."""
 
-    def __init__(self, user_agent: str, resolver: aiohttp.abc.AbstractResolver | None = None):
-        bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    def __init__(
+        self,
+        user_agent: str,
+        resolver: aiohttp.abc.AbstractResolver | None = None,
+        *,
+        tls: ssl.SSLContext | None = None,
+        prefix: str = "",
+    ) -> None:
+        """With a `resolver`, proxies are not used. `prefix` is that of the settings' names."""
         connector = aiohttp.TCPConnector(
             limit=0,
             # Common servers close after 5 s, and a write must not be sent just as they do.
             keepalive_timeout=4,
-            ssl=ssl.create_default_context(cafile=bundle) if bundle else True,
+            ssl=tls or trusting_context() or True,
             resolver=resolver,
         )
         self._session = aiohttp.ClientSession(
@@ -46,55 +56,82 @@ class Transport:
         )
         # aiohttp would resend a PUT or DELETE after a reset, and has no public switch for it.
         self._session._retry_connection = False
-        self._direct = resolver is not None
+        self._direct, self._prefix = resolver is not None, prefix
 
     async def close(self) -> None:
         await self._session.close()
 
     async def exchange(
-        self, request: Request, limit: int = MAX_REPLY_BYTES, slot: ReplySlot | None = None
+        self,
+        request: Request,
+        limit: int = MAX_REPLY_BYTES,
+        *,
+        slot: ReplySlot | None = None,
+        until: float | None = None,
     ) -> Reply:
-        url = URL(request.url, encoded=True)
+        """At the time `until` it raises TimeoutError, or returns what a stream has sent."""
+        url, head, chunks = URL(request.url, encoded=True), Reply(0), list[bytes]()
         try:
-            async with self._session.request(
-                request.method,
-                url,
-                headers=request.all_headers(),
-                data=request.body,
-                allow_redirects=False,
-                # `trust_env` would also send passwords from ~/.netrc.
-                proxy=None if self._direct else _proxy_for(url.scheme, url.raw_authority),
-            ) as response:
-                return Reply(
-                    response.status, await _read(response, limit, slot), _headers(response)
-                )
-        except aiohttp.ClientSSLError as error:
-            reason = f"TLS with {url.host} failed ({error.os_error})"
-            raise TransportError(reason, sent=False, permanent=True) from None
-        except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.InvalidURL):
-            raise TransportError(f"can't connect to {url.host}:{url.port}", sent=False) from None
+            async with (
+                asyncio.timeout_at(until),
+                self._session.request(
+                    request.method,
+                    url,
+                    headers=request.all_headers(),
+                    data=request.body,
+                    allow_redirects=False,
+                    # `trust_env` would also send passwords from ~/.netrc.
+                    proxy=None if self._direct else _proxy_for(url.scheme, url.raw_authority),
+                ) as response,
+            ):
+                head = Reply(response.status, headers=_headers(response))
+                await _read(response, chunks, limit, slot)
+                return Reply(head.status, b"".join(chunks), head.headers)
+        except TimeoutError:
+            if events := _whole_events(head, b"".join(chunks)):
+                return replace(head, body=events, still_streaming=True)
+            raise
         except (
             aiohttp.ClientError,
             aiohttp.http.HttpProcessingError,
             OSError,
             zlib.error,
         ) as error:
-            raise TransportError(f"the connection broke ({type(error).__name__})") from None
+            raise self._failure(error, url) from None
+
+    def _failure(self, error: Exception, url: URL) -> TransportError:
+        cause = handshake_failure(error, self._prefix)
+        if cause or isinstance(error, aiohttp.ClientSSLError):
+            reason = f"TLS with {url.host} failed: {cause or error.__cause__}"
+            return TransportError(reason, sent=False, permanent=True)
+        unconnected = (
+            aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError | aiohttp.InvalidURL
+        )
+        if isinstance(error, unconnected):
+            return TransportError(f"can't connect to {url.host}:{url.port}", sent=False)
+        return TransportError(f"the connection broke ({type(error).__name__})")
 
 
-async def _read(response: aiohttp.ClientResponse, limit: int, slot: ReplySlot | None) -> bytes:
-    chunks, size = [], 0
+async def _read(
+    response: aiohttp.ClientResponse, chunks: list[bytes], limit: int, slot: ReplySlot | None
+) -> None:
+    size = 0
     async for chunk in _decompressed(response):
         size += len(chunk)
+        if size > limit:
+            reason = f"the reply (HTTP {response.status}) is larger than {limit / 2**20:g} MiB"
+            raise TransportError(reason, permanent=True)
+        chunks.append(chunk)
         if slot:
             await slot.make_room(size)
-        if size > limit:
-            raise TransportError(
-                f"the reply (HTTP {response.status}) is larger than {limit / 2**20:g} MiB",
-                permanent=True,
-            )
-        chunks.append(chunk)
-    return b"".join(chunks)
+
+
+def _whole_events(head: Reply, data: bytes) -> bytes:
+    """What a stream has sent, without an event or line that is still unfinished."""
+    if not _STREAM.search(head.headers.get("content-type", "").lower()):
+        return b""
+    ends = (b"\n\n", b"\r\n\r\n") if "event-stream" in head.media_type else (b"\n",)
+    return data[: max((data.rfind(end) + len(end) for end in ends if end in data), default=0)]
 
 
 async def _decompressed(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
@@ -122,10 +159,8 @@ async def _decompressed(response: aiohttp.ClientResponse) -> AsyncIterator[bytes
 
 
 def _headers(response: aiohttp.ClientResponse) -> dict[str, str]:
-    headers = {name.lower(): value for name, value in response.headers.items()}
-    if "link" in headers:
-        headers["link"] = ", ".join(response.headers.getall("link"))
-    return headers
+    headers = response.headers
+    return {name.lower(): ", ".join(dict.fromkeys(headers.getall(name))) for name in headers}
 
 
 @lru_cache(maxsize=256)

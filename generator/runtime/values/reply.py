@@ -17,6 +17,11 @@ from . import jsontext
 from .raw_json import RawJson
 
 _TEXTUAL = re.compile(r"^text/|json|[/+]xml$|yaml|javascript|x-www-form-urlencoded|toml")
+_CONTROL = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
+_IMAGE = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL
+)
+_NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?rel=["']?[^"'<,]*\bnext\b""", re.IGNORECASE)
 
 
 @lru_cache(maxsize=256)
@@ -38,6 +43,10 @@ class Reply:
     """Why this reply is a failure, if it is one."""
     outcome_unknown: bool = False
     """It is a failure, but the write may have taken effect all the same."""
+    still_streaming: bool = False
+    """The body is only what a stream had sent when the time ran out."""
+    notes: tuple[str, ...] = ()
+    """What the model should know about how the reply came about."""
 
     @property
     def media_type(self) -> str:
@@ -49,27 +58,54 @@ class Reply:
 
     @cached_property
     def text(self) -> str:
-        try:
-            return self.body.decode(self.charset or "utf-8", errors="replace")
-        except LookupError:
-            return self.body.decode(errors="replace")
+        if self._is_ascii:
+            return self.body.decode()
+        from bs4.dammit import EncodingDetector, UnicodeDammit
+
+        declared = self.charset or EncodingDetector.find_declared_encoding(self.body)
+        declared = declared or ("utf-8" if "json" in self.media_type else None)
+        # A byte order mark wins. One stray byte must not turn declared UTF-8 into Windows text.
+        decoded = UnicodeDammit(
+            self.body,
+            user_encodings=[declared] if declared else ["utf-8", "windows-1252"],
+            exclude_encodings=["windows-1252"] if declared == "utf-8" else [],
+        )
+        return decoded.unicode_markup or ""
+
+    @property
+    def _is_ascii(self) -> bool:
+        is_default = self.charset in (None, "utf-8") and not self.body.startswith(b"<?xml")
+        return is_default and self.body.isascii()
+
+    @cached_property
+    def image_type(self) -> str | None:
+        """The true type of an image that models can take, whatever its label."""
+        found = _IMAGE.match(self.body)
+        return f"image/{found.lastgroup}" if found else None
 
     @cached_property
     def is_text(self) -> bool:
+        """By the content, since labels are often wrong."""
+        if self.image_type or self.body.startswith((b"%PDF", b"PK\3\4", b"\x1f\x8b")):
+            return False
         if _TEXTUAL.search(self.media_type):
             return True
-        if self.media_type.startswith(("image/", "audio/", "video/", "application/pdf")):
+        if self.media_type.startswith(("audio/", "video/")) and self.status < 300:
             return False
-        # Files and error pages often come unlabelled, or as application/octet-stream.
-        if self.media_type and not self.charset and self.status < 300:
-            return False
-        return "\ufffd" not in self.text and "\x00" not in self.text
+        start = replace(self, body=self.body[:4096]).text
+        return not _CONTROL.search(start) and "\ufffd" not in start[:-1] and "\0" not in self.text
+
+    @property
+    def next_link(self) -> str | None:
+        """The URL that the Link header gives for the next page."""
+        found = _NEXT_LINK.search(self.headers.get("link", "")[:16_000])
+        return found[1] if found else None
 
     @cached_property
     def utf8(self) -> bytes:
-        if self.body.isascii() and self.charset in (None, "utf-8"):
+        if self._is_ascii:
             return self.body
-        return self.text.removeprefix("\ufeff").encode(errors="replace")
+        return self.text.encode(errors="replace")
 
     @cached_property
     def raw_json(self) -> RawJson | None:
@@ -81,12 +117,15 @@ class Reply:
         return found.value if found else jsontext.MISSING
 
     def json(self) -> Json:
-        return json.loads(self.text.removeprefix("\ufeff"))
+        return json.loads(self.text)
 
     @cached_property
     def exact_json(self) -> Json:
         """The body with its numbers' digits kept, or `jsontext.MISSING`."""
-        return jsontext.loads(self.text.removeprefix("\ufeff"))
+        return jsontext.loads(self.text)
+
+    def with_note(self, note: str) -> Reply:
+        return replace(self, notes=(*self.notes, note))
 
     def with_text(self, text: str) -> Reply:
         """A copy with another body of the same kind."""

@@ -1,0 +1,82 @@
+"""Follows the redirects that are safe to follow."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from urllib.parse import urljoin, urlsplit
+
+from ..errors import TransportError
+from ..values.reply import Reply
+from ..values.request import Request
+from .addresses import origin_of
+
+Exchange = Callable[[Request], Awaitable[Reply]]
+
+MAX_REDIRECTS = 5
+# Only these two say that the request was not acted on, and is to be sent again as it is.
+_REPEATING = (307, 308)
+_REDIRECTS = (301, 302, 303, *_REPEATING)
+
+
+@dataclass(frozen=True)
+class RedirectFollower:
+    """Sends a request, and then those that its redirects call for."""
+
+    to_api: Exchange
+    to_public_host: Exchange
+    writes: bool
+    key_pairs: list[str]
+    """The credentials in the query, which a redirect within the origin keeps."""
+
+    async def exchange(self, request: Request) -> Reply:
+        reply = await self.to_api(request)
+        for _ in range(MAX_REDIRECTS):
+            following = _next_request(request, reply, _REPEATING if self.writes else _REDIRECTS)
+            if following is None:
+                break
+            if origin_of(following.url) != origin_of(request.url):
+                return reply if self.writes else await self._download(following) or reply
+            following.query += [pair for pair in self.key_pairs if pair not in following.query]
+            request, reply = following, await self.to_api(following)
+        return reply
+
+    async def _download(self, redirected: Request) -> Reply | None:
+        """A read at another origin, which gets no credentials, cookies or fixed headers."""
+        if redirected.body is not None or redirected.method not in ("GET", "HEAD"):
+            return None
+        accept = redirected.headers.get("Accept", "*/*")
+        request: Request | None = replace(redirected, headers={"Accept": accept}, cookies=[])
+        for _ in range(MAX_REDIRECTS):
+            assert request is not None
+            try:
+                reply = await self.to_public_host(request)
+            except TransportError as error:
+                if error.sent:
+                    raise
+                return None
+            host = urlsplit(request.url).hostname
+            if (request := _next_request(request, reply, _REDIRECTS)) is None:
+                # A web page in place of the data is a sign-in page, and must not pass as success.
+                is_page = reply.media_type.endswith("html") and "html" not in accept
+                if is_page and "attachment" not in reply.headers.get("content-disposition", ""):
+                    return None
+                return reply.with_note(f"The API redirected to {host}, and this is its reply.")
+        return None
+
+
+def _next_request(request: Request, reply: Reply, statuses: tuple[int, ...]) -> Request | None:
+    if reply.status not in statuses or "location" not in reply.headers:
+        return None
+    try:
+        target = urljoin(request.url, reply.headers["location"].replace(" ", "%20"))
+        if urlsplit(target).username or not origin_of(target)[1]:
+            return None
+    except ValueError:
+        return None
+    address, _, query = target.partition("#")[0].partition("?")
+    following = replace(request, address=address, query=query.split("&") if query else [])
+    if reply.status == 303 and request.method != "HEAD":
+        headers = {name: each for name, each in request.headers.items() if name != "Content-Type"}
+        return replace(following, method="GET", headers=headers, body=None)
+    return following
