@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 import httpx2
 import jwt
 import pytest
-from xmcpgen.runtime.hosting.auth.sealing import Seals
+from xmcpgen.runtime.hosting.auth.crypto import ServerCrypto
+from xmcpgen.runtime.hosting.errors import OAuthError
 from xmcpgen.runtime.hosting.login import metadata_documents
-from xmcpgen.runtime.hosting.login.clients import Clients
-from xmcpgen.runtime.hosting.login.forms import OAuthError
-from xmcpgen.runtime.hosting.login.people import Account, People
+from xmcpgen.runtime.hosting.login.allowlist import Account, Allowlist
+from xmcpgen.runtime.hosting.login.clients import ClientRegistry
 from xmcpgen.runtime.hosting.settings import HostingSettings
 
 from .support.clients import WEB
@@ -113,9 +113,9 @@ def test_the_answer_names_its_issuer_and_the_tokens_their_lifetimes(server, app)
     assert abs(refresh["exp"] - access["exp"] - (30 * 86_400 - 3600)) <= 1
     assert status_with(server, {"access_token": tokens["refresh_token"]}) == 401
     for changes in ({"exp": int(time.time()) - 1}, {"aud": "https://other.example/mcp"}):
-        resigned = Seals(SECRET).sign("access", {**access, **changes})
+        resigned = ServerCrypto(SECRET).sign("access", {**access, **changes})
         assert status_with(server, {"access_token": resigned}) == 401
-    assert status_with(server, {"access_token": Seals(SECRET).sign("access", access)}) == 200
+    assert status_with(server, {"access_token": ServerCrypto(SECRET).sign("access", access)}) == 200
     assert status_with(server, {"access_token": jwt.encode(access, None, "none")}) == 401
 
 
@@ -217,7 +217,7 @@ def test_a_sign_in_with_no_date_lasts_only_as_long_as_its_record(project, server
 
 def test_with_google_a_domain_needs_an_account_that_it_manages(provider, api, tmp_path):
     # No public host can be reached from a test, so the loopback provider is called Google.
-    custom = 'from .runtime.hosting.login import people\n\npeople.GOOGLE_HOST = "127.0.0.1"\n'
+    custom = 'from .runtime.hosting.login import allowlist\n\nallowlist.GOOGLE_HOST = "127.0.0.1"\n'
     project = generate(tmp_path, SPEC, "--hosting", custom=custom)
     context = json.dumps({each: {"org_id": ["7"]} for each in ("team.example", "guests.example")})
     with serving(project, api, provider, free_port(), login_context=context) as server:
@@ -236,9 +236,9 @@ def test_with_google_a_domain_needs_an_account_that_it_manages(provider, api, tm
 def test_google_is_known_by_its_issuer_and_vouches_for_gmail():
     issuer = "https://accounts.google.com/"
     settings = HostingSettings(login_issuer=issuer, login_allow="team.example,gmail.com")
-    people = People(settings, ["read"], "")
-    assert not people.scopes_of(Account(email="ann@team.example", hosted_domain=""))
-    assert people.scopes_of(Account(email="ann@gmail.com", hosted_domain=""))
+    allowlist = Allowlist(settings, ["read"], "")
+    assert not allowlist.scopes_of(Account(email="ann@team.example", hosted_domain=""))
+    assert allowlist.scopes_of(Account(email="ann@gmail.com", hosted_domain=""))
 
 
 @pytest.mark.parametrize("entry", ["!bob@a.example", "-bob@a.example", "bob@a.example=none read"])
@@ -391,7 +391,7 @@ def test_a_client_known_by_its_metadata_document(monkeypatch):
 
     # No public host can be reached from a test, so the fetch alone is replaced.
     monkeypatch.setattr(metadata_documents.MetadataDocuments, "_fetch", fetch)
-    clients = Clients(Seals(SECRET), [])
+    clients = ClientRegistry(ServerCrypto(SECRET), [])
     client = asyncio.run(clients.find(url))
     assert (client.name, client.publisher, client.redirects) == ("App", "app.example", [REDIRECT])
     with pytest.raises(OAuthError):

@@ -1,1 +1,1 @@
-"""Serving many callers: who they are, what they may do, and the record of it."""
+"""What `--hosting` adds: authentication, scopes, rate limits and the audit log."""

@@ -1,4 +1,4 @@
-"""One JSON line for each call. It holds no secrets and no argument values."""
+"""The audit log: one JSON line for each call, without secrets or argument values."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ logger = logging.getLogger(__name__)
 _FLUSH_SECONDS = 5
 
 
-class Audit:
-    """Appends to AUDIT_LOG or stdout, without ever making a call wait."""
+class AuditLog:
+    """Appends lines to AUDIT_LOG or stdout in the background, so that no call waits."""
 
     def __init__(self, path: str | None, prefix: str) -> None:
         self._destination = path or STDOUT
         self._writer = LineWriter("audit log", self._append)
         try:
-            # Opening a named pipe would wait for its reader.
+            # Fail at start if the file is unwritable. Opening a named pipe would block.
             if path and not Path(path).is_fifo():
                 open(path, "ab").close()
         except OSError as error:

@@ -1,4 +1,4 @@
-"""Stands before the SDK: authenticates a request, then authorises, counts and audits each call."""
+"""The checks that a request to /mcp passes before it reaches the SDK."""
 
 from __future__ import annotations
 
@@ -16,79 +16,87 @@ from ..errors import MissingScopeError, StoreUnavailableError
 from ..server.request_checks import error_message, rpc_error
 from ..server.service import Service
 from ..values.caller import SCOPE_KEY, Caller, RequestContext
-from .adapter import Captured, in_form, pass_on, wanted_form
-from .audit import Audit
-from .auth.authentication import Authentication, HttpRefusalError, too_many
+from .audit import AuditLog
+from .auth.authentication import Authenticator
 from .auth.discovery import Discovery
-from .auth.methods import AuthUnavailableError
-from .limits import Limits
-from .request_body import body_within
+from .errors import (
+    AuthUnavailableError,
+    HttpRefusalError,
+    RateLimitedError,
+    ServiceUnavailableError,
+)
+from .limits import RateLimiter
+from .request_body import read_limited_body
+from .sdk_adapter import BufferedResponse, build_response, call_sdk, response_media_type
 
 MAX_BATCH = 50
-_CALLS = ("tools/call", "resources/read", "prompts/get")
+_CALL_METHODS = ("tools/call", "resources/read", "prompts/get")
 _BATCHING_REVISION = "2025-03-26"
 
 
 @dataclass
 class Gate:
+    """ASGI middleware: authenticates a request, then limits, authorises and audits each call."""
+
     endpoint: ASGIApp
     service: Service
-    authentication: Authentication
-    limits: Limits
+    authenticator: Authenticator
+    limits: RateLimiter
     discovery: Discovery
-    audit: Audit
+    audit: AuditLog
     enabled: bool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, started, request_context, message = (
-            Request(scope, receive),
-            time.monotonic(),
-            None,
-            None,
-        )
+        request, started = Request(scope, receive), time.monotonic()
+        request_context, message = None, None
         try:
             if not self.enabled:
                 await rpc_error(503, "This server is switched off.")(scope, receive, send)
                 return
             request_context = RequestContext(await self._identify(request))
-            body = await self._read(request)
-            message = _parsed(body)
-            caller = self.authentication.narrow(request_context.caller, request)
+            body = await self._read_body(request)
+            message = _parse_json(body)
+            caller = self.authenticator.narrow_context(request_context.caller, request)
             if isinstance(message, list):
-                await (await self._batch(request, caller, message))(scope, receive, send)
+                await (await self._serve_batch(request, caller, message))(scope, receive, send)
             else:
-                await self._single(request, caller, message, body, send)
-        except HttpRefusalError as denial:
-            self.audit.record(request, request_context, _name_in(message), denial.outcome, started)
-            await _refusal(denial, message)(scope, receive, send)
+                await self._serve_single(request, caller, message, body, send)
+        except HttpRefusalError as refusal:
+            self.audit.record(
+                request, request_context, _tool_name(message), refusal.outcome, started
+            )
+            await _refusal_response(refusal, message)(scope, receive, send)
         except ClientDisconnect:
             await Response(status_code=400)(scope, receive, send)
 
     async def _identify(self, request: Request) -> Caller:
         try:
-            return await self.authentication.identify(request)
+            return await self.authenticator.identify(request)
         except (AuthUnavailableError, StoreUnavailableError) as outage:
-            raise _unavailable(outage) from None
+            raise ServiceUnavailableError(outage) from None
 
-    async def _read(self, request: Request) -> bytes:
+    async def _read_body(self, request: Request) -> bytes:
         limit = self.service.settings.max_request_bytes
-        if (body := await body_within(request, limit)) is None:
+        if (body := await read_limited_body(request, limit)) is None:
             raise HttpRefusalError(413, f"A request may be at most {limit} bytes.", "refused")
         return body
 
-    async def _single(
+    async def _serve_single(
         self, request: Request, caller: Caller, message: Json, body: bytes, send: Send
     ) -> None:
-        form = wanted_form(request.headers.get("accept", ""))
-        if form is None:
-            await self._serve(request, caller, message, body, send)
+        media_type = response_media_type(request.headers.get("accept", ""))
+        if media_type is None:
+            await self._serve_message(request, caller, message, body, send)
             return
-        kept = Captured()
-        await self._serve(request, caller, message, body, kept)
-        headers = {k: v for k, v in kept.headers.items() if not k.startswith("content-")}
-        await in_form(kept.answer, kept.status, form, headers)(request.scope, request.receive, send)
+        buffered = BufferedResponse()
+        await self._serve_message(request, caller, message, body, buffered)
+        headers = {k: v for k, v in buffered.headers.items() if not k.startswith("content-")}
+        response = build_response(buffered.rpc_response, buffered.status, media_type, headers)
+        await response(request.scope, request.receive, send)
 
-    async def _batch(self, request: Request, caller: Caller, messages: list[Json]) -> Response:
+    async def _serve_batch(
+        self, request: Request, caller: Caller, messages: list[Json]
+    ) -> Response:
         if request.headers.get("mcp-protocol-version", _BATCHING_REVISION) != _BATCHING_REVISION:
             raise HttpRefusalError(
                 400, f"Only revision {_BATCHING_REVISION} has batches.", "refused"
@@ -98,31 +106,32 @@ class Gate:
         answers, statuses, headers = [], set(), dict[str, str]()
         outage = None
         for message in messages:
-            kept = Captured()
+            buffered = BufferedResponse()
             if await request.is_disconnected():
                 break
             if not isinstance(message, dict) or message.get("method") == "initialize":
-                wrong = error_message(400, "This can't be part of a batch.", _id_of(message))
-                kept = Captured(400, body=bytearray(json.dumps(wrong).encode()))
+                error = error_message(400, "This can't be part of a batch.", _request_id(message))
+                buffered = BufferedResponse(400, body=bytearray(json.dumps(error).encode()))
             else:
                 body = json.dumps(message).encode()
-                await self._serve(request, caller, message, body, kept, outage)
-                if kept.status == 503:
-                    # Otherwise each of the rest would wait for the store in its turn.
+                await self._serve_message(request, caller, message, body, buffered, outage)
+                if buffered.status == 503:
+                    # Fail the remaining messages at once; each would wait for a timeout.
                     outage = StoreUnavailableError()
-            if answer := kept.answer:
+            if answer := buffered.rpc_response:
                 answers.append(answer)
-                statuses.add(kept.status)
+                statuses.add(buffered.status)
                 shared = ("retry-after", "www-authenticate")
-                headers |= {k: v for k, v in kept.headers.items() if k in shared}
+                headers |= {k: v for k, v in buffered.headers.items() if k in shared}
         if not answers:
             return Response(status_code=202)
-        # A client retries a whole batch on an HTTP error, so there is one only if nothing was done.
+        # A client retries the whole batch after an HTTP error, which would repeat the calls that
+        # succeeded. So the status is an error only if every message failed in the same way.
         status = statuses.pop() if len(statuses) == 1 else 200
-        form = wanted_form(request.headers.get("accept", ""))
-        return in_form(b"[" + b",".join(answers) + b"]", status, form, headers)
+        media_type = response_media_type(request.headers.get("accept", ""))
+        return build_response(b"[" + b",".join(answers) + b"]", status, media_type, headers)
 
-    async def _serve(
+    async def _serve_message(
         self,
         request: Request,
         caller: Caller,
@@ -131,73 +140,85 @@ class Gate:
         send: Send,
         outage: StoreUnavailableError | None = None,
     ) -> None:
+        """Checks one message, passes it to the SDK, and audits it if it is a call."""
         request_context, started = RequestContext(caller), time.monotonic()
-        is_call = isinstance(message, dict) and message.get("method") in _CALLS
-        tool = self._target(message, caller) if is_call else None
+        is_call = isinstance(message, dict) and message.get("method") in _CALL_METHODS
+        tool = self._target_tool(message, caller) if is_call else None
         try:
             if outage:
-                raise _unavailable(outage)
-            await self._admit(request, caller, message if is_call else None, tool)
+                raise ServiceUnavailableError(outage)
+            await self._enforce_limits_and_scopes(
+                request, caller, message if is_call else None, tool
+            )
             scope = {**request.scope, SCOPE_KEY: request_context}
-            await pass_on(self.endpoint, scope, body, request.receive, send)
-        except HttpRefusalError as denial:
-            request_context.outcome = denial.outcome
-            await _refusal(denial, message)(request.scope, request.receive, send)
+            await call_sdk(self.endpoint, scope, body, request.receive, send)
+        except HttpRefusalError as refusal:
+            request_context.outcome = refusal.outcome
+            await _refusal_response(refusal, message)(request.scope, request.receive, send)
         finally:
             if is_call:
-                name = tool.name if tool else _name_in(message)
+                name = tool.name if tool else _tool_name(message)
                 self.audit.record(
                     request, request_context, name, request_context.outcome or "invalid", started
                 )
 
-    def _target(self, message: Json, caller: Caller) -> Tool | None:
-        """From the body: older revisions don't hold the routing headers to it."""
+    def _target_tool(self, message: Json, caller: Caller) -> Tool | None:
+        """The tool that a call would run.
+
+        Read from the body, because in older revisions the routing headers may disagree with it.
+        """
         params = _params(message)
         if message["method"] == "tools/call":
             return self.service.tools.target(params.get("name"), params.get("arguments"), caller)
         found = self.service.resources.target(params.get("uri"), caller)
         return found[0] if found and message["method"] == "resources/read" else None
 
-    async def _admit(self, request: Request, caller: Caller, call: Json, tool: Tool | None) -> None:
+    async def _enforce_limits_and_scopes(
+        self, request: Request, caller: Caller, call: Json, tool: Tool | None
+    ) -> None:
+        """Enforces the rate limit, then the scopes. `call` is None for lists, pings and so on."""
         identity = (
-            self.limits.address_of(request) if caller.identity == "local" else caller.identity
+            self.limits.client_address(request) if caller.identity == "local" else caller.identity
         )
-        lacking = tool is not None and caller.lacks_scope_for(tool)
+        lacks_scope = tool is not None and caller.lacks_scope_for(tool)
         try:
             if call is None:
-                wait = await self.limits.spend_other(identity)
+                retry_after = await self.limits.charge_other_request(identity)
             else:
-                writes = tool is not None and not lacking and self._may_write(tool, _params(call))
-                wait = await self.limits.spend_call(
+                writes = (
+                    tool is not None and not lacks_scope and self._may_write(tool, _params(call))
+                )
+                retry_after = await self.limits.charge_call(
                     identity, self.limits.write_cost if writes else 1
                 )
         except StoreUnavailableError as outage:
-            raise _unavailable(outage) from None
-        if wait:
-            raise too_many("requests", wait)
-        if tool and lacking:
+            raise ServiceUnavailableError(outage) from None
+        if retry_after:
+            raise RateLimitedError("requests", retry_after)
+        if tool and lacks_scope:
             challenge = self.discovery.challenge("insufficient_scope", scopes=tool.scopes)
             message = str(MissingScopeError(tool.name, tool.scopes))
             raise HttpRefusalError(403, message, "refused", WWW_Authenticate=challenge)
 
     def _may_write(self, tool: Tool, params: Json) -> bool:
-        """The round that only asks for confirmation writes nothing."""
+        """Whether this request can write. A request that only asks for confirmation can't."""
         if not tool.requires_confirmation or self.service.settings.confirm == "client":
             return not tool.read_only
-        answered = "requestState" in params or CONFIRMATION_TOKEN in str(params.get("arguments"))
-        return answered and not tool.read_only
+        has_confirmation = "requestState" in params or CONFIRMATION_TOKEN in str(
+            params.get("arguments")
+        )
+        return has_confirmation and not tool.read_only
 
 
-def _refusal(denial: HttpRefusalError, message: Json) -> Response:
-    return rpc_error(denial.status, str(denial), _id_of(message), denial.headers)
+def _refusal_response(refusal: HttpRefusalError, message: Json) -> Response:
+    return rpc_error(refusal.status, str(refusal), _request_id(message), refusal.headers)
 
 
-def _unavailable(outage: Exception) -> HttpRefusalError:
-    return HttpRefusalError(503, str(outage), "unavailable", Retry_After="5")
+def _parse_json(body: bytes) -> Json:
+    """Uses the SDK's parser, so that the gate and the SDK read the same message.
 
-
-def _parsed(body: bytes) -> Json:
-    """With the SDK's own parser, so that both see the same. It reports what can't be parsed."""
+    Invalid JSON gives None, and is left for the SDK to report.
+    """
     try:
         return from_json(body)
     except ValueError:
@@ -209,11 +230,11 @@ def _params(message: Json) -> dict[str, Json]:
     return params if isinstance(params, dict) else {}
 
 
-def _id_of(message: Json) -> Json:
+def _request_id(message: Json) -> Json:
     found = message.get("id") if isinstance(message, dict) else None
     return found if type(found) in (str, int) else None
 
 
-def _name_in(message: Json) -> str | None:
+def _tool_name(message: Json) -> str | None:
     name = _params(message).get("name")
     return name if isinstance(name, str) and TOOL_NAME.fullmatch(name) else None

@@ -1,4 +1,4 @@
-"""Puts the hosted server together from its settings, or says which are missing."""
+"""Builds the hosted server from its settings, and stops at start if any are missing."""
 
 from __future__ import annotations
 
@@ -13,23 +13,25 @@ from ..config.settings import load_settings
 from ..config.variables import check_variables
 from ..errors import SettingsError, ToolError
 from ..server.service import Service
-from .audit import Audit
-from .auth.authentication import Authentication
+from .audit import AuditLog
+from .auth.authentication import Authenticator
+from .auth.crypto import ServerCrypto
 from .auth.discovery import Discovery
-from .auth.forward import Forward
-from .auth.keys import Keys
-from .auth.methods import Method
-from .auth.oauth import OAuth
-from .auth.sealing import Seals
+from .auth.forward import ForwardedTokenAuth
+from .auth.keys import KeyAuth
+from .auth.methods import AuthMethod
+from .auth.oauth import OAuthResourceServer
 from .gate import Gate
-from .limits import Limits
-from .login.method import Login
+from .limits import RateLimiter
+from .login.authorization_server import AuthorizationServer
 from .server_info import server_info_tool
 from .settings import HostingSettings
 from .stores.shared import open_store
 
 
 class HostedServer:
+    """The hosted parts of an HTTP server: the store, the gate and the OAuth routes."""
+
     def __init__(self, project: Project) -> None:
         catalog, auth = project.catalog, set[str](project.settings.auth)
         check_variables(catalog, HostingSettings.model_fields)
@@ -37,13 +39,13 @@ class HostedServer:
             raise SettingsError(f"{catalog.prefix}AUTH=none can't be combined with another method.")
         settings = self._settings = load_settings(HostingSettings, catalog.prefix)
         self._store = open_store(catalog, settings)
-        self._limits = Limits(self._store, settings, catalog.prefix, bool(auth - {"none"}))
+        self._limits = RateLimiter(self._store, settings, catalog.prefix, bool(auth - {"none"}))
         if settings.server_info:
             project.extensions.tools.append(server_info_tool(catalog, self._limits))
         self.service = Service(project, self._store)
         self.service.pipeline.registry.lists_out_of_scope = settings.list_out_of_scope
         if auth:
-            self._demand_addresses()
+            self._require_base_url()
         self.routes: list[Route] = []
         self.root_routes: list[Route] = []
         self._issuers: list[str] = []
@@ -52,39 +54,41 @@ class HostedServer:
         self._discovery = Discovery(project, self._issuers, scope_map)
         self.routes += self._discovery.routes
         self.root_routes += self._discovery.root_routes
-        self._authentication = Authentication(catalog, methods, self._limits, self._discovery)
-        self._audit = Audit(settings.audit_log, catalog.prefix)
+        self._authenticator = Authenticator(catalog, methods, self._limits, self._discovery)
+        self._audit = AuditLog(settings.audit_log, catalog.prefix)
 
-    def _methods(self, auth: set[str]) -> list[Method]:
-        """From the one that recognises fewest tokens to the one that takes any."""
-        service, settings, methods = self.service, self._settings, list[Method]()
+    def _methods(self, auth: set[str]) -> list[AuthMethod]:
+        """The enabled methods in the order to try them: a method that takes any token is last."""
+        service, settings, methods = self.service, self._settings, list[AuthMethod]()
         if "keys" in auth:
-            seals = Seals(settings.secret) if settings.secret else None
-            methods.append(Keys(service.catalog, self._store, seals))
+            crypto = ServerCrypto(settings.secret) if settings.secret else None
+            methods.append(KeyAuth(service.catalog, self._store, crypto))
         if "login" in auth:
-            login = Login(service, settings, self._store, self._limits)
+            login = AuthorizationServer(service, settings, self._store, self._limits)
             methods.append(login)
             self._issuers.append(login.issuer)
             self.routes += login.routes
             self.root_routes += login.root_routes
         if "oauth" in auth:
-            methods.append(oauth := OAuth(service, settings))
+            methods.append(oauth := OAuthResourceServer(service, settings))
             self._issuers.append(oauth.issuer)
         if "forward" in auth:
-            methods.append(Forward(service, settings))
+            methods.append(ForwardedTokenAuth(service, settings))
         return methods
 
-    def _demand_addresses(self) -> None:
+    def _require_base_url(self) -> None:
+        """Fails at start, not at the first call, if the API's base URL is unusable."""
         try:
             self.service.pipeline.upstream.addresses.base_url(self.service.catalog.server)
         except ToolError as error:
             raise SettingsError(error.reason) from None
 
     def guard(self, endpoint: ASGIApp) -> ASGIApp:
+        """Wraps the SDK's endpoint in the gate."""
         return Gate(
             endpoint,
             self.service,
-            self._authentication,
+            self._authenticator,
             self._limits,
             self._discovery,
             self._audit,
@@ -93,6 +97,7 @@ class HostedServer:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        """The server's lifespan. At shutdown, flushes the audit log and closes the store."""
         try:
             yield
         finally:

@@ -1,4 +1,4 @@
-"""Rate limits: on each caller's calls and, apart from those, on each address's bad tokens."""
+"""Rate limits: calls are counted for each caller, and bad tokens for each IP address."""
 
 from __future__ import annotations
 
@@ -9,57 +9,62 @@ import time
 from starlette.requests import Request
 
 from ..errors import SettingsError
-from .auth.methods import fingerprint
-from .settings import DEFAULT_RATE_LIMIT, HostingSettings, Window, windows
+from .hashing import sha256_hex
+from .settings import DEFAULT_RATE_LIMIT, HostingSettings, Window, parse_rate
 from .stores.shared import SharedStore
 
-# Lists, pings and handshakes don't use up a caller's calls, but aren't without end either.
-_OTHER_REQUESTS = [Window(1200, 60)]
-_SIGN_INS = [Window(120, 60)]
-_MOST_SUSPECTS = 10_000
+# Lists, pings and handshakes don't count as calls. They have this generous limit instead.
+_OTHER_REQUEST_WINDOWS = [Window(1200, 60)]
+_SIGN_IN_WINDOWS = [Window(120, 60)]
+_MAX_THROTTLED_ADDRESSES = 10_000
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[(.+)\](?::\d+)?")
 
 
-class Limits:
+class RateLimiter:
+    """Counts requests. Each `charge_*` method returns the seconds to wait, or 0 to go ahead."""
+
     def __init__(
         self, store: SharedStore, settings: HostingSettings, prefix: str, authenticates: bool
     ) -> None:
         self._store, self._proxies = store, settings.trusted_proxies
         self.rate = settings.rate_limit or (DEFAULT_RATE_LIMIT if authenticates else "off")
         self.write_cost = settings.write_cost
-        self._calls = _strictest(windows(self.rate))
-        self._failures = _strictest(windows(settings.auth_failure_limit))
-        self._suspect_until: dict[str, float] = {}
-        if any(window.allowance < self.write_cost for window in self._calls):
+        self._call_windows = _strictest(parse_rate(self.rate))
+        self._failure_windows = _strictest(parse_rate(settings.auth_failure_limit))
+        self._throttled_until: dict[str, float] = {}
+        if any(window.allowance < self.write_cost for window in self._call_windows):
             raise SettingsError(
                 f"{prefix}WRITE_COST is over {prefix}RATE_LIMIT: no write would fit."
             )
 
-    async def spend_call(self, identity: str, cost: int) -> float:
-        """The seconds to wait; 0 if the call may go ahead."""
-        return await self._spend("calls", identity, cost, self._calls)
+    async def charge_call(self, identity: str, cost: int) -> float:
+        return await self._charge("calls", identity, cost, self._call_windows)
 
-    async def spend_other(self, identity: str) -> float:
-        return await self._spend("others", identity, 1, _OTHER_REQUESTS if self._calls else [])
+    async def charge_other_request(self, identity: str) -> float:
+        return await self._charge(
+            "others", identity, 1, _OTHER_REQUEST_WINDOWS if self._call_windows else []
+        )
 
-    async def spend_sign_in(self, request: Request) -> float:
-        return await self._spend("sign-ins", self.address_of(request), 1, _SIGN_INS)
+    async def charge_sign_in(self, request: Request) -> float:
+        return await self._charge("sign-ins", self.client_address(request), 1, _SIGN_IN_WINDOWS)
 
-    async def spend_failure(self, request: Request) -> float:
-        address = self.address_of(request)
-        if wait := await self._spend("failures", address, 1, self._failures):
-            if len(self._suspect_until) >= _MOST_SUSPECTS:
-                self._suspect_until.clear()
-            self._suspect_until[address] = time.monotonic() + wait
+    async def charge_auth_failure(self, request: Request) -> float:
+        address = self.client_address(request)
+        if wait := await self._charge("failures", address, 1, self._failure_windows):
+            if len(self._throttled_until) >= _MAX_THROTTLED_ADDRESSES:
+                self._throttled_until.clear()
+            self._throttled_until[address] = time.monotonic() + wait
         return wait
 
-    def is_suspect(self, request: Request) -> bool:
-        return self._suspect_until.get(self.address_of(request), 0) > time.monotonic()
+    def is_throttled(self, request: Request) -> bool:
+        """Whether the request's address is over its limit of bad tokens."""
+        return self._throttled_until.get(self.client_address(request), 0) > time.monotonic()
 
-    def address_of(self, request: Request) -> str:
+    def client_address(self, request: Request) -> str:
+        """The client's IP address. IPv6 addresses are grouped by /64, as one client owns many."""
         hops = ",".join(request.headers.getlist("x-forwarded-for")).split(",")
         hops = [*filter(None, map(str.strip, hops)), request.client.host if request.client else ""]
-        # Only the entries that our own proxies added can be believed.
+        # Only the entries that our own proxies added can be trusted.
         address = hops[max(len(hops) - 1 - self._proxies, 0)]
         # Some proxies add the client's port, which is new with each connection.
         if match := _WITH_PORT.fullmatch(address):
@@ -70,11 +75,12 @@ class Limits:
             return address
         return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
 
-    async def _spend(self, kind: str, who: str, cost: int, limits: list[Window]) -> float:
-        if not limits:
+    async def _charge(self, kind: str, subject: str, cost: int, windows: list[Window]) -> float:
+        if not windows:
             return 0
-        return await self._store.spend(f"limit:{kind}:{fingerprint(who)[:32]}", cost, limits)
+        return await self._store.charge(f"limit:{kind}:{sha256_hex(subject)[:32]}", cost, windows)
 
 
 def _strictest(given: list[Window]) -> list[Window]:
+    """Among windows of the same length, keeps the one with the smallest allowance."""
     return list({window.seconds: window for window in sorted(given, reverse=True)}.values())

@@ -9,10 +9,10 @@ from .. import VERSION
 from ..catalog.model import Catalog
 from ..config.custom_tools import CustomTool, custom_tool
 from ..extend import BaseApi, Markers
-from .limits import Limits
+from .limits import RateLimiter
 
 
-def server_info_tool(catalog: Catalog, limits: Limits) -> CustomTool:
+def server_info_tool(catalog: Catalog, limits: RateLimiter) -> CustomTool:
     async def server_info(api: BaseApi) -> dict[str, Any]:
         """Tells who you are to this server: your identity, scopes, context and rate limit."""
         caller = api.caller

@@ -11,9 +11,9 @@ from ..config.settings import Environment, Line, WebAddress, Words, from_commas,
 from ..errors import SettingsError
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
-_SHORTEST_SECRET = 32
+_MIN_SECRET_LENGTH = 32
 DEFAULT_RATE_LIMIT = "600/minute"
-ASSISTANTS = (
+DEFAULT_REDIRECT_HOSTS = (
     *("claude.ai", "claude.com", "chatgpt.com", "chat.openai.com"),
     *("vscode.dev", "insiders.vscode.dev", "cursor.com", "www.cursor.com"),
     "cursor://anysphere.cursor-mcp",
@@ -21,32 +21,35 @@ ASSISTANTS = (
 
 
 class Window(NamedTuple):
+    """A rate limit: at most `allowance` calls in `seconds`."""
+
     allowance: int
     seconds: int
 
 
-def windows(text: str) -> list[Window]:
+def parse_rate(text: str) -> list[Window]:
+    """Parses a rate such as `100/hour,1000/day`. `off` gives no windows."""
     if text.lower() == "off":
         return []
     pattern = rf"([1-9]\d{{0,11}})\s*/\s*({'|'.join(_SECONDS)})s?"
-    found = [re.fullmatch(pattern, each.strip().lower()) for each in text.split(",")]
-    if not all(found):
+    matches = [re.fullmatch(pattern, each.strip().lower()) for each in text.split(",")]
+    if not all(matches):
         raise ValueError("must be like 100/hour,1000/day (by second, minute, hour or day), or off")
-    return [Window(int(each[1]), _SECONDS[each[2]]) for each in found if each]
+    return [Window(int(each[1]), _SECONDS[each[2]]) for each in matches if each]
 
 
-def _rate(text: str) -> str:
-    windows(text)
+def _validate_rate(text: str) -> str:
+    parse_rate(text)
     return text
 
 
-def _secret(text: str) -> str:
-    if len(text) < _SHORTEST_SECRET:
-        raise ValueError(f"must be at least {_SHORTEST_SECRET} random characters")
+def _validate_secret(text: str) -> str:
+    if len(text) < _MIN_SECRET_LENGTH:
+        raise ValueError(f"must be at least {_MIN_SECRET_LENGTH} random characters")
     return text
 
 
-Rate = Annotated[str, AfterValidator(_rate)]
+Rate = Annotated[str, AfterValidator(_validate_rate)]
 TextMap = Annotated[dict[str, str], BeforeValidator(from_json)]
 Algorithm = Literal[
     "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"
@@ -54,12 +57,14 @@ Algorithm = Literal[
 
 
 class HostingSettings(Environment):
+    """The environment variables that only a hosted server reads."""
+
     enabled: bool = Field(True, description="False makes /mcp answer 503.")
-    secret: Annotated[str, AfterValidator(_secret)] | None = Field(
+    secret: Annotated[str, AfterValidator(_validate_secret)] | None = Field(
         None,
         repr=False,
-        description="32 or more random characters, the same on all replicas. It encrypts keys' "
-        "API credentials and signs the built-in sign-in's tokens.",
+        description="32 or more random characters, the same on all replicas. Encrypts the API "
+        "credentials stored with keys, and signs the tokens of AUTH=login.",
     )
     store_path: str | None = Field(
         None,
@@ -67,65 +72,81 @@ class HostingSettings(Environment):
         "server, in the working directory.",
     )
     redis_url: Annotated[str, Field(pattern=r"^(rediss?|unix)://")] | None = Field(
-        None, repr=False, description="Keeps the state in Redis, for any number of replicas."
+        None, repr=False, description="Keeps the store in Redis, which replicas can share."
     )
     rate_limit: Rate | None = Field(
         None,
-        description="Calls for each caller, such as 100/hour,1000/day; or off. "
-        f"Default: {DEFAULT_RATE_LIMIT} where callers authenticate.",
+        description="How many calls each caller may make, such as 100/hour,1000/day; or off. "
+        f"Default: {DEFAULT_RATE_LIMIT} if callers authenticate.",
     )
     write_cost: int = Field(2, ge=1, description="How many calls a write counts as.")
     auth_failure_limit: Rate = Field(
-        "20/minute", description="Bad tokens from one address, after which they get 429."
+        "20/minute", description="How many bad tokens an address may send before they get 429."
     )
     trusted_proxies: int = Field(
-        0, ge=0, description="How many proxies of yours add to X-Forwarded-For."
+        0, ge=0, description="How many of your own proxies append to X-Forwarded-For."
     )
     list_out_of_scope: bool = Field(
         False, description="Lists tools outside a caller's scopes, naming the missing scope."
     )
     server_info: bool = Field(False, description="Adds a tool that tells callers who they are.")
-    audit_log: str | None = Field(None, description="A file to append to. Default: stdout.")
+    audit_log: str | None = Field(
+        None, description="The file that audit lines are appended to. Default: stdout."
+    )
     token_cache_seconds: float = Field(
-        30, ge=0, description="How long a forwarded or introspected token stays verified."
+        30, ge=0, description="How long to cache the check of a forwarded or introspected token."
     )
 
-    oauth_issuer: WebAddress | None = Field(None, description="Your OAuth provider's issuer.")
+    oauth_issuer: WebAddress | None = Field(
+        None, description="The issuer URL of your OAuth provider."
+    )
     oauth_credential: Literal["caller", "hook", "shared"] | None = Field(
         None,
-        description="Whose credential reaches the API: caller (their token, where the API and this "
-        "server are one resource), hook (from custom.py) or shared (the server's).",
+        description="Which credential is sent to the API: caller (the caller's token, if the API "
+        "and this server are one OAuth resource), hook (from custom.py) or shared (TOKEN).",
     )
     oauth_audience: Words = Field(
         (), description="Audiences to accept. Default: the public URL of /mcp."
     )
-    oauth_jwks_url: WebAddress | None = Field(None, description="Default: found by discovery.")
+    oauth_jwks_url: WebAddress | None = Field(
+        None, description="The URL of the provider's signing keys. Default: found by discovery."
+    )
     oauth_algorithms: Annotated[tuple[Algorithm, ...], BeforeValidator(from_commas)] = Field(
-        ("RS256", "PS256", "ES256", "EdDSA"), description="Signatures to accept."
+        ("RS256", "PS256", "ES256", "EdDSA"), description="Signature algorithms to accept."
     )
     oauth_introspection_url: WebAddress | None = Field(
-        None, description="Verifies tokens there, in place of checking signatures."
+        None, description="An introspection endpoint that verifies tokens, instead of signatures."
     )
-    oauth_client_id: Line | None = Field(None, description="This server's id, for introspection.")
-    oauth_client_secret: Line | None = Field(None, repr=False, description="And its secret.")
+    oauth_client_id: Line | None = Field(
+        None, description="This server's client id, for introspection."
+    )
+    oauth_client_secret: Line | None = Field(
+        None, repr=False, description="This server's client secret, for introspection."
+    )
     oauth_allowed_clients: Words = Field((), description="Client ids to accept. Default: any.")
     oauth_scope_claim: str | None = Field(
         None, description="The claim that holds scopes, as a dotted path. Default: scope or scp."
     )
     oauth_scope_map: TextMap = Field(
-        {}, description='The provider\'s scopes as ours, in JSON: {"api:edit": "write"}.'
+        {}, description='Maps the provider\'s scopes to this server\'s: {"api:edit": "write"}.'
     )
     oauth_context_claims: TextMap = Field(
-        {}, description='The claim for each context name: {"org_id": "org"}. Default: its own name.'
+        {},
+        description='The claim that holds each context value: {"org_id": "org"}. '
+        "Default: the claim with the same name.",
     )
 
     login_issuer: WebAddress | None = Field(
         None, description="The OpenID Connect provider, such as https://accounts.google.com."
     )
     login_client_id: Line | None = Field(
-        None, description="This server's id there. Its redirect URI is /oauth/callback."
+        None,
+        description="This server's client id at LOGIN_ISSUER. Register /oauth/callback as the "
+        "redirect URI.",
     )
-    login_client_secret: Line | None = Field(None, repr=False, description="And its secret.")
+    login_client_secret: Line | None = Field(
+        None, repr=False, description="This server's client secret at LOGIN_ISSUER."
+    )
     login_allow: Words = Field(
         (),
         description="Who may sign in, with which scopes: ann@example.com=write,example.com=read. "
@@ -135,10 +156,12 @@ class HostingSettings(Environment):
         {}, description='Context values by email or domain: {"example.com": {"org_id": ["7"]}}.'
     )
     login_redirect_hosts: Words = Field(
-        ASSISTANTS, description="Where clients may be redirected to, besides loopback."
+        DEFAULT_REDIRECT_HOSTS,
+        description="The hosts allowed in a client's redirect URI, besides loopback.",
     )
 
 
-def demand(prefix: str, method: str, **values: object) -> None:
+def require_settings(prefix: str, method: str, **values: object) -> None:
+    """Raises `SettingsError` with the names of the given settings that are empty."""
     if missing := [prefix + name.upper() for name, value in values.items() if not value]:
         raise SettingsError(f"{prefix}AUTH={method} needs {', '.join(missing)}.")

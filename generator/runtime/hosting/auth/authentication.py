@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,32 +10,23 @@ from starlette.requests import Request
 
 from ...catalog.model import Catalog
 from ...values.caller import ANY, LOCAL, Caller
-from ..limits import Limits
+from ..errors import HttpRefusalError, InvalidTokenError, RateLimitedError
+from ..limits import RateLimiter
 from .discovery import Discovery
-from .methods import InvalidTokenError, Method
+from .methods import AuthMethod
 
 _TOKEN = re.compile(r"[ -~]{1,16384}")
 
 
-class HttpRefusalError(Exception):
-    """A request that is answered before it reaches the server."""
+class Authenticator:
+    """Turns a request's token into a `Caller`, with the first method that recognises the token."""
 
-    def __init__(self, status: int, message: str, outcome: str, **headers: str) -> None:
-        super().__init__(message)
-        self.status, self.outcome = status, outcome
-        self.headers = {name.replace("_", "-"): value for name, value in headers.items()}
-
-
-def too_many(what: str, wait: float) -> HttpRefusalError:
-    seconds = str(math.ceil(wait))
-    return HttpRefusalError(
-        429, f"Too many {what}. Try again in {seconds} s.", "limited", Retry_After=seconds
-    )
-
-
-class Authentication:
     def __init__(
-        self, catalog: Catalog, methods: Sequence[Method], limits: Limits, discovery: Discovery
+        self,
+        catalog: Catalog,
+        methods: Sequence[AuthMethod],
+        limits: RateLimiter,
+        discovery: Discovery,
     ) -> None:
         self._methods, self._limits, self._discovery = methods, limits, discovery
         self._context = catalog.context
@@ -48,15 +38,15 @@ class Authentication:
             return LOCAL
         token = self._token(request)
         if not token:
-            # Every OAuth client starts this way, so it counts as no failure.
+            # Not counted as a failure: every OAuth client's first request has no token.
             challenge = self._discovery.challenge()
             message = "Send a token, as Authorization: Bearer TOKEN."
             raise HttpRefusalError(401, message, "unauthenticated", WWW_Authenticate=challenge)
         try:
             return await self._verify(token, request)
         except InvalidTokenError as rejection:
-            if wait := await self._limits.spend_failure(request):
-                raise too_many("failed attempts to authenticate", wait) from None
+            if retry_after := await self._limits.charge_auth_failure(request):
+                raise RateLimitedError("failed attempts to authenticate", retry_after) from None
             challenge = self._discovery.challenge("invalid_token", str(rejection))
             raise HttpRefusalError(
                 401, str(rejection), "unauthenticated", WWW_Authenticate=challenge
@@ -66,17 +56,17 @@ class Authentication:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return token.strip()
-        # Callers who know the API send its token in the header that it uses.
+        # Also accept the token in the API's own key header, such as X-API-Key.
         return next(filter(None, map(request.headers.get, self._key_headers)), "")
 
     async def _verify(self, token: str, request: Request) -> Caller:
         for method in self._methods if _TOKEN.fullmatch(token) else ():
             if method.recognises(token):
-                return await method.verify(token, lambda: self._limits.is_suspect(request))
+                return await method.verify(token, lambda: self._limits.is_throttled(request))
         raise InvalidTokenError("This token is of no kind that the server takes.")
 
-    def narrow(self, caller: Caller, request: Request) -> Caller:
-        """The endpoint's query string may choose among the values that the caller is granted."""
+    def narrow_context(self, caller: Caller, request: Request) -> Caller:
+        """Applies a query such as `/mcp?org_id=7`, which picks among the granted context values."""
         for name in self._context:
             if chosen := tuple(request.query_params.getlist(name)):
                 granted = caller.granted(name)

@@ -13,30 +13,34 @@ from starlette.routing import Route
 
 from ...catalog.model import Json
 from ...config.project import Project
-from .methods import words_of
+from .methods import parse_scopes
 
-_RESOURCE = "/.well-known/oauth-protected-resource"
+_METADATA_PATH = "/.well-known/oauth-protected-resource"
 
 
-def open_route(path: str, method: str, handler: Callable[[Request], Awaitable[Response]]) -> Route:
-    """For endpoints that use no cookies, and that clients in a browser must reach."""
+def cors_route(path: str, method: str, handler: Callable[[Request], Awaitable[Response]]) -> Route:
+    """A route open to any origin, for clients in a browser. It must not rely on cookies."""
     cors = Middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"])
     return Route(path, handler, methods=[method, "OPTIONS"], middleware=[cors])
 
 
 def document_route(path: str, document: Json) -> Route:
+    """A route that serves a fixed JSON document to any origin."""
+
     async def serve(_: Request) -> Response:
         return JSONResponse(document)
 
-    return open_route(path, "GET", serve)
+    return cors_route(path, "GET", serve)
 
 
 class Discovery:
+    """Serves the protected resource metadata, and builds the challenges that point to it."""
+
     def __init__(self, project: Project, issuers: Sequence[str], scope_map: dict[str, str]) -> None:
         base = project.settings.public_base
         self._scope_map, self._realm = scope_map, project.catalog.command
-        self._metadata_url = f"{base}{_RESOURCE}/mcp" if issuers else None
-        self._all_scopes = self._as_issued(project.scopes)
+        self._metadata_url = f"{base}{_METADATA_PATH}/mcp" if issuers else None
+        self._all_scopes = self._provider_scopes(project.scopes)
         document = {
             "resource": f"{base}/mcp",
             "resource_name": project.catalog.title,
@@ -44,13 +48,16 @@ class Discovery:
             "scopes_supported": self._all_scopes,
             "bearer_methods_supported": ["header"],
         }
-        own = (_RESOURCE, f"{_RESOURCE}/mcp") if issuers else ()
-        self.routes = [document_route(path, document) for path in own]
-        at_root = f"{_RESOURCE}{urlsplit(base).path}/mcp"
+        paths = (_METADATA_PATH, f"{_METADATA_PATH}/mcp") if issuers else ()
+        self.routes = [document_route(path, document) for path in paths]
+        at_root = f"{_METADATA_PATH}{urlsplit(base).path}/mcp"
         self.root_routes = [document_route(at_root, document)] if issuers else []
 
     def challenge(self, error: str = "", description: str = "", scopes: Sequence[str] = ()) -> str:
-        wanted = self._as_issued(scopes) if scopes else self._metadata_url and self._all_scopes
+        """The value of a `WWW-Authenticate` header."""
+        wanted = (
+            self._provider_scopes(scopes) if scopes else self._metadata_url and self._all_scopes
+        )
         parts = {
             "realm": self._realm,
             "error": error,
@@ -60,12 +67,12 @@ class Discovery:
         }
         return "Bearer " + ", ".join(f'{key}="{value}"' for key, value in parts.items() if value)
 
-    def _as_issued(self, scopes: Sequence[str]) -> list[str]:
-        """Clients must ask the provider for its own names."""
+    def _provider_scopes(self, scopes: Sequence[str]) -> list[str]:
+        """Translates our scopes into the provider's names, which are what a client requests."""
         if not self._scope_map:
             return list(scopes)
         return [
             next(iter(theirs))
             for scope in scopes
-            if (theirs := [k for k, ours in self._scope_map.items() if scope in words_of(ours)])
+            if (theirs := [k for k, ours in self._scope_map.items() if scope in parse_scopes(ours)])
         ]

@@ -8,12 +8,16 @@ from collections.abc import Callable
 from ...errors import SettingsError, ToolError
 from ...server.service import Service
 from ...values.caller import ANY_CONTEXT, Caller
-from ...values.jsontext import field_at
+from ..errors import AuthUnavailableError, InvalidTokenError
+from ..hashing import sha256_hex
 from ..settings import HostingSettings
-from .methods import AuthUnavailableError, InvalidTokenError, RemoteChecks, fingerprint, words_of
+from .cached_verifier import CachedVerifier
+from .methods import parse_scopes
 
 
-class Forward:
+class ForwardedTokenAuth:
+    """Verifies a token by calling the document's `token_check` operation with it."""
+
     def __init__(self, service: Service, settings: HostingSettings) -> None:
         if (check := service.catalog.token_check) is None:
             raise SettingsError(
@@ -22,13 +26,13 @@ class Forward:
             )
         self._upstream, self._scopes_field = service.pipeline.upstream, check.scopes_field
         self._tool = service.pipeline.registry.by_name[check.tool]
-        self._checks = RemoteChecks(self._check, settings.token_cache_seconds)
+        self._verifier = CachedVerifier(self._check, settings.token_cache_seconds)
 
     def recognises(self, token: str) -> bool:
         return True
 
-    async def verify(self, token: str, suspect: Callable[[], bool]) -> Caller:
-        return await self._checks.verify(token, suspect)
+    async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
+        return await self._verifier.verify(token, is_throttled)
 
     async def _check(self, token: str) -> tuple[Caller, float]:
         try:
@@ -44,6 +48,6 @@ class Forward:
             raise InvalidTokenError("The API refuses this token.")
         scopes = None
         if self._scopes_field:
-            scopes = frozenset(words_of(field_at(reply.exact_json, self._scopes_field)))
-        identity = f"token:{fingerprint(token)[:24]}"
+            scopes = frozenset(parse_scopes(reply.field(self._scopes_field)))
+        identity = f"token:{sha256_hex(token)[:24]}"
         return Caller(identity, scopes, context=ANY_CONTEXT, credential=token), math.inf

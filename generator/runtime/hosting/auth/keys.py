@@ -12,17 +12,20 @@ from pydantic import BaseModel
 
 from ...catalog.model import Catalog
 from ...values.caller import Caller
+from ..errors import AuthUnavailableError, InvalidTokenError
+from ..hashing import sha256_hex
 from ..stores.shared import SharedStore
-from .methods import AuthUnavailableError, InvalidTokenError, fingerprint
-from .sealing import Seals
+from .crypto import ServerCrypto
 
 logger = logging.getLogger(__name__)
 
-_RECORDS = "key:"
-_HANDLE_LENGTH = 16
+_RECORD_PREFIX = "key:"
+_RECORD_ID_LENGTH = 16
 
 
-class Key(BaseModel):
+class KeyRecord(BaseModel):
+    """The stored record of a key: its hash, and what its holder may do."""
+
     name: str
     created: str
     scopes: tuple[str, ...]
@@ -33,33 +36,42 @@ class Key(BaseModel):
     digest: str = ""
 
 
-class Keys:
-    """A key is the server's name, a handle that finds its record, and 256 random bits."""
+class KeyAuth:
+    """Creates, revokes and verifies keys.
 
-    def __init__(self, catalog: Catalog, store: SharedStore, seals: Seals | None) -> None:
-        self._store, self._seals = store, seals
-        self._mark, self._prefix = f"{catalog.package}_", catalog.prefix
+    A key's text is the server's name, then an id that locates its record, then 256 random bits.
+    """
 
-    async def add(self, key: Key) -> str | None:
-        """The new key's text; None if the name is taken."""
-        text = self._mark + _handle(key.name) + secrets.token_hex(32)
-        record = key.model_copy(update={"digest": fingerprint(text)}).model_dump_json()
-        return text if await self._store.add(_RECORDS + _handle(key.name), record) else None
+    def __init__(self, catalog: Catalog, store: SharedStore, crypto: ServerCrypto | None) -> None:
+        self._store, self._crypto = store, crypto
+        self._key_prefix, self._variable_prefix = f"{catalog.package}_", catalog.prefix
 
-    async def all(self) -> list[Key]:
-        found = map(Key.model_validate_json, (await self._store.find(_RECORDS)).values())
+    async def add(self, key: KeyRecord) -> str | None:
+        """Returns the new key's text, or None if a key already has that name."""
+        text = self._key_prefix + _record_id(key.name) + secrets.token_hex(32)
+        record = key.model_copy(update={"digest": sha256_hex(text)}).model_dump_json()
+        return (
+            text if await self._store.add(_RECORD_PREFIX + _record_id(key.name), record) else None
+        )
+
+    async def all(self) -> list[KeyRecord]:
+        found = map(
+            KeyRecord.model_validate_json, (await self._store.find(_RECORD_PREFIX)).values()
+        )
         return sorted(found, key=lambda key: key.name)
 
     async def revoke(self, name: str) -> bool:
-        return await self._store.take(_RECORDS + _handle(name)) is not None
+        return await self._store.take(_RECORD_PREFIX + _record_id(name)) is not None
 
     def recognises(self, token: str) -> bool:
-        return token.startswith(self._mark)
+        return token.startswith(self._key_prefix)
 
-    async def verify(self, token: str, suspect: Callable[[], bool]) -> Caller:
-        record = await self._store.get(_RECORDS + token.removeprefix(self._mark)[:_HANDLE_LENGTH])
-        key = Key.model_validate_json(record) if record else None
-        if key is None or not hmac.compare_digest(key.digest, fingerprint(token)):
+    async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
+        record = await self._store.get(
+            _RECORD_PREFIX + token.removeprefix(self._key_prefix)[:_RECORD_ID_LENGTH]
+        )
+        key = KeyRecord.model_validate_json(record) if record else None
+        if key is None or not hmac.compare_digest(key.digest, sha256_hex(token)):
             raise InvalidTokenError("This key is unknown or revoked.")
         return Caller(
             identity=f"key:{key.name}",
@@ -69,13 +81,16 @@ class Keys:
             credential=self._credential(key),
         )
 
-    def _credential(self, key: Key) -> str | None:
-        """A key with a credential of its own never falls back to the server's."""
+    def _credential(self, key: KeyRecord) -> str | None:
+        """The key's own API credential, or None if it was added without one.
+
+        An unreadable credential is an error: the server's own might grant more than the key should.
+        """
         if key.credential_variable:
             credential, needs = os.environ.get(key.credential_variable), key.credential_variable
         elif key.encrypted_credential:
-            credential = self._seals.decrypt(key.encrypted_credential) if self._seals else None
-            needs = f"the {self._prefix}SECRET that it was added with"
+            credential = self._crypto.decrypt(key.encrypted_credential) if self._crypto else None
+            needs = f"the {self._variable_prefix}SECRET that it was added with"
         else:
             return None
         if not credential or not credential.strip():
@@ -86,5 +101,5 @@ class Keys:
         return credential.strip()
 
 
-def _handle(name: str) -> str:
-    return fingerprint(name)[:_HANDLE_LENGTH]
+def _record_id(name: str) -> str:
+    return sha256_hex(name)[:_RECORD_ID_LENGTH]

@@ -12,31 +12,37 @@ from ...errors import SettingsError
 from ...server.service import Service
 from ...values.caller import ANY, Caller
 from ...values.jsontext import MISSING, field_at
-from ..settings import HostingSettings, demand
-from .methods import InvalidTokenError, RemoteChecks, words_of
-from .provider import CLOCK_SKEW, Provider, demand_tls, unverified_issuer
-from .sealing import Claims
-from .token_kinds import demand_bearer_access_token
+from ..errors import InvalidTokenError
+from ..settings import HostingSettings, require_settings
+from .cached_verifier import CachedVerifier
+from .crypto import Claims
+from .methods import parse_scopes
+from .provider import CLOCK_SKEW_SECONDS, IdentityProvider, require_https, unverified_issuer
+from .token_kinds import require_bearer_access_token
 
 
-class OAuth:
+class OAuthResourceServer:
+    """Verifies the provider's access tokens, by signature or by introspection."""
+
     def __init__(self, service: Service, settings: HostingSettings) -> None:
         _check_settings(service, settings)
         self._settings, self._context = settings, service.catalog.context
         self.issuer = settings.oauth_issuer or ""
-        self._provider = Provider(service.pipeline.upstream, self.issuer, settings.oauth_jwks_url)
+        self._provider = IdentityProvider(
+            service.pipeline.upstream, self.issuer, settings.oauth_jwks_url
+        )
         self._audience = settings.oauth_audience or (f"{service.settings.public_base}/mcp",)
-        self._checks = RemoteChecks(self._introspect, settings.token_cache_seconds)
-        self._is_last = "forward" not in service.settings.auth
+        self._verifier = CachedVerifier(self._introspect, settings.token_cache_seconds)
+        self._takes_any_token = "forward" not in service.settings.auth
 
     def recognises(self, token: str) -> bool:
-        return self._is_last or unverified_issuer(token) in self._provider.spellings
+        return self._takes_any_token or unverified_issuer(token) in self._provider.issuer_aliases
 
-    async def verify(self, token: str, suspect: Callable[[], bool]) -> Caller:
+    async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
         if self._settings.oauth_introspection_url:
-            return await self._checks.verify(token, suspect)
+            return await self._verifier.verify(token, is_throttled)
         claims = await self._provider.verify(token, self._audience, self._settings.oauth_algorithms)
-        demand_bearer_access_token(claims, jwt.get_unverified_header(token).get("typ"))
+        require_bearer_access_token(claims, jwt.get_unverified_header(token).get("typ"))
         return self._caller(claims, token)
 
     async def _introspect(self, token: str) -> tuple[Caller, float]:
@@ -50,12 +56,12 @@ class OAuth:
         expiry = claims.get("exp", float("inf"))
         if claims.get("active") is not True:
             raise InvalidTokenError("The token is unknown, expired or revoked.")
-        demand_bearer_access_token(claims)
-        if not isinstance(expiry, int | float) or expiry + CLOCK_SKEW < time.time():
+        require_bearer_access_token(claims)
+        if not isinstance(expiry, int | float) or expiry + CLOCK_SKEW_SECONDS < time.time():
             raise InvalidTokenError("The token has expired.")
-        if claims.get("iss", self.issuer) not in self._provider.spellings:
+        if claims.get("iss", self.issuer) not in self._provider.issuer_aliases:
             raise InvalidTokenError("The token is from another issuer.")
-        if set(self._audience).isdisjoint(_values(claims.get("aud"))):
+        if set(self._audience).isdisjoint(_claim_values(claims.get("aud"))):
             raise InvalidTokenError("The token's audience is not this server.")
         return self._caller(claims, token), expiry - time.time()
 
@@ -71,13 +77,13 @@ class OAuth:
         scope_claim = settings.oauth_scope_claim or ("scope" if "scope" in claims else "scp")
         scopes = _scopes_in(field_at(claims, scope_claim))
         if mapping := settings.oauth_scope_map:
-            # With a map, the provider's own `write` may well mean something else.
-            scopes = [ours for theirs in scopes for ours in words_of(mapping.get(theirs))]
+            # Unmapped scopes are dropped: the provider's own `write` may mean something else.
+            scopes = [ours for theirs in scopes for ours in parse_scopes(mapping.get(theirs))]
         claim_of = settings.oauth_context_claims
         return Caller(
             identity=f"oauth:{subject}",
             scopes=frozenset(scopes),
-            context={n: _values(field_at(claims, claim_of.get(n, n))) for n in self._context},
+            context={n: _claim_values(field_at(claims, claim_of.get(n, n))) for n in self._context},
             credential=token if settings.oauth_credential == "caller" else None,
             shares_credential=settings.oauth_credential == "shared",
             client=client,
@@ -90,21 +96,23 @@ def _scopes_in(claim: Json) -> list[str]:
     return [name for name in names if name and isinstance(name, str)]
 
 
-def _values(claim: Json) -> tuple[str, ...]:
+def _claim_values(claim: Json) -> tuple[str, ...]:
     listed = [] if claim is MISSING else claim if isinstance(claim, list) else [claim]
-    # A claim may be a name that its user chose, so it can't be the wildcard.
+    # Drop "*": a user who can choose a claim's value must not gain access to every tenant.
     return tuple(str(each) for each in listed if type(each) in (str, int) and each != ANY)
 
 
 def _check_settings(service: Service, settings: HostingSettings) -> None:
     prefix, core = service.catalog.prefix, service.settings
-    demand(prefix, "oauth", public_url=core.public_url, oauth_issuer=settings.oauth_issuer)
+    require_settings(
+        prefix, "oauth", public_url=core.public_url, oauth_issuer=settings.oauth_issuer
+    )
     if settings.oauth_credential is None:
         raise SettingsError(
             f"{prefix}AUTH=oauth needs {prefix}OAUTH_CREDENTIAL, to say whose credential reaches "
             "the API: caller, hook or shared."
         )
-    demand_tls(
+    require_https(
         prefix,
         public_url=core.public_url,
         oauth_issuer=settings.oauth_issuer,
@@ -114,10 +122,10 @@ def _check_settings(service: Service, settings: HostingSettings) -> None:
     if settings.oauth_credential == "hook" and not service.pipeline.project.extensions.credential:
         raise SettingsError(f"{prefix}OAUTH_CREDENTIAL=hook needs @api_credential in custom.py.")
     if settings.oauth_credential == "shared":
-        demand(prefix, "oauth", token=service.pipeline.upstream.credentials.secrets)
+        require_settings(prefix, "oauth", token=service.pipeline.upstream.credentials.secrets)
     if settings.oauth_introspection_url:
         client, secret = settings.oauth_client_id, settings.oauth_client_secret
-        demand(prefix, "oauth", oauth_client_id=client, oauth_client_secret=secret)
+        require_settings(prefix, "oauth", oauth_client_id=client, oauth_client_secret=secret)
         if "forward" in core.auth:
             raise SettingsError(
                 f"{prefix}AUTH=forward can't be combined with {prefix}OAUTH_INTROSPECTION_URL: "

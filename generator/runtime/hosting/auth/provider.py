@@ -18,18 +18,18 @@ from ...upstream.client import Upstream
 from ...upstream.client_tokens import post_as_client
 from ...values.reply import Reply
 from ...values.request import Request
-from .methods import AuthUnavailableError, InvalidTokenError
-from .sealing import Claims
+from ..errors import AuthUnavailableError, InvalidTokenError
+from .crypto import Claims
 
 logger = logging.getLogger(__name__)
 
-CLOCK_SKEW = 5
-_TIMEOUT = 10
+CLOCK_SKEW_SECONDS = 5
+_TIMEOUT_SECONDS = 10
 _KEYS_FRESH_SECONDS = 300
 _KEYS_USABLE_SECONDS = 3600
 # Tokens with made-up key ids must not turn into a flood of fetches.
-_LEAST_PAUSE_SECONDS = 2
-_LARGEST_DOCUMENT = 1024 * 1024
+_MIN_FETCH_INTERVAL_SECONDS = 2
+_MAX_DOCUMENT_BYTES = 1024 * 1024
 _REASONS: dict[type[Exception], str] = {
     jwt.ExpiredSignatureError: "The token has expired.",
     jwt.InvalidAudienceError: "The token's audience is not this server.",
@@ -38,32 +38,37 @@ _REASONS: dict[type[Exception], str] = {
 }
 
 
-def demand_tls(prefix: str, **urls: str | None) -> None:
+def require_https(prefix: str, **urls: str | None) -> None:
+    """Raises `SettingsError` unless each given URL is https or on loopback."""
     for name, url in urls.items():
         if url and not url.startswith("https://") and not is_loopback(urlsplit(url).hostname or ""):
             raise SettingsError(f"{prefix}{name.upper()} must be https, as tokens depend on it.")
 
 
 def unverified_issuer(token: str) -> str | None:
+    """A JWT's `iss` claim, unchecked. Use it only to choose who verifies the token."""
     try:
         return str(jwt.decode(token, options={"verify_signature": False}).get("iss"))
     except jwt.PyJWTError:
         return None
 
 
-class Provider:
+class IdentityProvider:
+    """Fetches and caches a provider's metadata and signing keys, and verifies its JWTs."""
+
     def __init__(self, upstream: Upstream, issuer: str, jwks_url: str | None = None) -> None:
         self._upstream, self._jwks_url = upstream, jwks_url
         self.issuer = issuer
-        # A trailing slash is easily mistyped, and Google leaves out the scheme.
+        # Accept the issuer with or without a trailing slash, and without a scheme (as Google does).
         bare = issuer.rstrip("/")
-        self.spellings = [bare, f"{bare}/", bare.removeprefix("https://")]
+        self.issuer_aliases = [bare, f"{bare}/", bare.removeprefix("https://")]
         self._metadata: Json = None
         self._keys: list[Json] = []
         self._fetched_at = self._tried_at = -float("inf")
         self._fetching = asyncio.Lock()
 
     async def endpoint(self, name: str) -> str | None:
+        """A URL from the provider's metadata, such as `jwks_uri`."""
         parts = urlsplit(self.issuer.rstrip("/"))
         origin = f"{parts.scheme}://{parts.netloc}"
         for url in (
@@ -72,7 +77,7 @@ class Provider:
         ):
             if self._metadata is None:
                 found = await self.fetch(Request("GET", url))
-                self._metadata = found if found.get("issuer") in self.spellings else None
+                self._metadata = found if found.get("issuer") in self.issuer_aliases else None
         if self._metadata is None:
             logger.error("%s publishes no metadata under that issuer.", self.issuer)
             raise AuthUnavailableError("The identity provider's metadata can't be read.")
@@ -80,11 +85,11 @@ class Provider:
         return value if isinstance(value, str) else None
 
     async def fetch(self, request: Request) -> dict[str, Json]:
-        """The JSON object of a 200 reply; otherwise empty."""
+        """The JSON object in a 200 reply. Any other reply gives an empty dict."""
         try:
-            async with asyncio.timeout(_TIMEOUT):
-                return _object_in(
-                    await self._upstream.transport.exchange(request, _LARGEST_DOCUMENT)
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                return _json_object(
+                    await self._upstream.transport.exchange(request, _MAX_DOCUMENT_BYTES)
                 )
         except (TransportError, TimeoutError, ValueError):
             raise AuthUnavailableError("The identity provider can't be reached.") from None
@@ -97,7 +102,7 @@ class Provider:
         if reply.status != 200:
             logger.error("%s answered HTTP %d.", url, reply.status)
             raise AuthUnavailableError("The identity provider refused this server's request.")
-        return _object_in(reply)
+        return _json_object(reply)
 
     async def verify(
         self, token: str, audience: Sequence[str], algorithms: Sequence[str]
@@ -114,8 +119,8 @@ class Provider:
                     key,
                     algorithms,
                     audience=audience,
-                    issuer=self.spellings,
-                    leeway=CLOCK_SKEW,
+                    issuer=self.issuer_aliases,
+                    leeway=CLOCK_SKEW_SECONDS,
                     options={"require": ["exp", "iss", "aud"], "verify_iat": False},
                 )
 
@@ -147,10 +152,13 @@ class Provider:
         return keys
 
     async def _refresh(self, wait: bool) -> None:
-        """Callers that arrive together share one fetch, which starts after they all came."""
+        """Fetches the signing keys, unless another fetch has started since this call began.
+
+        Soon after a fetch, `wait` chooses between waiting out the interval and skipping the fetch.
+        """
         asked_at = time.monotonic()
         async with self._fetching:
-            pause = self._tried_at + _LEAST_PAUSE_SECONDS - time.monotonic()
+            pause = self._tried_at + _MIN_FETCH_INTERVAL_SECONDS - time.monotonic()
             if self._tried_at >= asked_at or (pause > 0 and not wait):
                 return
             await asyncio.sleep(max(pause, 0))
@@ -163,7 +171,7 @@ class Provider:
                     self._fetched_at = time.monotonic()
 
 
-def _object_in(reply: Reply) -> dict[str, Json]:
+def _json_object(reply: Reply) -> dict[str, Json]:
     with suppress(ValueError, RecursionError):
         if reply.status == 200 and isinstance(value := reply.json(), dict):
             return value

@@ -1,4 +1,8 @@
-"""OAuth clients. A registration is sealed into its id, so strangers can't fill the store."""
+"""OAuth clients.
+
+A registration is not stored: the client id is a signed token that holds it. So anonymous
+registrations can't fill the store.
+"""
 
 from __future__ import annotations
 
@@ -16,52 +20,58 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from ...catalog.model import Json
-from ..auth.methods import fingerprint
-from ..auth.sealing import Seals
-from .forms import NO_STORE, OAuthError, body_of
+from ..auth.crypto import ServerCrypto
+from ..errors import OAuthError
+from ..hashing import sha256_hex
+from .forms import NO_STORE, read_body
 from .metadata_documents import MetadataDocuments
 from .redirects import is_allowed
 
 AUTH_METHODS = ("none", "client_secret_post", "client_secret_basic")
-_MOST_REDIRECT_CHARACTERS = 1500
+_MAX_REDIRECT_CHARACTERS = 1500
 
 
 @dataclass(frozen=True)
 class Client:
+    """An OAuth client, with those of its redirect URIs that are allowed now."""
+
     id: str
     name: str
     redirects: Sequence[str]
 
     @property
     def publisher(self) -> str | None:
-        """The host that vouches for the name, where one does."""
+        """The host of the client's metadata document, or None for a registered client."""
         return urlsplit(self.id).netloc if self.id.startswith("https://") else None
 
 
 def short_id(client_id: str) -> str:
-    return client_id if client_id.startswith("https://") else fingerprint(client_id)[:24]
+    """The client id for records and logs. A registered client's id is long, so it is hashed."""
+    return client_id if client_id.startswith("https://") else sha256_hex(client_id)[:24]
 
 
-class Clients:
-    def __init__(self, seals: Seals, hosts: Sequence[str]) -> None:
-        self._seals, self._hosts = seals, hosts
+class ClientRegistry:
+    """Registers clients (RFC 7591), looks them up and authenticates them."""
+
+    def __init__(self, crypto: ServerCrypto, hosts: Sequence[str]) -> None:
+        self._crypto, self._hosts = crypto, hosts
         self._documents = MetadataDocuments()
 
     async def register(self, request: Request) -> Response:
         try:
-            given = from_json(await body_of(request))
+            metadata = from_json(await read_body(request))
         except ValueError:
-            given = None
-        if not isinstance(given, dict):
+            metadata = None
+        if not isinstance(metadata, dict):
             raise OAuthError("invalid_client_metadata", "The body must be a JSON object.")
-        kind, redirects = given.get("application_type"), given.get("redirect_uris")
-        method = given.get("token_endpoint_auth_method") or "client_secret_basic"
+        kind, redirects = metadata.get("application_type"), metadata.get("redirect_uris")
+        method = metadata.get("token_endpoint_auth_method") or "client_secret_basic"
         if kind not in (None, "web", "native") or method not in AUTH_METHODS:
             message = "That application_type or token_endpoint_auth_method is not supported."
             raise OAuthError("invalid_client_metadata", message)
         if (
             not isinstance(redirects, list)
-            or not 2 < len(str(redirects)) < _MOST_REDIRECT_CHARACTERS
+            or not 2 < len(str(redirects)) < _MAX_REDIRECT_CHARACTERS
         ):
             raise OAuthError("invalid_redirect_uri", "redirect_uris must list a few URIs.")
         if not all(is_allowed(uri, self._hosts, kind) for uri in redirects):
@@ -69,10 +79,10 @@ class Clients:
                 "invalid_redirect_uri",
                 "A redirect URI must be on an allowed host or, for a native client, on loopback.",
             )
-        name, confidential = _name_in(given), method != "none"
+        name, confidential = _display_name(metadata), method != "none"
         claims = {"n": name, "r": redirects, "c": confidential, "jti": secrets.token_urlsafe(8)}
-        client_id = self._seals.sign("client", claims)
-        answer = {
+        client_id = self._crypto.sign("client", claims)
+        registration = {
             "client_id": client_id,
             "client_id_issued_at": int(time.time()),
             "client_name": name,
@@ -83,14 +93,17 @@ class Clients:
             **({"application_type": kind} if kind else {}),
         }
         if confidential:
-            answer |= {"client_secret": self._secret_of(client_id), "client_secret_expires_at": 0}
-        return JSONResponse(answer, 201, NO_STORE)
+            registration |= {
+                "client_secret": self._secret_of(client_id),
+                "client_secret_expires_at": 0,
+            }
+        return JSONResponse(registration, 201, NO_STORE)
 
     async def find(self, client_id: str) -> Client:
         if client_id.startswith("https://"):
             document = await self._documents.get(client_id)
-            name, redirects = _name_in(document), document.get("redirect_uris")
-        elif claims := self._seals.verify("client", client_id):
+            name, redirects = _display_name(document), document.get("redirect_uris")
+        elif claims := self._crypto.verify("client", client_id):
             name, redirects = claims["n"], claims["r"]
         else:
             raise OAuthError("invalid_client", "This client is not registered here.")
@@ -99,13 +112,16 @@ class Clients:
         return Client(client_id, name, [uri for uri in listed if is_allowed(uri, self._hosts)])
 
     def authenticate(self, request: Request, form: dict[str, str]) -> str:
-        """The client's short id. One that is known by a URL is public, and proves only its PKCE."""
-        client_id, secret = _basic(request) or (
+        """Checks the client's secret, if it has one, and returns the client's short id.
+
+        A client whose id is a URL is public: it has no secret, and relies on PKCE alone.
+        """
+        client_id, secret = _basic_credentials(request) or (
             form.get("client_id", ""),
             form.get("client_secret"),
         )
         if not client_id.startswith("https://"):
-            claims = self._seals.verify("client", client_id)
+            claims = self._crypto.verify("client", client_id)
             proven = hmac.compare_digest(
                 (secret or "").encode(), self._secret_of(client_id).encode()
             )
@@ -116,17 +132,19 @@ class Clients:
         return short_id(client_id)
 
     def _secret_of(self, client_id: str) -> str:
-        return hmac.digest(self._seals.key("client secret"), client_id.encode(), "sha256").hex()
+        return hmac.digest(
+            self._crypto.derive_key("client secret"), client_id.encode(), "sha256"
+        ).hex()
 
 
-def _name_in(metadata: Json) -> str:
+def _display_name(metadata: Json) -> str:
     name = metadata.get("client_name")
-    # Control characters could turn the consent page's text around.
+    # Drop control characters: a right-to-left override could disguise the consent page's text.
     shown = "".join(filter(str.isprintable, name))[:80].strip() if isinstance(name, str) else ""
     return shown or "An unnamed application"
 
 
-def _basic(request: Request) -> tuple[str, str] | None:
+def _basic_credentials(request: Request) -> tuple[str, str] | None:
     scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
     try:
         client_id, _, secret = base64.b64decode(encoded).decode().partition(":")

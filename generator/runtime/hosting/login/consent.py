@@ -1,4 +1,4 @@
-"""The levels of access that the consent page offers. Each names every custom scope it grants."""
+"""The levels of access that the consent page offers, and the scopes that each grants."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ class Choice:
 
 
 def choices_for(requested: list[str], tools: Sequence[Tool]) -> list[Choice]:
-    """The first is selected to begin with."""
+    """The choices that fit the requested scopes. The page preselects the first."""
     reachable = [tool for tool in tools if set(tool.scopes) <= set(requested)]
-    of_reads = {scope for tool in tools if tool.read_only for scope in tool.scopes}
+    scopes_of_reads = {scope for tool in tools if tool.read_only for scope in tool.scopes}
     write = Choice(
         "write", "Read and change", "It can also create, change and delete things.", requested
     )
@@ -43,7 +43,7 @@ def choices_for(requested: list[str], tools: Sequence[Tool]) -> list[Choice]:
         "read-more",
         "Read more",
         "It can also look up restricted things, and change nothing.",
-        [scope for scope in requested if scope in {"read", *of_reads} - {"write"}],
+        [scope for scope in requested if scope in {"read", *scopes_of_reads} - {"write"}],
     )
     choices = [write] if any(not tool.read_only for tool in reachable) else []
     choices += [read] if read.scopes else []

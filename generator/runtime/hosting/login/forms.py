@@ -1,4 +1,4 @@
-"""Reads OAuth requests, and words their refusals."""
+"""Reads the bodies and parameters of OAuth requests, within a size limit."""
 
 from __future__ import annotations
 
@@ -6,25 +6,16 @@ from urllib.parse import parse_qsl
 
 from starlette.requests import ClientDisconnect, Request
 
-from ..request_body import body_within
+from ..errors import OAuthError
+from ..request_body import read_limited_body
 
 MAX_BYTES = 16_384
 NO_STORE = {"Cache-Control": "no-store"}
 
 
-class OAuthError(Exception):
-    def __init__(self, code: str, description: str, status: int = 400) -> None:
-        super().__init__(description)
-        self.code, self.status = code, status
-
-    @property
-    def fields(self) -> dict[str, str]:
-        return {"error": self.code, "error_description": str(self)}
-
-
-async def body_of(request: Request) -> bytes:
+async def read_body(request: Request) -> bytes:
     try:
-        body = await body_within(request, MAX_BYTES)
+        body = await read_limited_body(request, MAX_BYTES)
     except ClientDisconnect:
         raise OAuthError("invalid_request", "The request broke off.") from None
     if body is None:
@@ -32,11 +23,11 @@ async def body_of(request: Request) -> bytes:
     return body
 
 
-async def form_of(request: Request) -> dict[str, str]:
-    return parameters_in(await body_of(request))
+async def read_form(request: Request) -> dict[str, str]:
+    return parse_parameters(await read_body(request))
 
 
-def parameters_in(encoded: bytes) -> dict[str, str]:
+def parse_parameters(encoded: bytes) -> dict[str, str]:
     pairs = parse_qsl(encoded.decode(errors="replace"))
     if len(encoded) > MAX_BYTES or len(dict(pairs)) < len(pairs):
         raise OAuthError("invalid_request", "A parameter is repeated, or too long.")

@@ -1,4 +1,4 @@
-"""Client ID Metadata Documents. A stranger names the URL, so only public hosts are tried."""
+"""Client ID Metadata Documents. Anyone can supply the URL, so only public hosts are fetched."""
 
 from __future__ import annotations
 
@@ -17,29 +17,31 @@ from ...catalog.model import Json
 from ...errors import TransportError
 from ...upstream.transport import Transport
 from ...values.request import Request
-from .forms import MAX_BYTES, OAuthError
+from ..errors import OAuthError
+from .forms import MAX_BYTES
 
-_TIMEOUT = 5
+_TIMEOUT_SECONDS = 5
 _CACHE_SECONDS = 300
-_MOST_CACHED = 1000
-_MOST_AT_ONCE = 8
-# A name with a top-level domain of letters: an address in any spelling would bypass the resolver.
+_MAX_CACHED = 1000
+_MAX_CONCURRENT_FETCHES = 8
+# The host's last label must start with a letter. That rules out IP addresses in any notation,
+# which would skip the resolver's check.
 _URL = re.compile(
     r"https://([a-z0-9-]+\.)*[a-z][a-z0-9-]*(:\d{1,5})?/[\w.~%/:@+-]{1,500}", re.ASCII
 )
-_TRANSLATED = ipaddress.ip_network("64:ff9b::/96")
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 def is_public(address: str) -> bool:
     parsed = ipaddress.ip_address(address)
     if isinstance(parsed, ipaddress.IPv6Address):
-        translated = ipaddress.IPv4Address(int(parsed) % 2**32) if parsed in _TRANSLATED else None
+        translated = ipaddress.IPv4Address(int(parsed) % 2**32) if parsed in _NAT64 else None
         parsed = parsed.ipv4_mapped or parsed.sixtofour or translated or parsed
     return parsed.is_global and not parsed.is_multicast and not parsed.is_reserved
 
 
-class _PublicOnly(aiohttp.ThreadedResolver):
-    """The addresses that are checked are the ones connected to, so DNS can't change its mind."""
+class _PublicAddressResolver(aiohttp.ThreadedResolver):
+    """Refuses private addresses. Checking inside the resolver defeats DNS rebinding."""
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
@@ -51,9 +53,11 @@ class _PublicOnly(aiohttp.ThreadedResolver):
 
 
 class MetadataDocuments:
+    """Fetches and caches the metadata of clients whose id is a URL."""
+
     def __init__(self) -> None:
         self._cache: dict[str, tuple[Json, float]] = {}
-        self._turns = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._fetch_slots = asyncio.Semaphore(_MAX_CONCURRENT_FETCHES)
 
     async def get(self, url: str) -> dict[str, Json]:
         if not _URL.fullmatch(url) or {".", ".."} & set(urlsplit(url).path.split("/")):
@@ -63,15 +67,15 @@ class MetadataDocuments:
             document = await self._fetch(url)
             if not isinstance(document, dict) or document.get("client_id") != url:
                 raise OAuthError("invalid_client", "The client's metadata can't be read.")
-            if len(self._cache) >= _MOST_CACHED:
+            if len(self._cache) >= _MAX_CACHED:
                 self._cache.clear()
             self._cache[url] = document, time.monotonic() + _CACHE_SECONDS
         return dict(document)
 
     async def _fetch(self, url: str) -> Json:
-        transport = Transport(f"mcp-server/{VERSION}", _PublicOnly())
+        transport = Transport(f"mcp-server/{VERSION}", _PublicAddressResolver())
         try:
-            async with asyncio.timeout(_TIMEOUT), self._turns:
+            async with asyncio.timeout(_TIMEOUT_SECONDS), self._fetch_slots:
                 request = Request("GET", url, headers={"Accept": "application/json"})
                 reply = await transport.exchange(request, MAX_BYTES)
             return reply.json() if reply.status == 200 else None

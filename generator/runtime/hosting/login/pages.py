@@ -1,4 +1,4 @@
-"""The two pages that a person sees."""
+"""The HTML of the consent page and the error page."""
 
 from __future__ import annotations
 
@@ -50,7 +50,12 @@ def error_page(message: str, status: int) -> HTMLResponse:
 
 
 def consent_page(
-    api: str, client: Client, redirect_uri: str, choices: list[Choice], action: str, sealed: str
+    api: str,
+    client: Client,
+    redirect_uri: str,
+    choices: list[Choice],
+    action: str,
+    signed_request: str,
 ) -> HTMLResponse:
     host, is_local = destination_of(redirect_uri)
     caution = "That is a program on this computer. " if is_local else ""
@@ -63,7 +68,7 @@ def consent_page(
 <p class="destination">Access goes to <strong>{escape(host)}</strong>
 <small>{caution}You will sign in first.</small></p>
 <form method="post" action="{escape(action)}">
-<input type="hidden" name="request" value="{escape(sealed)}">
+<input type="hidden" name="request" value="{escape(signed_request)}">
 <fieldset><legend>What may it do?</legend>
 {options}
 </fieldset>

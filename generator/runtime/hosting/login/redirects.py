@@ -1,4 +1,4 @@
-"""Where a person's browser may be sent with a code."""
+"""Checks and builds redirect URIs, which receive authorization codes."""
 
 from __future__ import annotations
 
@@ -8,17 +8,18 @@ from urllib.parse import urlencode, urlsplit
 
 from ...server.request_checks import LOOPBACK_NAMES
 
-# Strict, so that no browser can read another host in it than we do.
+# Deliberately strict, so that a browser can't parse a different host from the URI than we do.
 _URI = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?P<host>[A-Za-z0-9.-]+|\[::1\])(?P<port>:\d{1,5})?"
     r"(?P<rest>[/?][A-Za-z0-9._~%!$&'()*+,;=:@/?-]{0,500})?"
 )
-_NEVER = ("javascript", "data", "vbscript", "file", "blob")
+_FORBIDDEN_SCHEMES = ("javascript", "data", "vbscript", "file", "blob")
 
 
 def is_allowed(uri: object, hosts: Sequence[str], application_type: object = None) -> bool:
+    """Whether a client may register this redirect URI."""
     match = _URI.fullmatch(uri) if isinstance(uri, str) else None
-    if match is None or match["scheme"] in _NEVER:
+    if match is None or match["scheme"] in _FORBIDDEN_SCHEMES:
         return False
     scheme, host = match["scheme"], match["host"].lower()
     if host in LOOPBACK_NAMES:
@@ -30,11 +31,13 @@ def is_allowed(uri: object, hosts: Sequence[str], application_type: object = Non
 
 
 def is_registered(uri: str, registered: Sequence[str]) -> bool:
-    """Exactly, but for a loopback port, which a native client picks each time."""
-    return _URI.fullmatch(uri) is not None and _portless(uri) in map(_portless, registered)
+    """Requires an exact match, except for a loopback port, which native clients pick each time."""
+    return _URI.fullmatch(uri) is not None and _without_loopback_port(uri) in map(
+        _without_loopback_port, registered
+    )
 
 
-def _portless(uri: str) -> str:
+def _without_loopback_port(uri: str) -> str:
     match = _URI.fullmatch(uri)
     if match and match["host"] in LOOPBACK_NAMES:
         return f"{match['scheme']}://{match['host']}{match['rest'] or ''}"

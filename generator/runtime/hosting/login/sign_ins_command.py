@@ -10,26 +10,26 @@ from ...config.settings import load_settings
 from ...errors import SettingsError
 from ..settings import HostingSettings
 from ..stores.shared import open_store
-from .sign_ins import Grant, SignIns
+from .grant_store import Grant, GrantStore
 
 
 async def run(project: Project, options: Namespace) -> None:
     store = open_store(project.catalog, load_settings(HostingSettings, project.catalog.prefix))
-    sign_ins, revokes = SignIns(store), options.action == "revoke"
+    grant_store, revokes = GrantStore(store), options.action == "revoke"
     try:
-        grants = await (sign_ins.revoke(options.who) if revokes else sign_ins.all())
+        grants = await (grant_store.revoke(options.who) if revokes else grant_store.all())
     finally:
         await store.close()
     for short_id, grant in grants.items():
-        print(f"revoked {short_id}  {grant.email}" if revokes else _described(short_id, grant))
+        print(f"revoked {short_id}  {grant.email}" if revokes else _describe(short_id, grant))
     if grants:
         return
     if revokes and not options.all:
-        raise SettingsError(f"No sign-in in {store.place} has the email or id {options.who}.")
-    print(f"There are no sign-ins in {store.place}.", file=sys.stderr)
+        raise SettingsError(f"No sign-in in {store.location} has the email or id {options.who}.")
+    print(f"There are no sign-ins in {store.location}.", file=sys.stderr)
 
 
-def _described(short_id: str, grant: Grant) -> str:
+def _describe(short_id: str, grant: Grant) -> str:
     ends = f"ends {grant.ends:%Y-%m-%d}" if grant.ends else "ends within 30 days"
     scopes = f"scopes={','.join(grant.scopes)}"
     return "  ".join([short_id, grant.email, ends, scopes, f"client={grant.client}"])

@@ -15,9 +15,10 @@ from ..settings import Window
 logger = logging.getLogger(__name__)
 
 FORMAT = 1
-_TIMEOUT = 5
+_TIMEOUT_SECONDS = 5
+# A script, so that checking and counting are atomic. KEYS has one counter for each window.
 # ARGV holds the cost, then each window's allowance and milliseconds.
-_SPEND = """
+_CHARGE_SCRIPT = """
 local cost, wait = tonumber(ARGV[1]), 0
 for at, key in ipairs(KEYS) do
   if tonumber(redis.call('GET', key) or 0) + cost > tonumber(ARGV[2 * at]) then
@@ -33,15 +34,17 @@ return 0
 
 
 class RedisStore:
-    place = "Redis"
+    """A `SharedStore` in Redis. Every key starts with the server's name and the format version."""
+
+    location = "Redis"
 
     def __init__(self, url: str, server: str) -> None:
         pool = BlockingConnectionPool.from_url(
             url,
             decode_responses=True,
-            timeout=_TIMEOUT,
-            socket_timeout=_TIMEOUT,
-            socket_connect_timeout=_TIMEOUT,
+            timeout=_TIMEOUT_SECONDS,
+            socket_timeout=_TIMEOUT_SECONDS,
+            socket_connect_timeout=_TIMEOUT_SECONDS,
         )
         self._redis: Any = Redis.from_pool(pool)
         self._namespace = f"{server}:{FORMAT}:"
@@ -74,17 +77,20 @@ class RedisStore:
             records.update(zip(keys, values, strict=True))
         return {key.removeprefix(start): value for key, value in records.items() if value}
 
-    async def spend(self, key: str, cost: int, windows: Sequence[Window]) -> float:
+    async def charge(self, key: str, cost: int, windows: Sequence[Window]) -> float:
         keys = [f"{self._namespace}{key}:{window.seconds}" for window in windows]
         limits = [n for window in windows for n in (window.allowance, window.seconds * 1000)]
-        return float(await self._command("EVAL", _SPEND, len(keys), *keys, cost, *limits)) / 1000
+        return (
+            float(await self._command("EVAL", _CHARGE_SCRIPT, len(keys), *keys, cost, *limits))
+            / 1000
+        )
 
     async def close(self) -> None:
         await self._redis.aclose()
 
-    async def _command(self, *words: object) -> Any:
+    async def _command(self, *arguments: object) -> Any:
         try:
-            return await self._redis.execute_command(*words)
+            return await self._redis.execute_command(*arguments)
         except (RedisError, OSError) as error:
             logger.error("Redis failed: %s", type(error).__name__)
             raise StoreUnavailableError from None

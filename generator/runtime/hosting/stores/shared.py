@@ -13,25 +13,26 @@ from ..settings import HostingSettings, Window
 
 
 class SharedStore(Store, Protocol):
-    """Every method raises `StoreUnavailableError` if the store can't be reached."""
+    """A key-value store with expiry. Methods raise `StoreUnavailableError` if it is unreachable."""
 
-    place: str
+    location: str
+    """Where the store is, for messages."""
 
     async def get(self, key: str) -> str | None: ...
 
     async def add(self, key: str, value: str) -> bool:
-        """Puts a record that never expires, unless the key is taken."""
+        """Stores a record that never expires. Returns False if the key already exists."""
 
     async def extend(self, key: str, lifetime: float) -> bool:
-        """Gives a record a new lifetime, if it still exists."""
+        """Gives a record a new lifetime. Returns False if the record no longer exists."""
 
     async def find(self, prefix: str) -> dict[str, str]:
-        """The records whose keys start with the prefix, by the rest of their keys."""
+        """The records whose keys start with the prefix. The returned keys omit the prefix."""
 
-    async def spend(self, key: str, cost: int, windows: Sequence[Window]) -> float:
-        """Counts the cost in all windows or in none; if none, returns the seconds to wait.
+    async def charge(self, key: str, cost: int, windows: Sequence[Window]) -> float:
+        """Adds the cost to every window and returns 0, if all of them have room.
 
-        A window opens with its first call.
+        Otherwise counts nothing, and returns the seconds to wait. A window starts at its first use.
         """
 
     async def close(self) -> None: ...

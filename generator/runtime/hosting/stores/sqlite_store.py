@@ -22,7 +22,7 @@ Value = TypeVar("Value")
 FORMAT = 1
 _SWEEP_SECONDS = 60
 _TIMEOUT_SECONDS = 3
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.001, 0.1
+_FIRST_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 0.001, 0.1
 _TABLES = f"""
     PRAGMA journal_mode = WAL;
     CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, value NOT NULL, expiry REAL NOT NULL);
@@ -32,10 +32,10 @@ _TABLES = f"""
 
 
 class SqliteStore:
-    """Runs its queries on one thread. Callers wait for a lock side by side, on the event loop."""
+    """A `SharedStore` in SQLite. Queries run on one thread, off the event loop."""
 
     def __init__(self, path: Path) -> None:
-        self.place = str(path.absolute())
+        self.location = str(path.absolute())
         try:
             if not path.parent.exists():
                 path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ class SqliteStore:
                 raise SettingsError(f"{path} was written by a newer version of this server.")
             if version < FORMAT:
                 self._records.executescript(_TABLES)
-            # A count may be lost in a power cut, but a revocation may not.
+            # Counters skip the sync to disk: a power cut may lose a count, but never a revocation.
             self._counts = _connect(path, "NORMAL")
             for connection in (self._records, self._counts):
                 connection.execute("PRAGMA busy_timeout = 0")
@@ -83,8 +83,8 @@ class SqliteStore:
         rows = await self._run(lambda: self._records.execute(sql, values).fetchall())
         return {key.removeprefix(prefix): value for key, value in rows}
 
-    async def spend(self, key: str, cost: int, windows: Sequence[Window]) -> float:
-        def spend() -> float:
+    async def charge(self, key: str, cost: int, windows: Sequence[Window]) -> float:
+        def charge() -> float:
             now, counted, wait = time.time(), [], 0.0
             with self._counts as database:
                 database.execute("BEGIN IMMEDIATE")
@@ -100,7 +100,7 @@ class SqliteStore:
                     database.executemany("REPLACE INTO records VALUES (?, ?, ?)", counted)
             return wait
 
-        return await self._run(spend)
+        return await self._run(charge)
 
     async def close(self) -> None:
         self._thread.shutdown()
@@ -116,15 +116,20 @@ class SqliteStore:
             self._thread.submit(self._sweep)
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
-                return await self._when_unlocked(work)
+                return await self._retry_while_locked(work)
         except TimeoutError:
-            logger.error("The store was locked or busy for %d s: %s", _TIMEOUT_SECONDS, self.place)
+            logger.error(
+                "The store was locked or busy for %d s: %s", _TIMEOUT_SECONDS, self.location
+            )
         except sqlite3.Error as error:
             logger.error("The store failed: %s", error)
         raise StoreUnavailableError
 
-    async def _when_unlocked(self, work: Callable[[], Value]) -> Value:
-        """SQLite's own waiting can't be cancelled, and would hold up every query behind it."""
+    async def _retry_while_locked(self, work: Callable[[], Value]) -> Value:
+        """Retries while another process holds the lock.
+
+        SQLite's own busy timeout can't be cancelled, and would block every queued query.
+        """
         pause = _FIRST_PAUSE_SECONDS
         while True:
             try:
@@ -133,7 +138,7 @@ class SqliteStore:
                 if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
                     raise
             await asyncio.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            pause = min(2 * pause, _MAX_PAUSE_SECONDS)
 
     def _sweep(self) -> None:
         # Queries ignore expired records, so a sweep that fails can be left to the next one.

@@ -1,4 +1,4 @@
-"""Everything made from the server's secret. Each purpose has a key of its own."""
+"""Signing and encryption with the server's SECRET."""
 
 from __future__ import annotations
 
@@ -14,29 +14,32 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 Claims = dict[str, Any]
 
 
-class Seals:
+class ServerCrypto:
+    """Signs and encrypts with a separate key for each purpose, so no token fits another purpose."""
+
     def __init__(self, secret: str) -> None:
         self._secret = secret.encode()
-        self._fernet = Fernet(base64.urlsafe_b64encode(self.key("credential")))
+        self._fernet = Fernet(base64.urlsafe_b64encode(self.derive_key("credential")))
 
-    def key(self, purpose: str) -> bytes:
+    def derive_key(self, purpose: str) -> bytes:
         return HKDF(SHA256(), 32, None, purpose.encode()).derive(self._secret)
 
     def encrypt(self, text: str) -> str:
         return self._fernet.encrypt(text.encode()).decode()
 
-    def decrypt(self, sealed: str) -> str | None:
+    def decrypt(self, ciphertext: str) -> str | None:
         try:
-            return self._fernet.decrypt(sealed).decode()
+            return self._fernet.decrypt(ciphertext).decode()
         except InvalidToken:
             return None
 
     def sign(self, purpose: str, claims: Claims, lifetime: int | None = None) -> str:
         expiry = {"exp": int(time.time()) + lifetime} if lifetime else {}
-        return jwt.encode({**claims, **expiry}, self.key(purpose), "HS256")
+        return jwt.encode({**claims, **expiry}, self.derive_key(purpose), "HS256")
 
     def verify(self, purpose: str, token: str, audience: str | None = None) -> Claims | None:
+        """The token's claims, or None if it is invalid or expired."""
         try:
-            return jwt.decode(token, self.key(purpose), ["HS256"], audience=audience)
+            return jwt.decode(token, self.derive_key(purpose), ["HS256"], audience=audience)
         except (jwt.PyJWTError, UnicodeError):
             return None

@@ -6,17 +6,20 @@ from typing import get_args
 
 from ...upstream.client import Upstream
 from ...values.request import Request
-from ..auth.methods import AuthUnavailableError, InvalidTokenError
-from ..auth.provider import Provider
+from ..auth.provider import IdentityProvider
+from ..errors import AuthUnavailableError, InvalidTokenError
 from ..settings import Algorithm, HostingSettings
-from .grants import challenge_of
-from .people import Account
+from .allowlist import Account
 from .redirects import with_query
+from .tokens import s256
 
 
-class Identity:
-    def __init__(self, upstream: Upstream, settings: HostingSettings, callback: str) -> None:
-        self._provider, self._callback = Provider(upstream, settings.login_issuer or ""), callback
+class OidcClient:
+    """This server as an OpenID Connect client of LOGIN_ISSUER."""
+
+    def __init__(self, upstream: Upstream, settings: HostingSettings, callback_url: str) -> None:
+        self._provider = IdentityProvider(upstream, settings.login_issuer or "")
+        self._callback_url = callback_url
         self._client_id = settings.login_client_id or ""
         self._secret = settings.login_client_secret or ""
 
@@ -26,23 +29,29 @@ class Identity:
             {
                 "response_type": "code",
                 "client_id": self._client_id,
-                "redirect_uri": self._callback,
+                "redirect_uri": self._callback_url,
                 "scope": "openid email",
                 "state": state,
                 "nonce": nonce,
-                "code_challenge": challenge_of(verifier),
+                "code_challenge": s256(verifier),
                 "code_challenge_method": "S256",
             },
         )
 
-    async def verified_account(self, answer: dict[str, str], nonce: str, verifier: str) -> Account:
+    async def verified_account(
+        self, callback_query: dict[str, str], nonce: str, verifier: str
+    ) -> Account:
+        """Exchanges the callback's code for an ID token, and returns the account that it names."""
         provider = self._provider
-        if "code" not in answer or answer.get("iss", provider.issuer) not in provider.spellings:
+        if (
+            "code" not in callback_query
+            or callback_query.get("iss", provider.issuer) not in provider.issuer_aliases
+        ):
             raise InvalidTokenError("The sign-in was not completed.")
         form = {
             "grant_type": "authorization_code",
-            "code": answer["code"],
-            "redirect_uri": self._callback,
+            "code": callback_query["code"],
+            "redirect_uri": self._callback_url,
             "code_verifier": verifier,
         }
         url = await self._endpoint("token_endpoint")
@@ -55,8 +64,8 @@ class Identity:
             source := await provider.endpoint("userinfo_endpoint")
         ):
             bearer = {"Authorization": f"Bearer {tokens.get('access_token')}"}
-            more = await provider.fetch(Request("GET", source, headers=bearer))
-            claims = more if more.get("sub") == claims.get("sub") else claims
+            userinfo = await provider.fetch(Request("GET", source, headers=bearer))
+            claims = userinfo if userinfo.get("sub") == claims.get("sub") else claims
         verified = claims.get("email_verified")
         if not isinstance(claims.get("email"), str) or not (verified is True or verified == "true"):
             raise InvalidTokenError("The provider has not verified this account's email address.")

@@ -12,32 +12,34 @@ from starlette.routing import Route
 from ...errors import StoreUnavailableError
 from ...server.service import Service
 from ...values.caller import Caller
-from ..auth.discovery import document_route, open_route
-from ..auth.methods import AuthUnavailableError, InvalidTokenError
-from ..auth.provider import demand_tls, unverified_issuer
-from ..auth.sealing import Seals
-from ..limits import Limits
-from ..settings import HostingSettings, demand
+from ..auth.crypto import ServerCrypto
+from ..auth.discovery import cors_route, document_route
+from ..auth.provider import require_https, unverified_issuer
+from ..errors import AuthUnavailableError, InvalidTokenError, OAuthError
+from ..limits import RateLimiter
+from ..settings import HostingSettings, require_settings
 from ..stores.shared import SharedStore
-from .clients import AUTH_METHODS, Clients
-from .forms import NO_STORE, OAuthError
-from .grants import Grants
-from .identity import Identity
+from .allowlist import Allowlist
+from .authorization_flow import AuthorizationFlow
+from .clients import AUTH_METHODS, ClientRegistry
+from .forms import NO_STORE
+from .oidc_client import OidcClient
 from .pages import error_page
-from .people import People
-from .sign_in import SignIn
+from .tokens import TokenService
 
 Handler = Callable[[Request], Awaitable[Response]]
-_METADATA = "/.well-known/oauth-authorization-server"
+_METADATA_PATH = "/.well-known/oauth-authorization-server"
 
 
-class Login:
+class AuthorizationServer:
+    """Serves the /oauth endpoints, and verifies the access tokens that they issue."""
+
     def __init__(
-        self, service: Service, settings: HostingSettings, store: SharedStore, limits: Limits
+        self, service: Service, settings: HostingSettings, store: SharedStore, limits: RateLimiter
     ) -> None:
         project, upstream = service.pipeline.project, service.pipeline.upstream
         prefix, public_url = service.catalog.prefix, service.settings.public_url
-        demand(
+        require_settings(
             prefix,
             "login",
             public_url=public_url,
@@ -47,26 +49,29 @@ class Login:
             login_client_secret=settings.login_client_secret,
             token=upstream.credentials.secrets or project.extensions.credential,
         )
-        demand_tls(prefix, public_url=public_url, login_issuer=settings.login_issuer)
-        self.issuer, seals = service.settings.public_base, Seals(settings.secret or "")
-        self._people = People(settings, project.scopes, prefix)
-        clients = Clients(seals, settings.login_redirect_hosts)
-        grants = self._grants = Grants(self.issuer, store, seals, clients, self._people)
-        identity = Identity(upstream, settings, f"{self.issuer}/oauth/callback")
-        sign_in = SignIn(project, store, seals, limits, clients, grants, identity, self._people)
+        require_https(prefix, public_url=public_url, login_issuer=settings.login_issuer)
+        self.issuer, crypto = service.settings.public_base, ServerCrypto(settings.secret or "")
+        self._allowlist = Allowlist(settings, project.scopes, prefix)
+        clients = ClientRegistry(crypto, settings.login_redirect_hosts)
+        tokens = self._tokens = TokenService(self.issuer, store, crypto, clients, self._allowlist)
+        oidc_client = OidcClient(upstream, settings, f"{self.issuer}/oauth/callback")
+        flow = AuthorizationFlow(
+            project, store, crypto, limits, clients, tokens, oidc_client, self._allowlist
+        )
         metadata = self._metadata(project.scopes)
         self.routes = [
-            Route("/oauth/authorize", _guarded(sign_in.authorize, _as_page)),
-            Route("/oauth/consent", _guarded(sign_in.consent, _as_page), methods=["POST"]),
-            Route("/oauth/callback", _guarded(sign_in.callback, _as_page)),
-            open_route("/oauth/register", "POST", _guarded(clients.register, _as_json)),
-            open_route("/oauth/token", "POST", _guarded(grants.exchange, _as_json)),
-            open_route("/oauth/revoke", "POST", _guarded(grants.revoke, _as_json)),
-            document_route(_METADATA, metadata),
-            # Under a path prefix, this is the one place below it where clients look.
+            Route("/oauth/authorize", _handling_errors(flow.authorize, _as_page)),
+            Route("/oauth/consent", _handling_errors(flow.consent, _as_page), methods=["POST"]),
+            Route("/oauth/callback", _handling_errors(flow.callback, _as_page)),
+            cors_route("/oauth/register", "POST", _handling_errors(clients.register, _as_json)),
+            cors_route("/oauth/token", "POST", _handling_errors(tokens.exchange, _as_json)),
+            cors_route("/oauth/revoke", "POST", _handling_errors(tokens.revoke, _as_json)),
+            document_route(_METADATA_PATH, metadata),
+            # If the server is mounted under a path prefix, this is the only metadata URL that
+            # clients try inside the prefix.
             document_route("/.well-known/openid-configuration", metadata),
         ]
-        self.root_routes = [document_route(_METADATA + urlsplit(self.issuer).path, metadata)]
+        self.root_routes = [document_route(_METADATA_PATH + urlsplit(self.issuer).path, metadata)]
 
     def _metadata(self, scopes: list[str]) -> dict[str, object]:
         return {
@@ -88,30 +93,32 @@ class Login:
     def recognises(self, token: str) -> bool:
         return unverified_issuer(token) == self.issuer
 
-    async def verify(self, token: str, suspect: Callable[[], bool]) -> Caller:
-        grant = await self._grants.behind(token)
-        scopes = self._people.scopes_of(grant).intersection(grant.scopes) if grant else None
+    async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
+        grant = await self._tokens.grant_for_access_token(token)
+        scopes = self._allowlist.scopes_of(grant).intersection(grant.scopes) if grant else None
         if not grant or not scopes:
             raise InvalidTokenError("The token is unknown, expired or revoked.")
         return Caller(
             identity=f"login:{grant.email.lower()}",
             scopes=scopes,
-            context=self._people.context_of(grant),
+            context=self._allowlist.context_of(grant),
             client=grant.client,
             read_only=grant.read_only,
         )
 
 
-def _guarded(handler: Handler, answer: Callable[[OAuthError], Response]) -> Handler:
-    async def guarded(request: Request) -> Response:
+def _handling_errors(handler: Handler, render_error: Callable[[OAuthError], Response]) -> Handler:
+    """Wraps a handler so that its errors become responses."""
+
+    async def handle(request: Request) -> Response:
         try:
             return await handler(request)
         except OAuthError as error:
-            return answer(error)
+            return render_error(error)
         except (AuthUnavailableError, StoreUnavailableError) as outage:
-            return answer(OAuthError("temporarily_unavailable", str(outage), 503))
+            return render_error(OAuthError("temporarily_unavailable", str(outage), 503))
 
-    return guarded
+    return handle
 
 
 def _as_page(error: OAuthError) -> Response:

@@ -1,0 +1,180 @@
+"""The browser's part of a sign-in: the consent page, the provider, and back to the client."""
+
+from __future__ import annotations
+
+import hmac
+import re
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from ...config.project import Project
+from ...values.caller import with_implied_scopes
+from ..auth.crypto import ServerCrypto
+from ..errors import InvalidTokenError, OAuthError
+from ..hashing import sha256_hex
+from ..limits import RateLimiter
+from ..stores.shared import SharedStore
+from .allowlist import Allowlist
+from .clients import ClientRegistry, short_id
+from .consent import choices_for
+from .forms import NO_STORE, parse_parameters, read_form
+from .grant_store import Grant
+from .oidc_client import OidcClient
+from .pages import consent_page
+from .redirects import is_registered, with_query
+from .tokens import TokenService
+
+SIGN_IN_SECONDS = 600
+_EXPIRED_MESSAGE = "This sign-in has expired, or was started in another browser. Connect again."
+
+
+class AuthorizationRequest(BaseModel):
+    """A client's authorization request, kept from the consent page until the callback."""
+
+    client: str
+    redirect_uri: str
+    state: str | None
+    challenge: str
+    scopes: list[str]
+    browser: str
+    """A hash of the cookie of the browser that saw the consent page."""
+    read_only: bool = False
+    nonce: str = ""
+    verifier: str = ""
+
+
+@dataclass
+class AuthorizationFlow:
+    """Serves /oauth/authorize, /oauth/consent and /oauth/callback, which run in that order."""
+
+    project: Project
+    store: SharedStore
+    crypto: ServerCrypto
+    limits: RateLimiter
+    clients: ClientRegistry
+    tokens: TokenService
+    oidc_client: OidcClient
+    allowlist: Allowlist
+
+    @property
+    def _issuer(self) -> str:
+        return self.project.settings.public_base
+
+    @property
+    def _cookie_name(self) -> str:
+        # The prefix stops a sibling subdomain from planting the cookie.
+        prefix = "__Host-" if self._issuer.startswith("https") else ""
+        return f"{prefix}{self.project.catalog.package}_sign_in"
+
+    async def authorize(self, request: Request) -> Response:
+        query = parse_parameters(request.scope["query_string"])
+        client = await self.clients.find(query.get("client_id", ""))
+        default_uri = client.redirects[0] if len(client.redirects) == 1 else ""
+        redirect_uri = query.get("redirect_uri", default_uri)
+        if not is_registered(redirect_uri, client.redirects):
+            raise OAuthError("invalid_request", "The redirect URI is not one of this client's.")
+        try:
+            self._validate_query(query)
+        except OAuthError as error:
+            return self._redirect_to_client(redirect_uri, query.get("state"), error.fields)
+        known = self.project.scopes
+        requested = with_implied_scopes(query.get("scope", "").split())
+        scopes = [each for each in known if each in requested] or known
+        cookie = request.cookies.get(self._cookie_name, "")
+        cookie = cookie if re.fullmatch(r"[0-9a-f]{64}", cookie) else secrets.token_hex(32)
+        pending = AuthorizationRequest(
+            client=short_id(client.id),
+            redirect_uri=redirect_uri,
+            state=query.get("state"),
+            challenge=query["code_challenge"],
+            scopes=scopes,
+            browser=sha256_hex(cookie),
+        )
+        choices = choices_for(scopes, self.project.tools)
+        signed_request = self.crypto.sign("consent", pending.model_dump(), SIGN_IN_SECONDS)
+        title, action = self.project.catalog.title, f"{self._issuer}/oauth/consent"
+        page = consent_page(title, client, redirect_uri, choices, action, signed_request)
+        secure = self._issuer.startswith("https")
+        page.set_cookie(
+            self._cookie_name, cookie, 2 * SIGN_IN_SECONDS, secure=secure, httponly=True
+        )
+        return page
+
+    def _validate_query(self, query: dict[str, str]) -> None:
+        if query.get("response_type") != "code":
+            raise OAuthError("unsupported_response_type", "The response_type must be code.")
+        challenge = re.fullmatch(r"[A-Za-z0-9_-]{43}", query.get("code_challenge", ""))
+        if not challenge or query.get("code_challenge_method") != "S256":
+            raise OAuthError("invalid_request", "PKCE with S256 is required.")
+        self.tokens.require_own_resource(query.get("resource"))
+
+    async def consent(self, request: Request) -> Response:
+        form = await read_form(request)
+        claims = self.crypto.verify("consent", form.get("request", ""))
+        pending = self._require_same_browser(
+            AuthorizationRequest.model_validate(claims) if claims else None, request
+        )
+        if form.get("decision") != "allow":
+            return self._redirect_with_denial(pending, "The person declined.")
+        if await self.limits.charge_sign_in(request):
+            raise OAuthError("slow_down", "Too many sign-ins from here. Wait a minute.", 429)
+        choices = choices_for(pending.scopes, self.project.tools)
+        chosen = next((each for each in choices if each.value == form.get("access")), None)
+        pending.scopes = chosen.scopes if chosen else ["read"]
+        pending.read_only = chosen is None or chosen.read_only
+        pending.nonce, pending.verifier, state = (secrets.token_urlsafe(32) for _ in range(3))
+        url = await self.oidc_client.sign_in_url(state, pending.nonce, pending.verifier)
+        await self.store.put(
+            f"sign-in:{sha256_hex(state)}", pending.model_dump_json(), SIGN_IN_SECONDS
+        )
+        return RedirectResponse(url, 303, NO_STORE)
+
+    async def callback(self, request: Request) -> Response:
+        query = parse_parameters(request.scope["query_string"])
+        record = await self.store.take(f"sign-in:{sha256_hex(query.get('state', ''))}")
+        found = AuthorizationRequest.model_validate_json(record) if record else None
+        pending = self._require_same_browser(found, request)
+        try:
+            account = await self.oidc_client.verified_account(
+                query, pending.nonce, pending.verifier
+            )
+        except InvalidTokenError as rejection:
+            return self._redirect_with_denial(pending, str(rejection))
+        scopes = [each for each in pending.scopes if each in self.allowlist.scopes_of(account)]
+        if not scopes:
+            return self._redirect_with_denial(
+                pending, "This account is not allowed that access here."
+            )
+        grant = Grant(
+            **account.model_dump(),
+            client=pending.client,
+            scopes=scopes,
+            read_only=pending.read_only,
+            signed_in=datetime.now(UTC),
+        )
+        code = await self.tokens.issue_code(grant, pending.redirect_uri, pending.challenge)
+        return self._redirect_to_client(pending.redirect_uri, pending.state, {"code": code})
+
+    def _require_same_browser(
+        self, pending: AuthorizationRequest | None, request: Request
+    ) -> AuthorizationRequest:
+        """Refuses a request that has expired or began in another browser, to prevent CSRF."""
+        cookie = sha256_hex(request.cookies.get(self._cookie_name, ""))
+        if pending is None or not hmac.compare_digest(pending.browser, cookie):
+            raise OAuthError("invalid_request", _EXPIRED_MESSAGE, 403)
+        return pending
+
+    def _redirect_with_denial(self, pending: AuthorizationRequest, reason: str) -> Response:
+        fields = OAuthError("access_denied", reason).fields
+        return self._redirect_to_client(pending.redirect_uri, pending.state, fields)
+
+    def _redirect_to_client(
+        self, redirect_uri: str, state: str | None, fields: dict[str, str]
+    ) -> Response:
+        url = with_query(redirect_uri, {**fields, "state": state, "iss": self._issuer})
+        return RedirectResponse(url, 303, NO_STORE)

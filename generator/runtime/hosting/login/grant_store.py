@@ -1,0 +1,83 @@
+"""The stored grants, which the commands and the manual call sign-ins."""
+
+from __future__ import annotations
+
+import secrets
+from datetime import UTC, datetime, timedelta
+
+from ..hashing import sha256_hex
+from ..stores.shared import SharedStore
+from .allowlist import Account
+
+LIFETIME = timedelta(days=30)
+_RECORD_PREFIX = "grant:"
+
+
+class Grant(Account):
+    """One sign-in: an account, and the access that it gave to one client."""
+
+    client: str
+    scopes: list[str]
+    read_only: bool
+    signed_in: datetime | None = None
+    """When the provider vouched for the account. None in a record written by version 0.1."""
+
+    @property
+    def ends(self) -> datetime | None:
+        """None for a record from version 0.1, which expires from the store within `LIFETIME`."""
+        return self.signed_in + LIFETIME if self.signed_in else None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.ends is not None and self.ends <= datetime.now(UTC)
+
+
+class GrantStore:
+    """Stores grants under the id that their tokens carry. Operators see a short hash of the id."""
+
+    def __init__(self, store: SharedStore) -> None:
+        self._store = store
+
+    async def create(self, grant: Grant, seconds: float) -> str:
+        """Stores a new grant that expires after `seconds`, and returns its id."""
+        grant_id = secrets.token_urlsafe(16)
+        await self._store.put(_RECORD_PREFIX + grant_id, grant.model_dump_json(), seconds)
+        return grant_id
+
+    async def activate(self, grant_id: str) -> None:
+        """Extends a new grant to its full lifetime, once its code has been exchanged."""
+        await self._store.extend(_RECORD_PREFIX + grant_id, LIFETIME.total_seconds())
+
+    async def get(self, grant_id: str) -> Grant | None:
+        record = await self._store.get(_RECORD_PREFIX + grant_id)
+        grant = Grant.model_validate_json(record) if record else None
+        return None if grant is None or grant.has_ended else grant
+
+    async def delete(self, grant_id: str) -> None:
+        await self._store.take(_RECORD_PREFIX + grant_id)
+
+    async def all(self) -> dict[str, Grant]:
+        """The current grants by short id, sorted by email."""
+        return {_short_id(grant_id): grant for grant_id, grant in await self._current()}
+
+    async def revoke(self, email_or_id: str | None) -> dict[str, Grant]:
+        """Deletes and returns the grants with that email or short id. None matches them all."""
+        revoked = {}
+        for grant_id, grant in await self._current():
+            if email_or_id is None or email_or_id.strip().lower() in (
+                grant.email.lower(),
+                _short_id(grant_id),
+            ):
+                await self.delete(grant_id)
+                revoked[_short_id(grant_id)] = grant
+        return revoked
+
+    async def _current(self) -> list[tuple[str, Grant]]:
+        records = await self._store.find(_RECORD_PREFIX)
+        grants = [(key, Grant.model_validate_json(value)) for key, value in records.items()]
+        current = [(grant_id, grant) for grant_id, grant in grants if not grant.has_ended]
+        return sorted(current, key=lambda pair: (pair[1].email.lower(), pair[0]))
+
+
+def _short_id(grant_id: str) -> str:
+    return sha256_hex(grant_id)[:12]
