@@ -31,18 +31,18 @@ def choices_for(requested: list[str], tools: Sequence[Tool]) -> list[Choice]:
     reachable = [tool for tool in tools if set(tool.scopes) <= set(requested)]
     scopes_of_reads = {scope for tool in tools if tool.read_only for scope in tool.scopes}
     write = Choice(
-        "write", "Read and change", "It can also create, change and delete things.", requested
+        "write", "Read and change", "It can look up, create, change and delete things.", requested
     )
     read = Choice(
         "read",
         "Read only",
-        "It can look things up, and change nothing.",
+        "It can look things up, but change nothing.",
         [scope for scope in requested if scope == "read"],
     )
     read_more = Choice(
         "read-more",
         "Read more",
-        "It can also look up restricted things, and change nothing.",
+        "It can also look up restricted things, but change nothing.",
         [scope for scope in requested if scope in {"read", *scopes_of_reads} - {"write"}],
     )
     choices = [write] if any(not tool.read_only for tool in reachable) else []

@@ -59,17 +59,17 @@ def consent_page(
 ) -> HTMLResponse:
     host, is_local = destination_of(redirect_uri)
     caution = "That is a program on this computer. " if is_local else ""
-    origin = "It chose that name itself."
+    origin = "The application chose that name itself."
     if client.publisher:
         origin = f"That name is published by {client.publisher}."
     options = "\n".join(_option(choice, choice is choices[0]) for choice in choices)
     body = f"""<h1>Let “<bdi>{escape(client.name)}</bdi>” use {escape(api)}?</h1>
-<p>{escape(origin)} Go on only if you have just asked it to connect.</p>
+<p>{escape(origin)} Continue only if you just asked the application to connect.</p>
 <p class="destination">Access goes to <strong>{escape(host)}</strong>
 <small>{caution}You will sign in first.</small></p>
 <form method="post" action="{escape(action)}">
 <input type="hidden" name="request" value="{escape(signed_request)}">
-<fieldset><legend>What may it do?</legend>
+<fieldset><legend>What may the application do?</legend>
 {options}
 </fieldset>
 <button name="decision" value="allow">Allow and sign in</button>
