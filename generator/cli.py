@@ -64,15 +64,15 @@ def main() -> None:
 
 
 def _run(
-    settle: Callable[[], Job], work: Callable[[Job, Diagnostics], int], watch: bool
+    resolve: Callable[[], Job], work: Callable[[Job, Diagnostics], int], watch: bool
 ) -> NoReturn:
     def once(paths: set[Path]) -> int:
-        def settled(diagnostics: Diagnostics) -> int:
-            job = replace(settle(), read_paths=paths)
+        def with_job(diagnostics: Diagnostics) -> int:
+            job = replace(resolve(), read_paths=paths)
             paths.update([job.project / "pyproject.toml"] if job.project else [])
             return work(job, diagnostics)
 
-        return reporting(settled)
+        return reporting(with_job)
 
     if watch:
         from .commands.watch import watch as keep_running
@@ -117,7 +117,7 @@ def generate(
     if watch and refresh:
         raise click.UsageError("--refresh and --watch don't go together.")
 
-    def settle() -> Job:
+    def resolve() -> Job:
         job = resolve_job(spec, overlays, expose_all, out or enclosing_project())
         if refresh and not job.url and not is_url(job.spec):
             raise click.UsageError("--refresh needs a `url` in the project's [tool.xmcpgen].")
@@ -126,8 +126,10 @@ def generate(
         return replace(job, **given)
 
     _run(
-        settle,
-        lambda job, found: run(job, settle, found, check=check, force=force, refresh=refresh),
+        resolve,
+        lambda job, diagnostics: run(
+            job, resolve, diagnostics, check=check, force=force, refresh=refresh
+        ),
         watch,
     )
 
@@ -155,7 +157,7 @@ def docs(
         raise click.UsageError("--check needs a file to compare with.")
     _run(
         lambda: resolve_job(spec, overlays, expose_all, project_of(spec)),
-        lambda job, found: write_docs(job, out, found, check=check),
+        lambda job, diagnostics: write_docs(job, out, diagnostics, check=check),
         watch,
     )
 
@@ -209,13 +211,15 @@ def lint(
     spec: str | None, overlays: tuple[Path, ...], expose_all: bool, strict: bool, form: str
 ) -> None:
     """Validate the whole document, and review its tools."""
-    from .commands.lint import find_faults, print_faults
+    from .commands.lint import print_findings, run_checks
     from .project.job import project_of, resolve_job
 
     status, diagnostics = collecting(
-        lambda found: find_faults(resolve_job(spec, overlays, expose_all, project_of(spec)), found)
+        lambda diagnostics: run_checks(
+            resolve_job(spec, overlays, expose_all, project_of(spec)), diagnostics
+        )
     )
-    print_faults(diagnostics, form)
+    print_findings(diagnostics, form)
     sys.exit(1 if strict and any(diagnostics) else status)
 
 
@@ -236,8 +240,8 @@ def diff(old: str, new: str, overlays: tuple[Path, ...], expose_all: bool, form:
     from .commands.diff import diff as run
     from .project.job import enclosing_project, resolve_job
 
-    def settle() -> Job:
+    def resolve() -> Job:
         project = None if overlays else enclosing_project()
         return resolve_job(None if project else new, overlays, expose_all, project)
 
-    _run(settle, lambda job, found: run(old, new, job, form, found), watch=False)
+    _run(resolve, lambda job, diagnostics: run(old, new, job, form, diagnostics), watch=False)

@@ -38,12 +38,16 @@ CODES = {
 
 
 class Place(Protocol):
+    """Anything that can say where it stands in a file."""
+
     def where(self) -> tuple[str, int | None]:
         """The file and the line. Finding the line may be slow, so it is done only to report."""
 
 
 @dataclass(frozen=True)
 class FilePlace:
+    """A file, and perhaps a line, that is already known."""
+
     file: str
     line: int | None = None
 
@@ -58,6 +62,8 @@ def describe_place(place: Place) -> str:
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """One error or warning, with its place and remedy."""
+
     severity: Severity
     code: str
     place: Place
@@ -69,7 +75,7 @@ class Diagnostic:
 
 
 class DiagnosticError(Exception):
-    """An error after which the step at hand can't go on."""
+    """Raised for an error that stops the current step. It carries the diagnostic."""
 
     def __init__(self, code: str, place: Place, message: str, remedy: str = "") -> None:
         super().__init__(message)
@@ -77,18 +83,20 @@ class DiagnosticError(Exception):
 
 
 class RunStoppedError(Exception):
-    """The errors are recorded, and the run ends."""
+    """Raised to end a run whose errors are already recorded."""
 
 
 @dataclass
 class Diagnostics:
-    _found: dict[Diagnostic, None] = field(default_factory=dict)
+    """A run's diagnostics, in order and without repeats."""
+
+    _diagnostics: dict[Diagnostic, None] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Diagnostic]:
-        return iter(self._found)
+        return iter(self._diagnostics)
 
     def add(self, diagnostic: Diagnostic) -> None:
-        self._found[diagnostic] = None
+        self._diagnostics[diagnostic] = None
 
     def error(self, code: str, place: Place, message: str, remedy: str = "") -> None:
         self.add(Diagnostic("error", code, place, message, remedy))
@@ -97,11 +105,11 @@ class Diagnostics:
         self.add(Diagnostic("warning", code, place, message, remedy))
 
     def clear(self) -> None:
-        self._found.clear()
+        self._diagnostics.clear()
 
     @property
     def failed(self) -> bool:
-        return any(each.severity == "error" for each in self._found)
+        return any(each.severity == "error" for each in self._diagnostics)
 
     def stop_on_errors(self) -> None:
         if self.failed:

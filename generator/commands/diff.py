@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -32,27 +32,27 @@ def _catalog(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog:
     if not is_same_spec(spec, job):
         job = replace(job, spec=spec, url=None, redirected_to=None)
     files = Files(job.location, set[Path]())
-    root = files.entry.root
-    if "tools" in root and "format" in root:
+    data = files.entry.data
+    if isinstance(data, dict) and "tools" in data and "format" in data:
         try:
-            if root.get("format") == FORMAT:
-                return Catalog.model_validate(root.value)
+            if data["format"] == FORMAT:
+                return Catalog.model_validate(data)
         except ValidationError:
             pass
         raise DiagnosticError(
             "project", FilePlace(spec), "this tools.json is damaged, or of a newer xmcpgen"
         )
-    own = Diagnostics()
+    reported = Diagnostics()
     try:
-        document = apply_overlays(open_document(files), job.overlays, own)
-        # One overlay serves both sides, and what it no longer finds shows in the difference.
-        found = [each for each in own if each.code != "overlay-unmatched"]
-        own.clear()
-        for each in found:
-            own.add(each)
-        return compile_document(document, None, job.expose_all, own, may_be_empty=True).catalog
+        document = apply_overlays(open_document(files), job.overlays, reported)
+        # One overlay serves both documents. A lost target shows as a difference, not an error.
+        kept = [each for each in reported if each.code != "overlay-unmatched"]
+        reported.clear()
+        for each in kept:
+            reported.add(each)
+        return compile_document(document, None, job.expose_all, reported, may_be_empty=True).catalog
     finally:
-        for each in own:
+        for each in reported:
             if each.severity == "error" or each.code in ("unsendable", "reference"):
                 diagnostics.add(each)
 
@@ -72,14 +72,15 @@ def _as_markdown(differences: Sequence[Difference]) -> Iterator[str]:
         if group := [each for each in differences if each.kind == kind]:
             yield f"\n### {kind.capitalize()}\n"
             for each in group:
-                # Our messages put an argument's name in backticks, at their start.
-                name, _, rest = each.message[1:].partition("` ")
-                named = each.message.startswith("`") and rest
-                text = f"{code_span(name)} {markdown_line(rest)}" if named else None
-                yield f"- {code_span(each.subject)}: {text or markdown_line(each.message)}"
+                argument = f"{code_span(each.argument)} " if each.argument else ""
+                yield f"- {code_span(each.subject)}: {argument}{markdown_line(each.text)}"
     if not differences:
         yield "\nNone."
 
 
 def _as_json(differences: Sequence[Difference]) -> Iterator[str]:
-    yield json.dumps([asdict(each) for each in differences], indent=2)
+    entries = [
+        {"kind": each.kind, "subject": each.subject, "message": each.message}
+        for each in differences
+    ]
+    yield json.dumps(entries, indent=2)

@@ -23,8 +23,9 @@ from ..project.writer import write
 from ..runtime.catalog.portable import shorten_prose
 from ..scaffold.drafts import draft_blocks
 from ..scaffold.envelopes import find_envelope
-from ..spec.document import Document, Operation, apply_overlays, load_document
+from ..spec.document import Document, apply_overlays, load_document
 from ..spec.files import is_url, shown
+from ..spec.model import Operation
 from ..spec.source import Source
 from .building import Build
 from .console import plural, progress, say
@@ -55,9 +56,7 @@ def init(
         envelope = find_envelope(document.operations, Replies(document.reader))
         envelope = envelope if document.block.keys.success is None else None
         groups = draft_blocks(document, selected, writes, envelope)
-        text = Templates().render(
-            OVERLAY, title=document.info("title"), envelope=envelope, groups=groups
-        )
+        text = Templates().render(OVERLAY, title=document.title, envelope=envelope, groups=groups)
         job, extras = _with_own_copy(job, folder, document)
     job = replace(job, overlays=(folder / OVERLAY,), name=job.name or default_name(document))
     extras = replace(extras, given={**extras.given, OVERLAY: text.encode()}, seeds=(WORKFLOW,))
@@ -73,9 +72,7 @@ def init(
     if not any(draft.exposed for _, drafts in groups for draft in drafts):
         remedy = "Select other operations" + ("." if writes else ", or pass --writes.")
         message = "no selected operation is safe to expose"
-        raise DiagnosticError(
-            "nothing-exposed", FilePlace(document.root.source.label), message, remedy
-        )
+        raise DiagnosticError("nothing-exposed", document.place, message, remedy)
     overlay = Source(OVERLAY, shown(folder / OVERLAY), text.encode())
     document = apply_overlays(document.reader.references.files, [overlay], diagnostics)
     built = Build(document, compile_document(document, job.name, False, diagnostics))
@@ -89,8 +86,8 @@ def init(
 
 def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> list[Operation]:
     """Any of the tags, and any of the globs."""
-    place, operations = FilePlace(document.root.source.label), document.operations
-    known = dict.fromkeys(tag for each in operations for tag in each.node.texts("tags"))
+    place, operations = document.place, document.operations
+    known = dict.fromkeys(tag for each in operations for tag in each.tags)
     for tag in tags:
         if tag.lower() not in map(str.lower, known):
             remedy = shorten_prose(f"Its tags are: {', '.join(known) or 'none'}", 1500)
@@ -105,7 +102,7 @@ def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> li
     return [
         each
         for each in operations
-        if (not tags or wanted.intersection(map(str.lower, each.node.texts("tags"))))
+        if (not tags or wanted.intersection(map(str.lower, each.tags)))
         and (not globs or any(fnmatchcase(each.path, glob) for glob in globs))
     ]
 

@@ -15,20 +15,20 @@ from .console import plural, progress, say
 from .reporting import as_github, as_json, as_text
 
 
-def find_faults(job: Job, diagnostics: Diagnostics) -> int:
+def run_checks(job: Job, diagnostics: Diagnostics) -> int:
     with progress("Checking the document"):
         document = load_document(job.location, job.overlays, diagnostics)
         whole = Excerpt(document, None)
         whole.validate(diagnostics)
-        for problem in whole.dangling:
-            diagnostics.add(replace(problem.diagnostic, severity="warning"))
+        for error in whole.dangling:
+            diagnostics.add(replace(error.diagnostic, severity="warning"))
         compiled = compile_document(document, job.name, job.expose_all, diagnostics)
         lint(document, compiled, diagnostics)
         custom_tools(job, job.project, compiled.catalog, diagnostics)
     return 0
 
 
-def print_faults(diagnostics: Diagnostics, form: str) -> None:
+def print_findings(diagnostics: Diagnostics, form: str) -> None:
     for line in {"text": as_text, "json": as_json, "github": as_github}[form](diagnostics):
         say(line)
     if form == "text":

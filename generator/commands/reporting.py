@@ -16,7 +16,7 @@ from ..diagnostics import (
 )
 from .console import say
 
-_SHOWN = {"warning": 3, "error": 20}
+_MAX_SHOWN = {"warning": 3, "error": 20}
 
 
 def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
@@ -24,8 +24,8 @@ def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
     diagnostics = Diagnostics()
     try:
         return work(diagnostics), diagnostics
-    except DiagnosticError as problem:
-        diagnostics.add(problem.diagnostic)
+    except DiagnosticError as error:
+        diagnostics.add(error.diagnostic)
     except RecursionError:
         diagnostics.error("limit", FilePlace("SPEC"), "its schemas nest too deeply to compile")
     except BrokenPipeError:
@@ -56,12 +56,12 @@ def as_text(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
     for each in sorted(diagnostics, key=lambda each: each.severity == "error"):
         groups.setdefault((each.severity, each.code, each.remedy), []).append(each)
     for (severity, code, remedy), group in groups.items():
-        most = _SHOWN[severity]
-        for each in group[:most]:
+        limit = _MAX_SHOWN[severity]
+        for each in group[:limit]:
             message = " ".join(each.message.split())
             yield f"{describe_place(each.place)}: {severity}: {message} [{code}]"
-        if len(group) > most:
-            yield f"  … and {len(group) - most} more like these"
+        if len(group) > limit:
+            yield f"  … and {len(group) - limit} more like these"
         if remedy:
             yield f"  {' '.join(remedy.split())}"
 

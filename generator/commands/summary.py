@@ -10,20 +10,20 @@ from ..output.reference import Tally, tally
 from ..output.setup_guide import needed_environment
 from ..project.changes import Changes
 from ..review.diff import Difference
-from ..review.lint import MOST_LIST_BYTES, MOST_TOOLS, list_size
+from ..review.lint import MAX_LIST_BYTES, MAX_TOOLS, list_size
 from ..runtime.catalog.model import Catalog, Tool
 from ..spec.files import shown
 from .console import plural, say
 
-_MOST_DIFFERENCES = 12
-_MOST_CATEGORIES = 15
+_MAX_DIFFERENCES = 12
+_MAX_CATEGORIES = 15
 
 
 def print_differences(differences: Sequence[Difference]) -> None:
-    for each in differences[:_MOST_DIFFERENCES]:
+    for each in differences[:_MAX_DIFFERENCES]:
         say(f"{each.kind}: {each.subject} {one_line(each.message)}")
-    if len(differences) > _MOST_DIFFERENCES:
-        say(f"… and {len(differences) - _MOST_DIFFERENCES} more; `xmcpgen diff` shows them all")
+    if len(differences) > _MAX_DIFFERENCES:
+        say(f"… and {len(differences) - _MAX_DIFFERENCES} more; `xmcpgen diff` shows them all")
     if differences:
         say()
 
@@ -43,17 +43,17 @@ def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) ->
         say("Up to date.")
         return
     categories = tally(tools)
-    if len(categories) > _MOST_CATEGORIES:
+    if len(categories) > _MAX_CATEGORIES:
         categories.sort(key=lambda each: -len(each.tools))
-        rest = categories[_MOST_CATEGORIES - 1 :]
+        rest = categories[_MAX_CATEGORIES - 1 :]
         others = Tally(f"{len(rest)} others", [tool for each in rest for tool in each.tools])
-        categories[_MOST_CATEGORIES - 1 :] = [others]
+        categories[_MAX_CATEGORIES - 1 :] = [others]
     width = min(max([8, *(len(each.name) for each in categories)]), 40)
     say(f"\n  {'Category':{width}}  Tools  Read  Write  Confirm")
     for each in categories:
         counts = f"{len(each.tools):5}  {each.reads:4}  {each.writes:5}  {each.confirmed:7}"
         say(f"  {each.name[:width]:{width}}  {counts}")
-    if len(tools) > MOST_TOOLS or list_size(tools) > MOST_LIST_BYTES:
+    if len(tools) > MAX_TOOLS or list_size(tools) > MAX_LIST_BYTES:
         say(f"\nThat is too much for some clients: serve it with {catalog.prefix}TOOL_MODE=search.")
     place = "here" if folder == "." else f"in {folder}"
     say(f"\n{plural(len(changes.items), 'file')} changed {place}. Next:")

@@ -5,34 +5,34 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from ..runtime.catalog.model import CONFIRMATION_TOKEN, SELECT
+from ..runtime.catalog.model import CONFIRMATION_TOKEN, SELECT, TOOL_NAME
 from .inputs import Input
 from .words import ascii_only, short_hash
 
 RESERVED = (CONFIRMATION_TOKEN, SELECT)
-_FIRST_PICK = ("path", "query", "querystring", "header", "cookie", "body", "field")
+_NAMING_ORDER = ("path", "query", "querystring", "header", "cookie", "body", "field")
 _SYMBOLS = {"<=": "_lte", ">=": "_gte", "<": "_lt", ">": "_gt", "!=": "_ne", "+": "plus_"}
 
 
 def name_inputs(inputs: list[Input]) -> None:
-    """A name that works is kept. The others get one that depends on their own key and place."""
+    """Keeps each key that is a valid, free name, and derives the rest from key and location."""
     taken = set(RESERVED)
-    waiting = sorted(inputs, key=lambda each: (each.fixed, _FIRST_PICK.index(each.location)))
-    for each in waiting:
-        if _portable(each.key) == each.key and each.key not in taken:
-            each.name = each.key
-            taken.add(each.key)
+    waiting = sorted(inputs, key=lambda given: (given.fixed, _NAMING_ORDER.index(given.location)))
+    for given in waiting:
+        if _portable(given.key) == given.key and given.key not in taken:
+            given.name = given.key
+            taken.add(given.key)
     for attempt in range(3):
-        waiting = [each for each in waiting if not each.name]
-        proposals = [_alias(each, attempt) for each in waiting]
+        waiting = [given for given in waiting if not given.name]
+        proposals = [_alias(given, attempt) for given in waiting]
         uses = Counter(proposals)
-        for each, name in zip(waiting, proposals, strict=True):
+        for given, name in zip(waiting, proposals, strict=True):
             if name and name not in taken and uses[name] == 1:
-                each.name = name
+                given.name = name
                 taken.add(name)
-                said = each.schema.get("description", "")
-                note = f'(Sent as "{each.key}" in the {_place(each)}.)'
-                each.schema = {**each.schema, "description": f"{said} {note}".lstrip()}
+                description = given.schema.get("description", "")
+                note = f'(Sent as "{given.key}" in the {_place(given)}.)'
+                given.schema = {**given.schema, "description": f"{description} {note}".lstrip()}
 
 
 def _place(given: Input) -> str:
@@ -40,7 +40,7 @@ def _place(given: Input) -> str:
 
 
 def _portable(key: str) -> str:
-    if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", key):
+    if TOOL_NAME.fullmatch(key):
         return key
     spelt = re.sub(r"[<>!]=|[<>]|^\+", lambda match: _SYMBOLS[match[0]], ascii_only(key))
     return re.sub(r"[^A-Za-z0-9-]+", "_", spelt).strip("_")[-50:]

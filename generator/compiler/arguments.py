@@ -6,13 +6,13 @@ import difflib
 from collections import Counter, defaultdict
 
 from ..diagnostics import Diagnostics
-from ..runtime.catalog.model import Schema
 from ..runtime.catalog.schemas import CONDITIONS, Definitions, resolve, validator_for
-from ..spec.document import Operation
 from ..spec.extension import ArgumentKeys
+from ..spec.model import Operation
 from .argument_names import RESERVED
 from .inlining import levels_to_inline
 from .inputs import Input
+from .stages import ExactSchema
 
 
 def find_input(inputs: list[Input], name: str) -> Input | None:
@@ -21,7 +21,7 @@ def find_input(inputs: list[Input], name: str) -> Input | None:
 
 
 def customise(
-    operation: Operation, inputs: list[Input], definitions: Definitions, found: Diagnostics
+    operation: Operation, inputs: list[Input], definitions: Definitions, diagnostics: Diagnostics
 ) -> list[Input]:
     """The inputs as `x-mcp.arguments` leaves them."""
     block = operation.block.place("arguments")
@@ -32,16 +32,16 @@ def customise(
             nearest = difflib.get_close_matches(name, [each.name for each in inputs], 1)
             remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Remove it, or correct it."
             message = f'{operation.route} has no argument "{name}"'
-            found.error("invalid-value", block[name], message, remedy)
+            diagnostics.error("invalid-value", block[name], message, remedy)
         elif problem := _apply(keys, target, definitions):
-            found.error("invalid-value", block[name], f'the argument "{name}" {problem}')
+            diagnostics.error("invalid-value", block[name], f'the argument "{name}" {problem}')
         elif keys.hidden and not target.fixed:
             inputs = [each for each in inputs if each is not target]
     claimed = [name for each in inputs if not each.fixed for name in (each.name, *each.aliases)]
     for name, uses in Counter([*claimed, *RESERVED]).items():
         if uses > 1:
             message = f'"{name}" is reserved, or names two arguments of {operation.route}'
-            found.error("name-clash", block, message, "Choose another name.")
+            diagnostics.error("name-clash", block, message, "Choose another name.")
     return inputs
 
 
@@ -51,7 +51,7 @@ def _apply(keys: ArgumentKeys, target: Input, definitions: Definitions) -> str |
         target.schema = {**target.schema, "description": keys.description}
     if "value" in keys.model_fields_set:
         if not validator_for(target.schema, definitions).is_valid(keys.value):
-            # Explained with references left open: a recursive union has an error for each path.
+            # References are not followed here, or a recursive union would give countless errors.
             shallow = validator_for(resolve(target.schema, definitions), defaultdict(dict))
             error = next(shallow.iter_errors(keys.value), None)
             reason = error.message[:200] if error else "one of its nested values is wrong"
@@ -65,24 +65,33 @@ def _apply(keys: ArgumentKeys, target: Input, definitions: Definitions) -> str |
 
 
 def join_inputs(
-    inputs: list[Input], body_required: bool, rules: Schema, definitions: Definitions
-) -> Schema:
+    inputs: list[Input], body_required: bool, rules: ExactSchema, definitions: Definitions
+) -> ExactSchema:
     offered = [each for each in inputs if not each.fixed]
     fields = [each.name for each in offered if each.location == "field"]
     needed = [each.name for each in offered if each.required and each.location == "field"]
-    required = [e.name for e in offered if e.required and (body_required or e.name not in needed)]
-    schema: Schema = {"type": "object", "properties": {e.name: e.schema for e in offered}}
+    required = [
+        each.name
+        for each in offered
+        if each.required and (body_required or each.name not in needed)
+    ]
+    schema: ExactSchema = {
+        "type": "object",
+        "properties": {each.name: each.schema for each in offered},
+    }
     if required:
         schema["required"] = required
     if not any(each.aliases for each in offered):
         schema["additionalProperties"] = False
-    conditions: list[Schema] = []
+    conditions: list[ExactSchema] = []
     sentences = []
     if needed and not body_required and len(fields) > 1:
         conditions.append({"required": needed})
         sentences.append(f"With any body field, also give {', '.join(needed)}.")
-    # The rules speak of keys, so they hold for arguments only while none is renamed or fixed.
-    if rules and all(e.name == e.key and not e.fixed for e in inputs if e.location == "field"):
+    # The rules name the body's keys, so they apply only if no field is renamed or fixed.
+    if rules and all(
+        each.name == each.key and not each.fixed for each in inputs if each.location == "field"
+    ):
         conditions.append(_unclosed(rules, definitions, levels_to_inline(rules, definitions, 5)))
         choices = [branch.get("required") for branch in conditions[-1].get("anyOf", ())]
         if choices and all(choices):
@@ -97,8 +106,8 @@ def join_inputs(
     return schema
 
 
-def _unclosed(rule: Schema, definitions: Definitions, levels: int) -> Schema:
-    """A rule on the body, made to hold for arguments, among which the parameters stand too."""
+def _unclosed(rule: ExactSchema, definitions: Definitions, levels: int) -> ExactSchema:
+    """A rule on the body, less the keywords that would also count or forbid the parameters."""
     counting = ("additionalProperties", "maxProperties", "propertyNames")
     rule = {key: each for key, each in resolve(rule, definitions).items() if key not in counting}
     for key in ("anyOf", "allOf", *CONDITIONS):

@@ -6,15 +6,16 @@ import re
 from dataclasses import dataclass, field
 
 from ..diagnostics import DiagnosticError
-from ..runtime.catalog.model import Body, BodyFormat, Json, Schema
+from ..runtime.catalog.model import Body, BodyFormat
 from ..runtime.catalog.schemas import ANNOTATIONS, CONDITIONS, branches, map_children, members
 from ..spec.model import Encoding, Media, RequestBody
 from ..spec.openapi3 import OpenApi3
 from .exact import ExactSchemas
 from .inlining import levels_to_inline
 from .inputs import Input, unsendable
+from .stages import ExactSchema
 
-FILE: Schema = {
+FILE: ExactSchema = {
     "type": "object",
     "properties": {
         "base64": {"type": "string", "description": "The content, base64-encoded."},
@@ -41,14 +42,16 @@ _RULES = (*CONDITIONS, "anyOf", "allOf", "dependentRequired", "dependentSchemas"
 
 @dataclass
 class BodyPlan:
+    """How a body is sent, and the inputs that fill it."""
+
     body: Body | None = None
     inputs: list[Input] = field(default_factory=list)
-    rules: Schema = field(default_factory=dict)
+    rules: ExactSchema = field(default_factory=dict)
     """What the schema says about several fields together, by their keys."""
 
 
 def plan_body(declared: RequestBody, reader: OpenApi3, exact: ExactSchemas) -> BodyPlan:
-    problems: list[DiagnosticError] = []
+    errors: list[DiagnosticError] = []
     ranked = sorted(declared.content, key=_rank)
     for media_type in ranked:
         try:
@@ -56,11 +59,11 @@ def plan_body(declared: RequestBody, reader: OpenApi3, exact: ExactSchemas) -> B
             # Frameworks list JSON for every operation, but a file can only go as multipart.
             if not (planner.holds_files_in_json() and "multipart/form-data" in map(_bare, ranked)):
                 return planner.plan()
-        except DiagnosticError as problem:
-            if problem.diagnostic.code != "unsendable":
+        except DiagnosticError as error:
+            if error.diagnostic.code != "unsendable":
                 raise
-            problems.append(problem)
-    raise problems[0]
+            errors.append(error)
+    raise errors[0]
 
 
 def _bare(media_type: str) -> str:
@@ -159,31 +162,30 @@ class _Planner:
         whole = Input("body", "body", schema, body.required or self._format == "binary")
         return BodyPlan(body.model_copy(update={"required": False}), [whole])
 
-    def _field(self, key: str, schemas: list[Schema]) -> Input:
+    def _field(self, key: str, schemas: list[ExactSchema]) -> Input:
         if self._format == "json":
             return Input("field", key, schemas[0])
         encoding = self._media.encodings.get(key, Encoding())
-        writing: dict[str, Json] = {"style": "plain", "media_type": encoding.media_type}
-        if encoding.style:
-            writing |= {"style": encoding.style, "explode": encoding.explode}
-            writing["reserved"] = encoding.reserved
-        elif "json" in (encoding.media_type or ""):
-            writing["style"] = "json"
         schema = self._exact.without_null(schemas[0])
+        member = Input("field", key, schema, style="plain", media_type=encoding.media_type)
+        if encoding.style:
+            member.style, member.explode = encoding.style, encoding.explode
+            member.reserved = encoding.reserved
+        elif "json" in (encoding.media_type or ""):
+            member.style = "json"
         if self._format == "multipart" and any(map(self._is_file, schemas)):
-            writing |= {"file": True, "style": "plain"}
-            schema = self._as_file(schema)
+            member.file, member.style, member.schema = True, "plain", self._as_file(schema)
         elif not re.fullmatch(r"[\w.+-]+/[\w.+-]+", encoding.media_type or "", re.ASCII):
-            writing["media_type"] = None
-        return Input("field", key, schema, writing=writing)
+            member.media_type = None
+        return member
 
-    def _is_file(self, schema: Schema) -> bool:
+    def _is_file(self, schema: ExactSchema) -> bool:
         definitions = self._exact.definitions
         shapes = branches(schema, definitions)
         shapes += [item for each in shapes for item in branches(each.get("items", {}), definitions)]
         return any(each.get("format") == "binary" for each in shapes)
 
-    def _as_file(self, schema: Schema) -> Schema:
+    def _as_file(self, schema: ExactSchema) -> ExactSchema:
         if not self._is_file(schema):
             return schema
         whole = self._exact.resolved(schema)
@@ -191,7 +193,7 @@ class _Planner:
             _file(whole) if whole.get("format") == "binary" else map_children(whole, self._as_file)
         )
 
-    def _with_files(self, schema: Schema, levels: int) -> Schema:
+    def _with_files(self, schema: ExactSchema, levels: int) -> ExactSchema:
         whole = dict(self._exact.resolved(schema))
         if "properties" in whole:
             whole["properties"] = {k: self._as_file(v) for k, v in whole["properties"].items()}
@@ -201,6 +203,6 @@ class _Planner:
         return whole
 
 
-def _file(replaced: Schema) -> Schema:
+def _file(replaced: ExactSchema) -> ExactSchema:
     hint = "A file: give its content as base64 or text."
     return {**FILE, "description": f"{replaced.get('description', '')} {hint}".lstrip()}

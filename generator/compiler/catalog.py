@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..diagnostics import DiagnosticError, Diagnostics
 from ..runtime.catalog.model import FORMAT, Catalog, Prompt, TokenCheck, Tool
 from ..runtime.catalog.schemas import members, reachable
 from ..runtime.server.prompts import PLACEHOLDER
-from ..spec.document import Document, Operation
+from ..spec.document import Document
+from ..spec.model import Operation
 from .id_sources import find_id_sources
 from .names import PROJECT_NAME, derived_name, name_from_title, name_tools, project_name
-from .tools import ToolMaker
+from .tools import ToolBuilder
 
 
 @dataclass(frozen=True)
 class Compiled:
+    """The catalog, and the operation behind each tool."""
+
     catalog: Catalog
     operations: dict[str, Operation]
     """By tool name."""
@@ -36,75 +39,75 @@ def compile_document(
         for operation in document.operations
         if _is_exposed(operation, expose_all) or operation.keys.internal or operation is checking
     ]
-    maker = ToolMaker(document, diagnostics)
-    made: list[tuple[Tool, Operation]] = []
+    builder = ToolBuilder(document, diagnostics)
+    built: list[tuple[Tool, Operation]] = []
     for operation, tool_name in zip(selected, name_tools(selected, diagnostics), strict=True):
         if operation.keys.internal and operation.keys.exposed:
             message = f"{operation.route} can't be both exposed and internal"
             diagnostics.error("invalid-value", operation.block.place("internal"), message)
         try:
-            tool = maker.make(operation, tool_name, not _is_exposed(operation, expose_all))
-            made.append((tool, operation))
-        except DiagnosticError as problem:
+            tool = builder.build(operation, tool_name, not _is_exposed(operation, expose_all))
+            built.append((tool, operation))
+        except DiagnosticError as error:
             by_name = operation.keys.exposed or operation.keys.internal or operation is checking
-            _report_unsendable(operation, problem, bool(by_name), diagnostics)
-    if not (made or may_be_empty or diagnostics.failed):
+            _report_unsendable(operation, error, bool(by_name), diagnostics)
+    if not (built or may_be_empty or diagnostics.failed):
         _report_nothing_exposed(document, diagnostics)
-    id_sources = find_id_sources(made, maker.replies)
+    id_sources = find_id_sources(built, builder.replies)
     tools = [
-        tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in made
+        tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in built
     ]
-    definitions = reachable((tool.exact_schema for tool in tools), maker.exact.definitions)
+    definitions = reachable((tool.exact_schema for tool in tools), builder.exact.definitions)
     keys = document.block.keys
     servers = Counter(tool.endpoint.server for tool in tools if tool.endpoint)
     catalog = Catalog(
         format=FORMAT,
         name=name or default_name(document),
-        title=" ".join(document.info("title").split()) or "API",
-        version=document.info("version") or "0",
+        title=" ".join(document.title.split()) or "API",
+        version=document.version or "0",
         instructions=keys.instructions,
         server=max(servers, key=servers.__getitem__, default=""),
-        schemes=maker.security.schemes,
+        schemes=builder.security.schemes,
         context=tuple(keys.context),
-        token_check=_token_check(document, [t for t, op in made if op is checking], diagnostics),
+        token_check=_token_check(document, [t for t, op in built if op is checking], diagnostics),
         request_id=keys.request_id,
         prompts=_prompts(document, diagnostics),
         tools=tuple(tools),
         definitions=dict(sorted(definitions.items())),
     )
     _check_context(catalog, document, diagnostics)
-    _check_resources(made, diagnostics)
+    _check_resources(built, diagnostics)
     diagnostics.stop_on_errors()
-    return Compiled(catalog, {tool.name: operation for tool, operation in made})
+    return Compiled(catalog, {tool.name: operation for tool, operation in built})
 
 
 def default_name(document: Document) -> str:
     given = project_name(document.block.keys.name or "")
-    return given if PROJECT_NAME.fullmatch(given) else name_from_title(document.info("title"))
+    return given if PROJECT_NAME.fullmatch(given) else name_from_title(document.title)
 
 
 def _is_exposed(operation: Operation, expose_all: bool) -> bool:
-    said = operation.inherited("exposed")
-    return not operation.keys.internal and (expose_all if said is None else bool(said))
+    exposed = operation.inherited.exposed
+    return not operation.keys.internal and (expose_all if exposed is None else bool(exposed))
 
 
 def _report_unsendable(
-    operation: Operation, problem: DiagnosticError, by_name: bool, diagnostics: Diagnostics
+    operation: Operation, error: DiagnosticError, by_name: bool, diagnostics: Diagnostics
 ) -> None:
-    found = problem.diagnostic
-    if found.code == "limit":
-        raise problem
-    if by_name or found.code not in ("unsendable", "reference"):
-        diagnostics.add(replace(found, message=f"{operation.route}: {found.message}"))
+    diagnostic = error.diagnostic
+    if diagnostic.code == "limit":
+        raise error
+    if by_name or diagnostic.code not in ("unsendable", "reference"):
+        diagnostics.add(replace(diagnostic, message=f"{operation.route}: {diagnostic.message}"))
     else:
-        message = f"{operation.route} is skipped: {found.message}"
-        diagnostics.add(replace(found, severity="warning", message=message))
+        message = f"{operation.route} is skipped: {diagnostic.message}"
+        diagnostics.add(replace(diagnostic, severity="warning", message=message))
 
 
 def _report_nothing_exposed(document: Document, diagnostics: Diagnostics) -> None:
     diagnostics.error(
         "nothing-exposed",
-        FilePlace(document.root.source.label),
+        document.place,
         f"none of its {len(document.operations)} operations becomes a tool",
         "Add `x-mcp: {exposed: true}` to an operation, in the document or an --overlay; "
         "or pass --all; or have `xmcpgen init` draft an overlay.",
@@ -114,25 +117,32 @@ def _report_nothing_exposed(document: Document, diagnostics: Diagnostics) -> Non
 def _token_check_operation(document: Document, diagnostics: Diagnostics) -> Operation | None:
     if (check := document.block.keys.token_check) is None:
         return None
-    for each in document.operations:
-        names = (each.keys.tool_name, each.node.text("operationId"), derived_name(each), each.route)
+    for operation in document.operations:
+        names = (
+            operation.keys.tool_name,
+            operation.operation_id,
+            derived_name(operation),
+            operation.route,
+        )
         if check.operation in names:
-            return each
+            return operation
     message = f'`token_check` names "{check.operation}", which is no operation'
     diagnostics.error("invalid-value", document.block.place("token_check"), message)
     return None
 
 
-def _token_check(document: Document, tools: list[Tool], found: Diagnostics) -> TokenCheck | None:
+def _token_check(
+    document: Document, tools: list[Tool], diagnostics: Diagnostics
+) -> TokenCheck | None:
     check = document.block.keys.token_check
     if check is None or not tools:
         return None
     if not tools[0].read_only or tools[0].exact_schema.get("required"):
         message = "`token_check` must name a read that has no required arguments"
-        found.error("invalid-value", document.block.place("token_check"), message)
+        diagnostics.error("invalid-value", document.block.place("token_check"), message)
     if tools[0].endpoint and not tools[0].endpoint.security:
         message = "`token_check` names a read on another host that takes no credential"
-        found.error("invalid-value", document.block.place("token_check"), message)
+        diagnostics.error("invalid-value", document.block.place("token_check"), message)
     return TokenCheck(tool=tools[0].name, scopes_field=check.scopes_field)
 
 
@@ -167,9 +177,9 @@ def _check_context(catalog: Catalog, document: Document, diagnostics: Diagnostic
             diagnostics.error("invalid-value", document.block.place("context"), message)
 
 
-def _check_resources(made: list[tuple[Tool, Operation]], diagnostics: Diagnostics) -> None:
+def _check_resources(built: list[tuple[Tool, Operation]], diagnostics: Diagnostics) -> None:
     owners: dict[str, Tool] = {}
-    for tool, operation in made:
+    for tool, operation in built:
         if tool.resource:
             other = owners.setdefault(PLACEHOLDER.sub("{}", tool.resource), tool)
             if other is not tool:

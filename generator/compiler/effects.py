@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from ..spec.document import Operation
+from ..spec.model import Operation
 from .words import literal_segments, singular, words
 
 
@@ -39,7 +39,7 @@ _ACTING = (_PLAINLY_ACTING | _IRREVERSIBLE | _set(
     "retry rerun deploy redeploy rollback install upgrade capture save toggle register reload "
     "refresh rebuild dismiss acknowledge"
 ))  # fmt: skip
-# A reading word after these is what they act on, as in `updateStatus`, and excuses nothing.
+# After these verbs a word such as `status` is their object: `updateStatus` is still a write.
 _TAKING_AN_OBJECT = _PLAINLY_ACTING | _set("set update edit mark clear start stop save toggle")
 # At the start of a name these are rarely verbs: `openOrders`, `postComments`.
 _DESCRIBING = _set("open post request completed failed")
@@ -49,13 +49,9 @@ _CREDENTIALS = _set(
 )
 
 
-def is_consequential(operation: Operation) -> bool:
-    return operation.node.flag("x-openai-isConsequential")
-
-
 def reads_only(operation: Operation) -> bool:
-    """The surest evidence decides: a plain verb in the path, the name, the summary, the path."""
-    if operation.method not in ("GET", "HEAD", "QUERY") or is_consequential(operation):
+    """Checks in turn: a verb that ends the path, the operationId, the summary, the path's words."""
+    if operation.method not in ("GET", "HEAD", "QUERY") or operation.consequential:
         return False
     segments = [*literal_segments(operation.path), *_ACTION_IN_QUERY.findall(operation.path)]
     last = words(segments[-1].rpartition(".")[2]) if segments else ()
@@ -66,7 +62,7 @@ def reads_only(operation: Operation) -> bool:
     verbs = _PLAINLY_ACTING | (_ACTING - nouns)
     reads = _phrase_reads(_own_name(operation), verbs)
     if reads is None:
-        reads = _summary_reads(operation.node.text("summary"))
+        reads = _summary_reads(operation.summary)
     if reads is None:
         if operation.path.rstrip("/").endswith("}"):
             # What stands before an id is usually a collection, as in `/transfer/{id}`.
@@ -78,21 +74,21 @@ def reads_only(operation: Operation) -> bool:
 def _own_name(operation: Operation) -> tuple[str, ...]:
     """The words of the `operationId`, less the method and path that frameworks put into it."""
     method, path = operation.method.lower(), words(operation.path)
-    name = operation.node.text("operationId")
+    name = operation.operation_id
     named = words(re.sub(r"^GET_|Using(GET|HEAD)(_\d+)?$", "", name))
     if named == (method, *path) and "{" in operation.path:
         return ()
     return named[: -len(path) - 1] if named[-len(path) - 1 :] == (*path, method) else named
 
 
-def _phrase_reads(said: tuple[str, ...], verbs: frozenset[str]) -> bool | None:
+def _phrase_reads(phrase: tuple[str, ...], verbs: frozenset[str]) -> bool | None:
     """None if the words don't tell."""
-    if any(a in ("and", "or") and b in _TAKING_AN_OBJECT for a, b in pairwise(said)):
+    if any(a in ("and", "or") and b in _TAKING_AN_OBJECT for a, b in pairwise(phrase)):
         return False
-    if said[-1:] == ("list",) and len(said) > 2 and singular(said[-2]) != said[-2]:
+    if phrase[-1:] == ("list",) and len(phrase) > 2 and singular(phrase[-2]) != phrase[-2]:
         return True  # `add_ons_list`
-    for at, word in enumerate(said):
-        rest = said[at + 1 :]
+    for at, word in enumerate(phrase):
+        rest = phrase[at + 1 :]
         if word in _FETCHING:
             return True
         if word in _READING:
@@ -102,7 +98,7 @@ def _phrase_reads(said: tuple[str, ...], verbs: frozenset[str]) -> bool | None:
             return not acted_on and _PLAINLY_ACTING.isdisjoint(rest[-1:])
         if word in verbs and word in _TAKING_AN_OBJECT and _FETCHING.isdisjoint(rest[-1:]):
             return False
-    if said and (said[0] in verbs - _DESCRIBING or said[-1] in verbs):
+    if phrase and (phrase[0] in verbs - _DESCRIBING or phrase[-1] in verbs):
         return False
     return None
 
@@ -124,20 +120,20 @@ def irreversible_verb(method: str, path: str, *names: str) -> str | None:
     if method == "DELETE":
         return "delete"
     last = literal_segments(path)[-1:]
-    said = [word for text in (*names, *last) for word in words(text)]
-    if verb := next((word for word in said if word in _IRREVERSIBLE), None):
+    phrase = [word for text in (*names, *last) for word in words(text)]
+    if verb := next((word for word in phrase if word in _IRREVERSIBLE), None):
         return verb
-    made = singular(words(last[0])[-1]) if last and words(last[0]) and method == "POST" else ""
+    created = singular(words(last[0])[-1]) if last and words(last[0]) and method == "POST" else ""
     costly = ("refund", "charge", "payout", "payment", "purchase", "transfer", "order", "message")
-    return made if made in (*costly, "cancellation", "email") and path[-1] != "}" else None
+    return created if created in (*costly, "cancellation", "email") and path[-1] != "}" else None
 
 
 def credential_word(path: str, *names: str) -> str | None:
     """The word that shows an operation to be about credentials or webhooks, if there is one."""
     for text in (*literal_segments(path), *names):
-        said = [singular(word) for word in words(text)]
-        pairs = [a + b for a, b in zip(said, said[1:], strict=False)]
+        nouns = [singular(word) for word in words(text)]
+        pairs = [a + b for a, b in zip(nouns, nouns[1:], strict=False)]
         keys = ("accesskey", "secretkey", "privatekey", "sshkey", "deploykey")
-        if found := next((w for w in (*said, *pairs) if w in _CREDENTIALS or w in keys), None):
-            return found
+        if word := next((w for w in (*nouns, *pairs) if w in _CREDENTIALS or w in keys), None):
+            return word
     return "auth" if any(words(each)[:1] == ("auth",) for each in literal_segments(path)) else None

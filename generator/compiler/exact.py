@@ -20,14 +20,16 @@ from ..runtime.catalog.schemas import (
     target_of,
     validator_for,
 )
+from ..spec.model import RaisedSchema
 from ..spec.schemas import PLACE, TAG, Schemas
 from ..spec.source import Node
 from .keywords import NULL, for_type, is_of, settle_types
 from .merging import NOTES, UNIONS, Merger
+from .stages import ExactSchema
 
 
 @dataclass(frozen=True)
-class _Around:
+class _Enclosing:
     """The object that a union's branch or a condition speaks about."""
 
     declared: frozenset[str] = frozenset()
@@ -35,24 +37,26 @@ class _Around:
     in_condition: bool = False
 
 
-_NOTHING = _Around()
+_NO_ENCLOSING = _Enclosing()
 _SIMPLE_KEYWORDS = {"type", "enum", "format", *ANNOTATIONS}
 
 
 class ExactSchemas:
+    """Turns raised schemas into exact ones, and gathers their definitions."""
+
     def __init__(self, schemas: Schemas, diagnostics: Diagnostics) -> None:
         self._schemas, self._diagnostics = schemas, diagnostics
         self.merger = Merger(schemas)
-        self.definitions: dict[str, Schema] = {}
+        self.definitions: dict[str, ExactSchema] = {}
         self._pending: list[tuple[str, Schema]] = []
         self._variants: dict[tuple[int, ...], tuple[str, list[Schema]]] = {}
         self._openings: dict[frozenset[str], Schema] = {}
         self._broken: dict[str, DiagnosticError] = {}
         self._defaults: list[tuple[Schema, Node | None]] = []
 
-    def exact(self, raised: Schema) -> Schema:
+    def exact(self, raised: RaisedSchema) -> ExactSchema:
         """The exact schema, with every definition that it needs made too."""
-        schema = self._reduce(raised, _NOTHING)
+        schema = self._reduce(raised, _NO_ENCLOSING)
         while self._pending:
             self._define(*self._pending.pop())
         if self._broken:
@@ -63,11 +67,11 @@ class ExactSchemas:
             self._check_default(*self._defaults.pop())
         return schema
 
-    def resolved(self, schema: Schema) -> Schema:
+    def resolved(self, schema: ExactSchema) -> ExactSchema:
         return resolve(schema, self.definitions)
 
-    def without_null(self, schema: Schema) -> Schema:
-        """For places where null can't be written: there it means that nothing is given."""
+    def without_null(self, schema: ExactSchema) -> ExactSchema:
+        """Drops null from a union, for places such as a query where null can't be written."""
         whole = self.resolved(schema)
         others = [each for each in whole.get("anyOf", ()) if each.get("type") != "null"]
         if not others or len(others) == len(whole["anyOf"]):
@@ -77,37 +81,37 @@ class ExactSchemas:
             return {**others[0], **rest}
         return {**rest, "anyOf": others}
 
-    def _define(self, name: str, raised: Schema) -> None:
+    def _define(self, name: str, raised: RaisedSchema) -> None:
         try:
             own_name = "" if raised else name
             parts, names = self.merger.parts(raised or self._schemas.definition(name), own_name)
-            self.definitions[name] = self._finish(self.merger.merge(parts, names), _NOTHING)
-        except DiagnosticError as problem:
-            if problem.diagnostic.code == "limit":
+            self.definitions[name] = self._finish(self.merger.merge(parts, names), _NO_ENCLOSING)
+        except DiagnosticError as error:
+            if error.diagnostic.code == "limit":
                 raise
-            self._broken[name] = problem
+            self._broken[name] = error
 
-    def _refer(self, name: str, raised: Schema) -> Schema:
+    def _refer(self, name: str, raised: RaisedSchema) -> ExactSchema:
         if name not in self.definitions:
             self.definitions[name] = {}
             self._pending.append((name, raised))
         return reference_to(name)
 
-    def _reduce(self, schema: Schema, around: _Around) -> Schema:
+    def _reduce(self, schema: RaisedSchema, enclosing: _Enclosing) -> ExactSchema:
         if "$ref" in schema and TAG not in schema:
             return self._refer(target_of(schema), {})
         if "allOf" not in schema and "$ref" not in schema:
-            return self._finish(self.merger.merge([schema], ()), around)
+            return self._finish(self.merger.merge([schema], ()), enclosing)
         if wrapped := self._only_annotated(schema):
-            return self._annotate(self._reduce(wrapped[0], around), wrapped[1])
+            return self._annotate(self._reduce(wrapped[0], enclosing), wrapped[1])
         parts, names = self.merger.parts(schema)
         if not names:
-            return self._finish(self.merger.merge(parts, names), around)
+            return self._finish(self.merger.merge(parts, names), enclosing)
         if TAG in schema:
             merged = self.merger.merge(parts, names)
             if merged == self.merger.shallow(reference_to(names[0])):
                 return self._refer(names[0], {})
-        # Named, so that a schema which extends itself ends, and one used often is made once.
+        # A named definition stops endless recursion, and is built once however often it is used.
         key = tuple(map(id, parts))
         if key not in self._variants:
             name = self._schemas.new_name(f"{names[0]}_variant", self._schemas.place(names[0]))
@@ -125,22 +129,22 @@ class ExactSchemas:
         notes = [part for part in schema["allOf"] if part is not shaped[0]]
         return shaped[0], self.merger.merge([*notes, own], ())
 
-    def _finish(self, merged: Schema, around: _Around) -> Schema:
+    def _finish(self, merged: RaisedSchema, enclosing: _Enclosing) -> ExactSchema:
         kinds = settle_types(merged)
         notes = {key: merged.pop(key) for key in sorted(NOTES.intersection(merged))}
         unions = merged.pop(UNIONS, [])
         if "pattern" in merged or "patternProperties" in merged:
             self._drop_bad_patterns(merged, notes.get(PLACE))
         if "properties" in merged or "required" in merged:
-            around = self._settle_properties(merged, unions, notes.get(PLACE), around)
+            enclosing = self._settle_properties(merged, unions, notes.get(PLACE), enclosing)
         if not NESTING.isdisjoint(merged):
             conditions = {key: merged.pop(key) for key in CONDITIONS if key in merged}
-            inner = _Around(in_condition=True) if around.in_condition else _NOTHING
+            inner = _Enclosing(in_condition=True) if enclosing.in_condition else _NO_ENCLOSING
             merged = map_children(merged, lambda child: self._reduce(child, inner))
-            literal = _Around(read_only=around.read_only, in_condition=True)
+            literal = _Enclosing(read_only=enclosing.read_only, in_condition=True)
             merged |= {key: self._reduce(each, literal) for key, each in conditions.items()}
         if unions:
-            kinds = self._add_unions(merged, kinds, unions, around)
+            kinds = self._add_unions(merged, kinds, unions, enclosing)
         if len(kinds) > 1:
             merged = {"anyOf": [for_type(merged, kind) for kind in kinds]}
         elif kinds:
@@ -148,13 +152,13 @@ class ExactSchemas:
         return self._annotate(merged, notes)
 
     def _add_unions(
-        self, schema: Schema, kinds: list[str], unions: list[list[Schema]], around: _Around
+        self, schema: Schema, kinds: list[str], unions: list[list[Schema]], enclosing: _Enclosing
     ) -> list[str]:
         if schema.get("additionalProperties") is False:
             del schema["additionalProperties"]
         shapes = [self.merger.shallow(branch) for branch in unions[0]]
         first, *others = (
-            [self._reduce(self._opened(branch, around), around) for branch in union]
+            [self._reduce(self._opened(branch, enclosing), enclosing) for branch in union]
             for union in unions
         )
         typed = all(shape.keys() & {"type", "properties", UNIONS} for shape in shapes)
@@ -164,27 +168,27 @@ class ExactSchemas:
             schema["allOf"] = [{"anyOf": union} for union in others]
         return kinds
 
-    def _opened(self, branch: Schema, around: _Around) -> Schema:
+    def _opened(self, branch: RaisedSchema, enclosing: _Enclosing) -> RaisedSchema:
         """A closed branch is not meant to forbid the fields that stand beside its union."""
-        if around.declared and self.merger.shallow(branch).get("additionalProperties") is False:
-            opening: Schema = {"properties": {name: {} for name in sorted(around.declared)}}
-            return {"allOf": [branch, self._openings.setdefault(around.declared, opening)]}
+        if enclosing.declared and self.merger.shallow(branch).get("additionalProperties") is False:
+            opening: Schema = {"properties": {name: {} for name in sorted(enclosing.declared)}}
+            return {"allOf": [branch, self._openings.setdefault(enclosing.declared, opening)]}
         return branch
 
     def _settle_properties(
-        self, schema: Schema, unions: list[list[Schema]], place: Node | None, around: _Around
-    ) -> _Around:
+        self, schema: Schema, unions: list[list[Schema]], place: Node | None, enclosing: _Enclosing
+    ) -> _Enclosing:
         properties = schema.get("properties", {})
-        read_only = around.read_only | {
+        read_only = enclosing.read_only | {
             name
             for name, member in properties.items()
             if any("readOnly" in part for part in self.merger.parts(member)[0])
         }
         if "properties" in schema:
             schema["properties"] = {k: v for k, v in properties.items() if k not in read_only}
-        declared = around.declared.union(schema.get("properties", ()))
+        declared = enclosing.declared.union(schema.get("properties", ()))
         required = schema.pop("required", [])
-        if not around.in_condition:
+        if not enclosing.in_condition:
             required = [name for name in required if name not in read_only]
             is_open = schema.get("additionalProperties", False) is not False or unions
             undeclared = [name for name in required if name not in declared]
@@ -193,7 +197,7 @@ class ExactSchemas:
                 required = [name for name in required if name in declared]
         if required:
             schema["required"] = required
-        return _Around(declared, read_only, around.in_condition)
+        return _Enclosing(declared, read_only, enclosing.in_condition)
 
     def _drop_bad_patterns(self, schema: Schema, place: Node | None) -> None:
         if "pattern" in schema and not _compiles(schema["pattern"]):

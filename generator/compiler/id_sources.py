@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..runtime.catalog.model import Schema, Tool
+from ..runtime.catalog.model import Tool
 from ..runtime.search.index import takes_text
-from ..spec.document import Operation
+from ..spec.model import Operation, RaisedSchema
 from .replies import Replies
 from .words import literal_segments, singular, words
 
 _IDENTIFIERS = {"id", "uuid", "guid", "sid", "uri", "code", "key", "slug", "number", "name"}
 _MAX_ID_SOURCES = 3
-_MOST_CANDIDATES = 40
+_MAX_CANDIDATES = 40
 _REPLY_DEPTH = 3
 
 
@@ -21,28 +21,28 @@ def find_id_sources(
     pairs: Sequence[tuple[Tool, Operation]], replies: Replies
 ) -> dict[str, list[str]]:
     needs = {tool.name: list(dict.fromkeys(_things_needed(tool))) for tool, _ in pairs}
-    yielding: dict[str, list[tuple[float, Tool, list[str]]]] = defaultdict(list)
+    providers: dict[str, list[tuple[float, Tool, list[str]]]] = defaultdict(list)
     for tool, operation in pairs:
         if tool.read_only and not tool.internal and not tool.deprecated:
             for thing, weight in _things_yielded(operation, replies).items():
                 if thing not in needs[tool.name]:
-                    # A tool that needs ids of its own only moves the question.
+                    # A source that needs ids itself is less useful.
                     weight /= 1 + len(needs[tool.name])
-                    yielding[thing].append((weight, tool, operation.path.split("/")))
-    for candidates in yielding.values():
+                    providers[thing].append((weight, tool, operation.path.split("/")))
+    for candidates in providers.values():
         candidates.sort(key=lambda each: -each[0])
-        del candidates[_MOST_CANDIDATES:]
+        del candidates[_MAX_CANDIDATES:]
     id_sources, searches = {}, {tool.name: takes_text(tool) for tool, _ in pairs}
     for tool, operation in pairs:
         path, ranked = operation.path.split("/"), []
         for thing in needs[tool.name]:
             scored = [
                 (weight * (3 if path[: len(other)] == other else 1), id_source)
-                for weight, id_source, other in yielding[thing]
+                for weight, id_source, other in providers[thing]
                 if id_source is not tool
             ]
             best = [id_source.name for _, id_source in sorted(scored, key=lambda each: -each[0])]
-            # One that lists them and one that searches by name, as requests come in both kinds.
+            # Offer both a listing tool and a searching tool, where both exist.
             other_kind = [each for each in best[1:] if searches[each] != searches[best[0]]]
             ranked.append([*best[:1], *other_kind[:1], *best[1:]])
         in_turn = (each[at] for at in range(_MAX_ID_SOURCES) for each in ranked if at < len(each))
@@ -58,21 +58,21 @@ def _things_needed(tool: Tool) -> Iterator[str]:
     assert tool.endpoint is not None
     path, required = tool.endpoint.path, tool.exact_schema.get("required", ())
     for argument in reversed(tool.arguments):
-        said = _nouns(argument.key)
-        named = [word for word in said if word not in _IDENTIFIERS]
-        if argument.fixed or not said:
+        nouns = _nouns(argument.key)
+        named = [word for word in nouns if word not in _IDENTIFIERS]
+        if argument.fixed or not nouns:
             continue
         if argument.location == "path":
             before = literal_segments(path.partition(f"{{{argument.key}}}")[0])
             yield from (named or _nouns(before[-1] if before else ""))[-1:]
-        elif argument.name in required and said[-1] in _IDENTIFIERS - {"name", "number"}:
+        elif argument.name in required and nouns[-1] in _IDENTIFIERS - {"name", "number"}:
             yield from (named or _nouns("".join(literal_segments(path)[-1:])))[-1:]
 
 
 def _things_yielded(operation: Operation, replies: Replies) -> dict[str, float]:
     last = "".join(literal_segments(operation.path)[-1:])
     things = {} if operation.path.endswith("}") else dict.fromkeys(_nouns(last)[-1:], 1.0)
-    level: list[tuple[Schema, list[str]]] = [(replies.schema(operation), [])]
+    level: list[tuple[RaisedSchema, list[str]]] = [(replies.schema(operation), [])]
     for depth in range(_REPLY_DEPTH):
         deeper = []
         for schema, labels in level:

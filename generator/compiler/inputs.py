@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..diagnostics import DiagnosticError, Place
-from ..runtime.catalog.model import Argument, Json, Location, Schema
+from ..runtime.catalog.model import Argument, Json, Location, Style
+from .stages import ExactSchema
 
 
 @dataclass
 class Input:
+    """An `Argument` in the making, with its schema."""
+
     location: Location
     key: str
-    schema: Schema
+    schema: ExactSchema
     required: bool = False
-    writing: dict[str, Json] = field(default_factory=dict)
-    """Fields of `Argument` that say how the value is written."""
+    style: Style = "form"
+    explode: bool = True
+    reserved: bool = False
+    file: bool = False
+    media_type: str | None = None
     default: Json = None
     fixed: bool = False
     name: str = ""
@@ -29,7 +35,11 @@ class Input:
             aliases=self.aliases,
             default=self.default,
             fixed=self.fixed,
-            **self.writing,
+            style=self.style,
+            explode=self.explode,
+            reserved=self.reserved,
+            file=self.file,
+            media_type=self.media_type,
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..runtime.catalog.model import Json, Schema
 from ..runtime.values import jsontext
+from ..spec.model import RaisedSchema
 
 _OF_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "format")
 BY_TYPE = {
@@ -32,8 +33,8 @@ def is_of(value: Json, kinds: list[str]) -> bool:
     return kind in kinds or (kind == "integer" and "number" in kinds)
 
 
-def settle_types(schema: Schema) -> list[str]:
-    """The schema's types, taken out of it. Its `enum` is put right to match."""
+def settle_types(schema: RaisedSchema) -> list[str]:
+    """Removes `type` from the schema and returns the types; corrects `enum` to match them."""
     kinds: list[str] = schema.pop("type", [])
     if schema.get("format") == "int-or-string":
         del schema["format"]
@@ -60,8 +61,8 @@ def settle_types(schema: Schema) -> list[str]:
     schema["enum"] = list({repr(value): value for value in values}.values())
     if kinds and all(is_of(value, kinds) for value in values):
         return [kind for kind in kinds if any(is_of(value, [kind]) for value in values)]
-    found = list(dict.fromkeys(map(kind_of, values)))
-    return [kind for kind in found if kind != "integer" or "number" not in found]
+    value_kinds = list(dict.fromkeys(map(kind_of, values)))
+    return [kind for kind in value_kinds if kind != "integer" or "number" not in value_kinds]
 
 
 def retyped(value: Json, kinds: list[str]) -> Json:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.model import Json
 from ..runtime.catalog.schemas import target_of
+from ..spec.model import RaisedSchema
 from ..spec.references import circular
 from ..spec.schemas import PLACE, SUBTYPES, TAG, Schemas
 from .keywords import CEILINGS, FLOORS
@@ -15,26 +16,30 @@ NOTES = frozenset(
     {"title", "description", "default", "examples", "deprecated", "nullable", "readOnly", PLACE}
 )
 _STRICTEST = {**dict.fromkeys(FLOORS, max), **dict.fromkeys(CEILINGS, min)}
-_ANY_OBJECT: Schema = {"type": ["object"]}
+_ANY_OBJECT: RaisedSchema = {"type": ["object"]}
 _LINKS = frozenset({"$ref", "allOf", TAG})
 
 
 class Merger:
+    """Flattens the references and `allOf` at the top of a raised schema."""
+
     def __init__(self, schemas: Schemas) -> None:
         self._schemas = schemas
 
-    def parts(self, schema: Schema, own_name: str = "") -> tuple[list[Schema], list[str]]:
+    def parts(
+        self, schema: RaisedSchema, own_name: str = ""
+    ) -> tuple[list[RaisedSchema], list[str]]:
         """Everything that applies at this level, innermost first, and the names passed through."""
         if "$ref" not in schema and "allOf" not in schema:
             return [schema], [own_name] if own_name else []
-        found: dict[int, Schema] = {}
+        parts_by_id: dict[int, RaisedSchema] = {}
         names = {own_name: None} if own_name else {}
-        pending: list[tuple[Schema, bool]] = [(schema, False)]
+        pending: list[tuple[RaisedSchema, bool]] = [(schema, False)]
         while pending:
             node, visited = pending.pop()
             if visited:
-                found.pop(id(node), None)
-                found[id(node)] = node
+                parts_by_id.pop(id(node), None)
+                parts_by_id[id(node)] = node
                 continue
             if node.keys() - {"$ref", "allOf"}:
                 pending.append((node, True))
@@ -42,17 +47,17 @@ class Merger:
             if "$ref" in node and (name := target_of(node)) not in names:
                 names[name] = None
                 pending.append((self._schemas.definition(name), False))
-        if not found and names and all(self._schemas.definition(name) for name in names):
+        if not parts_by_id and names and all(self._schemas.definition(name) for name in names):
             last = self._schemas.definition(list(names)[-1])
             if "$ref" in last:
                 raise circular(self._schemas.place(target_of(last)))
-        return list(found.values()), list(names)
+        return list(parts_by_id.values()), list(names)
 
-    def shallow(self, schema: Schema) -> Schema:
+    def shallow(self, schema: RaisedSchema) -> RaisedSchema:
         return self.merge(*self.parts(schema))
 
-    def merge(self, parts: Sequence[Schema], names: Sequence[str]) -> Schema:
-        merged: Schema = {}
+    def merge(self, parts: Sequence[RaisedSchema], names: Sequence[str]) -> RaisedSchema:
+        merged: RaisedSchema = {}
         extends = sum(not (NOTES | _LINKS).issuperset(part) for part in parts) > 1
         for part in parts:
             if "if" in part:
@@ -72,7 +77,7 @@ class Merger:
                 self._apply_tag(merged, part[TAG])
         return merged
 
-    def _apply_tag(self, merged: Schema, tag: Json) -> None:
+    def _apply_tag(self, merged: RaisedSchema, tag: Json) -> None:
         """Tells the model which value of the discriminator chooses this branch."""
         properties = merged.get("properties", {})
         declared = properties.get(tag["field"], {})
@@ -83,7 +88,7 @@ class Merger:
         key = "enum" if listed or (tag["certain"] and "enum" not in present) else "examples"
         if UNIONS not in merged and (key == "enum" or "enum" not in present):
             kept = {name: each for name, each in present.items() if name in ("description", "enum")}
-            narrowed: Schema = {**kept, "type": ["string"], key: tag["values"]}
+            narrowed: RaisedSchema = {**kept, "type": ["string"], key: tag["values"]}
             merged["properties"] = properties | {tag["field"]: narrowed}
 
 

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..diagnostics import Diagnostics, describe_place
-from ..spec.document import Operation
+from ..spec.model import Operation
 from .words import ascii_only, short_hash, words
 
-LONGEST_DERIVED = 50
+_MAX_DERIVED_LENGTH = 50
 PROJECT_NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _FILLER = {"api", "apis", "rest", "openapi", "swagger", "the", "public", "official", "web", "http"}
 _FILLER |= {"documentation", "spec", "specification", "reference", "mcp", "s"}
@@ -23,27 +23,29 @@ def project_name(text: str) -> str:
 
 
 def name_from_title(title: str) -> str:
-    said = project_name(title).split("-")
-    kept = [word for word in said if word not in _FILLER and not re.fullmatch(r"v?\d*", word)]
+    title_words = project_name(title).split("-")
+    kept = [
+        word for word in title_words if word not in _FILLER and not re.fullmatch(r"v?\d*", word)
+    ]
     name = "-".join(kept[:2])[:24].strip("-")
     return name if PROJECT_NAME.fullmatch(name) else f"api-{name}".strip("-")
 
 
 def derived_name(operation: Operation) -> str:
-    name = "_".join(words(operation.node.text("operationId")) or words(operation.route))
-    if len(name) <= LONGEST_DERIVED:
+    name = "_".join(words(operation.operation_id) or words(operation.route))
+    if len(name) <= _MAX_DERIVED_LENGTH:
         return name
     start, end = name[:22].rpartition("_")[0] or name[:21], name[-22:].partition("_")[2]
     return f"{start}_{end or name[-21:]}_{short_hash(operation.route)}"
 
 
 def name_tools(operations: Sequence[Operation], diagnostics: Diagnostics) -> list[str]:
-    """A name depends on its own operation alone, so none can pass to a newcomer."""
-    derived = {each.node: derived_name(each) for each in operations if not each.keys.tool_name}
+    """Names don't depend on order, so a new operation never takes over another's name."""
+    derived = {each: derived_name(each) for each in operations if not each.keys.tool_name}
     uses = Counter(derived.values())
     names, owners = [], dict[str, tuple[Operation, str]]()
     for operation in operations:
-        name = operation.keys.tool_name or derived[operation.node]
+        name = operation.keys.tool_name or derived[operation]
         if not operation.keys.tool_name and uses[name] > 1:
             shared, name = name, f"{name[:43].rstrip('_')}_{short_hash(operation.route)}"
             message = f'several operations would be "{shared}", so {operation.route} is "{name}"'

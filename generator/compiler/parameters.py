@@ -8,16 +8,16 @@ from typing import cast
 from urllib.parse import quote, unquote
 
 from ..diagnostics import DiagnosticError, Diagnostics
-from ..runtime.catalog.model import Location, Schema
+from ..runtime.catalog.model import Location, Style
 from ..runtime.catalog.schemas import ANNOTATIONS, branches
 from ..runtime.values.request import HEADER_NAME, PLACEHOLDER
-from ..spec.document import Operation
-from ..spec.model import Parameter
+from ..spec.model import Operation, Parameter
 from .exact import ExactSchemas
 from .inputs import Input, unsendable
+from .stages import ExactSchema
 
-_DELIMITED = ("spaceDelimited", "pipeDelimited", "tabDelimited")
-_STYLES = {
+_DELIMITED: tuple[Style, ...] = ("spaceDelimited", "pipeDelimited", "tabDelimited")
+_STYLES: dict[str, tuple[Style, ...]] = {
     "path": ("simple", "label", "matrix", *_DELIMITED),
     "query": ("form", "deepObject", *_DELIMITED),
     "header": ("simple", *_DELIMITED),
@@ -32,6 +32,8 @@ _TEXT_OR_OBJECT = {"anyOf": [{"type": "string"}, {"type": "object"}]}
 
 @dataclass(frozen=True)
 class Route:
+    """A path with plain `{name}` placeholders, its fixed query, and the parameters."""
+
     path: str
     query: str
     parameters: list[Parameter]
@@ -79,7 +81,7 @@ def route_of(operation: Operation, declared: list[Parameter]) -> Route:
 
 
 def parameter_inputs(
-    operation: Operation, parameters: list[Parameter], exact: ExactSchemas, found: Diagnostics
+    operation: Operation, parameters: list[Parameter], exact: ExactSchemas, diagnostics: Diagnostics
 ) -> list[Input]:
     inputs = []
     for parameter in parameters:
@@ -87,16 +89,16 @@ def parameter_inputs(
             continue
         try:
             inputs.append(_input(parameter, exact))
-        except DiagnosticError as problem:
-            lasting = parameter.required or parameter.location not in _STYLES
-            if lasting or problem.diagnostic.code != "unsendable":
+        except DiagnosticError as error:
+            essential = parameter.required or parameter.location not in _STYLES
+            if essential or error.diagnostic.code != "unsendable":
                 raise
-            message = f"{operation.route} is offered without an optional parameter: {problem}"
-            found.warn("unsendable", parameter.place, message, problem.diagnostic.remedy)
+            message = f"{operation.route} is offered without an optional parameter: {error}"
+            diagnostics.warn("unsendable", parameter.place, message, error.diagnostic.remedy)
     return inputs
 
 
-def _is_bare_object(schema: Schema) -> bool:
+def _is_bare_object(schema: ExactSchema) -> bool:
     return schema.get("type") == "object" and ANNOTATIONS.issuperset(schema.keys() - {"type"})
 
 
@@ -112,28 +114,9 @@ def _input(parameter: Parameter, exact: ExactSchemas) -> Input:
     if location == "path" and _is_bare_object(whole := exact.resolved(schema)):
         # Generators write this for a type that they can't describe, whose values are text.
         schema = {k: v for k, v in whole.items() if k != "type"} | _TEXT_OR_OBJECT
-    shapes = branches(schema, exact.definitions)
-    structured = [shape for shape in shapes if shape.get("type") in ("array", "object")]
-    style, media_type = parameter.style, parameter.media_type or ""
-    if "json" in media_type:
-        style = "json"
-    elif location == "querystring":
-        style = "form"
-    elif structured and media_type:
-        raise unsendable(place, f'"{name}" is written as {media_type}')
-    elif style not in _STYLES[location]:
-        if structured and (style, location) != ("form", "header"):
-            raise unsendable(
-                place, f'the style {style} of "{name}" is not defined for a {location}'
-            )
-        style = _STYLES[location][0]
-    elif style != "deepObject" and len(structured) == len(shapes):
-        items = [b for s in shapes for b in branches(s.get("items", {}), exact.definitions)]
-        if all(item.get("type") in ("array", "object") for item in items):
-            reason = f'"{name}" holds objects or arrays, which the style {style} can\'t write'
-            raise unsendable(place, reason, "Give it `style: deepObject` or `content`.")
-    writing = {"style": style, "explode": parameter.explode, "reserved": parameter.reserved}
-    given = Input(cast(Location, location), name, schema, parameter.required, writing)
+    style = _style(parameter, schema, exact)
+    given = Input(cast(Location, location), name, schema, parameter.required, style)
+    given.explode, given.reserved = parameter.explode, parameter.reserved
     whole = exact.resolved(schema)
     if parameter.required and len(whole.get("enum", ())) == 1:
         given.default, given.fixed = whole["enum"][0], True
@@ -141,3 +124,29 @@ def _input(parameter: Parameter, exact: ExactSchemas) -> Input:
         usable = location != "path" or whole["default"] != ""
         given.default, given.required = (whole["default"], False) if usable else (None, True)
     return given
+
+
+def _style(parameter: Parameter, schema: ExactSchema, exact: ExactSchemas) -> Style:
+    name, location, place = parameter.name, parameter.location, parameter.place
+    shapes = branches(schema, exact.definitions)
+    structured = [shape for shape in shapes if shape.get("type") in ("array", "object")]
+    if "json" in (parameter.media_type or ""):
+        return "json"
+    if location == "querystring":
+        return "form"
+    if structured and parameter.media_type:
+        raise unsendable(place, f'"{name}" is written as {parameter.media_type}')
+    style = next((style for style in _STYLES[location] if style == parameter.style), None)
+    if style is None:
+        if structured and (parameter.style, location) != ("form", "header"):
+            reason = f'the style {parameter.style} of "{name}" is not defined for a {location}'
+            raise unsendable(place, reason)
+        return _STYLES[location][0]
+    if style != "deepObject" and len(structured) == len(shapes):
+        items = [
+            item for shape in shapes for item in branches(shape.get("items", {}), exact.definitions)
+        ]
+        if all(item.get("type") in ("array", "object") for item in items):
+            reason = f'"{name}" holds objects or arrays, which the style {style} can\'t write'
+            raise unsendable(place, reason, "Give it `style: deepObject` or `content`.")
+    return style

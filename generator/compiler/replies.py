@@ -8,20 +8,23 @@ from collections.abc import Iterator
 from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Json, Schema
 from ..runtime.catalog.portable import shorten_prose
-from ..spec.document import Operation
+from ..spec.model import Operation, RaisedSchema
 from ..spec.openapi3 import OpenApi3
 from .merging import UNIONS, Merger
+from .stages import PublishedSchema
 
-_MOST_DESCRIBED = 120
+_MAX_DESCRIBED = 120
 _OUTPUT_DEPTH = 4
 
 
 class Replies:
+    """Describes the replies of operations."""
+
     def __init__(self, reader: OpenApi3) -> None:
         self._reader, self._merger = reader, Merger(reader.schemas)
 
     def accept(self, operation: Operation) -> str:
-        offered = [media_type.strip() for media_type, _ in self._reader.replies(operation.node)]
+        offered = self._reader.reply_media_types(operation)
         offered = [each for each in offered if re.fullmatch(r"[\w.+*-]+/[ -~]+", each, re.ASCII)]
         as_json = [each for each in offered if re.match(r"[^;*]*[/+]json\b(?!-)", each)]
         if as_json:
@@ -29,18 +32,15 @@ class Replies:
         return ", ".join(dict.fromkeys(offered)) or "*/*"
 
     def statuses(self, operation: Operation) -> set[str]:
-        return set(self._reader.by_status(operation.node))
+        return set(self._reader.by_status(operation))
 
-    def schema(self, operation: Operation) -> Schema:
-        for media_type, node in self._reader.replies(operation.node):
-            if node.value and ("json" in media_type or "*" in media_type):
-                try:
-                    return self._reader.schemas.raised(node)
-                except DiagnosticError:
-                    break
-        return {}
+    def schema(self, operation: Operation) -> RaisedSchema:
+        try:
+            return self._reader.json_reply(operation)
+        except DiagnosticError:
+            return {}
 
-    def shape(self, schema: Schema) -> tuple[Schema, list[str]]:
+    def shape(self, schema: RaisedSchema) -> tuple[RaisedSchema, list[str]]:
         """The schema's top level with its unions' fields pooled, and the names that it goes by."""
         try:
             parts, names = self._merger.parts(schema)
@@ -53,18 +53,18 @@ class Replies:
             return {}, []
         return merged, names
 
-    def fields(self, schema: Schema) -> Iterator[tuple[str, Schema]]:
+    def fields(self, schema: RaisedSchema) -> Iterator[tuple[str, RaisedSchema]]:
         for name, member in self.shape(schema)[0].get("properties", {}).items():
             yield name, self.shape(member)[0]
 
-    def output_schema(self, operation: Operation) -> Schema:
-        """Describes and never constrains: clients raise on a mismatch, after the call is made."""
+    def output_schema(self, operation: Operation) -> PublishedSchema:
+        """Descriptions only, since a client would reject a mismatch after the call was made."""
         schema = self.schema(operation)
         if "properties" not in self.shape(schema)[0]:
             schema = {"properties": {"result": schema}} if schema else {}
         root: Schema = {"type": "object"}
         level: list[tuple[Schema, Json]] = [(self.shape(schema)[0], root)]
-        room = _MOST_DESCRIBED
+        room = _MAX_DESCRIBED
         for _ in range(_OUTPUT_DEPTH):
             deeper = []
             for shape, described in level:
@@ -80,7 +80,7 @@ class Replies:
         return root
 
 
-def _described(shape: Schema) -> Schema:
+def _described(shape: RaisedSchema) -> PublishedSchema:
     kinds = " or ".join(shape.get("type", ()))
     prose = shorten_prose(shape.get("description", ""), 160)
     text = f"{prose} (Usually {kinds}.)".lstrip() if kinds else prose

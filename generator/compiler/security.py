@@ -12,8 +12,8 @@ from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Scheme, SchemeKind
 from ..runtime.catalog.portable import shorten_prose
 from ..runtime.values.request import HEADER_NAME
-from ..spec.document import Document, Operation
-from ..spec.model import SecurityScheme
+from ..spec.document import Document
+from ..spec.model import Operation, SecurityScheme
 from .inputs import Input, unsendable
 from .words import words
 
@@ -23,12 +23,16 @@ _BEARER = SecurityScheme("bearer", "bearer")
 
 @dataclass(frozen=True)
 class Access:
+    """The credentials that one operation takes."""
+
     alternatives: tuple[tuple[str, ...], ...]
     anonymous: bool
     oauth_scopes: tuple[str, ...]
 
 
 class Security:
+    """Chooses each operation's security schemes, and gathers those in use."""
+
     def __init__(self, document: Document) -> None:
         self._document = document
         self._declared = document.reader.security_schemes()
@@ -45,21 +49,19 @@ class Security:
 
     def access(self, operation: Operation, parameters: list[Input]) -> Access:
         """`parameters` are the operation's inputs that are credentials."""
-        owner = operation.node if "security" in operation.node else self._document.root
-        declared = owner["security"]
-        requirements = list(declared.items())
+        requirements = self._document.reader.security(operation)
         listed = [
-            [self._declared.get(name, _BEARER) for name, _ in each.members()]
-            for each in requirements
+            [self._declared.get(name, _BEARER) for name in names]
+            for names in requirements.alternatives
         ]
         named = [schemes for schemes in listed if schemes]
         alternatives = [schemes for schemes in named if all(map(_sendable, schemes))]
         anonymous = len(named) < len(listed) or not listed
         if not alternatives and not anonymous:
             kinds = " or ".join(
-                sorted({s.kind for each in named for s in each if not _sendable(s)})
+                sorted({scheme.kind for each in named for scheme in each if not _sendable(scheme)})
             )
-            raise unsendable(declared, f"it needs {kinds} authentication")
+            raise unsendable(requirements.place, f"it needs {kinds} authentication")
         own = [self._scheme_of(each) or _implied(each) for each in parameters]
         if not alternatives and not parameters and self._is_elsewhere(operation):
             return Access((), True, ())
@@ -72,13 +74,15 @@ class Security:
             # A key that is required as a parameter is needed whichever alternative is taken.
             if given.required and scheme in self._declared.values():
                 covered = any(scheme.key == other.key for each in alternatives for other in each)
-                alternatives = alternatives if covered else [[*e, scheme] for e in alternatives]
+                alternatives = (
+                    alternatives if covered else [[*schemes, scheme] for schemes in alternatives]
+                )
         ranked = [sorted(each, key=_rank) for each in alternatives]
         ranked.sort(key=lambda each: (len(each), _rank(each[0])))
         scopes = [
-            requirement.texts(name)
-            for requirement in requirements
-            for name, _ in requirement.members()
+            needed
+            for requirement in requirements.alternatives
+            for name, needed in requirement.items()
             if self._declared.get(name, _BEARER).token_url
         ]
         names = dict.fromkeys(tuple(map(self._variable, each)) for each in ranked)
@@ -86,7 +90,7 @@ class Security:
 
     def _is_elsewhere(self, operation: Operation) -> bool:
         """Whether it is on another host than the API's main one, where a credential could leak."""
-        origin = _origin(self._document.reader.server(operation.node, operation.item))
+        origin = _origin(self._document.reader.server(operation))
         return bool(origin) and origin != self._main_origin
 
     @cached_property
@@ -94,7 +98,7 @@ class Security:
         reader = self._document.reader
         if server := reader.server():
             return _origin(server)
-        origins = Counter(_origin(reader.server(e.node, e.item)) for e in self._document.operations)
+        origins = Counter(_origin(reader.server(each)) for each in self._document.operations)
         return origins.most_common(1)[0][0]
 
     def _scheme_of(self, given: Input) -> SecurityScheme | None:
@@ -111,10 +115,8 @@ class Security:
         carrying, operations = 0, self._document.operations
         for operation in operations:
             with suppress(DiagnosticError):
-                declared = self._document.reader.declared_parameters(operation.item, operation.node)
-                carrying += any(
-                    p.get("name") == "token" and p.get("in") != "path" for p in declared
-                )
+                keys = self._document.reader.parameter_keys(operation)
+                carrying += any(name == "token" and location != "path" for location, name in keys)
         return carrying > max(len(operations) / 2, 1)
 
     def _variable(self, scheme: SecurityScheme) -> str:

@@ -6,76 +6,77 @@ import re
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
-from ..runtime.catalog.model import Body, Endpoint, Schema, Success, Tool
+from ..runtime.catalog.model import Body, Endpoint, Success, Tool
 from ..runtime.catalog.portable import publish, shorten_prose
 from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, map_children
-from ..spec.document import Document, Operation
+from ..spec.document import Document
+from ..spec.model import Operation
 from .argument_names import name_inputs
 from .arguments import customise, find_input, join_inputs
 from .bodies import BodyPlan, plan_body
-from .effects import is_consequential, reads_only
+from .effects import reads_only
 from .exact import ExactSchemas
 from .inputs import Input
 from .parameters import parameter_inputs, route_of
 from .replies import Replies
 from .security import Security
+from .stages import ExactSchema
 
-_LEAST_PROSE = 200
+_MIN_DESCRIPTION = 200
 
 
-class ToolMaker:
+class ToolBuilder:
+    """Builds the tools of one document, which share definitions and schemes."""
+
     def __init__(self, document: Document, diagnostics: Diagnostics) -> None:
         self._reader, self._diagnostics = document.reader, diagnostics
         self.exact = ExactSchemas(document.reader.schemas, diagnostics)
         self.security = Security(document)
         self.replies = Replies(document.reader)
 
-    def make(self, operation: Operation, name: str, internal: bool) -> Tool:
-        keys, node = operation.keys, operation.node
+    def build(self, operation: Operation, name: str, internal: bool) -> Tool:
+        keys = operation.keys
         endpoint, schema = self._endpoint(operation)
         published, cut = publish(schema, self.exact.definitions)
         read_only = reads_only(operation) if keys.read_only is None else keys.read_only
         read_only = read_only and not (keys.destructive and keys.read_only is None)
         confirmed = keys.requires_confirmation
         if confirmed is None:
-            confirmed = operation.method == "DELETE" or is_consequential(operation)
-        title = keys.title or shorten_prose(_one_line(node.text("summary")), 100) or operation.route
+            confirmed = operation.method == "DELETE" or operation.consequential
+        title = keys.title or shorten_prose(_one_line(operation.summary), 100) or operation.route
         tool = Tool(
             name=name,
             title=_one_line(title),
             description=keys.description or _description(operation),
-            category=_one_line(operation.inherited("category") or "".join(node.texts("tags")[:1]))
-            or "General",
+            category=_one_line(operation.inherited.category or operation.first_tag) or "General",
             read_only=read_only,
             destructive=not read_only and keys.destructive is not False,
             idempotent=read_only or operation.method in ("PUT", "DELETE"),
             requires_confirmation=confirmed,
             intent_examples=tuple(dict.fromkeys(keys.intent_examples)),
             since_version=keys.since_version,
-            deprecated=node.flag("deprecated"),
+            deprecated=operation.deprecated,
             aliases=tuple(alias for alias in dict.fromkeys(keys.aliases) if alias != name),
             scopes=tuple(keys.scopes or ["read" if read_only else "write"]),
             internal=internal,
-            select=bool(operation.inherited("select")),
-            timeout=operation.inherited("timeout") or 30,
+            select=bool(operation.inherited.select),
+            timeout=operation.inherited.timeout or 30,
             resource=keys.resource,
             endpoint=endpoint,
             input_schema=published,
             # Where the published schema is cut, `describe_tool` needs the rest of the prose.
             exact_schema=schema if cut else _without_prose(schema),
             output_schema=(
-                self.replies.output_schema(operation)
-                if operation.inherited("output_schema")
-                else None
+                self.replies.output_schema(operation) if operation.inherited.output_schema else None
             ),
         )
         self._check(tool, operation)
         return tool
 
-    def _endpoint(self, operation: Operation) -> tuple[Endpoint, Schema]:
+    def _endpoint(self, operation: Operation) -> tuple[Endpoint, ExactSchema]:
         reader, definitions = self._reader, self.exact.definitions
-        route = route_of(operation, reader.parameters(operation.item, operation.node))
-        declared = reader.body(operation.item, operation.node)
+        route = route_of(operation, reader.parameters(operation))
+        declared = reader.body(operation)
         plan = plan_body(declared, reader, self.exact) if declared else BodyPlan()
         parameters = parameter_inputs(operation, route.parameters, self.exact, self._diagnostics)
         inputs: list[Input] = []
@@ -85,19 +86,19 @@ class ToolMaker:
         access = self.security.access(operation, credentials)
         name_inputs(inputs)
         inputs = customise(operation, inputs, definitions, self._diagnostics)
-        success = operation.inherited("success")
+        success = operation.inherited.success
         endpoint = Endpoint(
             method=operation.method,
             path=route.path,
             query=route.query,
-            server=reader.server(operation.node, operation.item),
+            server=reader.server(operation),
             accept=self.replies.accept(operation),
             arguments=tuple(each.argument() for each in inputs),
             body=plan.body,
             security=access.alternatives,
             anonymous=access.anonymous,
             oauth_scopes=access.oauth_scopes,
-            success=Success(field=success.field, values=success.values) if success else None,
+            success=Success(field=success.field, values=tuple(success.values)) if success else None,
             idempotency_key=self._idempotency_key(operation, inputs),
         )
         return endpoint, join_inputs(
@@ -107,13 +108,13 @@ class ToolMaker:
     def _idempotency_key(self, operation: Operation, inputs: list[Input]) -> str | None:
         if (named := operation.keys.idempotency_key) is None:
             return None
-        if (found := find_input(inputs, named)) and not found.fixed:
-            return found.name
+        if (argument := find_input(inputs, named)) and not argument.fixed:
+            return argument.name
         self._invalid(operation, "idempotency_key", f'"{named}" is none of its arguments')
         return None
 
     def _check(self, tool: Tool, operation: Operation) -> None:
-        if sum(map(len, framing(tool))) > MAX_DESCRIPTION - _LEAST_PROSE:
+        if sum(map(len, framing(tool))) > MAX_DESCRIPTION - _MIN_DESCRIPTION:
             reason = (
                 f"its intent examples don't fit in a description of {MAX_DESCRIPTION} characters"
             )
@@ -138,16 +139,16 @@ def _one_line(text: str) -> str:
 
 
 def _description(operation: Operation) -> str:
-    summary = operation.node.text("summary") or operation.item.text("summary")
-    details = operation.node.text("description")
+    summary = operation.summary or operation.path_summary
+    details = operation.description
     if not summary and not details:
-        return operation.item.text("description") or operation.route
+        return operation.path_description or operation.route
     if details.lower().startswith(summary.lower().rstrip(".")):
         return details
     return f"{summary}\n\n{details}".strip()
 
 
-def _without_prose(schema: Schema) -> Schema:
+def _without_prose(schema: ExactSchema) -> ExactSchema:
     bare = {key: v for key, v in schema.items() if key not in ANNOTATIONS or key == "default"}
     return bare if NESTING.isdisjoint(bare) else map_children(bare, _without_prose)
 

@@ -12,12 +12,14 @@ from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..spec.files import shown
 from .manifest import Manifest, digest, normalised
 
-_MOST_DIFF_LINES = 60
-_WIDEST_COMPARED = 3000
+_MAX_DIFF_LINES = 60
+_MAX_COMPARED_LINES = 3000
 
 
 @dataclass(frozen=True)
 class Change:
+    """A file to create, replace or remove."""
+
     path: str
     old: bytes | None
     new: bytes | None
@@ -27,6 +29,8 @@ class Change:
 
 @dataclass
 class Changes:
+    """All that a run would change in one folder."""
+
     folder: Path
     manifest: Manifest
     """As it stands on disk."""
@@ -47,7 +51,7 @@ class Changes:
         return all(content is not None and digest(content) == known for content, known in contents)
 
     def put(self, path: str, new: bytes | None, *, ours: bool = False) -> None:
-        """None removes the file. `ours` vouches that nothing of the user's is lost."""
+        """None removes the file. With `ours`, replacing it is never a conflict."""
         old = self.present(path)
         if old == new or (old is not None and new is not None and digest(old) == digest(new)):
             return
@@ -78,8 +82,8 @@ class Changes:
                 yield f"{name}: {'missing' if change.old is None else 'no longer generated'}"
                 continue
             lines = list(_unified(change.old, change.new, name))
-            yield from lines[:_MOST_DIFF_LINES]
-            if len(lines) > _MOST_DIFF_LINES:
+            yield from lines[:_MAX_DIFF_LINES]
+            if len(lines) > _MAX_DIFF_LINES:
                 yield f"… and more in {name}"
 
 
@@ -88,7 +92,7 @@ def _unified(old: bytes, new: bytes, name: str) -> Iterator[str]:
     # difflib is quadratic, so it sees only a window that opens at the first difference.
     pairs = enumerate(itertools.zip_longest(before, after))
     start = max(next((at for at, (a, b) in pairs if a != b), 0) - 3, 0)
-    window = slice(start, start + _WIDEST_COMPARED)
+    window = slice(start, start + _MAX_COMPARED_LINES)
     for line in difflib.unified_diff(before[window], after[window], name, name, lineterm=""):
         if line.startswith("@@"):
             line = f"@@ line {start + int(line.split()[1][1:].split(',')[0])} @@"

@@ -1,4 +1,4 @@
-"""Settles what a command works on, from its options and the project's `[tool.xmcpgen]`."""
+"""Works out what a command works on, from its options and the project's `[tool.xmcpgen]`."""
 
 from __future__ import annotations
 
@@ -40,6 +40,8 @@ class Recorded(BaseModel):
 
 @dataclass(frozen=True)
 class Job:
+    """A command's inputs: its options, merged with the project's recorded settings."""
+
     spec: str
     overlays: tuple[Path, ...] = ()
     expose_all: bool = False
@@ -123,7 +125,7 @@ def recorded_job(project: Path) -> Job | None:
 def resolve_job(
     spec: str | None, overlays: tuple[Path, ...], expose_all: bool, project: Path | None
 ) -> Job:
-    """Overlays hide and guard tools, so they stay unless replaced. `--all` opens, so it doesn't."""
+    """With a new SPEC the recorded overlays stay, as they guard tools, but `--all` is dropped."""
     if spec and is_url(spec) and "@" in urlsplit(spec.replace("[", "")).netloc:
         remedy = "Download the document, and give its path."
         raise DiagnosticError(

@@ -1,4 +1,4 @@
-"""The record of what was generated, by which edits are told from our own files."""
+"""The record of what was generated, which shows whether the user has edited a file."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ FORMAT = 1
 
 
 class Manifest(BaseModel):
+    """The content of `.xmcpgen.json`."""
+
     format: int = FORMAT
     name: str = ""
     fingerprint: str = ""

@@ -17,7 +17,7 @@ WORK_FOLDER = ".xmcpgen-staging"
 
 
 def write(changes: Changes, manifest: Manifest | None) -> None:
-    """Everything is first written aside; after that only renames are left, which need no room.
+    """Stages every file, then renames them into place, which works even on a full disk.
 
     The folder must have been locked since its manifest was read.
     """
@@ -91,7 +91,7 @@ def _stage(staged: Path, step: Change, target: Path) -> None:
 
 
 def _undo(done: list[tuple[Path, Path | None]]) -> None:
-    # If a step back fails, the interim manifest must stay, so the rest isn't tried.
+    # Stop at the first failure, so that the interim manifest stays for the next run.
     with suppress(OSError):
         for target, backup in reversed(done):
             if backup is None:

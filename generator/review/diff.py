@@ -6,31 +6,43 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..runtime.catalog.model import Catalog, Endpoint, Prompt, Tool
+from ..runtime.catalog.model import Catalog, Endpoint, Frozen, Prompt, Tool
 from .schema_diff import SchemaDiff
 
 Kind = Literal["breaking", "safety", "added", "changed"]
 KINDS: tuple[Kind, ...] = ("breaking", "safety", "added", "changed")
-Said = Iterator[tuple[Kind, str]]
+_WIRE_FIELDS = ("location", "key", "style", "explode", "reserved", "quoted", "file", "media_type")
 
 
 @dataclass(frozen=True)
 class Difference:
+    """One change to a tool or a prompt."""
+
     kind: Kind
     subject: str
-    message: str
+    text: str
+    argument: str = ""
+    """The argument, or the path into one, that `text` is about."""
+
+    @property
+    def message(self) -> str:
+        return f"`{self.argument}` {self.text}" if self.argument else self.text
 
     @property
     def needs_review(self) -> bool:
         return self.kind in ("breaking", "safety")
 
 
+# A difference without its subject: the kind, the text, and perhaps the argument.
+_Changes = Iterator[tuple[Kind, str] | tuple[Kind, str, str]]
+
+
 def compare(old: Catalog, new: Catalog) -> list[Difference]:
-    found = [*_tools(old, new), *_prompts(old, new)]
+    differences = [*_tools(old, new), *_prompts(old, new)]
     for name in old.context:
         if name not in new.context:
-            found.append(Difference("safety", name, "is no longer pinned for hosted callers"))
-    return sorted(found, key=lambda each: KINDS.index(each.kind))
+            differences.append(Difference("safety", name, "is no longer pinned for hosted callers"))
+    return sorted(differences, key=lambda each: KINDS.index(each.kind))
 
 
 def _route(tool: Tool) -> str:
@@ -60,13 +72,13 @@ def _tools(old: Catalog, new: Catalog) -> Iterator[Difference]:
             if callable_as.get(alias) is not after:
                 yield Difference("breaking", after.name, f"no longer answers to {alias}")
         if _route(before) != _route(after):
-            # A path that merely moved is the same tool. A name that changed hands is not.
+            # A moved path is harmless, but not a name that now belongs to another operation.
             changed_hands = _route(before) in new_routes or _route(after) in old_routes
             same_method = _route(before).split()[:1] == _route(after).split()[:1]
             kind: Kind = "changed" if same_method and not changed_hands else "breaking"
             yield Difference(kind, after.name, f"now calls {_route(after)} (was {_route(before)})")
-        said = (*_markers(before, after), *_arguments(before, after, schemas))
-        yield from (Difference(kind, after.name, message) for kind, message in said)
+        changes = (*_markers(before, after), *_arguments(before, after, schemas))
+        yield from (Difference(kind, after.name, *rest) for kind, *rest in changes)
     for tool in newcomers.values():
         if tool.read_only:
             yield Difference("added", tool.name, f"is a new read ({_route(tool)})")
@@ -76,7 +88,7 @@ def _tools(old: Catalog, new: Catalog) -> Iterator[Difference]:
             yield Difference("safety", tool.name, message)
 
 
-def _markers(old: Tool, new: Tool) -> Said:
+def _markers(old: Tool, new: Tool) -> _Changes:
     if old.read_only != new.read_only:
         now_read = "was a write, and now counts as a read, so READ_ONLY lets it through"
         yield "safety", now_read if new.read_only else "was a read, and is now a write"
@@ -100,43 +112,85 @@ def _markers(old: Tool, new: Tool) -> Said:
             yield ("breaking", f"no longer has {label}") if was else ("added", f"now has {label}")
     if old.endpoint and new.endpoint:
         yield from _endpoints(old.endpoint, new.endpoint)
+    if new.loose and not old.loose:
+        yield "safety", "now sends values that fail its schema"
+    elif old.loose and not new.loose:
+        yield "breaking", "now refuses values that fail its schema"
     if new.deprecated and not old.deprecated:
         yield "changed", "is deprecated"
-    for key in ("title", "description", "intent_examples", "category", "destructive", "timeout"):
+    for key in (
+        "title",
+        "description",
+        "intent_examples",
+        "category",
+        "destructive",
+        "idempotent",
+        "timeout",
+    ):
         if getattr(old, key) != getattr(new, key):
             yield "changed", f"has changed: {key}"
 
 
-def _endpoints(old: Endpoint, new: Endpoint) -> Said:
+def _endpoints(old: Endpoint, new: Endpoint) -> _Changes:
     if old.success and not new.success:
         yield "safety", "no longer has a success rule, so a failure under HTTP 200 passes"
     elif old.success != new.success:
         yield "changed", "has another success rule"
     if old.server != new.server:
         yield "safety", f"now sends its credential to {new.server or 'BASE_URL'}"
-    if old.security != new.security:
+    if _differ(old, new, "security", "anonymous", "oauth_scopes"):
         yield "changed", "takes other credentials"
+    if new.idempotency_key and new.idempotency_key != old.idempotency_key:
+        yield "safety", "is now the idempotency key, so a write is retried", new.idempotency_key
+    elif old.idempotency_key and not new.idempotency_key:
+        yield "changed", "is no longer the idempotency key", old.idempotency_key
+    if old.accept != new.accept:
+        yield "changed", f"now asks for {new.accept} (was {old.accept})"
+    if old.body and new.body and old.body != new.body:
+        yield "changed", f"writes its body differently ({new.body.media_type})"
+    elif bool(old.body) != bool(new.body):
+        yield "changed", "now has a body" if new.body else "no longer has a body"
+    if old.reply_headers != new.reply_headers:
+        yield "changed", "shows other headers of the reply"
+    if added := sorted(set(new.redirect_outcomes) - set(old.redirect_outcomes)):
+        yield "safety", f"now counts HTTP {', '.join(map(str, added))} as a success"
+    if removed := sorted(set(old.redirect_outcomes) - set(new.redirect_outcomes)):
+        yield "changed", f"no longer counts HTTP {', '.join(map(str, removed))} as a success"
 
 
-def _arguments(old: Tool, new: Tool, schemas: SchemaDiff) -> Said:
+def _differ(old: Frozen, new: Frozen, *fields: str) -> bool:
+    return any(getattr(old, name) != getattr(new, name) for name in fields)
+
+
+def _arguments(old: Tool, new: Tool, schemas: SchemaDiff) -> _Changes:
     renamed = {alias: each.name for each in new.arguments for alias in each.aliases}
     now = {each.name: each for each in new.arguments}
     places = {(each.location, each.key): each for each in new.arguments}
     for before in old.arguments:
         after = now.get(renamed.get(before.name, before.name))
-        heir = places.get((before.location, before.key))
-        if after and heir and heir is not after and not before.fixed:
-            yield "breaking", f"`{before.name}` means another value; the old one is {heir.name}"
+        same_place = places.get((before.location, before.key))
+        if after and same_place and same_place is not after and not before.fixed:
+            yield "breaking", f"means another value; the old one is {same_place.name}", before.name
         elif after and after.name != before.name:
-            yield "changed", f"`{before.name}` is renamed to `{after.name}`, and still works"
-        if heir and before.fixed and (not heir.fixed or heir.default != before.default):
-            kind: Kind = "changed" if heir.fixed else "safety"
-            yield kind, f"`{before.name}` no longer has the fixed value {before.default!r}"
+            yield "changed", f"is renamed to `{after.name}`, and still works", before.name
+        elif after and _differ(before, after, *_WIRE_FIELDS):
+            yield "changed", "is sent differently", before.name
+        if same_place and not before.fixed and same_place.fixed:
+            yield "changed", f"now has the fixed value {same_place.default!r}", before.name
+        elif same_place and not before.fixed and same_place.default != before.default:
+            yield "changed", f"is now sent as {same_place.default!r} if left out", before.name
+        if (
+            same_place
+            and before.fixed
+            and (not same_place.fixed or same_place.default != before.default)
+        ):
+            kind: Kind = "changed" if same_place.fixed else "safety"
+            yield kind, f"no longer has the fixed value {before.default!r}", before.name
         for alias in before.aliases:
             if alias not in renamed and alias not in now:
                 yield "breaking", f"no longer takes the former argument name `{alias}`"
     for each in schemas.fields(old.exact_schema, new.exact_schema, renamed):
-        yield "breaking" if each.narrows else "changed", f"`{each.path}` {each.text}"
+        yield "breaking" if each.narrows else "changed", each.text, each.path
     rule = new.input_schema.get("description")
     if new.exact_schema.get("allOf") and rule and rule != old.input_schema.get("description"):
         yield "breaking", f"has a new rule for its arguments: {rule}"
@@ -145,18 +199,18 @@ def _arguments(old: Tool, new: Tool, schemas: SchemaDiff) -> Said:
 def _prompts(old: Catalog, new: Catalog) -> Iterator[Difference]:
     before, after = ({each.name: each for each in side.prompts} for side in (old, new))
     for name in dict.fromkeys([*before, *after]):
-        said = _prompt(before.get(name), after.get(name))
-        yield from (Difference(kind, f"prompt {name}", message) for kind, message in said)
+        changes = _prompt(before.get(name), after.get(name))
+        yield from (Difference(kind, f"prompt {name}", *rest) for kind, *rest in changes)
 
 
-def _prompt(old: Prompt | None, new: Prompt | None) -> Said:
+def _prompt(old: Prompt | None, new: Prompt | None) -> _Changes:
     if old is None or new is None:
         yield ("added", "is new") if new else ("breaking", "is removed")
         return
     before, after = ({each.name: each.required for each in side.arguments} for side in (old, new))
-    yield from (("breaking", f"`{name}` is removed") for name in before if name not in after)
+    yield from (("breaking", "is removed", name) for name in before if name not in after)
     for name, required in after.items():
         if required and not before.get(name):
-            yield "breaking", f"`{name}` is now required"
+            yield "breaking", "is now required", name
     if old != new:
         yield "changed", "has other text or arguments"

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from ..compiler.catalog import Compiled
 from ..compiler.effects import credential_word, irreversible_verb
 from ..compiler.replies import Replies
-from ..diagnostics import Diagnostics, FilePlace, Place
+from ..diagnostics import Diagnostics, Place
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing, listed
 from ..runtime.catalog.model import Tool
 from ..runtime.catalog.portable import CUT_MARK
@@ -17,24 +17,24 @@ from ..runtime.search.index import Index
 from ..scaffold.envelopes import find_envelope
 from ..spec.document import Document
 
-MOST_TOOLS = 40
-MOST_LIST_BYTES = 100_000
-_LONGEST_NAME_WITH_SERVER = 57
-_LARGEST_WHOLE_SCHEMA = 4000
+MAX_TOOLS = 40
+MAX_LIST_BYTES = 100_000
+_MAX_NAME_WITH_SERVER = 57
+_MAX_UNABRIDGED_BYTES = 4000
 
 
 def list_size(tools: Sequence[Tool]) -> int:
     return len(to_json([listed(tool) for tool in tools]))
 
 
-def check_envelope(document: Document, compiled: Compiled, found: Diagnostics) -> None:
-    unruled = {op.node for op in compiled.operations.values() if op.inherited("success") is None}
+def check_envelope(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> None:
+    without_rule = {op for op in compiled.operations.values() if op.inherited.success is None}
     operations = list(compiled.operations.values())
-    envelope = find_envelope(operations, Replies(document.reader)) if unruled else None
-    exposed = [each for each in envelope.operations if each.node in unruled] if envelope else []
+    envelope = find_envelope(operations, Replies(document.reader)) if without_rule else None
+    exposed = [each for each in envelope.operations if each in without_rule] if envelope else []
     if envelope and exposed:
         values = to_json(envelope.values).decode() if envelope.values else "[...]"
-        found.warn(
+        diagnostics.warn(
             "envelope",
             exposed[0].node,
             f'the replies of {len(exposed)} tool(s) carry their outcome in "{envelope.field}", '
@@ -43,31 +43,35 @@ def check_envelope(document: Document, compiled: Compiled, found: Diagnostics) -
         )
 
 
-def lint(document: Document, compiled: Compiled, found: Diagnostics) -> None:
-    linter = _Linter(compiled, found)
-    check_envelope(document, compiled, found)
+def lint(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> None:
+    linter = _Linter(compiled, diagnostics)
+    check_envelope(document, compiled, diagnostics)
     for tool in compiled.catalog.exposed:
         linter.check_safety(tool)
         linter.check_description(tool)
         linter.check_phrases(tool)
         linter.check_limits(tool)
-    linter.check_whole(FilePlace(document.root.source.label))
+    linter.check_whole(document.place)
 
 
 class _Linter:
-    def __init__(self, compiled: Compiled, found: Diagnostics) -> None:
-        self._catalog, self._operations, self._found = compiled.catalog, compiled.operations, found
+    def __init__(self, compiled: Compiled, diagnostics: Diagnostics) -> None:
+        self._catalog, self._operations, self._diagnostics = (
+            compiled.catalog,
+            compiled.operations,
+            diagnostics,
+        )
         self._described: dict[str, Tool] = {}
         self._phrased: dict[str, Tool] = {}
         self._index = Index(compiled.catalog.exposed)
 
     def _warn(self, code: str, tool: Tool, key: str, message: str, remedy: str) -> None:
         place = self._operations[tool.name].block.place(key)
-        self._found.warn(code, place, f"{tool.name} {message}", remedy)
+        self._diagnostics.warn(code, place, f"{tool.name} {message}", remedy)
 
     def check_safety(self, tool: Tool) -> None:
         operation = self._operations[tool.name]
-        names = (tool.name, operation.node.text("operationId"))
+        names = (tool.name, operation.operation_id)
         verb = irreversible_verb(operation.method, operation.path, *names)
         undecided = operation.keys.requires_confirmation is None
         if verb and undecided and not tool.read_only and not tool.requires_confirmation:
@@ -114,23 +118,21 @@ class _Linter:
         return None if best == tool.name else best
 
     def check_limits(self, tool: Tool) -> None:
-        if len(tool.name) + len(self._catalog.name) > _LONGEST_NAME_WITH_SERVER:
-            message = (
-                f"and the server's name exceed {_LONGEST_NAME_WITH_SERVER} characters together"
-            )
+        if len(tool.name) + len(self._catalog.name) > _MAX_NAME_WITH_SERVER:
+            message = f"and the server's name exceed {_MAX_NAME_WITH_SERVER} characters together"
             self._warn("client-limit", tool, "tool_name", message, "Set a shorter `tool_name`.")
         schema = to_json(tool.input_schema)
-        if len(schema) > _LARGEST_WHOLE_SCHEMA:
+        if len(schema) > _MAX_UNABRIDGED_BYTES:
             fate = "is cut" if CUT_MARK.encode() in schema else "Codex abridges"
             message = f"has a schema of {len(schema) // 1000} kB, which {fate}"
             remedy = "Hide the arguments that a model doesn't need, with `arguments`."
             self._warn("client-limit", tool, "arguments", message, remedy)
 
     def check_whole(self, place: Place) -> None:
-        if (count := len(self._catalog.exposed)) > MOST_TOOLS:
-            message = f"there are {count} tools, and clients take {MOST_TOOLS} to 128"
+        if (count := len(self._catalog.exposed)) > MAX_TOOLS:
+            message = f"there are {count} tools, and clients take {MAX_TOOLS} to 128"
             remedy = f"Expose fewer, or serve with {self._catalog.prefix}TOOL_MODE=search."
-            self._found.warn("client-limit", place, message, remedy)
+            self._diagnostics.warn("client-limit", place, message, remedy)
         if len(self._catalog.instructions or "") > MAX_DESCRIPTION:
             message = f"Claude Code cuts `instructions` at {MAX_DESCRIPTION} characters"
-            self._found.warn("client-limit", place, message, "Shorten them.")
+            self._diagnostics.warn("client-limit", place, message, "Shorten them.")

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..compiler.keywords import CEILINGS, FLOORS
-from ..runtime.catalog.model import Json, Schema
+from ..compiler.stages import ExactSchema
+from ..runtime.catalog.model import Json
 from ..runtime.catalog.portable import shorten_prose
 from ..runtime.catalog.schemas import Definitions, branches, resolve
 from ..runtime.values.jsontext import dumps
 
 _EXACT = ("pattern", "multipleOf", "uniqueItems")
-_MOST_FINDINGS = 20
+_MAX_FINDINGS = 20
 # A branch, its fields and theirs: each level is a union and then a shape.
 _MATCHING_DEPTH = 5
 
@@ -71,9 +72,11 @@ class SchemaDiff:
         self._comparisons: dict[tuple[object, object], _Comparison] = {}
         self._reports: dict[_Comparison, list[Finding]] = {}
         # Held so that no other object takes one of their ids.
-        self._compared: list[tuple[Schema, Schema]] = []
+        self._compared: list[tuple[ExactSchema, ExactSchema]] = []
 
-    def fields(self, old: Schema, new: Schema, renamed: dict[str, str]) -> Iterator[Finding]:
+    def fields(
+        self, old: ExactSchema, new: ExactSchema, renamed: dict[str, str]
+    ) -> Iterator[Finding]:
         for part in self._fields(old, new, renamed):
             if isinstance(part, Finding):
                 yield part
@@ -84,14 +87,14 @@ class SchemaDiff:
             for each in self._reports[comparison]:
                 yield replace(each, path=_joined(part.step, each.path))
 
-    def _link(self, step: str, old: Schema, new: Schema) -> _Link:
+    def _link(self, step: str, old: ExactSchema, new: ExactSchema) -> _Link:
         key = (_identity(old), _identity(new))
         if key not in self._comparisons:
             self._comparisons[key] = _Comparison(self._unions(old, new))
             self._compared.append((old, new))
         return _Link(step, [self._comparisons[key]])
 
-    def _unions(self, old: Schema, new: Schema) -> _Parts:
+    def _unions(self, old: ExactSchema, new: ExactSchema) -> _Parts:
         before, after = branches(old, self._old), branches(new, self._new)
         if resolve(old, self._old).get("default") != resolve(new, self._new).get("default"):
             yield Finding(
@@ -101,7 +104,9 @@ class SchemaDiff:
             # The branch in the same position is tried first: it is usually the same one.
             ordered = (*after[at : at + 1], *after[:at], *after[at + 1 :])
             if fitting := [each for each in ordered if _admits(each, shape)]:
-                yield _Link("", [_Comparison(self._shapes(shape, e, fitting)) for e in fitting])
+                yield _Link(
+                    "", [_Comparison(self._shapes(shape, option, fitting)) for option in fitting]
+                )
             else:
                 kinds = " or ".join(dict.fromkeys(each.get("type", "any") for each in after))
                 yield Finding(
@@ -111,7 +116,7 @@ class SchemaDiff:
             if not any(_admits(each, shape) for each in before):
                 yield Finding(False, "", f"now also takes {shape.get('type', 'any value')}")
 
-    def _shapes(self, old: Schema, new: Schema, siblings: list[Schema]) -> _Parts:
+    def _shapes(self, old: ExactSchema, new: ExactSchema, siblings: list[ExactSchema]) -> _Parts:
         yield from _values(old, _with_sibling_values(new, siblings))
         yield from _limits(old, new)
         for key, step in (("items", "[]"), ("additionalProperties", "*")):
@@ -128,7 +133,7 @@ class SchemaDiff:
             union = {"anyOf": old["anyOf"]} if "anyOf" in old else {}
             yield self._link("", union, {"anyOf": new["anyOf"]})
 
-    def _fields(self, old: Schema, new: Schema, renamed: dict[str, str]) -> _Parts:
+    def _fields(self, old: ExactSchema, new: ExactSchema, renamed: dict[str, str]) -> _Parts:
         before = {renamed.get(name, name): each for name, each in old.get("properties", {}).items()}
         was_required = {renamed.get(name, name) for name in old.get("required", ())}
         after, required = new.get("properties", {}), new.get("required", ())
@@ -148,7 +153,7 @@ class SchemaDiff:
                 yield Finding(False, name, "is now optional")
 
 
-def _identity(schema: Schema) -> object:
+def _identity(schema: ExactSchema) -> object:
     """The same each time that a cycle comes back to a schema, though it may be wrapped anew."""
     if "$ref" in schema and "default" not in schema:
         return schema["$ref"]
@@ -206,28 +211,28 @@ def _successor(link: _Link) -> _Comparison:
 
 def _report(start: _Comparison) -> list[Finding]:
     """Each change once, at the shortest path to it. Those that narrow are never crowded out."""
-    found: dict[Finding, None] = {}
+    findings: dict[Finding, None] = {}
     queue, seen = [(start, "")], {start}
     for comparison, path in queue:
         for part in comparison.parts:
             if isinstance(part, Finding):
-                found[replace(part, path=_joined(path, part.path))] = None
+                findings[replace(part, path=_joined(path, part.path))] = None
             elif (successor := _successor(part)) not in seen:
                 seen.add(successor)
                 queue.append((successor, _joined(path, part.step)))
-    return sorted(found, key=lambda each: not each.narrows)[:_MOST_FINDINGS]
+    return sorted(findings, key=lambda each: not each.narrows)[:_MAX_FINDINGS]
 
 
 def _joined(path: str, rest: str) -> str:
     return f"{path}.{rest}" if path and rest and not rest.startswith("[") else path + rest
 
 
-def _admits(wide: Schema, narrow: Schema) -> bool:
+def _admits(wide: ExactSchema, narrow: ExactSchema) -> bool:
     kinds = (wide.get("type"), narrow.get("type"))
     return kinds[0] in (None, kinds[1]) or kinds == ("number", "integer")
 
 
-def _with_sibling_values(shape: Schema, siblings: list[Schema]) -> Schema:
+def _with_sibling_values(shape: ExactSchema, siblings: list[ExactSchema]) -> ExactSchema:
     """One enum may have been split over several branches."""
     if "enum" not in shape or len({id(each) for each in siblings}) == 1:
         return shape
@@ -239,7 +244,7 @@ def _listed(values: list[Json]) -> str:
     return shorten_prose(", ".join(map(dumps, values)), 120)
 
 
-def _values(old: Schema, new: Schema) -> Iterator[Finding]:
+def _values(old: ExactSchema, new: ExactSchema) -> Iterator[Finding]:
     before, after = old.get("enum"), new.get("enum")
     if before is None and after is not None:
         yield Finding(True, "", f"now takes only {_listed(after)}")
@@ -253,7 +258,7 @@ def _values(old: Schema, new: Schema) -> Iterator[Finding]:
             yield Finding(False, "", f"now also takes {_listed(added)}")
 
 
-def _limits(old: Schema, new: Schema) -> Iterator[Finding]:
+def _limits(old: ExactSchema, new: ExactSchema) -> Iterator[Finding]:
     for key in (*FLOORS, *CEILINGS, *_EXACT):
         before, after = old.get(key), new.get(key)
         if before == after or (before is None and after == 0 and key in FLOORS[2:]):

@@ -6,23 +6,23 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..compiler.effects import credential_word, irreversible_verb, is_consequential, reads_only
+from ..compiler.effects import credential_word, irreversible_verb, reads_only
 from ..compiler.names import name_tools
-from ..compiler.tools import ToolMaker
+from ..compiler.tools import ToolBuilder
 from ..diagnostics import DiagnosticError, Diagnostics
 from ..output.escaping import json_text, one_line
 from ..runtime.catalog.model import TOOL_NAME, Json
 from ..runtime.catalog.portable import shorten_prose
-from ..spec.blocks import standard_key
-from ..spec.document import Document, Operation
-from ..spec.source import Node
+from ..spec.document import Document
+from ..spec.foreign_keys import CARRIED_KEYS, foreign_keys
+from ..spec.model import Operation
 from .envelopes import Envelope
-
-_CARRIED = ("tool_name", "title", "description", "read_only", "destructive")
 
 
 @dataclass(frozen=True)
 class Draft:
+    """The overlay action drafted for one operation."""
+
     summary: str
     target: str
     exposed: bool
@@ -33,28 +33,28 @@ class Draft:
 def draft_blocks(
     document: Document, operations: Sequence[Operation], writes: bool, envelope: Envelope | None
 ) -> list[tuple[str, list[Draft]]]:
-    """By category."""
+    """Each category, with the drafts of its operations."""
     ignored = Diagnostics()
-    maker, groups = ToolMaker(document, ignored), dict[str, list[Draft]]()
+    builder, groups = ToolBuilder(document, ignored), dict[str, list[Draft]]()
     names = name_tools(operations, ignored)
     taken = set(names)
-    unwrapped = {each.node for each in envelope.exceptions} if envelope else set()
+    unwrapped = set(envelope.exceptions) if envelope else set()
     for operation, name in zip(operations, names, strict=True):
-        said = _said_already(document, operation)
-        if TOOL_NAME.fullmatch(own := said.pop("tool_name", "")) and own not in taken:
+        declared = _declared_keys(document, operation)
+        if TOOL_NAME.fullmatch(own := declared.pop("tool_name", "")) and own not in taken:
             taken.add(name := own)
-        read_only = said.get("read_only", reads_only(operation))
-        obstacle = _obstacle(operation, said, read_only or writes, maker)
+        read_only = declared.get("read_only", reads_only(operation))
+        obstacle = _obstacle(operation, declared, read_only or writes, builder)
         keys = [("exposed", not obstacle, obstacle), ("tool_name", name, "")]
-        keys += [(key, said[key], "") for key in _CARRIED if key in said]
-        if not read_only and "read_only" not in said and operation.method == "GET":
+        keys += [(key, declared[key], "") for key in CARRIED_KEYS if key in declared]
+        if not read_only and "read_only" not in declared and operation.method == "GET":
             keys.append(("read_only", False, "a GET, but the document says that it acts"))
-        if reason := _why_confirm(operation, name, said, read_only):
+        if reason := _why_confirm(operation, name, declared, read_only):
             keys.append(("requires_confirmation", True, reason))
-        if operation.node in unwrapped:
+        if operation in unwrapped:
             keys.append(("success", False, "its reply has no envelope"))
-        summary = operation.node.text("summary") or operation.node.text("description")
-        groups.setdefault("".join(operation.node.texts("tags")[:1]) or "General", []).append(
+        summary = operation.summary or operation.description
+        groups.setdefault(operation.first_tag or "General", []).append(
             Draft(
                 shorten_prose(one_line(summary) or operation.route, 94),
                 _scalar(_target(operation)),
@@ -65,67 +65,49 @@ def draft_blocks(
     return list(groups.items())
 
 
-def _obstacle(operation: Operation, said: dict[str, Json], wanted: bool, maker: ToolMaker) -> str:
+def _obstacle(
+    operation: Operation, declared: dict[str, Json], wanted: bool, builder: ToolBuilder
+) -> str:
     """Why the operation stays unexposed, if it does."""
-    names = (operation.node.text("operationId"), *operation.node.texts("tags")[:1])
+    names = (operation.operation_id, operation.first_tag)
     if word := credential_word(operation.path, *names):
         return f"handles credentials or webhooks ({word})"
-    if said.get("exposed") is False or operation.keys.internal:
+    if declared.get("exposed") is False or operation.keys.internal:
         return "the document keeps it from MCP"
     try:
-        maker.make(operation, "draft", internal=False)
-    except DiagnosticError as problem:
-        return f"can't be sent: {problem}"
+        builder.build(operation, "draft", internal=False)
+    except DiagnosticError as error:
+        return f"can't be sent: {error}"
     return "" if wanted else "a write"
 
 
-def _why_confirm(operation: Operation, name: str, said: dict[str, Json], read_only: bool) -> str:
-    if said.get("requires_confirmation"):
+def _why_confirm(
+    operation: Operation, name: str, declared: dict[str, Json], read_only: bool
+) -> str:
+    if declared.get("requires_confirmation"):
         return "the document calls it consequential"
     if read_only or operation.keys.requires_confirmation is False:
         return ""
-    names = (name, operation.node.text("operationId"), operation.node.text("summary").split(" ")[0])
+    names = (name, operation.operation_id, operation.summary.split(" ")[0])
     verb = irreversible_verb(operation.method, operation.path, *names)
     return f"looks irreversible ({verb})" if verb else ""
 
 
-def _said_already(document: Document, operation: Operation) -> dict[str, Json]:
-    """What other generators' extensions say of the operation, in our keys."""
-    node = operation.node
-    said: dict[str, Json] = {}
-    for block in (document.root["x-mint"]["mcp"], node["x-mint"]["mcp"]):
-        said |= _dialect(block, only_exposure=block.pointer[0] == "x-mint")
-    said |= _dialect(node["x-speakeasy-mcp"]) | _dialect(node["x-mcp-tool"])
-    if is_consequential(operation) and operation.keys.requires_confirmation is None:
-        said["requires_confirmation"] = True
+def _declared_keys(document: Document, operation: Operation) -> dict[str, Json]:
+    """What the document already says of the operation, in `x-mcp` or another extension."""
+    declared = foreign_keys(document, operation)
+    if operation.consequential and operation.keys.requires_confirmation is None:
+        declared["requires_confirmation"] = True
     # Our own keys are in force already, and win.
-    said |= operation.keys.model_dump(include={"read_only", "tool_name"}, exclude_none=True)
+    declared |= operation.keys.model_dump(include={"read_only", "tool_name"}, exclude_none=True)
     for key in ("title", "description", "destructive"):
         if getattr(operation.keys, key) is not None:
-            said.pop(key, None)
-    if operation.inherited("exposed") is not None:
-        said["exposed"] = operation.inherited("exposed")
-    if said.get("destructive") and said.get("read_only", reads_only(operation)):
-        said["read_only"] = False
-    return said
-
-
-def _dialect(block: Node, only_exposure: bool = False) -> dict[str, Json]:
-    if isinstance(block.value, bool | str):
-        return {"exposed" if isinstance(block.value, bool) else "tool_name": block.value}
-    said: dict[str, Json] = {}
-    for key, member in (*block.members(), *block["annotations"].members()):
-        key, value = standard_key(key, at_root=False), member.value
-        if key == "disabled" and isinstance(value, bool):
-            said["exposed"] = not value
-        elif key in ("exposed", "read_only", "destructive", "requires_confirmation"):
-            said |= {key: value} if isinstance(value, bool) else {}
-        elif key in _CARRIED and isinstance(value, str) and value.strip():
-            said[key] = value.strip()
-    scopes = set(block.texts("scopes"))
-    if scopes == {"read"} or "write" in scopes:
-        said.setdefault("read_only", scopes == {"read"})
-    return {k: v for k, v in said.items() if k == "exposed"} if only_exposure else said
+            declared.pop(key, None)
+    if operation.inherited.exposed is not None:
+        declared["exposed"] = operation.inherited.exposed
+    if declared.get("destructive") and declared.get("read_only", reads_only(operation)):
+        declared["read_only"] = False
+    return declared
 
 
 def _target(operation: Operation) -> str:
@@ -135,7 +117,7 @@ def _target(operation: Operation) -> str:
         is_plain = name.isprintable() and not {"'", "\\"} & set(name)
         return f"['{name}']" if is_plain else f"[{json_text(name)}]"
 
-    return "$" + "".join(step(str(each)) for each in operation.node.pointer)
+    return "$" + "".join(step(str(each)) for each in operation.pointer)
 
 
 def _scalar(value: Json) -> str:

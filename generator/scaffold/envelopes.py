@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from ..compiler.keywords import is_of, retyped
 from ..compiler.replies import Replies
 from ..compiler.words import words
-from ..runtime.catalog.model import Json, Schema
-from ..spec.document import Operation
+from ..runtime.catalog.model import Json
+from ..spec.model import Operation, RaisedSchema
 
 _FLAGS = ("ok", "success", "succeeded", "issuccess", "successful")
 _CODES = ("errorcode", "errcode", "errno", "resultcode", "returncode", "retcode", "ret")
@@ -30,12 +30,14 @@ _STATUS_WORDS = {"201": "created", "202": "accepted"}
 
 @dataclass(frozen=True)
 class Envelope:
+    """The field in which replies report success or failure."""
+
     field: str
     values: list[Json]
     """Empty where the document doesn't say which mean success."""
     operations: list[Operation]
     exceptions: list[Operation]
-    """Those whose reply is plainly something else."""
+    """Operations whose reply clearly has no envelope."""
 
 
 def find_envelope(operations: Sequence[Operation], replies: Replies) -> Envelope | None:
@@ -49,7 +51,7 @@ def find_envelope(operations: Sequence[Operation], replies: Replies) -> Envelope
             shared = {other for other, count in uses.items() if count > len(having) / 2}
             values = [value for _, fields in having for value in _success_values(fields[name])]
             statuses = {status for each, _ in having for status in replies.statuses(each)}
-            values += _echoes(values, statuses)
+            values += _status_words(values, statuses)
             return Envelope(
                 name,
                 list(dict.fromkeys(values)),
@@ -63,29 +65,36 @@ def _plain(name: str) -> str:
     return "".join(words(name))
 
 
-def _is_envelope(name: str, having: list[tuple[Operation, dict[str, Schema]]], total: int) -> bool:
-    scalars = [f for _, f in having if not f[name].keys() & {"properties", "items"}]
+def _is_envelope(
+    name: str, having: list[tuple[Operation, dict[str, RaisedSchema]]], total: int
+) -> bool:
+    scalars = [fields for _, fields in having if not fields[name].keys() & {"properties", "items"}]
     scalars = [each for each in scalars if each[name].get("type") not in (["object"], ["array"])]
     if _plain(name) not in _VAGUE:
         return len(scalars) >= total / 2
-    wrapping = [f for f in scalars if len(f) <= 6 and (_COMPANIONS - {name}).intersection(f)]
+    wrapping = [
+        fields
+        for fields in scalars
+        if len(fields) <= 6 and (_COMPANIONS - {name}).intersection(fields)
+    ]
     return len(wrapping) > total / 2 and len(scalars) >= total * 0.8
 
 
-def _success_values(shape: Schema) -> list[Json]:
+def _success_values(shape: RaisedSchema) -> list[Json]:
     kinds, listed = shape.get("type", []), shape.get("enum", [])
     if kinds == ["boolean"] or any(value is True for value in listed):
         return [True]
-    said = [a or b for a, b in _SAYS_SUCCESS.findall(shape.get("description", ""))]
+    described = [a or b for a, b in _SAYS_SUCCESS.findall(shape.get("description", ""))]
     shown = [*shape.get("examples", ()), shape.get("default"), *listed]
     good = [value for value in shown if str(value).lower() in (*_GOOD_WORDS, "0", "200")]
     values = [
-        retyped(value, kinds or ["integer"]) if value in said else value for value in good + said
+        retyped(value, kinds or ["integer"]) if value in described else value
+        for value in good + described
     ]
     return [value for value in values if not kinds or is_of(value, kinds)]
 
 
-def _echoes(values: list[Json], statuses: set[str]) -> list[str]:
+def _status_words(values: list[Json], statuses: set[str]) -> list[str]:
     """An envelope that says "ok" under HTTP 200 may say "accepted" under 202."""
     others = [word for status, word in _STATUS_WORDS.items() if status in statuses]
     spellings = (str.lower, str.upper, str.title)

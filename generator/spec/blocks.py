@@ -49,6 +49,8 @@ Model = TypeVar("Model", bound=InheritedKeys)
 
 @dataclass(frozen=True)
 class Block(Generic[Model]):
+    """A validated `x-mcp` block, and where each of its keys was written."""
+
     keys: Model
     owner: Node
     places: dict[str, Node]
@@ -68,22 +70,22 @@ def standard_key(key: str, at_root: bool) -> str:
 
 def entries(owner: Node, at_root: bool) -> list[tuple[str, Node]]:
     """The block's keys in their standard spelling, from nested and flat forms alike."""
-    found = []
+    pairs = []
     for key in owner.value if isinstance(owner.value, dict) else ():
         if key[:1] not in "xX" or not is_block_key(key):
             continue
         node = owner[key]
         if "." in key:
-            found.append((standard_key(key.partition(".")[2], at_root), node))
+            pairs.append((standard_key(key.partition(".")[2], at_root), node))
         elif isinstance(node.value, dict):
             if not (at_root and _REDOCLY_KEYS & node.value.keys()):
-                found += [(standard_key(name, at_root), each) for name, each in node.members()]
+                pairs += [(standard_key(name, at_root), each) for name, each in node.members()]
             else:
                 ours = ((standard_key(name, True), each) for name, each in node.members())
-                found += [pair for pair in ours if pair[0] in InheritedKeys.model_fields]
+                pairs += [pair for pair in ours if pair[0] in InheritedKeys.model_fields]
         elif node.value is not None:
-            found.append(("exposed", node))
-    return [_in_seconds(key, node) for key, node in found]
+            pairs.append(("exposed", node))
+    return [_in_seconds(key, node) for key, node in pairs]
 
 
 def block_entries(block: Node, at_root: bool) -> list[tuple[str, Node]]:
@@ -147,7 +149,9 @@ def _nearest(key: str, known: set[str]) -> str:
     return "".join(difflib.get_close_matches(key, known, 1, 0.82))
 
 
-def _report_invalid(details: ErrorDetails, places: dict[str, Node], found: Diagnostics) -> None:
+def _report_invalid(
+    details: ErrorDetails, places: dict[str, Node], diagnostics: Diagnostics
+) -> None:
     key, *inner = details["loc"]
     steps = [step for step in inner if not re.search(r"Keys|\[|^constrained", str(step))]
     node = places[str(key)]
@@ -161,7 +165,9 @@ def _report_invalid(details: ErrorDetails, places: dict[str, Node], found: Diagn
             "prompts": (PromptKeys, PromptArgumentKeys),
         }
         known = sorted({name for model in nested[key] for name in model.model_fields})
-        found.error("unknown-key", place, f'unknown key "{path}"', f"Use: {', '.join(known)}.")
+        diagnostics.error(
+            "unknown-key", place, f'unknown key "{path}"', f"Use: {', '.join(known)}."
+        )
     else:
         reason = re.sub(r"^Value error, | or instance of \w+", "", details["msg"])
-        found.error("invalid-value", place, f'"{path}": {reason[0].lower()}{reason[1:]}')
+        diagnostics.error("invalid-value", place, f'"{path}": {reason[0].lower()}{reason[1:]}')

@@ -13,6 +13,7 @@ from .blocks import Block, is_block_key, read_block
 from .extension import InheritedKeys, OperationKeys, RootKeys
 from .files import Files, Location, read_file
 from .limits import MAX_COPIED_VALUES
+from .model import Operation
 from .openapi3 import OpenApi3
 from .overlays import Overlays
 from .references import References, circular
@@ -25,37 +26,19 @@ METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", 
 
 
 @dataclass(frozen=True)
-class Operation:
-    method: str
-    path: str
-    node: Node
-    item: Node
-    block: Block[OperationKeys]
-    outer: tuple[InheritedKeys, ...]
-    """The path item's keys, then the root's."""
-
-    @property
-    def keys(self) -> OperationKeys:
-        return self.block.keys
-
-    @property
-    def route(self) -> str:
-        return f"{self.method} {self.path}"
-
-    def inherited(self, key: str) -> Any:
-        values = (getattr(keys, key) for keys in (self.keys, *self.outer))
-        return next((value for value in values if value is not None), None)
-
-
-@dataclass(frozen=True)
 class Document:
+    """An OpenAPI document with its overlays applied."""
+
+    title: str
+    version: str
     root: Node
     block: Block[RootKeys]
     operations: list[Operation]
     reader: OpenApi3
 
-    def info(self, key: str) -> str:
-        return self.root["info"].text(key)
+    @property
+    def place(self) -> FilePlace:
+        return FilePlace(self.root.source.label)
 
 
 def load_document(
@@ -92,7 +75,8 @@ def apply_overlays(
     dialect = Swagger2 if version == "2.0" else OpenApi3
     reader = dialect(entry.root, references, Schemas(references, version))
     block = read_block(entry.root, RootKeys, diagnostics)
-    return Document(entry.root, block, list(_operations(block, diagnostics)), reader)
+    info, operations = entry.root["info"], list(_operations(block, diagnostics))
+    return Document(info.text("title"), info.text("version"), entry.root, block, operations, reader)
 
 
 def _version(root: Node) -> str:
@@ -116,7 +100,7 @@ def _version(root: Node) -> str:
 
 
 def _inline_operations(root: Node, references: References) -> None:
-    """Overlays address operations by their paths, wherever they were written."""
+    """Copies in path items and operations given by `$ref`, so overlays can address them by path."""
     copied = 0
 
     def inline(parent: Node, key: str) -> None:
@@ -151,12 +135,38 @@ def _operations(root: Block[RootKeys], diagnostics: Diagnostics) -> Iterator[Ope
     for path, item in root.owner["paths"].members():
         if path.startswith("x-"):
             continue
-        outer = (read_block(item, InheritedKeys, diagnostics).keys, root.keys)
-        found = [(key.upper(), node) for key, node in item.members() if key.lower() in METHODS]
-        for method, node in (*found, *item["additionalOperations"].members()):
-            if isinstance(node.value, dict):
-                block = read_block(node, OperationKeys, diagnostics)
-                yield Operation(method, path, node, item, block, outer)
+        item_keys = read_block(item, InheritedKeys, diagnostics).keys
+        standard = [(key.upper(), node) for key, node in item.members() if key.lower() in METHODS]
+        for method, node in (*standard, *item["additionalOperations"].members()):
+            if not isinstance(node.value, dict):
+                continue
+            block = read_block(node, OperationKeys, diagnostics)
+            yield Operation(
+                method=method,
+                path=path,
+                operation_id=node.text("operationId"),
+                summary=node.text("summary"),
+                description=node.text("description"),
+                path_summary=item.text("summary"),
+                path_description=item.text("description"),
+                tags=tuple(node.texts("tags")),
+                deprecated=node.flag("deprecated"),
+                consequential=node.flag("x-openai-isConsequential"),
+                block=block,
+                inherited=_inherit(root.keys, item_keys, block.keys),
+                node=node,
+                item=item,
+            )
+
+
+def _inherit(*outermost_first: InheritedKeys) -> InheritedKeys:
+    values: dict[str, Any] = {
+        key: value
+        for keys in outermost_first
+        for key in InheritedKeys.model_fields
+        if (value := getattr(keys, key)) is not None
+    }
+    return InheritedKeys.model_construct(**values)
 
 
 def _report_duplicates(source: Source, diagnostics: Diagnostics) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from ..runtime.catalog.model import TOOL_NAME
+
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
@@ -28,18 +30,22 @@ def _as_named_list(value: Any) -> Any:
 
 
 Text = Annotated[str, Field(min_length=1)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Name = Annotated[str, Field(pattern=f"^{TOOL_NAME.pattern}$")]
 Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
 AS_LIST = BeforeValidator(_as_list)
 
 
 class Keys(BaseModel):
+    """The base of every mapping in an `x-mcp` block."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", str_strip_whitespace=True, defer_build=True
     )
 
 
 class ArgumentKeys(Keys):
+    """An entry of `arguments`."""
+
     name: Name | None = Field(None, description="The name that callers use.")
     description: Text | None = Field(None, description="Replaces the document's description.")
     aliases: Annotated[list[Text], AS_LIST] = Field([], description="Former names that still work.")
@@ -48,6 +54,8 @@ class ArgumentKeys(Keys):
 
 
 class SuccessKeys(Keys):
+    """The `success` rule."""
+
     field: Text = Field(description="A dotted path into the reply.")
     values: Annotated[list[Any], AS_LIST] = Field(
         min_length=1, description="The values that mean success."
@@ -55,6 +63,8 @@ class SuccessKeys(Keys):
 
 
 class PromptArgumentKeys(Keys):
+    """One of a prompt's `arguments`."""
+
     name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")] = Field(
         description="Stands as `{name}` in the text."
     )
@@ -63,6 +73,8 @@ class PromptArgumentKeys(Keys):
 
 
 class PromptKeys(Keys):
+    """An entry of `prompts`."""
+
     name: Name = Field(description="The prompt's name.")
     title: Text | None = Field(None, description="Shown in the client's menu.")
     description: Text | None = Field(None, description="What it is for.")
@@ -73,6 +85,8 @@ class PromptKeys(Keys):
 
 
 class TokenCheckKeys(Keys):
+    """The `token_check` mapping."""
+
     operation: Text = Field(description="A read, by operationId, tool name or `GET /path`.")
     scopes_field: Text | None = Field(None, description="The reply's field that holds the scopes.")
 
@@ -99,6 +113,8 @@ class InheritedKeys(Keys):
 
 
 class OperationKeys(InheritedKeys):
+    """An operation's block."""
+
     internal: bool = Field(False, description="Callable from `custom.py` only.")
     tool_name: Name | None = Field(
         None, description="Default: snake_case of `operationId`, else of method and path."
@@ -144,6 +160,8 @@ class OperationKeys(InheritedKeys):
 
 
 class RootKeys(InheritedKeys):
+    """The block at the document's root."""
+
     name: Text | None = Field(None, description="The default of `--name`.")
     instructions: Text | None = Field(None, description="Given to the model on connecting.")
     prompts: Annotated[list[PromptKeys], BeforeValidator(_as_named_list)] = Field(

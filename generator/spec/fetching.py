@@ -27,19 +27,19 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
         return super().redirect_request(*args, **kwargs)
 
 
-def fetch(url: str, most_bytes: int, any_origin: bool) -> tuple[str, bytes]:
-    """The URL that answered, and its content; past `most_bytes`, only enough to show that."""
+def fetch(url: str, max_bytes: int, any_origin: bool) -> tuple[str, bytes]:
+    """The URL that answered, and its content. Reading stops just past `max_bytes`."""
     headers = {"User-Agent": f"xmcpgen/{VERSION}", "Accept": "application/json, */*;q=0.8"}
     deadline, content = time.monotonic() + FETCH_SECONDS, bytearray()
     try:
         request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
         opener = urllib.request.build_opener(_Redirects(any_origin))
         with opener.open(request, timeout=FETCH_SECONDS / 2) as response:
-            while len(content) <= most_bytes and (chunk := response.read1(1 << 20)):
+            while len(content) <= max_bytes and (chunk := response.read1(1 << 20)):
                 if time.monotonic() > deadline:
                     raise OSError(f"it takes longer than {FETCH_SECONDS} s")
                 content += chunk
-            if response.length and len(content) <= most_bytes:
+            if response.length and len(content) <= max_bytes:
                 raise OSError("the download broke off")
             return response.url, bytes(content)
     except (OSError, ValueError, http.client.HTTPException) as error:

@@ -26,7 +26,7 @@ def shown(path: Path) -> str:
     return str(absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else path)
 
 
-def read_file(path: Path, most_bytes: int = MAX_BYTES) -> Source:
+def read_file(path: Path, max_bytes: int = MAX_BYTES) -> Source:
     place = FilePlace(shown(path))
     try:
         if path.exists() and not path.is_file():
@@ -34,7 +34,7 @@ def read_file(path: Path, most_bytes: int = MAX_BYTES) -> Source:
                 "unreadable", place, "this is not a file", "Name the document itself."
             )
         with path.open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > most_bytes
+            too_large = os.fstat(file.fileno()).st_size > max_bytes
             content = b"" if too_large else file.read()
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
@@ -64,6 +64,8 @@ def mirror_path(url: str) -> Path:
 
 @dataclass(frozen=True)
 class Location:
+    """Where a document is read from."""
+
     spec: str
     """A path or a URL."""
     fetched_from: str | None = None
@@ -77,6 +79,8 @@ class Location:
 
 
 class Files:
+    """A document's entry file, and those that it refers to, loaded on first use."""
+
     def __init__(self, location: Location, paths: set[Path]) -> None:
         """`paths` gathers every local file that is tried, for `--watch`."""
         self._location, self._paths = location, paths
@@ -96,19 +100,19 @@ class Files:
                 raise self._failures[uri]
             try:
                 source = self._load(uri, referrer)
-            except DiagnosticError as problem:
-                self._failures[uri] = self._as_reference(problem, referrer)
+            except DiagnosticError as error:
+                self._failures[uri] = self._as_reference(error, referrer)
                 raise self._failures[uri] from None
             source.uri = uri
             _make_absolute(source.data, uri)
             self.sources[uri] = source
         return self.sources[uri]
 
-    def _as_reference(self, problem: DiagnosticError, referrer: Place) -> DiagnosticError:
-        found = problem.diagnostic
-        if found.code != "unreadable":
-            return problem
-        message = f"this refers to {found.place.where()[0]}: {found.message}"
+    def _as_reference(self, error: DiagnosticError, referrer: Place) -> DiagnosticError:
+        diagnostic = error.diagnostic
+        if diagnostic.code != "unreadable":
+            return error
+        message = f"this refers to {diagnostic.place.where()[0]}: {diagnostic.message}"
         return DiagnosticError(
             "reference", referrer, message, "Correct the reference, or add the file."
         )
@@ -153,7 +157,7 @@ class Files:
 
 
 def _make_absolute(value: Json, base: str) -> None:
-    """Parts of other files are moved into the entry file, and must refer as they did."""
+    """Makes references absolute, so they still resolve when copied into the entry file."""
     if isinstance(value, dict):
         if isinstance(value.get("$ref"), str):
             value["$ref"] = joined(base, value["$ref"])

@@ -64,6 +64,8 @@ def _finite(text: str) -> float | str:
 
 
 class JsonLines:
+    """Finds the line of a value in JSON text."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._members: dict[int, list[tuple[str, int, int]]] = {}
@@ -86,24 +88,24 @@ class JsonLines:
         """Where the last key that exists on the path starts, and where its value does."""
         start = offset = self._skip(0)
         for step in pointer:
-            found = [each for each in self._members_at(offset) if each[0] == str(step)]
-            if not found:
+            members = [each for each in self._members_at(offset) if each[0] == str(step)]
+            if not members:
                 break
-            _, start, offset = found[-1]
+            _, start, offset = members[-1]
         return start, offset
 
     def _members_at(self, offset: int) -> list[tuple[str, int, int]]:
         if offset not in self._members and self._text[offset] in "{[":
-            found: list[tuple[str, int, int]] = []
+            members: list[tuple[str, int, int]] = []
             at = self._skip(offset + 1)
             while self._text[at] not in "}]":
-                start, key = at, str(len(found))
+                start, key = at, str(len(members))
                 if self._text[offset] == "{":
                     key, end = _DECODER.raw_decode(self._text, at)
                     at = self._skip(end)
-                found.append((key, start, at))
+                members.append((key, start, at))
                 at = self._skip(_DECODER.raw_decode(self._text, at)[1])
-            self._members[offset] = found
+            self._members[offset] = members
         return self._members.get(offset, [])
 
     def _skip(self, offset: int) -> int:

@@ -3,18 +3,67 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
-from ..runtime.catalog.model import Schema
+from ..runtime.catalog.model import Schema, Style
+from .blocks import Block
+from .extension import InheritedKeys, OperationKeys
 from .source import Node
+from .trees import Pointer
+
+RaisedSchema: TypeAlias = Schema
+"""A document's schema in the one dialect of `schemas.py`, with nothing merged or repaired yet."""
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """One method on one path. The document's reader gives its parameters, body and replies."""
+
+    method: str
+    path: str
+    operation_id: str
+    summary: str
+    description: str
+    path_summary: str
+    path_description: str
+    tags: tuple[str, ...]
+    deprecated: bool
+    consequential: bool
+    """It has `x-openai-isConsequential: true`."""
+    block: Block[OperationKeys]
+    inherited: InheritedKeys
+    """Each key from its own block, else its path item's, else the root's."""
+    node: Node
+    """Outside `spec/`, only the place of a diagnostic."""
+    item: Node
+
+    @property
+    def keys(self) -> OperationKeys:
+        return self.block.keys
+
+    @property
+    def route(self) -> str:
+        return f"{self.method} {self.path}"
+
+    @property
+    def first_tag(self) -> str:
+        return self.tags[0] if self.tags else ""
+
+    @property
+    def pointer(self) -> Pointer:
+        return self.node.pointer
 
 
 @dataclass(frozen=True)
 class Parameter:
+    """A value in the path, the query, a header or a cookie."""
+
     name: str
     location: str
     required: bool
-    schema: Schema
+    schema: RaisedSchema
     style: str
+    """As the document writes it, which may be no valid style."""
     explode: bool
     place: Node
     reserved: bool = False
@@ -23,7 +72,9 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Encoding:
-    style: str | None = None
+    """How one field of a form is written."""
+
+    style: Style | None = None
     explode: bool = True
     reserved: bool = False
     media_type: str | None = None
@@ -31,14 +82,16 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Media:
+    """A body under one media type."""
+
     media_type: str
-    schema: Schema
+    schema: RaisedSchema
     encodings: dict[str, Encoding] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class RequestBody:
-    """Each media type's schema is read only if that type is chosen."""
+    """An operation's body. A media type's schema is read only if that type is chosen."""
 
     required: bool
     description: str
@@ -48,9 +101,20 @@ class RequestBody:
 
 @dataclass(frozen=True)
 class SecurityScheme:
+    """A way to authenticate, as the document declares it."""
+
     name: str
     kind: str
     """`header`, `query` or `cookie` for a key; `oauth`; `mutualtls`; or an HTTP scheme's name."""
     key: str = "Authorization"
     description: str = ""
     token_url: str | None = None
+
+
+@dataclass(frozen=True)
+class SecurityRequirements:
+    """An operation's `security`, or else the document's."""
+
+    alternatives: list[dict[str, list[str]]]
+    """Each maps the schemes that are needed together to their OAuth scopes."""
+    place: Node

@@ -6,34 +6,58 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.model import Json, Schema, Style
 from ..runtime.values.request import PLACEHOLDER
 from .files import is_url
-from .model import Encoding, Media, Parameter, RequestBody, SecurityScheme
+from .model import (
+    Encoding,
+    Media,
+    Operation,
+    Parameter,
+    RaisedSchema,
+    RequestBody,
+    SecurityRequirements,
+    SecurityScheme,
+)
 from .references import References
 from .schemas import Schemas
 from .source import Node
 
-_MOST_EXAMPLES = 3
+_MAX_EXAMPLES = 3
+_FIELD_STYLES: tuple[Style, ...] = (
+    "form",
+    "deepObject",
+    "spaceDelimited",
+    "pipeDelimited",
+    "tabDelimited",
+)
 
 
 class OpenApi3:
+    """Reads an operation's parameters, body, replies and security."""
+
     def __init__(self, root: Node, references: References, schemas: Schemas) -> None:
         self.root, self.references, self.schemas = root, references, schemas
 
-    def declared_parameters(self, item: Node, operation: Node) -> list[Node]:
+    def declared_parameters(self, operation: Operation) -> list[Node]:
         """An operation's own parameter replaces the path item's of that name and place."""
-        found = {}
-        lists = (self.references.follow(owner["parameters"]) for owner in (item, operation))
+        by_key = {}
+        owners = (operation.item, operation.node)
+        lists = (self.references.follow(owner["parameters"]) for owner in owners)
         for node in (each for listed in lists for each in listed.items()):
             node = self.references.follow(node)
             location, name = node.text("in").lower(), node.text("name")
             if node.value:
-                found[location, name.lower() if location == "header" else name] = node
-        return list(found.values())
+                by_key[location, name.lower() if location == "header" else name] = node
+        return list(by_key.values())
 
-    def parameters(self, item: Node, operation: Node) -> list[Parameter]:
-        return [self._parameter(node) for node in self.declared_parameters(item, operation)]
+    def parameter_keys(self, operation: Operation) -> set[tuple[str, str]]:
+        """Each parameter's location and name, with no schema read."""
+        declared = self.declared_parameters(operation)
+        return {(node.text("in").lower(), node.text("name")) for node in declared}
+
+    def parameters(self, operation: Operation) -> list[Parameter]:
+        return [self._parameter(node) for node in self.declared_parameters(operation)]
 
     def _parameter(self, node: Node) -> Parameter:
         location = node.text("in").lower()
@@ -54,7 +78,7 @@ class OpenApi3:
             media_type=media_type,
         )
 
-    def annotated(self, schema: Schema, holder: Node) -> Schema:
+    def annotated(self, schema: RaisedSchema, holder: Node) -> RaisedSchema:
         notes: Schema = {"deprecated": True} if holder.flag("deprecated") else {}
         if description := holder.text("description"):
             notes["description"] = description
@@ -67,14 +91,14 @@ class OpenApi3:
     def _examples(self, holder: Node) -> list[Json]:
         if (single := holder.get("example")) is not None:
             return [single]
-        found = []
-        for _, example in list(holder["examples"].members())[:_MOST_EXAMPLES]:
+        values = []
+        for _, example in list(holder["examples"].members())[:_MAX_EXAMPLES]:
             example = self.references.follow_if_possible(example)
-            found += [example.get(key) for key in ("dataValue", "value") if key in example][:1]
-        return found
+            values += [example.get(key) for key in ("dataValue", "value") if key in example][:1]
+        return values
 
-    def body(self, item: Node, operation: Node) -> RequestBody | None:
-        body = self.references.follow(operation["requestBody"])
+    def body(self, operation: Operation) -> RequestBody | None:
+        body = self.references.follow(operation.node["requestBody"])
         content: dict[str, Node | Media] = dict(self.references.follow(body["content"]).members())
         if not content:
             return None
@@ -91,22 +115,32 @@ class OpenApi3:
         encodings = {name: _encoding(each) for name, each in node["encoding"].members()}
         return Media(media_type, self.annotated(schema, node), encodings)
 
-    def replies(self, operation: Node) -> Iterator[tuple[str, Node]]:
+    def replies(self, operation: Operation) -> Iterator[tuple[str, Node]]:
         """Each media type of a successful reply, with its schema's node."""
         for reply in self.successes(operation):
             for media_type, media in reply["content"].members():
                 yield media_type, self.references.follow_if_possible(media)["schema"]
 
-    def by_status(self, operation: Node) -> dict[str, Node]:
-        return dict(self.references.section(operation, "responses").members())
+    def reply_media_types(self, operation: Operation) -> list[str]:
+        return [media_type.strip() for media_type, _ in self.replies(operation)]
 
-    def successes(self, operation: Node) -> list[Node]:
+    def json_reply(self, operation: Operation) -> RaisedSchema:
+        for media_type, node in self.replies(operation):
+            if node.value and ("json" in media_type or "*" in media_type):
+                return self.schemas.raised(node)
+        return {}
+
+    def by_status(self, operation: Operation) -> dict[str, Node]:
+        return dict(self.references.section(operation.node, "responses").members())
+
+    def successes(self, operation: Operation) -> list[Node]:
         replies = self.by_status(operation)
         codes = sorted(code for code in replies if code.startswith("2")) or ["default"]
         return [self.references.follow_if_possible(replies[c]) for c in codes if c in replies]
 
-    def server(self, *owners: Node) -> str:
-        """The first server of the nearest owner that has any; the root is the last owner."""
+    def server(self, operation: Operation | None = None) -> str:
+        """The first server of the operation, else of its path item, else of the document."""
+        owners = (operation.node, operation.item) if operation else ()
         having = (each for each in (*owners, self.root) if "servers" in each)
         lists = (self.references.section(each, "servers") for each in having)
         servers = [_server_url(each) for listed in lists for each in listed.items()]
@@ -115,6 +149,14 @@ class OpenApi3:
         if is_url(self.root.source.uri) and "{" not in url:
             url = urljoin(self.root.source.uri, url or "/")
         return url.rstrip("/")
+
+    def security(self, operation: Operation) -> SecurityRequirements:
+        declared = (operation.node if "security" in operation.node else self.root)["security"]
+        alternatives = [
+            {name: requirement.texts(name) for name, _ in requirement.members()}
+            for requirement in declared.items()
+        ]
+        return SecurityRequirements(alternatives, declared)
 
     def security_schemes(self) -> dict[str, SecurityScheme]:
         declared = self.references.section(self.root, "components/securitySchemes").members()
@@ -143,9 +185,14 @@ def bare(parameter: Node) -> Node:
     return Node(keywords, parameter.source, parameter.pointer)
 
 
+def field_style(written: str) -> Style:
+    """The style of a form's field: `form`, unless another that a field can have is named."""
+    return next((style for style in _FIELD_STYLES if style == written), "form")
+
+
 def _encoding(node: Node) -> Encoding:
     styled = "style" in node or "explode" in node or "allowReserved" in node
-    style = node.text("style") or "form"
+    style = field_style(node.text("style"))
     return Encoding(
         style=style if styled else None,
         explode=node.flag("explode", style == "form"),

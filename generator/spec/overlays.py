@@ -18,6 +18,8 @@ _DIRECT_PATH = re.compile(rf"\$(?:{_STEP.pattern})*")
 
 
 class Overlays:
+    """Applies overlays to one document, in place."""
+
     def __init__(self, document: Source, diagnostics: Diagnostics) -> None:
         self._document, self._diagnostics = document, diagnostics
         self._copied = 0
@@ -34,10 +36,10 @@ class Overlays:
         for action in root["actions"].items():
             try:
                 self._act(action)
-            except DiagnosticError as problem:
-                if problem.diagnostic.code == "limit":
+            except DiagnosticError as error:
+                if error.diagnostic.code == "limit":
                     raise
-                self._diagnostics.add(problem.diagnostic)
+                self._diagnostics.add(error.diagnostic)
 
     def _act(self, action: Node) -> None:
         for key, node in action.members():
@@ -94,9 +96,9 @@ class Overlays:
     def _remove(self, targets: list[Node], action: Node) -> None:
         if any(not target.pointer for target in targets):
             raise DiagnosticError("overlay", action, "the whole document can't be removed")
-        doomed = [(self._parent(target).value, target.pointer[-1]) for target in targets]
+        removals = [(self._parent(target).value, target.pointer[-1]) for target in targets]
         # From the end, so that the indexes still to come stay right.
-        for parent, step in sorted(doomed, key=lambda d: -d[1] if isinstance(d[1], int) else 0):
+        for parent, step in sorted(removals, key=lambda d: -d[1] if isinstance(d[1], int) else 0):
             del parent[step]
 
     def _update(self, target: Node, change: Node) -> None:

@@ -15,6 +15,8 @@ _BESIDE_A_REFERENCE = ("description", "summary", "required")
 
 
 class References:
+    """Resolves the references of one document."""
+
     def __init__(self, files: Files) -> None:
         self.files = files
         self._targets: dict[str, Node] = {}
@@ -27,8 +29,8 @@ class References:
         try:
             self._targets[reference] = self._from_root(reference, referrer)
         except DiagnosticError:
-            if found := self._from_schema(reference, referrer):
-                return found
+            if target := self._from_schema(reference, referrer):
+                return target
             raise
         return self._targets[reference]
 
@@ -104,8 +106,8 @@ class References:
                 if node.text(key)
             }
         address, _, fragment = reference.partition("#")
-        if found := self._identified[source].get(f"#{fragment}"):
-            return found
+        if target := self._identified[source].get(f"#{fragment}"):
+            return target
         scopes = [self._identified[source][address]] if address in self._identified[source] else []
         if address in ("", source.uri) and fragment.startswith(("/$defs/", "/definitions/")):
             scopes = [source.root]

@@ -20,6 +20,7 @@ from ..runtime.catalog.schemas import (
 )
 from .files import is_reference
 from .limits import MAX_SCHEMAS
+from .model import RaisedSchema
 from .references import References
 from .source import Node
 
@@ -45,15 +46,17 @@ _NOTES |= {"readOnly", "deprecated"}
 
 
 class Schemas:
+    """Raises a document's schemas, and names those that are referred to."""
+
     def __init__(self, references: References, version: str) -> None:
         self._references = references
         self._reads_beside_references = version >= "3.1"
         self._names: dict[Node, str] = {}
         self._nodes: dict[str, Node] = {}
-        self._raised: dict[str, Schema] = {}
+        self._raised: dict[str, RaisedSchema] = {}
         self._uses: dict[str, int] = {}
 
-    def definition(self, name: str) -> Schema:
+    def definition(self, name: str) -> RaisedSchema:
         if name not in self._raised:
             self._raised[name] = self.raised(self._nodes[name])
         return self._raised[name]
@@ -73,7 +76,7 @@ class Schemas:
         self._nodes[name] = place
         return name
 
-    def raised(self, node: Node) -> Schema:
+    def raised(self, node: Node) -> RaisedSchema:
         if not isinstance(node.value, dict):
             return {"not": {}} if node.value is False else {}
         reference = node.get("$ref")
@@ -103,7 +106,7 @@ class Schemas:
                 schema |= _types(node)
             elif key in SCHEMA_MAPS:
                 if isinstance(value, dict):
-                    # Bundlers allow a reference anywhere, so documents have them in place of a map.
+                    # Bundlers allow `$ref` anywhere, so the map itself may be a reference.
                     members = self._references.follow(node[key]).members()
                     schema[key] = {name: self.raised(each) for name, each in members}
             elif key in SCHEMA_LISTS:
@@ -135,8 +138,8 @@ class Schemas:
         field = discriminator.text("propertyName") or node.text("discriminator")
         mapped: dict[Node, list[str]] = {}
         for value, target in discriminator["mapping"].members():
-            if (found := self._mapped(target)) is not None:
-                mapped.setdefault(found, []).append(value)
+            if (mapped_node := self._mapped(target)) is not None:
+                mapped.setdefault(mapped_node, []).append(value)
 
         def tagged(target: Node) -> Schema:
             values = mapped.get(target) or [str(target.pointer[-1]) if target.pointer else ""]
@@ -152,7 +155,7 @@ class Schemas:
                     target = self._references.target(branch.get("$ref"), branch["$ref"])
                     schema[union][index] = tagged(target)
         elif subtypes := [
-            each for each in list(mapped) or self._heirs.get(node, []) if each != node
+            each for each in list(mapped) or self._subtypes.get(node, []) if each != node
         ]:
             schema[SUBTYPES] = [tagged(each) for each in subtypes]
 
@@ -165,7 +168,7 @@ class Schemas:
         try:
             return self._references.target(target.value, target)
         except DiagnosticError:
-            # A stale mapping loses a hint, not the schema.
+            # The mapping is only a hint, so a stale entry is ignored.
             return None
 
     @cached_property
@@ -176,13 +179,13 @@ class Schemas:
         )
 
     @cached_property
-    def _heirs(self) -> dict[Node, list[Node]]:
-        heirs: dict[Node, list[Node]] = {}
-        for _, heir in self._named.members():
-            for part in heir["allOf"].items():
+    def _subtypes(self) -> dict[Node, list[Node]]:
+        subtypes: dict[Node, list[Node]] = {}
+        for _, subtype in self._named.members():
+            for part in subtype["allOf"].items():
                 if part.text("$ref").startswith("#") and (parent := self._mapped(part["$ref"])):
-                    heirs.setdefault(parent, []).append(heir)
-        return heirs
+                    subtypes.setdefault(parent, []).append(subtype)
+        return subtypes
 
 
 def _types(node: Node) -> Schema:

@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from .yaml_text import YamlLines
 
 _HTML = re.compile(r"\s*<(!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
-# With a comment on top it is still meant as JSON, and the error should say so.
+# Text that opens with a // or /* comment is read as JSON, so that the error is about JSON.
 _JSON = re.compile(r"\s*([{\[]|/[/*])")
 
 
 class Source:
+    """A parsed JSON or YAML file."""
+
     def __init__(self, uri: str, label: str, content: bytes) -> None:
         self.uri, self.label, self.content = uri, label, content
         self.origins: dict[Pointer, Node] = {}
@@ -65,7 +67,7 @@ class Source:
 
     def locate(self, pointer: Pointer, hops: int = 0) -> tuple[str, int | None]:
         for length in range(len(pointer), 0, -1):
-            # The same file can be an origin too, and then its own text has the line.
+            # Origins can form a cycle within one file, so the hops are bounded.
             if hops < 8 and (origin := self.origins.get(pointer[:length])):
                 return origin.source.locate((*origin.pointer, *pointer[length:]), hops + 1)
         return self.label, self._lines.line_of(pointer)

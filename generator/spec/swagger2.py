@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from ..runtime.catalog.model import Schema
 from .files import is_url
-from .model import Encoding, Media, Parameter, RequestBody, SecurityScheme
-from .openapi3 import OpenApi3, bare
+from .model import Encoding, Media, Operation, Parameter, RequestBody, SecurityScheme
+from .openapi3 import OpenApi3, bare, field_style
 from .source import Node
 
 _DELIMITED = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -16,10 +16,12 @@ _FORM, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 
 
 class Swagger2(OpenApi3):
-    def parameters(self, item: Node, operation: Node) -> list[Parameter]:
+    """The reader for Swagger 2.0 documents."""
+
+    def parameters(self, operation: Operation) -> list[Parameter]:
         return [
             self._parameter(node)
-            for node in self.declared_parameters(item, operation)
+            for node in self.declared_parameters(operation)
             if node.text("in").lower() not in ("body", "formdata")
         ]
 
@@ -36,41 +38,48 @@ class Swagger2(OpenApi3):
             place=node,
         )
 
-    def body(self, item: Node, operation: Node) -> RequestBody | None:
-        declared = self.declared_parameters(item, operation)
+    def body(self, operation: Operation) -> RequestBody | None:
+        declared = self.declared_parameters(operation)
         consumes = self._own_or_root(operation, "consumes")
         for node in declared:
             if node.text("in").lower() == "body":
                 content: dict[str, Node | Media] = dict.fromkeys(consumes, _schema_only(node))
                 return RequestBody(node.flag("required"), node.text("description"), node, content)
-        fields = [self._parameter(n) for n in declared if n.text("in").lower() == "formdata"]
+        fields = [
+            self._parameter(node) for node in declared if node.text("in").lower() == "formdata"
+        ]
         if not fields:
             return None
         required = [each.name for each in fields if each.required]
-        schema: Schema = {"type": ["object"], "properties": {f.name: f.schema for f in fields}}
+        schema: Schema = {
+            "type": ["object"],
+            "properties": {field.name: field.schema for field in fields},
+        }
         encodings = {
-            each.name: Encoding(each.style, each.explode)
+            each.name: Encoding(field_style(each.style), each.explode)
             for each in fields
             if each.place.text("type") == "array"
         }
         has_file = any(
-            "file" in (f.place.text("type"), f.place["items"].text("type")) for f in fields
+            "file" in (field.place.text("type"), field.place["items"].text("type"))
+            for field in fields
         )
         media_type = _FORM
         if has_file or (_MULTIPART in consumes and _FORM not in consumes):
             media_type = _MULTIPART
         media = Media(media_type, {**schema, "required": required}, encodings)
-        return RequestBody(bool(required), "", operation["parameters"], {media_type: media})
+        return RequestBody(bool(required), "", operation.node["parameters"], {media_type: media})
 
-    def replies(self, operation: Node) -> Iterator[tuple[str, Node]]:
+    def replies(self, operation: Operation) -> Iterator[tuple[str, Node]]:
         for reply in self.successes(operation):
             for media_type in self._own_or_root(operation, "produces"):
                 yield media_type, reply["schema"]
 
-    def _own_or_root(self, operation: Node, key: str) -> list[str]:
-        return operation.texts(key) or self.root.texts(key) or ["application/json"]
+    def _own_or_root(self, operation: Operation, key: str) -> list[str]:
+        return operation.node.texts(key) or self.root.texts(key) or ["application/json"]
 
-    def server(self, *owners: Node) -> str:
+    def server(self, operation: Operation | None = None) -> str:
+        owners = (operation.node, operation.item) if operation else ()
         root = self.root
         served_from = urlsplit(root.source.uri if is_url(root.source.uri) else "")
         path = "/" + root.text("basePath").strip("/")

@@ -10,6 +10,8 @@ Pointer = tuple[str | int, ...]
 
 
 class Duplicate(NamedTuple):
+    """A key that stands twice in one mapping."""
+
     pointer: Pointer
     line: int
 

@@ -38,7 +38,7 @@ _PROSE = {
     *("description", "summary", "title", "example", "examples", "externalDocs", "deprecated"),
     *("tags", "operationId", "info"),
 }
-# Their keys are the API's own names, so `description` there is a field and no prose.
+# The API chooses the keys of these maps, so `description` in one is a field's name.
 _NAMED = {"properties", "patternProperties", "schemas", "definitions", "$defs", "parameters"}
 _STEP = re.compile(
     r"""\.([\w$-]+)|\[\s*'([^']*)'\s*\]|\[\s*"([^"]*)"\s*\]"""
@@ -61,7 +61,7 @@ def lost_guard(action: Node) -> str | None:
         return None if keys and keys[0] in _HARMLESS_KEYS else "removed `x-mcp` keys"
     if action.get("copy") is not None:
         return "copied something into the tools"
-    # Written out from the last named step down, the change can be judged by its keys alone.
+    # Nest the update under the target's last steps, so that all the keys it sets are visible.
     change = action["update"].value
     for step in reversed(steps[-1:] if block_at is None else steps[block_at:]):
         change = {step: change}

@@ -14,12 +14,13 @@ import jsonschema_rs
 from ..diagnostics import DiagnosticError, Diagnostics
 from ..runtime.catalog.model import Json
 from ..runtime.catalog.portable import shorten_prose
-from .document import METHODS, Document, Operation
+from .document import METHODS, Document
+from .model import Operation
 from .source import Node
 from .trees import Pointer
 
 Finding = tuple[Pointer, str]
-_MOST_FINDINGS = 200
+_MAX_FINDINGS = 200
 # The validator doubles its work with each `allOf` diamond, so it gets steps in proportion to the
 # document, several times what real ones need.
 _BASE_STEPS = 30_000
@@ -35,7 +36,7 @@ _SWAGGER_SECTIONS = {"schemas": "definitions", "parameters": "parameters", "resp
 
 
 class _BudgetError(BaseException):
-    """Raised when the validator has used its steps. No `Exception`, which libraries may catch."""
+    """Raised when the validator has used its steps. Not an `Exception`, lest it be caught."""
 
 
 class _Budget:
@@ -77,10 +78,10 @@ class _Metered(dict[str, Json]):
 
 
 class Excerpt:
-    """A document in one piece, so that the validator has nothing to read or fetch."""
+    """A copy of the document with no outside references, so the validator fetches nothing."""
 
     def __init__(self, document: Document, operations: Sequence[Operation] | None) -> None:
-        """Of `operations`, only what a request is made from; None for the whole document."""
+        """Copies what the requests of `operations` need, or with None the whole document."""
         self._root, self._references = document.root, document.reader.references
         self._moved: dict[Node, Pointer] = {}
         self._pending: list[tuple[Node, Pointer]] = []
@@ -131,8 +132,8 @@ class Excerpt:
     def _reference(self, reference: str, node: Node, pointer: Pointer) -> Json:
         try:
             target = self._references.target(reference, node["$ref"])
-        except DiagnosticError as problem:
-            self.dangling.append(problem)
+        except DiagnosticError as error:
+            self.dangling.append(error)
             return {}
         if target not in self._moved:
             holder = pointer[-1] if pointer[-1] == "requestBody" else pointer[-2:][0]
@@ -167,7 +168,7 @@ def _findings(data: Json, budget: _Budget) -> list[Finding]:
     try:
         with warnings.catch_warnings(action="ignore"), budget.enforced():
             validator = getattr(library, f"OpenAPIV{version}SpecValidator")(data)
-            for error in itertools.islice(validator.iter_errors(), _MOST_FINDINGS):
+            for error in itertools.islice(validator.iter_errors(), _MAX_FINDINGS):
                 errors.append(error)
     except _BudgetError:
         reason = "ran out of its budget of steps, so part of the document is unchecked"
@@ -183,8 +184,8 @@ def _placed(errors: list[Any], data: Json) -> Iterator[Finding]:
     pointers = dict(_pointers(data, ()))
     structural = [error for error in errors if error.instance is data]
     if structural:
-        found = jsonschema_rs.validator_for(structural[0].schema).iter_errors(data)
-        for leaf in map(_deepest, itertools.islice(found, len(structural))):
+        detailed = jsonschema_rs.validator_for(structural[0].schema).iter_errors(data)
+        for leaf in map(_deepest, itertools.islice(detailed, len(structural))):
             yield tuple(leaf.instance_path), _brief(leaf.message)
     for error in errors:
         if error.instance is not data:

@@ -37,6 +37,8 @@ class _Open:
 
 
 class YamlReader:
+    """Reads one YAML file into plain JSON values."""
+
     def __init__(self, label: str) -> None:
         self._label = label
         self._open: list[_Open] = []
@@ -175,6 +177,8 @@ class YamlReader:
 
 
 class YamlLines:
+    """Finds the line of a value in YAML text."""
+
     def __init__(self, text: str) -> None:
         self._root = yaml.compose(text, yaml.CSafeLoader)
 
@@ -182,12 +186,14 @@ class YamlLines:
         node, line = self._root, 0
         for step in pointer:
             if isinstance(node, yaml.MappingNode):
-                found = [pair for pair in node.value if pair[0].value == str(step)]
+                matches = [pair for pair in node.value if pair[0].value == str(step)]
             elif isinstance(node, yaml.SequenceNode):
-                found = [(item, item) for at, item in enumerate(node.value) if str(at) == str(step)]
+                matches = [
+                    (item, item) for at, item in enumerate(node.value) if str(at) == str(step)
+                ]
             else:
-                found = []
-            if not found:
+                matches = []
+            if not matches:
                 break
-            line, node = found[-1][0].start_mark.line, found[-1][1]
+            line, node = matches[-1][0].start_mark.line, matches[-1][1]
         return line + 1
