@@ -16,6 +16,7 @@ from xmcpgen.runtime.hosting.login import metadata_documents
 from xmcpgen.runtime.hosting.login.allowlist import Account, Allowlist
 from xmcpgen.runtime.hosting.login.clients import ClientRegistry
 from xmcpgen.runtime.hosting.settings import HostingSettings
+from xmcpgen.runtime.upstream.public_hosts import is_public
 
 from .support.clients import WEB
 from .support.hosted import SPEC, open_database
@@ -375,8 +376,8 @@ def test_which_addresses_are_public():
         "::ffff:10.0.0.1",
         "64:ff9b::a00:1",
     ]
-    assert not any(map(metadata_documents.is_public, private))
-    assert metadata_documents.is_public("93.184.216.34")
+    assert not any(map(is_public, private))
+    assert is_public("93.184.216.34")
 
 
 def test_a_client_known_by_its_metadata_document(monkeypatch):

@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import ipaddress
 import re
-import socket
 import time
 from urllib.parse import urlsplit
-
-import aiohttp
-from aiohttp.abc import ResolveResult
 
 from ... import VERSION
 from ...catalog.model import Json
 from ...errors import TransportError
-from ...upstream.transport import Transport
+from ...upstream.public_hosts import public_transport
 from ...values.request import Request
 from ..errors import OAuthError
 from .forms import MAX_BYTES
@@ -25,31 +20,10 @@ _CACHE_SECONDS = 300
 _MAX_CACHED = 1000
 _MAX_CONCURRENT_FETCHES = 8
 # The host's last label must start with a letter. That rules out IP addresses in any notation,
-# which would skip the resolver's check.
+# which would skip the check in `public_transport`.
 _URL = re.compile(
     r"https://([a-z0-9-]+\.)*[a-z][a-z0-9-]*(:\d{1,5})?/[\w.~%/:@+-]{1,500}", re.ASCII
 )
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
-
-
-def is_public(address: str) -> bool:
-    parsed = ipaddress.ip_address(address)
-    if isinstance(parsed, ipaddress.IPv6Address):
-        translated = ipaddress.IPv4Address(int(parsed) % 2**32) if parsed in _NAT64 else None
-        parsed = parsed.ipv4_mapped or parsed.sixtofour or translated or parsed
-    return parsed.is_global and not parsed.is_multicast and not parsed.is_reserved
-
-
-class _PublicAddressResolver(aiohttp.ThreadedResolver):
-    """Refuses private addresses. Checking inside the resolver defeats DNS rebinding."""
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        found = await super().resolve(host, port, family)
-        if not all(is_public(each["host"]) for each in found):
-            raise OSError("not a public address")
-        return found
 
 
 class MetadataDocuments:
@@ -73,7 +47,7 @@ class MetadataDocuments:
         return dict(document)
 
     async def _fetch(self, url: str) -> Json:
-        transport = Transport(f"mcp-server/{VERSION}", _PublicAddressResolver())
+        transport = public_transport(f"mcp-server/{VERSION}")
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS), self._fetch_slots:
                 request = Request("GET", url, headers={"Accept": "application/json"})
