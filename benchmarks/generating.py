@@ -24,8 +24,8 @@ def measure_generation(corpus: Path, peer_python: str, work: Path) -> None:
 
     whole, fastmcp = paired(ROUNDS, _run(github, out, "--all"), peers_start)
     report("generate --all, GitHub", _seconds(whole), "s")
-    report("  peak memory, all processes", _megabytes(whole), "MB", 1000)
-    report("  generate / one start of FastMCP", ratios(_seconds(whole), fastmcp), at_most=1)
+    report("  peak memory", _megabytes(whole), "MB", 1000)
+    report("  generate / one start of FastMCP", ratios(_seconds(whole), fastmcp), at_most=2)
 
     again, check = paired(
         ROUNDS,

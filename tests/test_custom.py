@@ -1,5 +1,6 @@
 """Tools and hooks in custom.py, and mounting the server in another app."""
 
+import re
 import subprocess
 import sys
 
@@ -163,3 +164,90 @@ def test_a_write_that_never_left_is_not_said_to_have_taken_effect(project):
     with project.stdio() as client:
         said = client.call("tidy", then="stop").text
     assert "Nothing was sent" in said and "taken effect" not in said
+
+
+SHAPES = '''
+from enum import StrEnum
+from typing import Annotated, Required
+
+from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
+
+
+class Size(StrEnum):
+    SMALL = "small"
+    LARGE = "large"
+
+
+class Dated(TypedDict):
+    day: str
+
+
+class Filter(Dated, total=False):
+    home: int
+    guest: Annotated[Required[str], Field(min_length=2)]
+
+
+class Named(BaseModel):
+    name: str = Field(..., description="In full.")
+    size: Size = Size.SMALL
+
+
+class Party(Named):
+    """Who comes."""
+
+    origin: str = Field("Oslo", alias="from")
+    others: list["Party"] = Field(default_factory=list)
+'''
+REPORTS = """
+from . import shapes
+from .runtime.extend import tool as declare
+from .shapes import Party as Group
+
+CATEGORY = "Reports"
+
+
+@declare(read_only=True, category=CATEGORY)
+async def report(only: shapes.Filter, party: "Group", limit: int | None = None) -> None: ...
+
+
+@declare()
+async def never_imported() -> None: ...
+"""
+
+
+def fields_of(schema, prefix=""):
+    for name, member in schema.get("properties", {}).items():
+        yield prefix + name, "yes" if name in schema.get("required", ()) else "no"
+        yield from fields_of(member, f"{prefix}{name}.")
+
+
+def test_the_reference_shows_what_the_server_lists(tmp_path):
+    for name, text in (("shapes", SHAPES), ("reports", REPORTS)):
+        save(tmp_path / f"out/src/acme_mcp/{name}.py", text)
+    project = generate(tmp_path, document(OPERATIONS), custom="from .reports import report")
+    text = (project.folder / "TOOLS.md").read_text()
+    rows = re.findall(r"(?m)^\| `(.*?)` \|.*?\| (yes|no) \|", text.partition("### `report`")[2])
+    with project.stdio() as client:
+        assert sorted(rows) == sorted(fields_of(client.tools()["report"]["inputSchema"]))
+        assert ("never_imported" in text) == ("never_imported" in client.tools())
+    assert {("only.day", "yes"), ("only.home", "no"), ("party.from", "no")} < set(rows)
+    assert "One of `small`, `large`. Default: `small`." in text and "Who comes." in text
+    assert "custom-tool" not in project.result.stderr
+
+
+@pytest.mark.parametrize(
+    ("source", "warning"),
+    [
+        ("@tool()\nasync def a(to: EmailStr): ...", "`EmailStr` can't be read exactly"),
+        ("@tool()\nasync def a(n: int = limit()): ...", "`limit()` can't be read exactly"),
+        ("@tool()\nasync def a(n: Annotated[int, Gt(1)]): ...", "`Gt(1)` can't be read exactly"),
+        ("class P(Other): ...\n@tool()\nasync def a(p: P): ...", "`Other` can't be read exactly"),
+        ("if x:\n @tool()\n async def a(): ...", "leaves out any tool"),
+        ("a = tool()(make())", "leaves out any tool"),
+        ("if x:\n from .more import a", "leaves out any tool"),
+    ],
+)
+def test_what_cant_be_read_exactly_is_reported(tmp_path, source, warning):
+    said = generate(tmp_path, document(OPERATIONS), custom=source).result.stderr
+    assert re.search(r"custom\.py:\d: warning", said) and warning in said

@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -20,6 +21,8 @@ from .support.expected import assert_expected
 from .support.projects import EXAMPLES, Project, generate, save, snapshot, xmcpgen
 
 GOLDEN = Path(__file__).parent / "golden"
+# One case holds a whole project, and the others only the files that depend on the kind of document.
+FROM_THE_DOCUMENT = ("TOOLS.md", "tools.json", "api.py", "models.py")
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 
 
@@ -30,9 +33,12 @@ def rentals(folder):
 
 @pytest.mark.parametrize("case", sorted(GOLDEN.iterdir()), ids=lambda path: path.name)
 def test_golden(tmp_path, case):
-    project = generate(tmp_path, save(tmp_path / "api.yaml", (case / "api.yaml").read_bytes()))
+    shutil.copytree(case, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("expected"))
+    flags = ["--overlay", "overlay.yaml"] if (case / "overlay.yaml").exists() else []
+    project = generate(tmp_path, tmp_path / "api.yaml", *flags)
     for name, content in snapshot(project.folder).items():
-        if "/runtime/" not in name and name != ".xmcpgen.json":
+        is_own = "/runtime/" not in name and name != ".xmcpgen.json"
+        if is_own and (case.name == "library" or Path(name).name in FROM_THE_DOCUMENT):
             # The suffix keeps tools from taking these for the repository's own files.
             assert_expected(case / "expected" / f"{name}.txt", content.decode())
 
@@ -79,6 +85,24 @@ def test_the_references_links_and_example_calls_work(rentals, api):
     assert len(api.seen) == len(calls) == 21
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"^[A-Z]{2}-\d+$",
+        r"^(?:ab|cd){2,}\.(x|y)?$",
+        r"^(?!-)[^\W\d]{4,9}\+\x41$",
+        r"^[\u4e00-\u9fff]+[\]|(]$",
+        r"^\{[0-9a-f]{8}(-[0-9a-f]{4}){3}\}$|^none$",
+    ],
+)
+def test_an_example_call_matches_its_pattern(tmp_path, pattern):
+    code = parameter("code", schema={"type": "string", "pattern": pattern}, required=True)
+    project = generate(tmp_path, document({"GET /a": operation("a", code)}))
+    tokens = MARKDOWN.parse((project.folder / "TOOLS.md").read_text("utf-8"))
+    (call,) = (json.loads(token.content) for token in tokens if token.type == "fence")
+    assert re.search(pattern, call["arguments"]["code"])
+
+
 def test_stdio_never_imports_hosting(rentals):
     imports = rentals.run(plain={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "runtime.server.protocol" in imports and "hosting" not in imports
@@ -99,6 +123,7 @@ def hostile_project(folder, text):
         "act",
         parameter(text, description=text),
         body=record(outer=record(**{text: field})),
+        reply={**record(**{text: field}), "description": text},
         intent_examples=[text],
         since_version=text,
         more={"summary": text, "tags": [text]},
@@ -115,9 +140,11 @@ def outline(project):
     """The structure of each file, which no text may change."""
     found = {}
     for name in ("__init__.py", "api.py"):
-        found[name] = [
-            type(node) for node in ast.walk(ast.parse((project.package / name).read_bytes()))
-        ]
+        tree = ast.parse((project.package / name).read_bytes())
+        # Only a parameter that Python spells differently adds a keyword to its decorator.
+        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+            call.keywords = [k for k in call.keywords if not isinstance(k.value, ast.Constant)]
+        found[name] = [type(node) for node in ast.walk(tree)]
     for name in ("README.md", "TOOLS.md"):
         tokens = MARKDOWN.parse((project.folder / name).read_text("utf-8"))
         tokens += [child for token in tokens for child in token.children or ()]
@@ -148,9 +175,13 @@ def test_text_stays_text_in_every_file(tmp_path_factory, harmless, noise):
     imported = {
         node.module for node in ast.walk(ast.parse(models)) if isinstance(node, ast.ImportFrom)
     }
-    assert imported <= {"__future__", "typing"}
-    exec(re.sub("from __future__.*", "", models), namespace := {})
-    assert list(namespace["Outer"].__annotations__) == [text]
+    assert imported <= {"__future__", "typing", "typing_extensions"}
+    exec(models, namespace := {})
+    for name in ("Outer", "ActReply"):
+        assert list(namespace[name].__annotations__) == [text]
+    # A TypedDict's own call is the only code that runs.
+    calls = [node for node in ast.walk(ast.parse(models)) if isinstance(node, ast.Call)]
+    assert {ast.unparse(call.func) for call in calls} <= {"TypedDict"}
     assert tomllib.loads((project.folder / "pyproject.toml").read_text("utf-8"))["project"][
         "description"
     ].endswith(" ".join(text.split()))

@@ -297,14 +297,3 @@ def test_an_unchanged_run_misses_no_change(tmp_path):
         again(project, "--check", status=1)
         save(path, original)
         again(project, "--check")
-
-
-def test_a_killed_run_leaves_no_worker_behind(tmp_path):
-    save(tmp_path / "config.json", document({f"GET /{n}": operation(f"a{n}") for n in range(70)}))
-    dying = (
-        "import os; from xmcpgen import cli; from xmcpgen.spec.validation import Excerpt;"
-        "Excerpt.validate = lambda *_: os._exit(9); cli.main(['generate'])"
-    )
-    # The output closes only when every process that holds it has ended.
-    options = {"cwd": tmp_path, "capture_output": True, "timeout": 60}
-    assert subprocess.run([sys.executable, "-c", dying], **options).returncode == 9

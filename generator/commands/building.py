@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ..compiler.catalog import Compiled, compile_document
+from ..compiler.client_types import Client, compile_client
 from ..compiler.custom import read_custom_tools
+from ..compiler.custom_sources import Package
 from ..diagnostics import Diagnostics
+from ..output.python import render_models
 from ..project.changes import Changes
 from ..project.job import Job
 from ..project.locking import locked
@@ -20,12 +25,18 @@ from .console import plural, progress, say
 
 @dataclass(frozen=True)
 class Build:
+    """A document, and what it compiles to."""
+
     document: Document
     compiled: Compiled
 
     @property
     def catalog(self) -> Catalog:
         return self.compiled.catalog
+
+    @cached_property
+    def client(self) -> Client:
+        return compile_client(self.document, self.compiled)
 
 
 def build(job: Job, diagnostics: Diagnostics) -> Build:
@@ -35,13 +46,20 @@ def build(job: Job, diagnostics: Diagnostics) -> Build:
         return Build(document, compile_document(document, job.name, job.expose_all, diagnostics))
 
 
-def custom_tools(job: Job, folder: Path | None, catalog: Catalog, found: Diagnostics) -> list[Tool]:
+def custom_tools(
+    job: Job,
+    folder: Path | None,
+    catalog: Catalog,
+    diagnostics: Diagnostics,
+    client: Callable[[], Client] | None = None,
+) -> list[Tool]:
+    """With `client`, types from `models.py` are read as this run makes them, not from disk."""
     if folder is None:
         return []
-    path = folder / "src" / catalog.package / "custom.py"
-    job.read_paths.add(path)
-    tools = read_custom_tools(path, catalog, found)
-    found.stop_on_errors()
+    models = (lambda: render_models(client())) if client else None
+    package = Package(folder / "src" / catalog.package, models, job.read_paths)
+    tools = read_custom_tools(package, catalog, diagnostics)
+    diagnostics.stop_on_errors()
     return tools
 
 

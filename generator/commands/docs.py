@@ -20,8 +20,9 @@ from .reporting import show
 
 
 def write_docs(job: Job, out: Path | None, diagnostics: Diagnostics, *, check: bool) -> int:
-    catalog = build(job, diagnostics).catalog
-    custom = custom_tools(job, job.project, catalog, diagnostics)
+    built = build(job, diagnostics)
+    catalog = built.catalog
+    custom = custom_tools(job, job.project, catalog, diagnostics, lambda: built.client)
     with progress("Writing the reference"):
         text = render_reference(catalog, custom, Templates(job.templates)).encode()
     if str(out) == "-":
@@ -48,7 +49,8 @@ def _plan(target: Path, text: bytes) -> tuple[Changes, Manifest | None]:
     manifest: Manifest | None = None
     if target.name in changes.manifest.generated:
         changes.put(target.name, text)
-        # `generate` must know this version as its own, and must not take the rest as current.
+        # Record the new digest, so that `generate` doesn't take this file for an edit. Clear the
+        # fingerprint, so that it still renders the other files.
         generated = {**changes.manifest.generated, target.name: digest(text)}
         manifest = changes.manifest.model_copy(update={"generated": generated, "fingerprint": ""})
     else:

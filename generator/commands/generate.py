@@ -31,20 +31,20 @@ _CONFLICT_REMEDY = "Move your changes to an overlay, custom.py or --templates; o
 
 def generate(
     job: Job,
-    settle: Callable[[], Job],
+    resolve_job: Callable[[], Job],
     diagnostics: Diagnostics,
     *,
     check: bool,
     force: bool,
     refresh: bool,
 ) -> int:
-    """`settle` gives the job afresh, from the options and the project's present settings."""
+    """`resolve_job` reads the options and the project's settings again, once the lock is held."""
     job = _at_default_folder(job)
     with ExitStack() as locks:
         if job.project:
             locks.enter_context(exclusively(job.project, check=check))
             # The run that had the lock before may have recorded an overlay, or hosting.
-            fresh = replace(settle(), read_paths=job.read_paths)
+            fresh = replace(resolve_job(), read_paths=job.read_paths)
             job = _at_default_folder(replace(fresh, name=fresh.name or job.name))
         extras, read = Extras(), job
         if refresh and job.url:
@@ -59,7 +59,7 @@ def generate(
 
 
 def _at_default_folder(job: Job) -> Job:
-    """`./NAME-mcp` may be a project already, whose overlays and hosting must not be forgotten."""
+    """If the default folder `./NAME-mcp` is a project already, the job keeps its settings."""
     if job.project:
         return job
     projects = [
@@ -90,12 +90,12 @@ def produce(
     check: bool = False,
     force: bool = False,
 ) -> int:
-    """Unless it only checks, the caller has locked `folder`."""
+    """Writes the project, for which the caller must have locked `folder`, or only checks it."""
     catalog = built.catalog
-    custom = custom_tools(job, folder, catalog, diagnostics)
+    custom = custom_tools(job, folder, catalog, diagnostics, lambda: built.client)
     templates = Templates(job.templates)
     job.read_paths.update(templates.paths.values() if job.templates else ())
-    rendering = Rendering(catalog, custom, job.hosting, templates)
+    rendering = Rendering(catalog, built.client, custom, job.hosting, templates)
     changes = Changes(folder, read_manifest(folder, force))
     _refuse_renaming(changes, catalog)
     check_envelope(built.document, built.compiled, diagnostics)

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-import multiprocessing
-import os
-import threading
 from collections.abc import Mapping
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,8 +19,6 @@ from .building import Build
 from .console import progress
 
 COPIES = "spec"
-# Past this, a second process is worth its cost.
-MANY_TOOLS = 60
 
 
 @dataclass(frozen=True)
@@ -34,12 +27,12 @@ class Extras:
 
     fetched: Mapping[str, bytes] | None = None
     given: Mapping[str, bytes] = field(default_factory=dict)
-    """Files that are the user's from then on."""
+    """Files that are written once, and then belong to the user."""
     seeds: tuple[str, ...] = ()
 
 
 def with_copies(job: Job, folder: Path, document: Document) -> tuple[Job, Extras]:
-    """For a document just fetched from `job.url`: its files, and the job that reads them."""
+    """Plans local copies of the document fetched from `job.url`, and points the job at them."""
     sources = document.reader.references.load_all()
     fetched = {(COPIES / mirror_path(each.uri)).as_posix(): each.content for each in sources}
     final = document.root.source.uri
@@ -67,7 +60,7 @@ def plan(
         changes.replace_set(old.fetched, extras.fetched)
         fetched = {path: digest(content) for path, content in sorted(extras.fetched.items())}
     else:
-        # A cut-off refresh may have replaced some copies, which are no edits.
+        # An interrupted --refresh may have replaced some copies. Those are not the user's edits.
         for path in old.unfinished.keys() - generated.keys():
             content = changes.present(path) if path.startswith(f"{COPIES}/") else None
             if content is not None and old.is_ours(path, content):
@@ -89,27 +82,9 @@ def plan(
 
 
 def _rendered(built: Build, rendering: Rendering, diagnostics: Diagnostics) -> dict[str, bytes]:
-    executor: Executor = ThreadPoolExecutor(1)
-    if len(built.catalog.tools) > MANY_TOOLS:
-        executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
-    with progress(f"Writing {len(built.catalog.tools)} tools"), executor:
-        # It takes as long as all the rest together.
-        models = rendering.start_models(executor)
+    with progress(f"Writing {len(built.catalog.tools)} tools"):
         Excerpt(built.document, list(built.compiled.operations.values())).validate(diagnostics)
-        files = rendering.generated(models)
-    return {path: text.encode() for path, text in files.items()}
-
-
-def _start_worker() -> None:
-    """Left to itself, a worker would outlive a killed run, and hold its output open for good."""
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    gc.disable()
+        return {path: text.encode() for path, text in rendering.generated().items()}
 
 
 def _plan_pyproject(job: Job, rendering: Rendering, changes: Changes) -> None:

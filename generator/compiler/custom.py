@@ -3,183 +3,123 @@
 from __future__ import annotations
 
 import ast
-from pathlib import Path
+from collections.abc import Iterator
 
 from pydantic import ValidationError
 
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
-from ..runtime.catalog.model import Catalog, Json, Schema, Tool
-from ..runtime.catalog.portable import publish
+from ..diagnostics import Diagnostics
+from ..runtime.catalog.model import Catalog, Tool
+from ..runtime.catalog.portable import publish, shorten_prose
 from ..runtime.extend import Markers
-from ..spec.files import shown
-from .keywords import kind_of
-
-_SCALARS: dict[str, Schema] = {
-    "str": {"type": "string"},
-    "int": {"type": "integer"},
-    "float": {"type": "number"},
-    "Decimal": {"type": "number"},
-    "bool": {"type": "boolean"},
-    "None": {"type": "null"},
-    "date": {"type": "string", "format": "date"},
-    "datetime": {"type": "string", "format": "date-time"},
-    "UUID": {"type": "string", "format": "uuid"},
-    "dict": {"type": "object"},
-    "Mapping": {"type": "object"},
-}
-_LIMITS = {
-    "description": "description",
-    "examples": "examples",
-    "pattern": "pattern",
-    "ge": "minimum",
-    "gt": "exclusiveMinimum",
-    "le": "maximum",
-    "lt": "exclusiveMaximum",
-}
-_UNKNOWN: Json = object()
+from .custom_schemas import UNKNOWN, Member, SchemaReader, object_schema
+from .custom_sources import Function, Module, Package, Source
 
 
-def read_custom_tools(path: Path, catalog: Catalog, diagnostics: Diagnostics) -> list[Tool]:
-    try:
-        module = ast.parse(path.read_bytes())
-    except FileNotFoundError:
+def read_custom_tools(package: Package, catalog: Catalog, diagnostics: Diagnostics) -> list[Tool]:
+    if (module := package.module(f"{package.name}.custom")) is None:
         return []
-    except (SyntaxError, ValueError, OSError, RecursionError, MemoryError) as error:
-        place = FilePlace(shown(path), getattr(error, "lineno", None))
-        message = f"can't read it: {getattr(error, 'msg', error)}"
-        raise DiagnosticError(
-            "custom-tool", place, message, "Correct it; TOOLS.md lists its tools."
-        ) from None
-    reader, tools = _Reader(module), []
+    tools = []
     taken = {name for tool in catalog.tools for name in (tool.name, *tool.aliases)}
-    for function in module.body:
-        if not isinstance(function, ast.AsyncFunctionDef | ast.FunctionDef):
+    for source, function in dict(_functions(package, module)).items():
+        try:
+            tool = _read_tool(package, source, function, diagnostics)
+        except (TypeError, ValidationError) as error:
+            message = f"{function.name}: {' '.join(str(error).split())[:200]}"
+            diagnostics.error("custom-tool", source.place, message)
             continue
-        place = FilePlace(shown(path), function.lineno)
-        for decorator in function.decorator_list:
-            if _name(decorator) != "tool":
-                continue
-            try:
-                tool = reader.tool(function, decorator)
-            except (TypeError, ValidationError) as error:
-                message = f"{function.name}: {' '.join(str(error).split())[:200]}"
-                diagnostics.error("custom-tool", place, message)
-                continue
-            if clash := taken.intersection((tool.name, *tool.aliases)):
-                message = f'another tool is already named "{min(clash)}"'
-                diagnostics.error("name-clash", place, message, "Rename one of them.")
-            taken.update((tool.name, *tool.aliases))
-            tools.append(tool)
+        if tool is None:
+            continue
+        if clash := taken.intersection((tool.name, *tool.aliases)):
+            message = f'another tool is already named "{min(clash)}"'
+            diagnostics.error("name-clash", source.place, message, "Rename one of them.")
+        taken.update((tool.name, *tool.aliases))
+        tools.append(tool)
+    _report_unlisted(package, diagnostics)
     return tools
 
 
-def _name(node: ast.expr) -> str:
-    match node:
-        case ast.Call(func=inner) | ast.Subscript(value=inner):
-            return _name(inner)
-        case ast.Attribute(attr=name) | ast.Name(id=name):
-            return name
-        case ast.Constant(value=None):
-            return "None"
-    return ""
+def _functions(package: Package, module: Module) -> Iterator[tuple[Source, Function]]:
+    """The functions that the module defines or imports, which is where the server looks too."""
+    for name, bound in module.names.items():
+        # models.py holds no function, and can be slow to parse.
+        if isinstance(bound, str) and bound.startswith(f"{package.name}.models."):
+            continue
+        found = package.resolve(Source(ast.Name(name), module))
+        if isinstance(found, Source) and isinstance(found.node, Function):
+            yield found, found.node
 
 
-class _Reader:
-    def __init__(self, module: ast.Module) -> None:
-        self._assigned: dict[str, ast.expr] = {}
-        self._classes: dict[str, ast.ClassDef] = {}
-        for statement in module.body:
-            match statement:
-                case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                    self._assigned[name] = value
-                case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
-                    self._assigned[name] = value
-                case ast.ClassDef(name=name):
-                    self._classes[name] = statement
+def _is_tool_decorator(package: Package, source: Source) -> bool:
+    node = source.node.func if isinstance(source.node, ast.Call) else source.node
+    return package.resolve(source.beside(node)) in ("tool", f"{package.name}.runtime.extend.tool")
 
-    def tool(self, function: ast.AsyncFunctionDef | ast.FunctionDef, decorator: ast.expr) -> Tool:
-        if not isinstance(decorator, ast.Call) or isinstance(function, ast.FunctionDef):
-            raise TypeError("a tool is an `async def` under `@tool(...)`, with the brackets")
-        markers = {each.arg or "": self._literal(each.value) for each in decorator.keywords}
-        if unknown := [key for key, value in markers.items() if value is _UNKNOWN or not key]:
-            raise TypeError(f"`{unknown[0] or '**'}` must be a literal or a constant of this file")
-        signature = function.args
-        unset: list[ast.expr | None] = [None] * (len(signature.args) - len(signature.defaults))
-        defaults = [*unset, *signature.defaults, *signature.kw_defaults]
-        parameters = zip((*signature.args, *signature.kwonlyargs), defaults, strict=False)
-        fields = [(each.arg, each.annotation, d) for each, d in parameters if each.arg != "api"]
-        schema = self._object(fields, ())
-        return Markers(**markers).describe(
-            function.name,
-            ast.get_docstring(function),
-            input_schema=publish(schema, {})[0],
-            exact_schema=schema,
-        )
 
-    def _literal(self, node: ast.expr) -> Json:
-        try:
-            return ast.literal_eval(self._assigned.get(getattr(node, "id", ""), node))
-        except (ValueError, TypeError):
-            return _UNKNOWN
+def _read_tool(
+    package: Package, source: Source, function: Function, diagnostics: Diagnostics
+) -> Tool | None:
+    def report(unread: Source) -> None:
+        code = shorten_prose(ast.unparse(unread.node).partition("\n")[0], 80)
+        message = f"{function.name}: `{code}` can't be read exactly without running it"
+        remedy = "The server is not affected, but TOOLS.md may show this tool's arguments wrongly."
+        diagnostics.warn("custom-tool", unread.place, message, remedy)
 
-    def _object(
-        self, fields: list[tuple[str, ast.expr | None, ast.expr | None]], within: tuple[str, ...]
-    ) -> Schema:
-        properties, required = {}, []
-        for name, annotation, default in fields:
-            schema = self._schema(annotation, within) if annotation else {}
-            if isinstance(default, ast.Call) and _name(default) == "Field":
-                schema = self._limited(schema, default)
-                named = (k.value for k in default.keywords if (k.arg or "").startswith("default"))
-                default = next(iter((*default.args, *named)), None)
-            if default is None and annotation and _name(annotation) != "NotRequired":
-                required.append(name)
-            elif default and isinstance(value := self._literal(default), str | int | float):
-                schema = {**schema, "default": value}
-            properties[name] = schema
-        return {"type": "object", "properties": properties, "required": required}
+    decorators = list(map(source.beside, function.decorator_list))
+    marker = next((each for each in decorators if _is_tool_decorator(package, each)), None)
+    if marker is None:
+        return None
+    if not isinstance(marker.node, ast.Call) or isinstance(function, ast.FunctionDef):
+        raise TypeError("a tool is an `async def` under `@tool(...)`, with the brackets")
+    for other in decorators:
+        if other != marker:
+            report(other)
+    reader = SchemaReader(package, report)
+    markers = {k.arg or "": reader.literal(source.beside(k.value)) for k in marker.node.keywords}
+    if unknown := [key for key, value in markers.items() if value is UNKNOWN or not key]:
+        raise TypeError(f"`{unknown[0] or '**'}` must be a literal or a constant")
+    fields = {}
+    for parameter, default in _parameters(function.args):
+        if parameter.annotation is None:
+            raise TypeError(f"the parameter `{parameter.arg}` needs a type")
+        annotation = source.beside(parameter.annotation)
+        fields[parameter.arg] = reader.field(Member(parameter.arg), annotation, default)
+    schema, _ = publish(object_schema(fields), reader.definitions())
+    return Markers(**markers).describe(
+        function.name, ast.get_docstring(function), input_schema=schema, exact_schema=schema
+    )
 
-    def _schema(self, node: ast.expr, within: tuple[str, ...]) -> Schema:
-        name, inner = _name(node), getattr(node, "slice", None)
-        given = inner.elts if isinstance(inner, ast.Tuple) else [inner] if inner else []
-        if isinstance(node, ast.BinOp):
-            name, given = "Union", [node.left, node.right]
-        if name in ("Union", "Optional") and given:
-            kinds = [self._schema(each, within) for each in given]
-            return {"anyOf": [*kinds, *([_SCALARS["None"]] if name == "Optional" else [])]}
-        if name in ("Annotated", "NotRequired", "Required") and given:
-            schema = self._schema(given[0], within)
-            for note in given[1:]:
-                schema = self._limited(schema, note) if isinstance(note, ast.Call) else schema
-            return schema
-        if name == "Literal" and given:
-            return self._choice(given)
-        if name in ("list", "set", "frozenset", "tuple", "Sequence"):
-            return {"type": "array", "items": self._schema(given[0], within) if given else {}}
-        if name in self._assigned and name not in within:
-            return self._schema(self._assigned[name], (*within, name))
-        if name in self._classes and name not in within:
-            return self._class(self._classes[name], (*within, name))
-        return _SCALARS.get(name, {})
 
-    def _class(self, declared: ast.ClassDef, within: tuple[str, ...]) -> Schema:
-        if any(_name(base).endswith("Enum") for base in declared.bases):
-            return self._choice([s.value for s in declared.body if isinstance(s, ast.Assign)])
-        annotated = [each for each in declared.body if isinstance(each, ast.AnnAssign)]
-        return self._object([(_name(s.target), s.annotation, s.value) for s in annotated], within)
+def _parameters(signature: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
+    """The tool's arguments, each with its default."""
+    positional = [*signature.posonlyargs, *signature.args]
+    missing = [None] * (len(positional) - len(signature.defaults))
+    defaults = [*missing, *signature.defaults, *signature.kw_defaults]
+    parameters = zip([*positional, *signature.kwonlyargs], defaults, strict=True)
+    return [(parameter, default) for parameter, default in parameters if parameter.arg != "api"]
 
-    def _choice(self, nodes: list[ast.expr]) -> Schema:
-        values = [self._literal(each) for each in nodes]
-        if not values or not all(isinstance(value, str | int) for value in values):
-            return {}
-        kinds = set(map(kind_of, values))
-        return {"enum": values, **({"type": kinds.pop()} if len(kinds) == 1 else {})}
 
-    def _limited(self, schema: Schema, field: ast.Call) -> Schema:
-        counted = "Items" if schema.get("type") == "array" else "Length"
-        keys = {**_LIMITS, "min_length": f"min{counted}", "max_length": f"max{counted}"}
-        said = {keys[k.arg]: self._literal(k.value) for k in field.keywords if k.arg in keys}
-        return {
-            **schema,
-            **{key: each for key, each in said.items() if each not in (_UNKNOWN, None)},
-        }
+def _report_unlisted(package: Package, diagnostics: Diagnostics) -> None:
+    """Warns of tools that are made, or imported, in a way that only running the code can follow."""
+    for name, module in list(package.modules.items()):
+        if module is None or name == f"{package.name}.models":
+            continue
+        for source in _unfollowed(package, module):
+            message = "TOOLS.md leaves out any tool that this line makes or imports"
+            remedy = "Put `@tool(...)` on a top-level function, and import it at the top level."
+            diagnostics.warn("custom-tool", source.place, message, remedy)
+
+
+def _unfollowed(package: Package, module: Module) -> Iterator[Source]:
+    top_level = module.tree.body
+    read = {each for f in top_level if isinstance(f, Function) for each in f.decorator_list}
+    for node in ast.walk(module.tree):
+        is_unread_call = isinstance(node, ast.Call) and node not in read
+        if is_unread_call and _is_tool_decorator(package, Source(node, module)):
+            yield Source(node, module)
+    for block in (each for each in top_level if isinstance(each, ast.If | ast.Try | ast.With)):
+        if isinstance(block, ast.If) and "TYPE_CHECKING" in ast.unparse(block.test):
+            continue
+        for node in ast.walk(block):
+            if isinstance(node, ast.ImportFrom) and (
+                node.level or (node.module or "").startswith(f"{package.name}.")
+            ):
+                yield Source(node, module)

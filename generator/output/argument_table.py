@@ -26,7 +26,7 @@ _LIMITS = {
 
 @dataclass(frozen=True)
 class Row:
-    """Cells, as Markdown."""
+    """One argument's row of the table. Each cell is Markdown."""
 
     name: str
     kind: str

@@ -46,19 +46,20 @@ def code_cell(text: object) -> str:
 
 
 def json_text(value: Json, indent: int | None = 2) -> str:
-    """Also safe in a fenced block, and as a YAML or TOML string."""
+    """JSON that is also safe in a Markdown code block, and as a YAML or TOML string."""
     text = json.dumps(value, indent=indent, ensure_ascii=False)
     unsafe = r"[`\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
     return re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def docstring(text: str, indent: int = 0) -> str:
-    """The inside of a triple-quoted string."""
-    lines = textwrap.wrap(one_line(text), 80 - indent) or [""]
+    """The text, wrapped and escaped to stand between triple quotes."""
+    text, width = one_line(text), 80 - indent
+    lines = textwrap.wrap(text, width, break_on_hyphens=False) if len(text) > width else [text]
     escaped = (line.replace("\\", "\\\\").replace('"', '\\"') for line in lines)
     return f"\n{' ' * indent}".join(escaped)
 
 
 def comment(text: object) -> str:
-    """For YAML and `.env` files."""
+    """The text as comment lines of a YAML or `.env` file."""
     return "\n".join(f"# {line}" for line in textwrap.wrap(one_line(text), 98))

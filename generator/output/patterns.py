@@ -3,63 +3,63 @@
 from __future__ import annotations
 
 import re
+import string
 import warnings
-from importlib import import_module
-from typing import Any
 
-# The standard library's parser, which has no public name.
-_parser: Any = import_module("re._parser")
-_PROBES = "a1A_-. /:@"
-_CATEGORIES = {"DIGIT": r"\d", "WORD": r"\w", "SPACE": r"\s"}
+_TOKEN = re.compile(
+    r"""(?P<open>\((?:\?(?:<?[=!]|P?<\w+>|[a-z-]*:?))?)
+      | (?P<repeat>[*+?]|\{(?P<least>\d{1,9})(?P<comma>,(?P<most>\d{0,9}))?\})[?+]?
+      | (?P<anchor>[$^]|\\[AZzbB])
+      | (?P<set>\[\^?\]?(?:\\.|[^\]\\])*\]|\\[pP]\{[^}]*\}|\\u\w{4}|\\x\w\w|\\.|\.)
+      | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_LOOKAROUNDS = ("(?=", "(?!", "(?<=", "(?<!")
+_PREFERRED = "a1A_-. /:@" + string.printable
 _LONGEST = 1000
 
 
-def text_matching(pattern: str, repeats: int) -> str | None:
-    """Open repetitions are taken `repeats` times. The caller checks the result."""
-    plain = re.sub(r"\\p\{[^}]*\}", "a", pattern).replace("(?<", "(?P<").replace(r"\z", "$")
+def text_matching(pattern: str, repeats: int) -> str:
+    """A guess, which the caller checks. An open repetition is taken `repeats` times."""
+    # For each group that is open: how it opened, and its pieces so far.
+    groups: list[tuple[str, list[str | None]]] = [("", [])]
+    for token in _TOKEN.finditer(pattern):
+        pieces = groups[-1][1]
+        if token["open"]:
+            groups.append((token["open"], []))
+        elif token[0] == ")" and len(groups) > 1:
+            opening, _ = groups.pop()
+            groups[-1][1].append("" if opening in _LOOKAROUNDS else _first_alternative(pieces))
+        elif token[0] == "|":
+            pieces.append(None)
+        elif token["repeat"] and pieces and pieces[-1] is not None:
+            pieces[-1] = (pieces[-1] * _times(token, repeats))[:_LONGEST]
+        elif not token["anchor"]:
+            pieces.append(_member(token["set"]) if token["set"] else token[0])
+    return _first_alternative(groups[0][1])
+
+
+def _first_alternative(pieces: list[str | None]) -> str:
+    """`None` stands for the `|` between alternatives."""
+    return "".join(filter(None, pieces[: [*pieces, None].index(None)]))[:_LONGEST]
+
+
+def _times(token: re.Match[str], repeats: int) -> int:
+    least = int(token["least"] or token["repeat"] == "+")
+    if token["least"] and not token["comma"]:
+        return min(least, _LONGEST)
+    most = 1 if token["repeat"] == "?" else int(token["most"] or _LONGEST)
+    return min(max(least, min(repeats, most)), _LONGEST)
+
+
+def _member(characters: str) -> str:
+    """One character that a class such as `[0-9a-f]` or `\\d` matches."""
+    # Python has no Unicode properties. Most that documents use are of letters.
+    characters = re.sub(r"\\p\{[^}]*\}", "a", characters)
+    escaped = [chr(int(code, 16)) for code in re.findall(r"\\u([0-9A-Fa-f]{4})", characters)]
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _sequence(_parser.parse(re.sub(r"\(\?P<([=!])", r"(?<\1", plain)), repeats)
-    except (re.error, OverflowError, RecursionError):
-        return None
-
-
-def _sequence(parts: Any, repeats: int) -> str:
-    return "".join(_part(str(kind), value, repeats) for kind, value in parts)[:_LONGEST]
-
-
-def _part(kind: str, value: Any, repeats: int) -> str:
-    match kind:
-        case "LITERAL":
-            return chr(value)
-        case "ANY" | "NOT_LITERAL":
-            return "b" if value == ord("a") else "a"
-        case "IN":
-            return _member(value)
-        case "BRANCH":
-            return _sequence(value[1][0], repeats)
-        case "SUBPATTERN":
-            return _sequence(value[3], repeats)
-        case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
-            least, most, inner = value
-            times: int = min(max(least, min(repeats, most)), _LONGEST)
-            return _sequence(inner, repeats) * times
-    return ""
-
-
-def _member(choices: list[tuple[Any, Any]]) -> str:
-    negated = str(choices[0][0]) == "NEGATE"
-    for probe in _PROBES:
-        if negated != any(_admits(str(kind), value, probe) for kind, value in choices):
-            return probe
-    first = choices[0][1]
-    return chr(first[0] if isinstance(first, tuple) else first or ord("b"))
-
-
-def _admits(kind: str, value: Any, character: str) -> bool:
-    if kind == "CATEGORY":
-        found = re.match(_CATEGORIES[str(value).rpartition("_")[2]], character)
-        return bool(found) != ("NOT" in str(value))
-    if kind == "RANGE":
-        return bool(value[0] <= ord(character) <= value[1])
-    return kind == "LITERAL" and value == ord(character)
+            matches = re.compile(characters).fullmatch
+    except re.error:
+        return ""
+    return next(filter(matches, [*_PREFERRED, *characters, *escaped]), "")

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 from collections.abc import Sequence
-from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from pydantic_core import to_json
 
+from ..compiler.client_types import Client
 from ..runtime.catalog.model import Catalog, Tool
 from . import setup_guide
-from .models import Shapes, write_models
-from .python import LINE_LENGTH, api_methods, formatted
+from .python import LINE_LENGTH, api_values, render_models
 from .reference import FILE_NAME, Tally, render_reference
 from .samples import Sampler
 from .templates import Templates, generator_sources
@@ -32,7 +32,10 @@ def catalog_path(package: str) -> str:
 
 @dataclass(frozen=True)
 class Rendering:
+    """All that a project's files are made from, and the means to make them."""
+
     catalog: Catalog
+    client: Client
     custom: Sequence[Tool]
     hosting: bool
     templates: Templates
@@ -43,30 +46,23 @@ class Rendering:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of all that the generated files are made from. While it holds, they needn't be made."""
+        """A digest of every input. While it is unchanged, no file needs to be rendered again."""
         digest = hashlib.sha256(self.catalog_text.encode() + to_json([self.custom, self.hosting]))
+        digest.update(self.client.summary().encode())
         for path in (*generator_sources(), *self.templates.paths.values()):
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
         return digest.hexdigest()
 
-    @cached_property
-    def _shapes(self) -> Shapes:
-        return Shapes(self.catalog)
-
-    def start_models(self, executor: Executor) -> Future[str]:
-        return executor.submit(_formatted_models, self._shapes.classes)
-
-    def generated(self, models: Future[str]) -> dict[str, str]:
-        package, shapes = f"src/{self.catalog.package}", self._shapes
-        methods = api_methods(self.catalog, shapes.arguments)
+    def generated(self) -> dict[str, str]:
+        package = f"src/{self.catalog.package}"
         return {
             **dict(self.file(name) for name in _GENERATED),
-            **dict([self.file(f"{_PACKAGE}/api.py", methods=methods, models=shapes.arguments)]),
+            **dict([self.file(f"{_PACKAGE}/api.py", **api_values(self.client))]),
             FILE_NAME: render_reference(self.catalog, self.custom, self.templates),
             catalog_path(self.catalog.package): self.catalog_text,
             f"{package}/py.typed": "",
             **{f"{package}/runtime/{name}": text for name, text in self._runtime()},
-            f"{package}/models.py": models.result(),
+            f"{package}/models.py": render_models(self.client),
         }
 
     def seed_names(self) -> dict[str, str]:
@@ -74,12 +70,14 @@ class Rendering:
         names = (*_SEEDS, *(_HOSTING_SEEDS if self.hosting else ()))
         return {self._path(name): name for name in names}
 
-    def file(self, template: str, **own: object) -> tuple[str, str]:
-        text = self.templates.render(template, **self._values, **own)
+    def file(self, template: str, **values: object) -> tuple[str, str]:
+        text = self.templates.render(template, **self._values, **values)
         try:
-            return self._path(template), formatted(text) if template.endswith(".py") else text
-        except ValueError as error:
+            if template.endswith(".py"):
+                ast.parse(text)
+        except (SyntaxError, ValueError) as error:
             raise self.templates.failure(template, f"it gives invalid Python: {error}") from None
+        return self._path(template), text
 
     def _path(self, template: str) -> str:
         return template.replace(_PACKAGE, f"src/{self.catalog.package}")
@@ -109,7 +107,3 @@ class Rendering:
             "first_tool": first,
             "first_arguments": first and Sampler(catalog.definitions).arguments(first) or {},
         }
-
-
-def _formatted_models(classes: dict[str, dict[str, object]]) -> str:
-    return formatted(write_models(classes))

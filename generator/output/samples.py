@@ -24,13 +24,15 @@ _FORMATS = {
     "byte": "ZXhhbXBsZQ==",
     "duration": "P1D",
 }
-_NONE: Json = object()
+_NO_SAMPLE: Json = object()
 _PLAIN = ANNOTATIONS | {"type", "format"}
 _MOST_STEPS = 20_000
 _LONGEST_EXAMPLE = 600
 
 
 class Sampler:
+    """Makes the arguments of a tool's example call."""
+
     def __init__(self, definitions: Definitions, optional_depth: int = 0) -> None:
         """Optional fields are filled in down to `optional_depth`."""
         self._definitions, self._optional_depth = definitions, optional_depth
@@ -48,7 +50,7 @@ class Sampler:
             for name, schema in tool.exact_schema.get("properties", {}).items()
         }
         found = self._value({**tool.exact_schema, "properties": properties}, "", 0)
-        if found is _NONE:
+        if found is _NO_SAMPLE:
             return None
         for argument in tool.arguments:
             if argument.location == "path" and found.get(argument.name) in ("", ".", ".."):
@@ -58,7 +60,7 @@ class Sampler:
     def _value(self, schema: Schema, name: str, depth: int) -> Json:
         self._steps += 1
         if depth > 16 or self._steps > _MOST_STEPS:
-            return _NONE
+            return _NO_SAMPLE
         schema = resolve(schema, self._definitions)
         validator = None
         for candidate in self._candidates(schema, name, depth):
@@ -67,9 +69,9 @@ class Sampler:
                     return candidate
                 continue
             validator = validator or validator_for(schema, self._definitions)
-            if candidate is not _NONE and validator.is_valid(candidate):
+            if candidate is not _NO_SAMPLE and validator.is_valid(candidate):
                 return candidate
-        return _NONE
+        return _NO_SAMPLE
 
     def _candidates(self, schema: Schema, name: str, depth: int) -> Iterator[Json]:
         for given in (*schema.get("examples", ()), schema.get("default"), *schema.get("enum", ())):
@@ -113,21 +115,21 @@ class Sampler:
                     name: self._value({**properties, **own}.get(name, {}), name, depth + 1)
                     for name in names
                 }
-                yield {name: value for name, value in values.items() if value is not _NONE}
+                yield {name: value for name, value in values.items() if value is not _NO_SAMPLE}
                 if "anyOf" in branch and isinstance(
                     inner := self._value(branch, "", depth + 1), dict
                 ):
-                    yield {k: v for k, v in {**values, **inner}.items() if v is not _NONE}
+                    yield {k: v for k, v in {**values, **inner}.items() if v is not _NO_SAMPLE}
         others = schema.get("additionalProperties")
         value = self._value(others if isinstance(others, dict) else {}, "value", depth + 1)
-        if value is not _NONE:
+        if value is not _NO_SAMPLE:
             yield {f"key{at or ''}": value for at in range(min(schema.get("minProperties", 1), 50))}
 
     def _arrays(self, schema: Schema, name: str, depth: int) -> Iterator[Json]:
         items, count = schema.get("items", {}), min(max(schema.get("minItems", 0), 1), 200)
         leading = [self._value(each, name, depth + 1) for each in schema.get("prefixItems", ())]
         item = self._value(items, name, depth + 1)
-        if item is not _NONE and not any(each is _NONE for each in leading):
+        if item is not _NO_SAMPLE and not any(each is _NO_SAMPLE for each in leading):
             yield leading or [item] * count
             yield resolve(items, self._definitions).get("enum", [])[:count]
             if type(item) in (str, int):
@@ -156,6 +158,5 @@ def _texts(schema: Schema, name: str) -> Iterator[Json]:
     yield (_FORMATS["email"] if name.lower().endswith("email") else "example").ljust(least, "x")
     yield "example"[: schema.get("maxLength", 7)]
     for repeats in (3, 1, 0, least, least // 2) if "pattern" in schema else ():
-        if (text := text_matching(schema["pattern"], repeats)) is not None:
-            yield text
+        yield text_matching(schema["pattern"], repeats)
     yield from _FORMATS.values()

@@ -16,6 +16,8 @@ from .escaping import json_text
 
 @dataclass(frozen=True)
 class Variable:
+    """An environment variable, as the README's table shows it."""
+
     name: str
     description: str
     default: str = ""
@@ -23,12 +25,12 @@ class Variable:
 
 def variables_of(fields: dict[str, FieldInfo], prefix: str) -> list[Variable]:
     return [
-        Variable(prefix + name.upper(), field.description or "", _typed(field.default))
+        Variable(prefix + name.upper(), field.description or "", _as_setting(field.default))
         for name, field in fields.items()
     ]
 
 
-def _typed(default: Json) -> str:
+def _as_setting(default: Json) -> str:
     if isinstance(default, tuple):
         return ",".join(default)
     if default is None or default == {}:

@@ -31,6 +31,8 @@ def _by_name(folder: Path) -> dict[str, Path]:
 
 
 class Templates:
+    """The built-in templates, each replaced by the file of the same name in `overrides`."""
+
     def __init__(self, overrides: Path | None = None) -> None:
         self.paths = _by_name(BUILT_IN)
         if overrides is None:

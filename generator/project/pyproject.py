@@ -18,6 +18,18 @@ SERVER_REQUIREMENTS = (
     "pydantic-settings>=2.10,<3",
     "uvicorn>=0.35",
 )
+# Users often pin these for their own code, so ours is added beside theirs, and replaces nothing.
+COMMON_REQUIREMENTS = (
+    "beautifulsoup4>=4.13",
+    "mcp-types",
+    "pydantic>=2.12,<3",
+    "pydantic-core",
+    "python-dotenv>=1",
+    "sse-starlette>=3",
+    "starlette",
+    "typing-extensions>=4.13",
+    "yarl",
+)
 HOSTING_REQUIREMENTS = ("cryptography>=45", "pyjwt>=2.10,<3")
 REDIS_REQUIREMENT = "redis>=6"
 
@@ -31,6 +43,8 @@ def merged_pyproject(
         _fill_in(document, tomlkit.parse(fresh))
     project = document["project"]
     _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * hosting))
+    listed = project["dependencies"]
+    listed.extend(each for each in COMMON_REQUIREMENTS if each not in listed)
     if hosting:
         extras = project.setdefault("optional-dependencies", tomlkit.table())
         _require(extras, "redis", (REDIS_REQUIREMENT,))
@@ -54,7 +68,7 @@ def _fill_in(document: Any, fresh: Any) -> None:
 def _require(table: Any, key: str, requirements: tuple[str, ...]) -> None:
     listed = table.setdefault(key, tomlkit.array())
     for requirement in requirements:
-        # One with extras or a marker is the user's own, and stays beside ours.
+        # A requirement with extras, a marker or a URL is the user's own, and is never replaced.
         same = [
             at
             for at, each in enumerate(listed)

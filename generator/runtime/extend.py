@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 from .catalog.model import Tool
-from .errors import ToolError
+from .errors import InvalidArgumentsError, ToolError
 from .values.caller import Caller
 from .values.reply import Reply
 
@@ -25,10 +26,17 @@ __all__ = [
 ]
 
 ROLE = "mcp_role"
+"""The attribute by which a decorator marks a function as a tool or a hook."""
+
+Parameters = ParamSpec("Parameters")
+Data = TypeVar("Data")
+AsyncFunction = TypeVar("AsyncFunction", bound=Callable[..., Awaitable[Any]])
 
 
 @dataclass
 class Call:
+    """One call of a tool, as a hook sees it."""
+
     tool: Tool
     arguments: dict[str, Any]
     caller: Caller
@@ -51,21 +59,83 @@ class BaseApi:
         self.caller = caller
         self._send = send
 
+    async def with_reply(
+        self,
+        method: Callable[Parameters, Awaitable[Data]],
+        /,
+        *positional: Parameters.args,
+        **arguments: Parameters.kwargs,
+    ) -> tuple[Data, Reply]:
+        """Calls `method`, and gives its result and the reply, which has the status and headers.
+
+        For example: `homes, reply = await api.with_reply(api.list_homes, city="Oslo")`.
+        """
+        operation = getattr(method, "operation", None)
+        if positional or not isinstance(operation, Operation):
+            raise TypeError("with_reply takes a method of `api`, then its arguments by keyword")
+        reply = await self._request(operation.name, operation.tool_arguments(arguments))
+        return _data_of(reply), reply
+
     async def _call(self, operation: str, arguments: Mapping[str, Any]) -> Any:
+        return _data_of(await self._request(operation, arguments))
+
+    async def _request(self, operation: str, arguments: Mapping[str, Any]) -> Reply:
         reply = await self._send(operation, dict(arguments))
         if reply.failure:
             raise ApiError(operation, reply)
-        if not reply.body:
-            return None
-        try:
-            return reply.json()
-        except ValueError:
-            return reply.text if reply.media_type.startswith("text/") else reply.body
+        return reply
+
+
+def _data_of(reply: Reply) -> Any:
+    if not reply.body:
+        return None
+    try:
+        return reply.json()
+    except ValueError:
+        return reply.text if reply.media_type.startswith("text/") else reply.body
 
 
 @dataclass(frozen=True)
+class Operation:
+    """The tool that a method of `Api` calls."""
+
+    name: str
+    renamed: Mapping[str, str]
+    """The tool's name for each parameter that Python spells differently."""
+
+    def tool_arguments(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments under the tool's names. Each may be given under either name."""
+        for parameter, argument in self.renamed.items():
+            if parameter in given and argument in given:
+                raise InvalidArgumentsError(f"{self.name} got both {parameter} and {argument}.")
+        return {self.renamed.get(name, name): value for name, value in given.items()}
+
+
+def api_method(name: str, /, **renamed: str) -> Callable[[AsyncFunction], AsyncFunction]:
+    """Turns a signature in `api.py` into a method that calls the tool `name`.
+
+    Only the arguments that the caller gives are passed on, so `None` differs from one left out.
+    They are checked against the tool's schema, as those of any other call are.
+    """
+    operation = Operation(name, renamed)
+
+    def implement(signature: AsyncFunction) -> AsyncFunction:
+        @functools.wraps(signature)
+        async def method(self: BaseApi, /, **arguments: Any) -> Any:
+            return await self._call(name, operation.tool_arguments(arguments))
+
+        vars(method)["operation"] = operation
+        return cast(AsyncFunction, method)
+
+    return implement
+
+
+@dataclass(frozen=True, kw_only=True)
 class Markers:
-    """What `tool` was told. The generator reads the same from the source, for TOOLS.md."""
+    """`@tool(...)`: makes an async function a tool, with keywords as in an `x-mcp` block.
+
+    A parameter named `api` receives the `Api`; the others are the tool's arguments.
+    """
 
     tool_name: str | None = None
     title: str | None = None
@@ -80,6 +150,9 @@ class Markers:
     scopes: Sequence[str] = ()
     timeout: float = 60
 
+    def __call__(self, function: AsyncFunction) -> AsyncFunction:
+        return _mark(function, self)
+
     def describe(self, function_name: str, docstring: str | None, **schemas: Any) -> Tool:
         name = self.tool_name or function_name
         title = self.title or name.replace("_", " ").capitalize()
@@ -92,20 +165,21 @@ class Markers:
             destructive=self.destructive and not self.read_only,
             idempotent=self.read_only,
             requires_confirmation=self.requires_confirmation,
-            intent_examples=_several(self.intent_examples),
+            intent_examples=_as_tuple(self.intent_examples),
             since_version=self.since_version,
-            aliases=_several(self.aliases),
-            scopes=_several(self.scopes or ("read" if self.read_only else "write")),
+            aliases=_as_tuple(self.aliases),
+            scopes=_as_tuple(self.scopes or ("read" if self.read_only else "write")),
             timeout=self.timeout,
             **schemas,
         )
 
 
-def _several(texts: Sequence[str]) -> tuple[str, ...]:
+def _as_tuple(texts: Sequence[str]) -> tuple[str, ...]:
     return (texts,) if isinstance(texts, str) else tuple(texts)
 
 
-ToolFunction = TypeVar("ToolFunction", bound=Callable[..., Awaitable[Any]])
+tool = Markers
+
 BeforeHook = Callable[[Call], Awaitable[None]]
 AfterHook = Callable[[Call, Reply], Awaitable[Reply | None]]
 CredentialHook = Callable[[Caller], Awaitable[str | None]]
@@ -115,29 +189,6 @@ Marked = TypeVar("Marked")
 def _mark(function: Marked, role: object) -> Marked:
     setattr(function, ROLE, role)
     return function
-
-
-def tool(
-    *,
-    tool_name: str | None = None,
-    title: str | None = None,
-    description: str | None = None,
-    intent_examples: Sequence[str] = (),
-    read_only: bool = False,
-    destructive: bool = True,
-    requires_confirmation: bool = False,
-    category: str = Markers.category,
-    since_version: str | None = None,
-    aliases: Sequence[str] = (),
-    scopes: Sequence[str] = (),
-    timeout: float = Markers.timeout,
-) -> Callable[[ToolFunction], ToolFunction]:
-    """Makes an async function a tool. The keywords mean what they do in an `x-mcp` block.
-
-    A parameter named `api` receives the `Api`; the others are the tool's arguments.
-    """
-    markers = Markers(**locals())
-    return lambda function: _mark(function, markers)
 
 
 def before_call(function: BeforeHook) -> BeforeHook:

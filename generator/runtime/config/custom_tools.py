@@ -20,6 +20,8 @@ from ..values import jsontext
 
 @dataclass(frozen=True)
 class CustomTool:
+    """A tool written in Python, with the model that converts its arguments."""
+
     tool: Tool
     definitions: Definitions
     function: Callable[..., Awaitable[Any]]
@@ -39,6 +41,8 @@ class CustomTool:
 
 @dataclass
 class Extensions:
+    """The tools and hooks of `custom.py`, and the class of the `api` that tools receive."""
+
     api: type[BaseApi] = BaseApi
     tools: list[CustomTool] = field(default_factory=list)
     before: list[BeforeHook] = field(default_factory=list)

@@ -17,6 +17,8 @@ from .variables import check_variables
 
 @dataclass(frozen=True)
 class Project:
+    """A generated package, loaded and ready to serve."""
+
     catalog: Catalog
     settings: Settings
     extensions: Extensions
@@ -36,7 +38,7 @@ def has_hosting() -> bool:
 
 
 def hosting_module(name: str) -> ModuleType:
-    """By name, because only projects made with --hosting have it, and stdio never needs it."""
+    """Imports a hosting module on first use: only projects made with --hosting have them."""
     return importlib.import_module(f"..hosting.{name}", __package__)
 
 
