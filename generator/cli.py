@@ -30,6 +30,19 @@ def _project_name(context: click.Context, option: click.Parameter, value: str | 
     return value and project_name(value)
 
 
+def _headers(context: click.Context, option: click.Parameter, lines: tuple[str, ...]) -> Any:
+    from .runtime.values.request import HEADER_NAME
+
+    headers = {}
+    for line in lines:
+        name, _, value = (part.strip() for part in line.partition(":"))
+        if not (HEADER_NAME.fullmatch(name) and value and value.isascii() and value.isprintable()):
+            # The line may hold a secret, so it is not quoted.
+            raise click.BadParameter("write it as 'Name: value', in ASCII and on one line")
+        headers[name] = value
+    return headers
+
+
 spec_argument = click.argument("spec", required=False)
 name_option = click.option(
     "--name", callback=_project_name, help="acme gives acme-mcp. Default: from the title."
@@ -42,6 +55,14 @@ all_option = click.option(
 )
 hosting_option = click.option(
     "--hosting", is_flag=True, help="Add keys, OAuth, limits and audit, to serve many callers."
+)
+header_option = click.option(
+    "--header",
+    "headers",
+    multiple=True,
+    callback=_headers,
+    metavar="'NAME: VALUE'",
+    help="Send this when fetching the document. It is never recorded.",
 )
 check_option = click.option(
     "--check", is_flag=True, help="Write nothing; show what would change, and exit 1 if any."
@@ -95,6 +116,7 @@ def _run(
 @check_option
 @watch_option
 @click.option("--refresh", is_flag=True, help="Fetch the document again from its recorded URL.")
+@header_option
 @click.option("--force", is_flag=True, help="Overwrite edited and foreign files.")
 def generate(
     spec: str | None,
@@ -107,6 +129,7 @@ def generate(
     check: bool,
     watch: bool,
     refresh: bool,
+    headers: dict[str, str],
     force: bool,
 ) -> None:
     """Write the server and its TOOLS.md."""
@@ -121,7 +144,9 @@ def generate(
         job = resolve_job(spec, overlays, expose_all, out or enclosing_project())
         if refresh and not job.url and not is_url(job.spec):
             raise click.UsageError("--refresh needs a `url` in the project's [tool.xmcpgen].")
-        own = {"name": name, "hosting": hosting, "templates": templates}
+        if headers and not refresh and not is_url(job.spec):
+            raise click.UsageError("--header needs --refresh, or a URL as SPEC.")
+        own = {"headers": headers, "name": name, "hosting": hosting, "templates": templates}
         given: dict[str, Any] = {key: value for key, value in own.items() if value}
         return replace(job, **given)
 
@@ -170,6 +195,7 @@ def docs(
 @click.option("--path", "globs", multiple=True, metavar="GLOB", help="Only paths that match.")
 @click.option("--writes", is_flag=True, help="Expose writes too.")
 @hosting_option
+@header_option
 def init(
     spec: str,
     folder: Path,
@@ -178,18 +204,25 @@ def init(
     globs: tuple[str, ...],
     writes: bool,
     hosting: bool,
+    headers: dict[str, str],
 ) -> None:
     """Start a project from a vendor's document, with a drafted overlay."""
     from .commands.building import exclusively
     from .commands.init import init as run
     from .project.job import resolve_job
+    from .spec.files import is_url
+
+    if headers and not is_url(spec):
+        raise click.UsageError("--header needs a URL as SPEC.")
 
     def work(job: Job, diagnostics: Diagnostics) -> int:
         with exclusively(folder):
             return run(job, folder, tags, globs, writes, diagnostics)
 
     _run(
-        lambda: replace(resolve_job(spec, (), False, None), name=name, hosting=hosting),
+        lambda: replace(
+            resolve_job(spec, (), False, None), name=name, hosting=hosting, headers=headers
+        ),
         work,
         watch=False,
     )

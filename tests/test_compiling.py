@@ -11,6 +11,7 @@ from xmcpgen.compiler.catalog import compile_document
 from xmcpgen.diagnostics import Diagnostics
 from xmcpgen.runtime.catalog.schemas import children, validator_for
 from xmcpgen.runtime.results.shorten import shorten
+from xmcpgen.runtime.values.raw_json import RawJson
 from xmcpgen.spec.document import load_document
 from xmcpgen.spec.files import Location
 
@@ -204,7 +205,8 @@ def test_unions_of_unions_are_not_multiplied_out(tmp_path, media_type):
 
 
 UNSENDABLE = {
-    "xml": operation("x", body=request_body(record(a=TEXT), "application/xml")),
+    "media-type": operation("x", body=request_body(record(a=TEXT), "any old thing")),
+    "lost-parameter": operation("x", parameter("id", "path")),
     "style": operation(
         "x", parameter("a", schema={"type": "array", "items": record()}, required=True)
     ),
@@ -230,6 +232,135 @@ def test_placeholders_as_frameworks_write_them(tmp_path, api):
         assert not client.call("a", kind="USERS", n=7).failed and api.only.target == "/a/USERS/7"
     stand_in = document({"PUT /<upload_url>": operation("upload")})
     assert "<upload_url> in its path" in refusal(tmp_path / "other", stand_in)
+
+
+def test_digits_split_no_name_but_still_reveal_a_verb(tmp_path):
+    names = ["get_i18n_keys", "setI18nKeys", "listK8sPods", "runE2ETest", "getS3ACL", "v1delete"]
+    tools = compiled(
+        tmp_path, document({f"GET /{at}": operation(n) for at, n in enumerate(names)})
+    ).tools
+    assert [tool.name for tool in tools] == [
+        "get_i18n_keys",
+        "set_i18n_keys",
+        "list_k8s_pods",
+        "run_e2e_test",
+        "get_s3_acl",
+        "v1delete",
+    ]
+    assert not tools[-1].read_only
+
+
+def test_a_bodys_example_is_shown_as_arguments_and_is_no_change_for_callers(tmp_path):
+    def spec(*examples):
+        fields = record(**{"a.b": TEXT, "n": INTEGER, "id": {**TEXT, "readOnly": True}})
+        body = request_body({**fields, "anyOf": [{"required": ["n"]}, {"required": ["a.b"]}]})
+        listed = {str(at): {"value": value} for at, value in enumerate(examples)}
+        body["content"]["application/json"]["examples"] = listed
+        return document({"POST /a": operation("a", body=body)})
+
+    project = generate(tmp_path, spec({"n": "wrong"}, {"a.b": "Zebra", "id": "7"}))
+    assert project.tools["a"]["input_schema"]["examples"] == [{"a_b": "Zebra"}]
+    assert '{"a_b":"Zebra"}' in project.tools["a"]["input_schema"]["description"]
+    assert "Zebra" in (project.folder / "TOOLS.md").read_text()
+    ruled = {**record(a=TEXT, b=TEXT), "anyOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    for name, text in (("old.json", "one"), ("new.json", "two " * 1000)):
+        body = {**ruled, "example": {"a": text}}
+        save(tmp_path / name, document({"POST /a": operation("a", body=body)}))
+    assert xmcpgen("diff", "old.json", "new.json", cwd=tmp_path).stdout.startswith("No change")
+    long = generate(tmp_path, tmp_path / "new.json").tools["a"]["input_schema"]
+    assert "two two" in long["description"] and len(json.dumps(long)) < 1500
+
+
+def test_a_body_that_the_caller_writes_has_its_shape_described(tmp_path):
+    pet = record(
+        "name",
+        id={**INTEGER, "xml": {"attribute": True}},
+        name=TEXT,
+        tags={"items": {**TEXT, "xml": {"name": "tag"}}, "xml": {"wrapped": True}},
+    )
+    bodies = {
+        f"POST /{at}": operation(f"a{at}", body=request_body(ref("Pet"), media_type))
+        for at, media_type in enumerate(["application/xml", "application/jwt"])
+    }
+    xml, jwt = (
+        tool.input_schema["properties"]["body"]["description"]
+        for tool in compiled(tmp_path, document(bodies, schemas={"Pet": pet})).tools
+    )
+    assert '<Pet id="integer"><name>string</name><tags><tag>string</tag>…</tags></Pet>' in xml
+    assert "{id?: integer, name: string, tags?: [string]}" in jwt
+
+
+def test_a_nested_id_is_offered_but_not_other_read_only_fields(tmp_path):
+    own = {**TEXT, "readOnly": True}
+    schemas = {
+        "Pet": record("id", id=own, created=own, mother=ref("Pet"), breed=record(uuid=own, age=own))
+    }
+    (tool,) = compiled(
+        tmp_path, document({"POST /a": operation("a", body=ref("Pet"))}, schemas=schemas)
+    ).tools
+    shown = tool.input_schema["properties"]
+    assert list(shown) == ["mother", "breed"] and list(shown["breed"]["properties"]) == ["uuid"]
+    assert "id" in shown["mother"]["properties"] and "required" not in shown["mother"]
+
+
+def test_etag_is_shown_only_where_a_tool_takes_if_match(tmp_path):
+    read = {"GET /a": operation("a")}
+    write = {"PUT /a": operation("b", parameter("if-match", "header"))}
+    assert compiled(tmp_path, document(read)).tools[0].endpoint.reply_headers == ()
+    assert compiled(tmp_path, document(read | write)).tools[0].endpoint.reply_headers == ("ETag",)
+
+
+def test_x_ms_paths_get_tools_and_any_method_a_warning(tmp_path):
+    spec = document({"GET /a": operation("a")})
+    spec["paths"]["/a"]["x-amazon-apigateway-any-method"] = {"responses": {}}
+    spec["x-ms-paths"] = {"/a?comp=list&_overload=b": {"get": operation("b")}}
+    project = generate(tmp_path, spec, "--all")
+    assert project.tools["b"]["endpoint"]["query"] == "comp=list"
+    assert list(project.tools) == ["a", "b"] and "ANY /a is skipped" in project.result.stderr
+
+
+def test_credentials_that_the_document_declares_oddly(tmp_path, api):
+    def secured(name, scheme, *parameters):
+        return operation(name, *parameters, more={"security": [{scheme: []}]})
+
+    schemes = {
+        "Odd": {"type": "api_key", "in": "header", "name": "X-Odd"},
+        "Cert": {"type": "mutualTLS"},
+        "User": {"type": "http", "scheme": "bearer"},
+    }
+    key = parameter("x-api-key", "header", required=True)
+    operations = {
+        "GET /a": secured("a", "Odd"),
+        "GET /b": secured("b", "Cert"),
+        "GET /c": secured("c", "User", key),
+        "GET /d": operation("d", key, more={"servers": [{"url": "https://other.example"}]}),
+    }
+    spec = document(operations, "3.1.0", schemes=schemes, servers=[{"url": "https://api.example"}])
+    project = generate(tmp_path, spec)
+    assert "[scheme-type]" in project.result.stderr
+    assert not project.tools["d"]["endpoint"].get("security")
+    project.run("call", "a", api=api, token="first")
+    project.run("call", "b", api=api)
+    project.run("call", "c", api=api, token="first", token_x_api_key="second")
+    odd, certified, both = (request.headers for request in api.seen)
+    assert odd["X-Odd"] == "first" and "Authorization" not in certified
+    assert (both["Authorization"], both["X-Api-Key"]) == ("Bearer first", "second")
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ({"validation": "lose"}, "'strict' or 'loose'"),
+        ({"arguments": {"b": {"in": "path"}}}, "'query', 'header' or 'body'"),
+        ({"arguments": {"b": {"schema": TEXT}}}, "is not in the document"),
+        ({"arguments": {"q": {"in": "header"}}}, "is in the query already"),
+        ({"arguments": {"b": {"in": "body"}}}, "no object"),
+        ({"arguments": {"q": {"type": "string"}}}, "in, name, schema"),
+    ],
+)
+def test_a_correction_that_cant_be_applied_is_an_error(tmp_path, keys, reason):
+    declared = operation("a", parameter("q"), body=TEXT, **keys)
+    assert reason in refusal(tmp_path, document({"POST /a": declared}))
 
 
 def test_examples_are_kept_and_wrong_defaults_dropped(tmp_path):
@@ -334,6 +465,6 @@ def test_the_published_schema_is_portable_and_never_narrower(folder, a, b, value
     st.integers(60, 400),
 )
 def test_cut_json_fits_and_says_so(value, limit):
-    shortened, notes = shorten(value, limit)
-    assert len(json.dumps(shortened, ensure_ascii=False, separators=(",", ":"))) <= limit
-    assert bool(notes) == (shortened != value)
+    shortened = shorten(RawJson.parse(json.dumps(value, ensure_ascii=False).encode()), limit)
+    assert len(shortened.text) <= limit
+    assert bool(shortened.cuts) == (json.loads(shortened.text) != value)

@@ -102,11 +102,13 @@ OPERATION_KEYS = {
     **each(False, "exposed read_only"),
     "success": {"field": "ok", "values": [True]},
     "timeout": 1,
+    "validation": "loose",
     "arguments": {"q": {"hidden": True}},
     "idempotency_key": "q",
     "resource": "acme://a",
 }
-ARGUMENT_KEYS = {**each("b", "name aliases value"), "hidden": True}
+ARGUMENT_KEYS = {**each("b", "name aliases value"), "hidden": True, "schema": {"type": "integer"}}
+ADDING = {"arguments": {"new": {"in": "query"}}}
 ROOT_KEYS = {"context": "q", "prompts": [{"name": "hi", "text": "Hi"}]}
 IGNORED_KEYS = {
     extension.OperationKeys: {"since_version"},
@@ -126,12 +128,13 @@ def test_every_key_is_listed():
     noticed = {
         extension.InheritedKeys: OPERATION_KEYS.keys() & inherited,
         extension.OperationKeys: OPERATION_KEYS,
-        extension.ArgumentKeys: ARGUMENT_KEYS,
+        extension.ArgumentKeys: {*ARGUMENT_KEYS, "in"},
         extension.RootKeys: {*ROOT_KEYS, *inherited},
         **COMPARED_WHOLE,
     }
     for model in (*extension.Keys.__subclasses__(), *extension.InheritedKeys.__subclasses__()):
-        assert {*noticed.get(model, ()), *IGNORED_KEYS.get(model, ())} == set(model.model_fields)
+        keys = {field.alias or name for name, field in model.model_fields.items()}
+        assert {*noticed.get(model, ()), *IGNORED_KEYS.get(model, ())} == keys
 
 
 @pytest.mark.parametrize(
@@ -139,6 +142,7 @@ def test_every_key_is_listed():
     [
         *(({}, {key: value}) for key, value in OPERATION_KEYS.items()),
         *(({}, {"arguments": {"q": {key: value}}}) for key, value in ARGUMENT_KEYS.items()),
+        ({}, ADDING),
         *(({key: value}, {}) for key, value in ROOT_KEYS.items()),
     ],
     ids=str,

@@ -18,7 +18,7 @@ SHOP = document(
         "POST /orders/{id}/cancel": plain("cancelOrder"),
         "PATCH /orders/{id}": plain("updateOrder"),
         "POST /mail": plain("sendReceipt"),
-        "POST /import": plain("importXml", body=request_body(record(a=TEXT), "text/xml")),
+        "POST /import": plain("importXml", body=request_body(record(a=TEXT), "xml")),
         "GET /it's/{id}": plain("getOdd", "Odd"),
         "GET /webhooks": plain("listHooks"),
         "GET /me/api-keys": plain("mine"),

@@ -165,3 +165,21 @@ def test_the_specifications_own_sets(case):
     )
     wanted = load_document(Location(str(case / "output.yaml")), [], diagnostics)
     assert loaded.root.value == wanted.root.value and not diagnostics.failed
+
+
+@pytest.mark.parametrize(
+    ("keys", "status"),
+    [
+        ({"validation": "loose"}, 0),
+        ({"validation": "strict"}, 1),
+        ({"arguments": {"q": {"in": "query"}}}, 0),
+        ({"arguments": {"q": {"in": "query", "value": "a"}}}, 1),
+        ({"arguments": {"q": {"schema": {"maximum": 9}}}}, 1),
+    ],
+)
+def test_a_lost_correction_is_an_error_if_it_narrowed_a_tool(tmp_path, keys, status):
+    save(tmp_path / "config.json", document({"GET /a": operation("a")}))
+    action = {"target": "$.paths['/gone'].get", "update": {"x-mcp": keys}}
+    save(tmp_path / "o.json", overlay(action))
+    result = xmcpgen("docs", "--overlay", "o.json", cwd=tmp_path, status=status)
+    assert "[overlay-unmatched]" in result.stderr

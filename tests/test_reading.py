@@ -8,7 +8,7 @@ from xmcpgen.spec.source import Source
 
 from .support.api import Answer, Api
 from .support.documents import TEXT, document, operation, parameter, record, ref
-from .support.projects import generate, refusal, save, xmcpgen
+from .support.projects import generate, refusal, save, snapshot, xmcpgen
 
 HEAD = "openapi: 3.0.3\ninfo: {title: Acme, version: 1.10}\n"
 SPEC = document({"POST /pets": operation("addPet", body=record(name=TEXT), title="Café 🐈")})
@@ -216,6 +216,28 @@ def test_a_project_from_a_url_keeps_a_copy_until_it_is_refreshed(tmp_path, api):
     xmcpgen("generate", "--check", cwd=tmp_path / "p")
     assert "404" in xmcpgen("generate", "--refresh", cwd=tmp_path / "p", status=1).stderr
     xmcpgen("generate", "--check", cwd=tmp_path / "p")
+
+
+def test_a_header_reaches_the_documents_origin_and_nothing_else(tmp_path, api):
+    flags = ("--header", "Authorization: token s3cret")
+    serve(api, SPLIT)
+    api.queue = [Answer("", 401)]
+    assert "--header" in xmcpgen("init", api.url, "p", cwd=tmp_path, status=1).stderr
+    api.seen, api.queue = [], [Answer("", 302, {"Location": "/api/root.yaml"})]
+    printed = xmcpgen("init", f"{api.url}/latest", "p", "--writes", *flags, cwd=tmp_path).output
+    with Api() as other:
+        serve(other, SPLIT)
+        api.queue = [Answer("", 302, {"Location": f"{other.url}/api/root.yaml"})]
+        printed += xmcpgen("generate", "--refresh", *flags, cwd=tmp_path / "p").output
+        assert [each.headers["Authorization"] for each in other.seen] == [None] * 4
+    assert [each.headers["Authorization"] for each in api.seen] == ["token s3cret"] * 6
+    for wrong in (
+        ("--refresh", "--header", "s3cret"),
+        ("--refresh", "--header", "A: s3cret\nB"),
+        flags,
+    ):
+        printed += xmcpgen("generate", *wrong, cwd=tmp_path / "p", status=2).output
+    assert "s3cret" not in printed + str(snapshot(tmp_path / "p"))
 
 
 def test_a_document_from_a_url_reads_only_its_own_origin(tmp_path, api):

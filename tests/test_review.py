@@ -174,3 +174,10 @@ def test_lint_passes_a_good_document_and_groups_a_large_one(tmp_path):
     )
     said = lint(tmp_path, {f"POST /{n}": operation(f"send{n}") for n in range(300)})
     assert len(said.splitlines()) < 30 and "297 more" in said
+
+
+def test_lint_wants_a_loose_write_to_be_chosen_by_name(tmp_path):
+    for keys, warned in (({}, True), ({"validation": "loose"}, False)):
+        spec = document({"PUT /a": good("a", "Feed dogs", **keys)}, mcp={"validation": "loose"})
+        save(tmp_path / "config.json", spec)
+        assert ("[loose-write]" in xmcpgen("lint", cwd=tmp_path).stdout) is warned

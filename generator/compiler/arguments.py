@@ -28,9 +28,11 @@ def customise(
     targets = {name: find_input(inputs, name) for name in operation.keys.arguments}
     for name, keys in operation.keys.arguments.items():
         target = targets[name]
+        if target is None and _corrects_a_member(keys, inputs):
+            continue
         if target is None:
             nearest = difflib.get_close_matches(name, [each.name for each in inputs], 1)
-            remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Remove it, or correct it."
+            remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Correct it, or add `in`."
             message = f'{operation.route} has no argument "{name}"'
             diagnostics.error("invalid-value", block[name], message, remedy)
         elif problem := _apply(keys, target, definitions):
@@ -43,6 +45,13 @@ def customise(
             message = f'"{name}" is reserved, or names two arguments of {operation.route}'
             diagnostics.error("name-clash", block, message, "Choose another name.")
     return inputs
+
+
+def _corrects_a_member(keys: ArgumentKeys, inputs: list[Input]) -> bool:
+    """`schema` and `in` also reach the fields of a body that is one argument. Other keys don't."""
+    only_corrects = keys.corrects_document and keys.model_fields_set <= {"replacement", "location"}
+    in_body = keys.location in (None, "body") and any(each.location == "body" for each in inputs)
+    return only_corrects and in_body
 
 
 def _apply(keys: ArgumentKeys, target: Input, definitions: Definitions) -> str | None:

@@ -6,13 +6,23 @@ import re
 from dataclasses import dataclass, field
 
 from ..diagnostics import DiagnosticError
-from ..runtime.catalog.model import Body, BodyFormat
-from ..runtime.catalog.schemas import ANNOTATIONS, CONDITIONS, branches, map_children, members
+from ..runtime.catalog.model import Body, BodyFormat, Json
+from ..runtime.catalog.portable import shorten_prose
+from ..runtime.catalog.schemas import (
+    ANNOTATIONS,
+    CONDITIONS,
+    branches,
+    map_children,
+    members,
+    validator_for,
+)
+from ..runtime.values.jsontext import dumps
 from ..spec.model import Encoding, Media, RequestBody
 from ..spec.openapi3 import OpenApi3
 from .exact import ExactSchemas
 from .inlining import levels_to_inline
 from .inputs import Input, unsendable
+from .outlines import outline
 from .stages import ExactSchema
 
 FILE: ExactSchema = {
@@ -37,6 +47,19 @@ _PREFERENCE = (
     r"",
 )
 _LINES = re.compile(r"application/(x-)?(ndjson|jsonl|jsonlines)$")
+_TEXTUAL = re.compile(
+    r"^text/|(xml|yaml|toml|csv|graphql|sql|sdp|jwt|jose|ndjson|jsonl|jsonlines|json-seq)$"
+)
+_BINARY = re.compile(r"^(image|audio|video)/|octet-stream|protobuf|msgpack|cbor|avro|zip|pdf|tar$")
+_JSON_PATCH = "application/json-patch+json"
+_BOUNDARY = "part-boundary"
+_PART: list[ExactSchema] = [
+    *({"type": kind} for kind in ("string", "number", "boolean")),
+    FILE,
+    {"type": "object", "not": {"anyOf": FILE["anyOf"]}},
+]
+_ANY_PART: ExactSchema = {"anyOf": [*_PART, {"type": "array", "items": {"anyOf": _PART}}]}
+_FREE_FORM_HINT = "The form's parts by name. A file is {filename, base64} or {filename, text}."
 _RULES = (*CONDITIONS, "anyOf", "allOf", "dependentRequired", "dependentSchemas")
 
 
@@ -48,21 +71,40 @@ class BodyPlan:
     inputs: list[Input] = field(default_factory=list)
     rules: ExactSchema = field(default_factory=dict)
     """What the schema says about several fields together, by their keys."""
+    examples: list[Json] = field(default_factory=list)
 
 
-def plan_body(declared: RequestBody, reader: OpenApi3, exact: ExactSchemas) -> BodyPlan:
+def plan_body(
+    declared: RequestBody, method: str, reader: OpenApi3, exact: ExactSchemas
+) -> BodyPlan:
     errors: list[DiagnosticError] = []
     ranked = sorted(declared.content, key=_rank)
+    offered = {_bare(media_type): media_type for media_type in ranked}
+    fallbacks: list[_Planner] = []
+
+    def planner_for(media_type: str) -> _Planner:
+        return _Planner(declared, method, reader.media(declared, media_type), exact)
+
     for media_type in ranked:
         try:
-            planner = _Planner(declared, reader.media(declared, media_type), exact)
-            # Frameworks list JSON for every operation, but a file can only go as multipart.
-            if not (planner.holds_files_in_json() and "multipart/form-data" in map(_bare, ranked)):
-                return planner.plan()
+            planner = planner_for(media_type)
         except DiagnosticError as error:
             if error.diagnostic.code != "unsendable":
                 raise
             errors.append(error)
+            continue
+        # Frameworks list JSON for every operation, but read a patch only under its own type,
+        # and a file only as multipart.
+        may_be_patch = _JSON_PATCH in offered and planner.kinds <= {"array", None}
+        if may_be_patch and (patch := planner_for(offered[_JSON_PATCH])).is_json_patch():
+            return patch.plan()
+        if planner.holds_files_in_json() and "multipart/form-data" in offered:
+            continue
+        if not planner.is_hand_written:
+            return planner.plan()
+        fallbacks.append(planner)
+    if fallbacks:
+        return fallbacks[0].plan()
     raise errors[0]
 
 
@@ -75,58 +117,91 @@ def _rank(media_type: str) -> int:
 
 
 class _Planner:
-    def __init__(self, declared: RequestBody, media: Media, exact: ExactSchemas) -> None:
-        self._declared, self._media, self._exact = declared, media, exact
+    """Plans a body under one media type."""
+
+    def __init__(
+        self, declared: RequestBody, method: str, media: Media, exact: ExactSchemas
+    ) -> None:
+        self._declared, self._method, self._media, self._exact = declared, method, media, exact
         self._schema = exact.without_null(exact.exact(media.schema))
         self._shape = exact.resolved(self._schema)
+        self.kinds = {shape.get("type") for shape in branches(self._schema, exact.definitions)}
+        self._is_structured = bool(self.kinds & {"object", "array"})
         self._format, self._media_type = self._choose_format()
+
+    @property
+    def is_hand_written(self) -> bool:
+        """The schema has a structure that we can't write in this media type, so the caller must."""
+        is_multipart = self._media_type.startswith("multipart/")
+        return self._format in ("text", "binary") and (self._is_structured or is_multipart)
 
     def holds_files_in_json(self) -> bool:
         fields = members(self._schema, self._exact.definitions).values()
         return self._format == "json" and any(self._is_file(s) for each in fields for s in each)
 
+    def is_json_patch(self) -> bool:
+        fields = members(self._shape.get("items", {}), self._exact.definitions)
+        return self.kinds == {"array"} and (not fields or "op" in map(str.lower, fields))
+
     def _choose_format(self) -> tuple[BodyFormat, str]:
         declared, bare = self._media.media_type.split(",")[0].strip(), _bare(self._media.media_type)
-        kinds = {each.get("type") for each in branches(self._schema, self._exact.definitions)}
-        binary, structured = self._shape.get("format") == "binary", kinds & {"object", "array"}
-        free = ANNOTATIONS.issuperset(self._shape.keys() - {"type", "additionalProperties"})
+        binary = self._shape.get("format") == "binary"
         if not re.fullmatch(r"[\w.+*-]+/[\w.+*-]+(\s*;[ -~]*)?", declared, re.ASCII):
             raise unsendable(self._declared.place, f"{declared!r} is not a media type")
         if bare in ("*/*", "application/*", "application/*+json"):
             return ("binary", "*/*") if binary else ("json", "application/json")
-        if _LINES.match(bare) and kinds == {"array"}:
+        if _LINES.match(bare) and self.kinds == {"array"}:
             return "lines", declared
         if bare.endswith(("/json", "+json")):
             return ("binary" if binary else "json"), declared
-        if bare in ("application/x-www-form-urlencoded", "multipart/form-data"):
-            if "object" in kinds or None in kinds:
-                return ("multipart", bare) if bare.startswith("multipart") else ("form", declared)
-            if kinds == {"string"} and not bare.startswith("multipart"):
-                return "text", declared
-        elif structured and "yaml" in bare:
+        if bare in ("multipart/form-data", "multipart/*"):
+            return "multipart", "multipart/form-data"
+        if bare.startswith("multipart/"):
+            return "text", f"{bare}; boundary={_BOUNDARY}"
+        if bare == "application/x-www-form-urlencoded":
+            return ("form" if self.kinds & {"object", None} else "text"), declared
+        if self._is_structured and "yaml" in bare:
             # JSON is YAML too.
             return "json", declared
-        elif not bare.startswith("multipart/") and (not structured or (free and "xml" not in bare)):
-            textual = re.search(r"^text/|xml$|yaml$|graphql$|sql$|sdp$|jwt$", bare) and not binary
-            if textual or self._shape.get("format") in ("byte", "base64"):
-                self._schema = {"type": "string"} if structured or None in kinds else self._schema
-                return "text", "text/plain" if "*" in bare else declared
-            return "binary", declared
-        reason = f"its body is {' or '.join(sorted(map(str, kinds)))} data, written as {bare}"
-        remedy = "Offer JSON too, or make the schema a string that callers write themselves."
-        raise unsendable(self._declared.place, reason, remedy)
+        is_text = _TEXTUAL.search(bare) or (self._has_fields() and not _BINARY.search(bare))
+        if (is_text and not binary) or self._shape.get("format") in ("byte", "base64"):
+            return "text", "text/plain" if "*" in bare else declared
+        return "binary", declared
+
+    def _has_fields(self) -> bool:
+        is_free = ANNOTATIONS.issuperset(self._shape.keys() - {"type", "additionalProperties"})
+        return self._is_structured and not is_free
 
     def plan(self) -> BodyPlan:
-        required, shape = self._declared.required, self._shape
-        body = Body(media_type=self._media_type, format=self._format, required=required)
+        shape = self._shape
+        body = Body(
+            media_type=self._media_type, format=self._format, required=self._declared.required
+        )
         if self._format not in ("json", "form", "multipart") or not self._is_flat():
             return self._whole(body)
-        inputs = [self._field(key, [schema]) for key, schema in shape.get("properties", {}).items()]
-        for each in inputs:
-            each.required = each.key in shape.get("required", ())
-        if not inputs and not (required and self._format == "json"):
+        if self._defaults_to_empty():
+            body = body.model_copy(update={"required": True})
+        inputs = [
+            self._field(key, [schema])
+            for key, schema in shape.get("properties", {}).items()
+            if not schema.get("readOnly")
+        ]
+        for given in inputs:
+            given.required = given.key in shape.get("required", ())
+        if not inputs and not (body.required and self._format == "json"):
             return BodyPlan()
-        return BodyPlan(body, inputs, {key: shape[key] for key in _RULES if key in shape})
+        rules = {key: shape[key] for key in _RULES if key in shape}
+        return BodyPlan(body, inputs, rules, shape.get("examples", []))
+
+    def _defaults_to_empty(self) -> bool:
+        """Many servers answer 415 to a call without a body, though the body is optional."""
+        if self._format != "json" or self._declared.required or "json-patch" in self._media_type:
+            return False
+        if self._method in ("GET", "HEAD", "DELETE") or not self.kinds & {"object", None}:
+            return False
+        if self._shape.keys().isdisjoint((*_RULES, "required", "minProperties", "enum")):
+            return True
+        return validator_for(self._schema, self._exact.definitions).is_valid({})
 
     def _is_flat(self) -> bool:
         shape = self._shape
@@ -136,31 +211,70 @@ class _Planner:
             return "anyOf" not in shape
         if "additionalProperties" in shape:
             return False
-        # An object whose every field is read-only has `properties` left empty, and takes nothing.
+        # An object whose every field is read-only is flat too, and takes nothing.
         declared = shape.get("properties") or self._exact.merger.shallow(self._media.schema).get(
             "properties"
         )
         own = shape.get("properties", {}).keys()
         in_conditions = {"anyOf": [shape, *(shape.get(key, {}) for key in ("then", "else"))]}
-        everywhere = members(in_conditions, self._exact.definitions).keys()
-        return bool(declared) and everywhere <= own and own >= set(shape.get("required", ()))
+        writable = {
+            key
+            for key, schemas in members(in_conditions, self._exact.definitions).items()
+            if not all(schema.get("readOnly") for schema in schemas)
+        }
+        return bool(declared) and writable <= own and own >= set(shape.get("required", ()))
 
     def _whole(self, body: Body) -> BodyPlan:
-        schema = self._schema
+        schema, description = self._schema, self._declared.description
         if self._format == "binary":
             schema = _file(self._shape)
+        elif self._format == "text" and (self.is_hand_written or None in self.kinds):
+            schema, description = self._text_schema(), ""
         elif self._format in ("form", "multipart"):
-            fields = members(schema, self._exact.definitions)
-            written = tuple(self._field(key, each).argument() for key, each in fields.items())
-            body = body.model_copy(update={"fields": written})
-            if any(each.file for each in written):
-                levels = levels_to_inline(schema, self._exact.definitions, 4)
-                schema = self._with_files(schema, levels)
-            schema = {**self._exact.resolved(schema), "type": "object"}
-        if description := self._declared.description:
+            body, schema = self._whole_form(body)
+        if description:
             schema = {"description": description, **schema}
         whole = Input("body", "body", schema, body.required or self._format == "binary")
-        return BodyPlan(body.model_copy(update={"required": False}), [whole])
+        whole.default = {} if self._defaults_to_empty() else None
+        examples = self._shape.get("examples", [])
+        return BodyPlan(body.model_copy(update={"required": False}), [whole], {}, examples)
+
+    def _whole_form(self, body: Body) -> tuple[Body, ExactSchema]:
+        schema, definitions = self._schema, self._exact.definitions
+        fields = members(schema, definitions)
+        written = tuple(self._field(key, schemas).argument() for key, schemas in fields.items())
+        if any(argument.file for argument in written):
+            schema = self._with_files(schema, levels_to_inline(schema, definitions, 4))
+        schema = {**self._exact.resolved(schema), "type": "object"}
+        if not self.kinds & {"object", None}:
+            schema = {k: v for k, v in schema.items() if k in ("type", "description")}
+        others = schema.get("additionalProperties", not fields)
+        takes_any_file = self._format == "multipart" and (
+            others in (True, {}) or (isinstance(others, dict) and self._is_file(others))
+        )
+        if takes_any_file:
+            schema["additionalProperties"] = (
+                _ANY_PART if others in (True, {}) else self._as_file(others)
+            )
+            description = schema.get("description", self._declared.description)
+            schema["description"] = f"{description} {_FREE_FORM_HINT}".lstrip()
+        return body.model_copy(update={"fields": written, "takes_any_file": takes_any_file}), schema
+
+    def _text_schema(self) -> ExactSchema:
+        bare = _bare(self._media_type)
+        sentences = [self._shape.get("description", self._declared.description)]
+        sentences.append(f"Write it as {bare} text.")
+        if bare.startswith("multipart/"):
+            sentences.append(f'Use the boundary "{_BOUNDARY}", and end lines with CRLF.')
+        if self._has_fields():
+            shape = outline(self._media.schema, self._exact.merger, as_xml=bare.endswith("xml"))
+            sentences.append(f"Its shape: {shape}")
+        examples = self._shape.get("examples", [])
+        if examples and not isinstance(examples[0], str):
+            sentences.append(f"Example data, as JSON: {shorten_prose(dumps(examples[0]), 600)}")
+        schema: ExactSchema = {"type": "string", "description": " ".join(filter(None, sentences))}
+        texts = [example for example in examples if isinstance(example, str)]
+        return {**schema, "examples": texts[:1]} if texts else schema
 
     def _field(self, key: str, schemas: list[ExactSchema]) -> Input:
         if self._format == "json":

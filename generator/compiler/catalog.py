@@ -57,6 +57,7 @@ def compile_document(
     tools = [
         tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in built
     ]
+    tools = _with_etags(tools)
     definitions = reachable((tool.exact_schema for tool in tools), builder.exact.definitions)
     keys = document.block.keys
     servers = Counter(tool.endpoint.server for tool in tools if tool.endpoint)
@@ -84,6 +85,21 @@ def compile_document(
 def default_name(document: Document) -> str:
     given = project_name(document.block.keys.name or "")
     return given if PROJECT_NAME.fullmatch(given) else name_from_title(document.title)
+
+
+def _with_etags(tools: list[Tool]) -> list[Tool]:
+    """If any tool takes `If-Match`, all show the `ETag` that goes there."""
+    headers = (each for tool in tools for each in tool.arguments if each.location == "header")
+    if not any(header.key.lower() == "if-match" for header in headers):
+        return tools
+
+    def showing_etag(tool: Tool) -> Tool:
+        if tool.endpoint is None or "etag" in map(str.lower, tool.endpoint.reply_headers):
+            return tool
+        shown = {"reply_headers": (*tool.endpoint.reply_headers, "ETag")}
+        return tool.model_copy(update={"endpoint": tool.endpoint.model_copy(update=shown)})
+
+    return list(map(showing_etag, tools))
 
 
 def _is_exposed(operation: Operation, expose_all: bool) -> bool:

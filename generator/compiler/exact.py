@@ -26,6 +26,7 @@ from ..spec.source import Node
 from .keywords import NULL, for_type, is_of, settle_types
 from .merging import NOTES, UNIONS, Merger
 from .stages import ExactSchema
+from .words import words
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class _Enclosing:
 
 
 _NO_ENCLOSING = _Enclosing()
+_ID_WORDS = {"id", "uid", "uuid", "guid", "gid", "sid", "pk"}
 _SIMPLE_KEYWORDS = {"type", "enum", "format", *ANNOTATIONS}
 
 
@@ -141,6 +143,8 @@ class ExactSchemas:
             conditions = {key: merged.pop(key) for key in CONDITIONS if key in merged}
             inner = _Enclosing(in_condition=True) if enclosing.in_condition else _NO_ENCLOSING
             merged = map_children(merged, lambda child: self._reduce(child, inner))
+            for name in enclosing.read_only.intersection(merged.get("properties", ())):
+                merged["properties"][name] = _as_read_only_id(merged["properties"][name])
             literal = _Enclosing(read_only=enclosing.read_only, in_condition=True)
             merged |= {key: self._reduce(each, literal) for key, each in conditions.items()}
         if unions:
@@ -185,7 +189,11 @@ class ExactSchemas:
             if any("readOnly" in part for part in self.merger.parts(member)[0])
         }
         if "properties" in schema:
-            schema["properties"] = {k: v for k, v in properties.items() if k not in read_only}
+            schema["properties"] = {
+                name: member
+                for name, member in properties.items()
+                if name not in read_only or _is_identifier(name)
+            }
         declared = enclosing.declared.union(schema.get("properties", ()))
         required = schema.pop("required", [])
         if not enclosing.in_condition:
@@ -240,6 +248,17 @@ class ExactSchemas:
     def _warn(self, place: Node | None, message: str) -> None:
         if place is not None:
             self._diagnostics.warn("schema-dropped", place, f"{message}, so it is dropped")
+
+
+def _is_identifier(name: str) -> bool:
+    parts = words(name)
+    return name in ("key", "slug", "code") or not _ID_WORDS.isdisjoint(parts[-1:])
+
+
+def _as_read_only_id(schema: ExactSchema) -> ExactSchema:
+    """A nested record is named by its id. The mark lets a body leave out its own id."""
+    description = f"{schema.get('description', '')} (Give it only to name an existing record.)"
+    return {**schema, "readOnly": True, "description": description.lstrip()}
 
 
 @lru_cache(maxsize=4096)

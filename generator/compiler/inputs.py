@@ -20,6 +20,7 @@ class Input:
     style: Style = "form"
     explode: bool = True
     reserved: bool = False
+    quoted: bool = False
     file: bool = False
     media_type: str | None = None
     default: Json = None
@@ -38,6 +39,7 @@ class Input:
             style=self.style,
             explode=self.explode,
             reserved=self.reserved,
+            quoted=self.quoted,
             file=self.file,
             media_type=self.media_type,
         )

@@ -8,12 +8,22 @@ from ..runtime.catalog.model import Json
 from ..runtime.catalog.schemas import target_of
 from ..spec.model import RaisedSchema
 from ..spec.references import circular
-from ..spec.schemas import PLACE, SUBTYPES, TAG, Schemas
+from ..spec.schemas import PLACE, SUBTYPES, TAG, XML, Schemas
 from .keywords import CEILINGS, FLOORS
 
 UNIONS = "x-unions"
 NOTES = frozenset(
-    {"title", "description", "default", "examples", "deprecated", "nullable", "readOnly", PLACE}
+    {
+        "title",
+        "description",
+        "default",
+        "examples",
+        "deprecated",
+        "nullable",
+        "readOnly",
+        PLACE,
+        XML,
+    }
 )
 _STRICTEST = {**dict.fromkeys(FLOORS, max), **dict.fromkeys(CEILINGS, min)}
 _ANY_OBJECT: RaisedSchema = {"type": ["object"]}

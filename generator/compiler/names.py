@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..diagnostics import Diagnostics, describe_place
 from ..spec.model import Operation
-from .words import ascii_only, short_hash, words
+from .words import ascii_only, name_words, short_hash
 
 _MAX_DERIVED_LENGTH = 50
 PROJECT_NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
@@ -32,7 +32,7 @@ def name_from_title(title: str) -> str:
 
 
 def derived_name(operation: Operation) -> str:
-    name = "_".join(words(operation.operation_id) or words(operation.route))
+    name = "_".join(name_words(operation.operation_id) or name_words(operation.route))
     if len(name) <= _MAX_DERIVED_LENGTH:
         return name
     start, end = name[:22].rpartition("_")[0] or name[:21], name[-22:].partition("_")[2]

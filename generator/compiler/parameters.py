@@ -15,6 +15,7 @@ from ..spec.model import Operation, Parameter
 from .exact import ExactSchemas
 from .inputs import Input, unsendable
 from .stages import ExactSchema
+from .words import words
 
 _DELIMITED: tuple[Style, ...] = ("spaceDelimited", "pipeDelimited", "tabDelimited")
 _STYLES: dict[str, tuple[Style, ...]] = {
@@ -24,9 +25,11 @@ _STYLES: dict[str, tuple[Style, ...]] = {
     "cookie": ("form", "cookie"),
     "querystring": ("form",),
 }
-# OpenAPI has the first two ignored; the rest belong to the connection.
-_OWN_HEADERS = {"accept", "content-type", "content-length", "host", "transfer-encoding"}
+# The body's plan sets the first; the rest belong to the connection.
+_OWN_HEADERS = {"content-type", "content-length", "host", "transfer-encoding"}
 _OWN_HEADERS |= {"connection", "accept-encoding"}
+# The parts of a pattern in which a slash is forbidden, or is base64's.
+_NO_SEPARATOR = re.compile(r"\[\^(\\.|[^\]\\])*\]|\(\?<?![^)]*\)|(\+\\?/|/\\?\+)=?\]")
 _TEXT_OR_OBJECT = {"anyOf": [{"type": "string"}, {"type": "object"}]}
 
 
@@ -51,7 +54,7 @@ def route_of(operation: Operation, declared: list[Parameter]) -> Route:
 
     def placeholder(match: re.Match[str]) -> str:
         name = match[1] if match[1] in in_path else re.split("[=:]", match[1])[0].strip("+* ")
-        spans_segments = name != match[1] and bool(re.search(r"^\+|[+*]$|=.*/", match[1]))
+        spans_segments = bool(re.search(r"^\+|[+*]$|=.*/", match[1]))
         parameter = in_path.get(name) or undeclared(name)
         used[name] = replace(parameter, reserved=parameter.reserved or spans_segments)
         return f"{{{name}}}"
@@ -67,28 +70,42 @@ def route_of(operation: Operation, declared: list[Parameter]) -> Route:
     for pair in filter(None, query.split("&")):
         key, _, value = map(unquote, pair.partition("="))
         same = [each for each in others if (each.location, each.name) == ("query", key)]
+        if key.lstrip("_") == "overload" and not same:
+            continue  # Azure's way to make a path unique; the API doesn't know it.
         if not (match := PLACEHOLDER.fullmatch(value)):
+            if any(name in value for name in (f"{{{each.name}}}" for each in declared)):
+                raise unsendable(
+                    operation.node, f'a placeholder is only part of the value of "{key}"'
+                )
             fixed.append(quote(pair, safe="=%/:,;@!$'()*+[]"))
             others = [each for each in others if each not in same]
         elif not same:
             parameter = in_path.pop(match[1], None) or undeclared(key)
             others.append(replace(parameter, name=key, location="query", style="form"))
-    if lost := in_path.keys() - used.keys():
-        reason = f'the path has no place for its parameter "{min(lost)}"'
-        raise unsendable(in_path[min(lost)].place, reason)
+    lost = [parameter for name, parameter in in_path.items() if name not in used]
+    unfilled = [name for name in used if name not in in_path]
+    if len(lost) > len(unfilled):
+        reason = f'the path has no place for its parameter "{lost[0].name}"'
+        raise unsendable(lost[0].place, reason)
+    for name in unfilled:
+        # A misnamed parameter still describes its placeholder, where the pair is certain.
+        alike = [each for each in lost if words(each.name) == words(name) or len(unfilled) == 1]
+        if alike:
+            reserved = used[name].reserved or alike[0].reserved
+            used[name] = replace(alike[0], name=name, reserved=reserved)
     path = path if path.startswith("/") else f"/{path}"
     return Route(path, "&".join(fixed), [*used.values(), *others])
 
 
 def parameter_inputs(
-    operation: Operation, parameters: list[Parameter], exact: ExactSchemas, diagnostics: Diagnostics
+    operation: Operation, route: Route, exact: ExactSchemas, diagnostics: Diagnostics
 ) -> list[Input]:
     inputs = []
-    for parameter in parameters:
+    for parameter in route.parameters:
         if parameter.location == "header" and parameter.name.lower() in _OWN_HEADERS:
             continue
         try:
-            inputs.append(_input(parameter, exact))
+            inputs.append(_input(parameter, route.path, exact))
         except DiagnosticError as error:
             essential = parameter.required or parameter.location not in _STYLES
             if essential or error.diagnostic.code != "unsendable":
@@ -102,7 +119,18 @@ def _is_bare_object(schema: ExactSchema) -> bool:
     return schema.get("type") == "object" and ANNOTATIONS.issuperset(schema.keys() - {"type"})
 
 
-def _input(parameter: Parameter, exact: ExactSchemas) -> Input:
+def _has_separator(pattern: str) -> bool:
+    """Whether a path value's pattern spells out a slash. An ARN or a URL is still one segment."""
+    is_one_segment = re.search(r"arn:|:\\?/\\?/", pattern)
+    return "/" in _NO_SEPARATOR.sub("", pattern) and not is_one_segment
+
+
+def _is_quoted(path: str, name: str) -> bool:
+    before, _, after = unquote(path).partition(f"{{{name}}}")
+    return before.rpartition("/")[2].count("'") % 2 == 1 and "'" in after.partition("/")[0]
+
+
+def _input(parameter: Parameter, path: str, exact: ExactSchemas) -> Input:
     name, location, place = parameter.name, parameter.location, parameter.place
     if not name:
         raise unsendable(place, "a parameter has no name")
@@ -117,9 +145,15 @@ def _input(parameter: Parameter, exact: ExactSchemas) -> Input:
     style = _style(parameter, schema, exact)
     given = Input(cast(Location, location), name, schema, parameter.required, style)
     given.explode, given.reserved = parameter.explode, parameter.reserved
+    if location == "path":
+        patterns = (shape.get("pattern", "") for shape in branches(schema, exact.definitions))
+        given.reserved = given.reserved or any(map(_has_separator, patterns))
+        given.quoted = _is_quoted(path, name)
     whole = exact.resolved(schema)
     if parameter.required and len(whole.get("enum", ())) == 1:
         given.default, given.fixed = whole["enum"][0], True
+    elif name.lower() == "accept" and whole.get("default") == "*/*":
+        given.required = False  # The endpoint's own `Accept` is more exact.
     elif (parameter.required or location == "header") and whole.get("default") is not None:
         usable = location != "path" or whole["default"] != ""
         given.default, given.required = (whole["default"], False) if usable else (None, True)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Json, Schema
 from ..runtime.catalog.portable import shorten_prose
+from ..runtime.values.request import HEADER_NAME
 from ..spec.model import Operation, RaisedSchema
 from ..spec.openapi3 import OpenApi3
 from .merging import UNIONS, Merger
@@ -15,6 +16,16 @@ from .stages import PublishedSchema
 
 _MAX_DESCRIBED = 120
 _OUTPUT_DEPTH = 4
+_FRAMING = {"content-type", "content-length", "content-encoding", "transfer-encoding", "connection"}
+_FAILURE = re.compile(
+    r"\b(log(ged)?|sign(ed)?)[ _-]?(in|on)\b|authenticat|authori[sz]|\bsso\b|error|fail|invalid"
+    r"|denied|forbidden|expired|reject|unsuccessful|unable|cannot|can't|\bnot (?!modified|changed)",
+    re.IGNORECASE,
+)
+_MOVE = re.compile(
+    r"\bmoved?\b|relocat|renamed|migrat|deprecated|canonical|retry|resend|repeat", re.IGNORECASE
+)
+_NOT_DONE = re.compile(r"multiple|ambiguous|more than one|already exist|duplicate", re.IGNORECASE)
 
 
 class Replies:
@@ -32,7 +43,31 @@ class Replies:
         return ", ".join(dict.fromkeys(offered)) or "*/*"
 
     def statuses(self, operation: Operation) -> set[str]:
-        return set(self._reader.by_status(operation))
+        return set(self._reader.responses(operation))
+
+    def headers(self, operation: Operation) -> tuple[str, ...]:
+        responses = self._reader.responses(operation).values()
+        names = {name.lower(): name for response in responses for name in response.headers}
+        return tuple(
+            name
+            for key, name in names.items()
+            if key not in _FRAMING and HEADER_NAME.fullmatch(name)
+        )
+
+    def redirect_outcomes(self, operation: Operation, read_only: bool) -> tuple[int, ...]:
+        """The 3xx statuses that end the call well. In doubt, a status is left out."""
+        is_read = read_only and operation.method in ("GET", "HEAD")
+        # 301 and 308 are moves by definition, and after 307 a write is still to be done.
+        possible = ("300", "302", "303", "304", "307") if is_read else ("300", "302", "303", "304")
+        outcomes = []
+        for status, response in self._reader.responses(operation).items():
+            if status not in possible or _FAILURE.search(response.description):
+                continue
+            moved = status not in ("303", "304") and _MOVE.search(response.description)
+            not_done = not is_read and _NOT_DONE.search(response.description)
+            if not moved and not not_done:
+                outcomes.append(int(status))
+        return tuple(sorted(outcomes))
 
     def schema(self, operation: Operation) -> RaisedSchema:
         try:

@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
-from ..diagnostics import DiagnosticError
+from ..diagnostics import DiagnosticError, Diagnostics
 from ..runtime.catalog.model import Scheme, SchemeKind
 from ..runtime.catalog.portable import shorten_prose
 from ..runtime.values.request import HEADER_NAME
 from ..spec.document import Document
 from ..spec.model import Operation, SecurityScheme
 from .inputs import Input, unsendable
-from .words import words
+from .words import literal_segments, words
 
 _RANK = ("bearer", "header", "query", "cookie", "basic")
 _BEARER = SecurityScheme("bearer", "bearer")
+# These match a name's words, joined in lower case.
+_KEY_NAME = (
+    r"(api|auth|access|app|application|subscription|functions|secret)key"
+    r"|(api|auth|access|private|bearer)token|(api|client|app)secret"
+)
+_HEADER_KEY = re.compile(rf"({_KEY_NAME})$|^x?auth$")
+_QUERY_KEY = re.compile(rf"[xh]?({_KEY_NAME})")
+_VAGUE_KEY_NAMES = ("key", "appid", "auth")
+_DESCRIBES_KEY = re.compile(r"api[ _-]?(key|token)|authenticat", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,60 +43,131 @@ class Access:
 class Security:
     """Chooses each operation's security schemes, and gathers those in use."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, document: Document, diagnostics: Diagnostics) -> None:
+        self._document, self._diagnostics = document, diagnostics
         self._declared = document.reader.security_schemes()
         self._variables: dict[SecurityScheme, str] = {}
+        self._header_keys: dict[str, SecurityScheme] = {}
         self.schemes: dict[str, Scheme] = {}
 
-    def is_credential(self, given: Input) -> bool:
+    def is_credential(self, given: Input, operation: Operation) -> bool:
+        return self._is_known_credential(given) or self._looks_like_key(given, operation)
+
+    def _is_known_credential(self, given: Input) -> bool:
         location, key = given.location, given.key.lower()
         if location == "header" and key in ("authorization", "token"):
             return True
-        if key == "token" and location in ("query", "field") and self._most_carry_token:
+        if key == "token" and location in ("query", "field") and self._most_carry("token"):
             return True
         return self._scheme_of(given) is not None
 
-    def access(self, operation: Operation, parameters: list[Input]) -> Access:
-        """`parameters` are the operation's inputs that are credentials."""
+    def _looks_like_key(self, given: Input, operation: Operation) -> bool:
+        """Whether an ordinary parameter is the API's key. One that `x-mcp` names is not."""
+        name = "".join(words(given.key))
+        if given.location not in ("header", "query", "cookie") or given.fixed:
+            return False
+        is_described = bool(_DESCRIBES_KEY.search(given.schema.get("description", "")))
+        if given.location != "header" and name in _VAGUE_KEY_NAMES:
+            is_key = is_described and self._most_carry(given.key)
+        elif given.location != "header":
+            is_key = bool(_QUERY_KEY.fullmatch(name)) and not self._may_be_data(given, operation)
+        else:
+            is_key = bool(_HEADER_KEY.search(name))
+        named = (*operation.keys.arguments, *self._document.block.keys.context)
+        return (
+            is_key
+            and given.schema.get("type") not in ("array", "object", "boolean", "integer")
+            and name not in ("".join(words(entry)) for entry in named)
+            and not self._is_elsewhere(operation)
+        )
+
+    def _may_be_data(self, given: Input, operation: Operation) -> bool:
+        """In `DELETE /keys?api_key=`, the server's own key would be the one deleted."""
+        ending = " ".join(literal_segments(operation.path)[-2:]).lower()
+        is_about_keys = re.search(r"(key|token)s?\b|revoke", ending)
+        has_other_credential = self._alternatives(operation)[0]
+        return bool(is_about_keys or has_other_credential) and not self._most_carry(given.key)
+
+    def _alternatives(self, operation: Operation) -> tuple[list[list[SecurityScheme]], bool]:
+        """The declared alternatives that can be sent, and whether a call needs none of them."""
         requirements = self._document.reader.security(operation)
+        # A client certificate belongs to the connection, and is no part of a request.
         listed = [
-            [self._declared.get(name, _BEARER) for name in names]
+            [
+                scheme
+                for name in names
+                if (scheme := self._declared.get(name, _BEARER)).kind != "mutualtls"
+            ]
             for names in requirements.alternatives
         ]
         named = [schemes for schemes in listed if schemes]
         alternatives = [schemes for schemes in named if all(map(_sendable, schemes))]
         anonymous = len(named) < len(listed) or not listed
         if not alternatives and not anonymous:
-            kinds = " or ".join(
-                sorted({scheme.kind for each in named for scheme in each if not _sendable(scheme)})
-            )
-            raise unsendable(requirements.place, f"it needs {kinds} authentication")
-        own = [self._scheme_of(each) or _implied(each) for each in parameters]
+            kinds = {scheme.kind for each in named for scheme in each if not _sendable(scheme)}
+            reason = f"it needs {' or '.join(sorted(kinds))} authentication"
+            raise unsendable(requirements.place, reason)
+        return alternatives, anonymous
+
+    def access(self, operation: Operation, parameters: list[Input]) -> Access:
+        """`parameters` are the operation's inputs that are credentials."""
+        alternatives, anonymous = self._alternatives(operation)
+        known = [given for given in parameters if self._is_known_credential(given)]
+        own = [self._scheme_of(given) or self._implied(given) for given in known]
+        # Keys that no scheme declares, each with whether every call needs it.
+        keys = {
+            self._implied(given): given.required or given.default is not None
+            for given in parameters
+            if given not in known
+        }
         if not alternatives and not parameters and self._is_elsewhere(operation):
             return Access((), True, ())
         if not alternatives:
-            usable = sorted(filter(_sendable, self._declared.values()), key=_rank)
-            declared_own = [scheme for scheme in own if scheme in usable]
-            alternatives = [[each] for each in declared_own or usable[:1] or own or [_BEARER]]
-            anonymous = not any(each.required for each in parameters)
-        for given, scheme in zip(parameters, own, strict=True):
+            alternatives = [[scheme] for scheme in self._assumed_schemes(own, bool(keys))]
+            anonymous = not any(given.required for given in known)
+        for given, scheme in zip(known, own, strict=True):
             # A key that is required as a parameter is needed whichever alternative is taken.
-            if given.required and scheme in self._declared.values():
-                covered = any(scheme.key == other.key for each in alternatives for other in each)
-                alternatives = (
-                    alternatives if covered else [[*schemes, scheme] for schemes in alternatives]
-                )
-        ranked = [sorted(each, key=_rank) for each in alternatives]
-        ranked.sort(key=lambda each: (len(each), _rank(each[0])))
+            covered = any(scheme.key == other.key for each in alternatives for other in each)
+            if given.required and scheme in self._declared.values() and not covered:
+                alternatives = [[*schemes, scheme] for schemes in alternatives]
+        ranked = [sorted(schemes, key=_rank) for schemes in alternatives]
+        ranked.sort(key=lambda schemes: (len(schemes), _rank(schemes[0])))
+        if needed := [key for key, is_needed in keys.items() if is_needed]:
+            ranked = [[*schemes, *needed] for schemes in ranked]
+            ranked += [needed] if anonymous else []
+            anonymous = False
+        else:
+            ranked += [[key] for key in sorted(keys, key=_rank)]
         scopes = [
-            needed
-            for requirement in requirements.alternatives
-            for name, needed in requirement.items()
+            listed
+            for requirement in self._document.reader.security(operation).alternatives
+            for name, listed in requirement.items()
             if self._declared.get(name, _BEARER).token_url
         ]
-        names = dict.fromkeys(tuple(map(self._variable, each)) for each in ranked)
+        names = dict.fromkeys(tuple(map(self._variable, schemes)) for schemes in ranked)
         return Access(tuple(names), anonymous, tuple(scopes[0]) if scopes else ())
+
+    def _assumed_schemes(self, own: list[SecurityScheme], has_keys: bool) -> list[SecurityScheme]:
+        """For an operation that requires no scheme. `own` are those of its parameters."""
+        usable = sorted(filter(_sendable, self._declared.values()), key=_rank)
+        if has_keys and not own and (not usable or self._states_requirements):
+            return []
+        return [scheme for scheme in own if scheme in usable] or usable[:1] or own or [_BEARER]
+
+    @cached_property
+    def _states_requirements(self) -> bool:
+        reader = self._document.reader
+        return any(reader.security(each).alternatives for each in self._document.operations)
+
+    def _implied(self, given: Input) -> SecurityScheme:
+        if given.key.lower() == "authorization":
+            return _BEARER
+        kind = given.location if given.location in ("header", "cookie") else "query"
+        scheme = SecurityScheme(given.key, kind, given.key)
+        # Operations may spell one header in several cases.
+        return (
+            self._header_keys.setdefault(given.key.lower(), scheme) if kind == "header" else scheme
+        )
 
     def _is_elsewhere(self, operation: Operation) -> bool:
         """Whether it is on another host than the API's main one, where a credential could leak."""
@@ -110,17 +191,27 @@ class Security:
                 return scheme
         return None
 
+    def _most_carry(self, name: str) -> bool:
+        return self._parameter_uses[name] > max(len(self._document.operations) / 2, 1)
+
     @cached_property
-    def _most_carry_token(self) -> bool:
-        carrying, operations = 0, self._document.operations
-        for operation in operations:
+    def _parameter_uses(self) -> Counter[str]:
+        uses = Counter[str]()
+        for operation in self._document.operations:
             with suppress(DiagnosticError):
                 keys = self._document.reader.parameter_keys(operation)
-                carrying += any(name == "token" and location != "path" for location, name in keys)
-        return carrying > max(len(operations) / 2, 1)
+                uses.update({name for location, name in keys if location != "path"})
+        return uses
 
     def _variable(self, scheme: SecurityScheme) -> str:
         if scheme not in self._variables:
+            if scheme.misspelt_type is not None:
+                message = (
+                    f'the scheme "{scheme.name}" has no known `type`, and is sent as an API key'
+                )
+                self._diagnostics.warn(
+                    "scheme-type", scheme.misspelt_type, message, "Write `type: apiKey`."
+                )
             name = stem = "_".join(words(scheme.name)).upper() or "KEY"
             while name in self.schemes:
                 name = f"{stem}_{len(self.schemes)}" if name == stem else f"{name}_"
@@ -130,12 +221,6 @@ class Security:
 
 def _origin(server: str) -> str:
     return "/".join(server.lower().split("/")[:3]) if "://" in server else ""
-
-
-def _implied(given: Input) -> SecurityScheme:
-    if given.key.lower() == "authorization":
-        return _BEARER
-    return SecurityScheme(given.key, "header" if given.location == "header" else "query", given.key)
 
 
 def _sendable(scheme: SecurityScheme) -> bool:

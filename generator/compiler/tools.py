@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
-from ..runtime.catalog.model import Body, Endpoint, Success, Tool
+from ..runtime.catalog.model import Body, Endpoint, Json, Success, Tool
 from ..runtime.catalog.portable import publish, shorten_prose
 from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, map_children
 from ..spec.document import Document
-from ..spec.model import Operation
+from ..spec.model import ANY_METHOD, Operation
 from .argument_names import name_inputs
 from .arguments import customise, find_input, join_inputs
 from .bodies import BodyPlan, plan_body
 from .effects import reads_only
 from .exact import ExactSchemas
-from .inputs import Input
+from .examples import example_arguments, with_example
+from .inputs import Input, unsendable
+from .overrides import DeclaredRequest, apply_overrides
 from .parameters import parameter_inputs, route_of
 from .replies import Replies
 from .security import Security
@@ -31,15 +34,15 @@ class ToolBuilder:
     def __init__(self, document: Document, diagnostics: Diagnostics) -> None:
         self._reader, self._diagnostics = document.reader, diagnostics
         self.exact = ExactSchemas(document.reader.schemas, diagnostics)
-        self.security = Security(document)
+        self.security = Security(document, diagnostics)
         self.replies = Replies(document.reader)
 
     def build(self, operation: Operation, name: str, internal: bool) -> Tool:
         keys = operation.keys
-        endpoint, schema = self._endpoint(operation)
-        published, cut = publish(schema, self.exact.definitions)
         read_only = reads_only(operation) if keys.read_only is None else keys.read_only
         read_only = read_only and not (keys.destructive and keys.read_only is None)
+        endpoint, schema, example = self._endpoint(operation, read_only)
+        published, cut = publish(schema, self.exact.definitions)
         confirmed = keys.requires_confirmation
         if confirmed is None:
             confirmed = operation.method == "DELETE" or operation.consequential
@@ -60,10 +63,11 @@ class ToolBuilder:
             scopes=tuple(keys.scopes or ["read" if read_only else "write"]),
             internal=internal,
             select=bool(operation.inherited.select),
+            loose=operation.inherited.validation == "loose",
             timeout=operation.inherited.timeout or 30,
             resource=keys.resource,
             endpoint=endpoint,
-            input_schema=published,
+            input_schema=with_example(published, example),
             # Where the published schema is cut, `describe_tool` needs the rest of the prose.
             exact_schema=schema if cut else _without_prose(schema),
             output_schema=(
@@ -73,16 +77,26 @@ class ToolBuilder:
         self._check(tool, operation)
         return tool
 
-    def _endpoint(self, operation: Operation) -> tuple[Endpoint, ExactSchema]:
+    def _endpoint(
+        self, operation: Operation, read_only: bool
+    ) -> tuple[Endpoint, ExactSchema, dict[str, Json]]:
+        """The endpoint, the schema of its arguments, and an example of those for the body."""
+        if operation.method == ANY_METHOD:
+            remedy = "With an overlay, copy it under each method that you need."
+            raise unsendable(operation.node, "the document names no method for it", remedy)
         reader, definitions = self._reader, self.exact.definitions
         route = route_of(operation, reader.parameters(operation))
-        declared = reader.body(operation)
-        plan = plan_body(declared, reader, self.exact) if declared else BodyPlan()
-        parameters = parameter_inputs(operation, route.parameters, self.exact, self._diagnostics)
+        request = DeclaredRequest(list(route.parameters), reader.body(operation))
+        apply_overrides(operation, request, reader)
+        route = replace(route, parameters=request.parameters)
+        plan = BodyPlan()
+        if request.body:
+            plan = plan_body(request.body, operation.method, reader, self.exact)
+        parameters = parameter_inputs(operation, route, self.exact, self._diagnostics)
         inputs: list[Input] = []
         credentials: list[Input] = []
         for each in (*parameters, *plan.inputs):
-            (credentials if self.security.is_credential(each) else inputs).append(each)
+            (credentials if self.security.is_credential(each, operation) else inputs).append(each)
         access = self.security.access(operation, credentials)
         name_inputs(inputs)
         inputs = customise(operation, inputs, definitions, self._diagnostics)
@@ -100,10 +114,11 @@ class ToolBuilder:
             oauth_scopes=access.oauth_scopes,
             success=Success(field=success.field, values=tuple(success.values)) if success else None,
             idempotency_key=self._idempotency_key(operation, inputs),
+            reply_headers=self.replies.headers(operation),
+            redirect_outcomes=self.replies.redirect_outcomes(operation, read_only),
         )
-        return endpoint, join_inputs(
-            inputs, _always_sent(plan.body, inputs), plan.rules, definitions
-        )
+        schema = join_inputs(inputs, _always_sent(plan.body, inputs), plan.rules, definitions)
+        return endpoint, schema, example_arguments(plan.examples, inputs, definitions)
 
     def _idempotency_key(self, operation: Operation, inputs: list[Input]) -> str | None:
         if (named := operation.keys.idempotency_key) is None:

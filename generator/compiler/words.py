@@ -8,6 +8,12 @@ import unicodedata
 from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+[a-z]*")
+_NAME_WORD = re.compile(
+    r"[A-Z]{2,}s(?![a-z])"  # IDs
+    r"|[A-Z][0-9]+[A-Z](?![a-z]|[A-Z](?![a-z]))"  # B2B
+    r"|[A-Z]+(?![a-z])(?:[0-9][a-z0-9]*)?"  # HTTP, I18n
+    r"|[A-Z]?[a-z0-9]+"
+)
 
 
 def ascii_only(text: str) -> str:
@@ -16,8 +22,17 @@ def ascii_only(text: str) -> str:
 
 @lru_cache(maxsize=65_536)
 def words(text: str) -> tuple[str, ...]:
-    text = re.sub(r"OAuth", "Oauth", ascii_only(text))
-    return tuple(word.lower() for word in _WORD.findall(text))
+    """For finding meaning. A digit ends a word, so `oauth2token` has the word `token`."""
+    return _split(text, _WORD)
+
+
+def name_words(text: str) -> tuple[str, ...]:
+    """For making names. A digit doesn't end a word, so `i18n` stays whole."""
+    return _split(text, _NAME_WORD)
+
+
+def _split(text: str, word: re.Pattern[str]) -> tuple[str, ...]:
+    return tuple(map(str.lower, word.findall(ascii_only(text).replace("OAuth", "Oauth"))))
 
 
 def singular(word: str) -> str:

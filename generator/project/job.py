@@ -51,12 +51,14 @@ class Job:
     templates: Path | None = None
     url: str | None = None
     redirected_to: str | None = None
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """For fetching the document. They may be secret, so they are never recorded."""
     read_paths: set[Path] = field(default_factory=set, compare=False)
     """Gathers the files that a run reads, for `--watch`."""
 
     @property
     def location(self) -> Location:
-        return Location(self.spec, self.redirected_to or self.url)
+        return Location(self.spec, self.redirected_to or self.url, self.headers)
 
     def record(self, folder: Path, name: str | None) -> dict[str, object]:
         def relative(path: Path) -> str:

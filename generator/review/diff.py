@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from ..compiler.examples import description_without_example
 from ..runtime.catalog.model import Catalog, Endpoint, Frozen, Prompt, Tool
 from .schema_diff import SchemaDiff
 
@@ -191,8 +192,12 @@ def _arguments(old: Tool, new: Tool, schemas: SchemaDiff) -> _Changes:
                 yield "breaking", f"no longer takes the former argument name `{alias}`"
     for each in schemas.fields(old.exact_schema, new.exact_schema, renamed):
         yield "breaking" if each.narrows else "changed", each.text, each.path
-    rule = new.input_schema.get("description")
-    if new.exact_schema.get("allOf") and rule and rule != old.input_schema.get("description"):
+    rule = description_without_example(new.input_schema)
+    if (
+        new.exact_schema.get("allOf")
+        and rule
+        and rule != description_without_example(old.input_schema)
+    ):
         yield "breaking", f"has a new rule for its arguments: {rule}"
 
 

@@ -78,6 +78,11 @@ class _Linter:
             remedy = "Set `requires_confirmation` to true, or to false if it can be undone."
             message = f'looks irreversible ("{verb}") and needs no confirmation'
             self._warn("unconfirmed-write", tool, "exposed", message, remedy)
+        inherits_loose = tool.loose and operation.keys.validation is None
+        if inherits_loose and tool.destructive and not tool.requires_confirmation:
+            message = "may change or remove data, and inherits `validation: loose`"
+            remedy = "Set `validation` on the operation itself, or require confirmation."
+            self._warn("loose-write", tool, "exposed", message, remedy)
         if word := credential_word(operation.path, *names):
             message = f'handles credentials or webhooks ("{word}"), which a model could leak'
             self._warn("credential-endpoint", tool, "exposed", message, "Set `exposed: false`.")

@@ -117,7 +117,8 @@ def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Blo
         return Block(model.model_validate(values), owner, places)
     except ValidationError as error:
         for details in error.errors():
-            if details["type"] != "literal_error":
+            # A wrong `success` fails both as a mapping and as `false`; one error is enough.
+            if (details["loc"][0], details["type"]) != ("success", "literal_error"):
                 _report_invalid(details, places, diagnostics)
         wrong = {details["loc"][0] for details in error.errors()}
         valid = {key: value for key, value in values.items() if key not in wrong}
@@ -164,7 +165,8 @@ def _report_invalid(
             "token_check": (TokenCheckKeys,),
             "prompts": (PromptKeys, PromptArgumentKeys),
         }
-        known = sorted({name for model in nested[key] for name in model.model_fields})
+        fields = (pair for model in nested[key] for pair in model.model_fields.items())
+        known = sorted({field.alias or name for name, field in fields})
         diagnostics.error(
             "unknown-key", place, f'unknown key "{path}"', f"Use: {', '.join(known)}."
         )

@@ -13,7 +13,7 @@ from .blocks import Block, is_block_key, read_block
 from .extension import InheritedKeys, OperationKeys, RootKeys
 from .files import Files, Location, read_file
 from .limits import MAX_COPIED_VALUES
-from .model import Operation
+from .model import ANY_METHOD, Operation
 from .openapi3 import OpenApi3
 from .overlays import Overlays
 from .references import References, circular
@@ -23,6 +23,9 @@ from .swagger2 import Swagger2
 from .trees import copy_tree
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+# Azure lists under `x-ms-paths` the operations that share a path and method with another.
+_PATH_SECTIONS = ("paths", "x-ms-paths")
+_ANY_METHOD_KEY = re.compile(r"any|x-(.+-)?any(-method)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -123,21 +126,25 @@ def _inline_operations(root: Node, references: References) -> None:
             for name in value.keys() - beside.keys():
                 root.source.origins[(*node.pointer, name)] = target[name]
 
-    inline(root, "paths")
-    for path, _ in list(root["paths"].members()):
-        inline(root["paths"], path)
-        item = root["paths"][path]
-        for method in filter(item.__contains__, METHODS):
-            inline(item, method)
+    for section in _PATH_SECTIONS:
+        inline(root, section)
+        for path, _ in list(root[section].members()):
+            inline(root[section], path)
+            item = root[section][path]
+            for method in filter(item.__contains__, METHODS):
+                inline(item, method)
 
 
 def _operations(root: Block[RootKeys], diagnostics: Diagnostics) -> Iterator[Operation]:
-    for path, item in root.owner["paths"].members():
+    for path, item in (pair for key in _PATH_SECTIONS for pair in root.owner[key].members()):
         if path.startswith("x-"):
             continue
         item_keys = read_block(item, InheritedKeys, diagnostics).keys
         standard = [(key.upper(), node) for key, node in item.members() if key.lower() in METHODS]
-        for method, node in (*standard, *item["additionalOperations"].members()):
+        open_ended = [
+            (ANY_METHOD, node) for key, node in item.members() if _ANY_METHOD_KEY.fullmatch(key)
+        ]
+        for method, node in (*standard, *open_ended, *item["additionalOperations"].members()):
             if not isinstance(node.value, dict):
                 continue
             block = read_block(node, OperationKeys, diagnostics)
@@ -175,6 +182,6 @@ def _report_duplicates(source: Source, diagnostics: Diagnostics) -> None:
         in_overlay = "overlay" in source.root
         if any(map(is_block_key, pointer)) or in_overlay:
             diagnostics.error("duplicate-key", place, message, "Merge the two, or delete one.")
-        elif pointer[0] == "paths" and len(pointer) <= 3:
+        elif pointer[0] in _PATH_SECTIONS and len(pointer) <= 3:
             message += ", and only the last counts"
             diagnostics.warn("duplicate-key", place, message, "Merge the two.")

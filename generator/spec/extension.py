@@ -51,6 +51,16 @@ class ArgumentKeys(Keys):
     aliases: Annotated[list[Text], AS_LIST] = Field([], description="Former names that still work.")
     hidden: bool = Field(False, description="Not offered to callers.")
     value: Any = Field(None, description="Always sent, and not offered to callers.")
+    replacement: dict[str, Any] | None = Field(
+        None, alias="schema", description="Replaces the document's schema."
+    )
+    location: Literal["query", "header", "body"] | None = Field(
+        None, alias="in", description="Adds an optional argument that the document lacks."
+    )
+
+    @property
+    def corrects_document(self) -> bool:
+        return self.replacement is not None or self.location is not None
 
 
 class SuccessKeys(Keys):
@@ -109,6 +119,11 @@ class InheritedKeys(Keys):
     )
     timeout: Annotated[float, Field(gt=0, le=86_400)] | None = Field(
         None, description="Seconds for a call, retries included. Default: 30."
+    )
+    validation: Literal["strict", "loose"] | None = Field(
+        None,
+        description="`loose` sends values that fail the schema, nulls included. Path, header and "
+        "context checks stay. Default: `strict`.",
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import time
 import urllib.request
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -15,25 +16,40 @@ from .limits import FETCH_SECONDS
 
 
 class _Redirects(urllib.request.HTTPRedirectHandler):
-    def __init__(self, any_origin: bool) -> None:
-        self._any_origin = any_origin
+    def __init__(self, any_origin: bool, private_headers: Mapping[str, str]) -> None:
+        self._any_origin, self._private_headers = any_origin, private_headers
 
     def redirect_request(self, *args: Any, **kwargs: Any) -> urllib.request.Request | None:
         request, target = args[0], args[-1]
         if not target.startswith(("http://", "https://")):
             raise OSError(f"it redirects to {target}")
-        if not self._any_origin and origin_of(target) != origin_of(request.full_url):
-            raise OSError(f"it redirects to another origin, {target}")
-        return super().redirect_request(*args, **kwargs)
+        if origin_of(target) != origin_of(request.full_url):
+            if not self._any_origin:
+                raise OSError(f"it redirects to another origin, {target}")
+            self._private_headers = {}
+        redirected = super().redirect_request(*args, **kwargs)
+        return redirected and _with_private(redirected, self._private_headers)
 
 
-def fetch(url: str, max_bytes: int, any_origin: bool) -> tuple[str, bytes]:
+def _with_private(
+    request: urllib.request.Request, headers: Mapping[str, str]
+) -> urllib.request.Request:
+    """urllib copies other headers to every redirect, whatever its origin."""
+    for name, value in headers.items():
+        request.add_unredirected_header(name, value)
+    return request
+
+
+def fetch(
+    url: str, max_bytes: int, any_origin: bool, private_headers: Mapping[str, str]
+) -> tuple[str, bytes]:
     """The URL that answered, and its content. Reading stops just past `max_bytes`."""
     headers = {"User-Agent": f"xmcpgen/{VERSION}", "Accept": "application/json, */*;q=0.8"}
     deadline, content = time.monotonic() + FETCH_SECONDS, bytearray()
     try:
         request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
-        opener = urllib.request.build_opener(_Redirects(any_origin))
+        request = _with_private(request, private_headers)
+        opener = urllib.request.build_opener(_Redirects(any_origin, private_headers))
         with opener.open(request, timeout=FETCH_SECONDS / 2) as response:
             while len(content) <= max_bytes and (chunk := response.read1(1 << 20)):
                 if time.monotonic() > deadline:
@@ -44,6 +60,8 @@ def fetch(url: str, max_bytes: int, any_origin: bool) -> tuple[str, bytes]:
             return response.url, bytes(content)
     except (OSError, ValueError, http.client.HTTPException) as error:
         remedy = "Check the URL, or download the document and give its path."
+        if getattr(error, "code", None) in (401, 403):
+            remedy = "`init` and `generate` take its credential as --header 'Name: value'."
         raise DiagnosticError(
             "unreadable", FilePlace(url), f"can't fetch it: {error}", remedy
         ) from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -70,6 +70,8 @@ class Location:
     """A path or a URL."""
     fetched_from: str | None = None
     """The URL of which `spec` is a copy."""
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """Sent only to the origin of `spec`."""
 
     @property
     def mirror(self) -> Path:
@@ -149,7 +151,10 @@ class Files:
     def _fetch(self, url: str, any_origin: bool) -> Source:
         from .fetching import fetch
 
-        final, content = fetch(url, self._room, any_origin)
+        is_own = url == self._location.spec or origin_of(url) == origin_of(self._location.spec)
+        final, content = fetch(
+            url, self._room, any_origin, self._location.headers if is_own else {}
+        )
         self._room -= len(content)
         if self._room < 0:
             raise _too_large(FilePlace(url))

@@ -11,6 +11,8 @@ from .extension import InheritedKeys, OperationKeys
 from .source import Node
 from .trees import Pointer
 
+ANY_METHOD = "ANY"
+"""The method of a gateway's operation that answers every method."""
 RaisedSchema: TypeAlias = Schema
 """A document's schema in the one dialect of `schemas.py`, with nothing merged or repaired yet."""
 
@@ -109,6 +111,8 @@ class SecurityScheme:
     key: str = "Authorization"
     description: str = ""
     token_url: str | None = None
+    misspelt_type: Node | None = None
+    """Where an unknown `type` stands, if the scheme is taken for an API key despite it."""
 
 
 @dataclass(frozen=True)
@@ -118,3 +122,11 @@ class SecurityRequirements:
     alternatives: list[dict[str, list[str]]]
     """Each maps the schemes that are needed together to their OAuth scopes."""
     place: Node
+
+
+@dataclass(frozen=True)
+class Response:
+    """What the document says of one status, apart from the content."""
+
+    description: str
+    headers: tuple[str, ...]

@@ -16,6 +16,7 @@ from .model import (
     Parameter,
     RaisedSchema,
     RequestBody,
+    Response,
     SecurityRequirements,
     SecurityScheme,
 )
@@ -24,6 +25,8 @@ from .schemas import Schemas
 from .source import Node
 
 _MAX_EXAMPLES = 3
+# OpenAPI's types, and the HTTP schemes that documents write in place of `http`.
+_SCHEME_TYPES = {"http", "oauth2", "openidconnect", "mutualtls", "basic", "bearer", "token", "jwt"}
 _FIELD_STYLES: tuple[Style, ...] = (
     "form",
     "deepObject",
@@ -74,9 +77,14 @@ class OpenApi3:
             style=style,
             explode=node.flag("explode", style in ("form", "cookie")),
             place=node,
-            reserved=node.flag("allowReserved") or node.flag("x-multi-segment"),
+            reserved=keeps_reserved(node),
             media_type=media_type,
         )
+
+    def argument_schema(self, operation: Operation, name: str) -> RaisedSchema | None:
+        """The `schema` of an entry in `x-mcp.arguments`."""
+        node = operation.block.place("arguments")[name]["schema"]
+        return None if node.value is None else self.schemas.raised(node)
 
     def annotated(self, schema: RaisedSchema, holder: Node) -> RaisedSchema:
         notes: Schema = {"deprecated": True} if holder.flag("deprecated") else {}
@@ -130,6 +138,14 @@ class OpenApi3:
                 return self.schemas.raised(node)
         return {}
 
+    def responses(self, operation: Operation) -> dict[str, Response]:
+        responses = {}
+        for status, node in self.by_status(operation).items():
+            node = self.references.follow_if_possible(node)
+            headers = dict(self.references.section(node, "headers").members())
+            responses[status] = Response(node.text("description"), tuple(headers))
+        return responses
+
     def by_status(self, operation: Operation) -> dict[str, Node]:
         return dict(self.references.section(operation.node, "responses").members())
 
@@ -165,9 +181,14 @@ class OpenApi3:
     def scheme(self, name: str, node: Node) -> SecurityScheme:
         node = self.references.follow_if_possible(node)
         kind, description = node.text("type").lower(), node.text("description")
+        location = node.text("in").lower()
         if kind == "apikey":
-            location = node.text("in").lower() or "header"
-            return SecurityScheme(name, location, node.text("name") or name, description)
+            return SecurityScheme(
+                name, location or "header", node.text("name") or name, description
+            )
+        if kind not in _SCHEME_TYPES and location and node.text("name"):
+            key = node.text("name")
+            return SecurityScheme(name, location, key, description, misspelt_type=node["type"])
         if kind == "http":
             kind = node.text("scheme").lower() or "bearer"
         elif kind in ("oauth2", "openidconnect"):
@@ -183,6 +204,10 @@ def bare(parameter: Node) -> Node:
     own = ("name", "in", "required", "description", "examples", "content")
     keywords = {key: node.value for key, node in parameter.members() if key not in own}
     return Node(keywords, parameter.source, parameter.pointer)
+
+
+def keeps_reserved(parameter: Node) -> bool:
+    return any(map(parameter.flag, ("allowReserved", "x-multi-segment", "x-ms-skip-url-encoding")))
 
 
 def field_style(written: str) -> Style:

@@ -1,6 +1,6 @@
 """Raises the schemas of every OpenAPI version to one dialect, each only when it is needed.
 
-The dialect is JSON Schema 2020-12, plus `nullable`, `readOnly` and the three keys below.
+The dialect is JSON Schema 2020-12, plus `nullable`, `readOnly` and the keys below.
 """
 
 from __future__ import annotations
@@ -29,6 +29,8 @@ SUBTYPES = "x-subtypes"
 """The schemas that extend this one, which its discriminator admits in its place."""
 TAG = "x-tag"
 """On a union's branch: the discriminator's property, and the values that choose this branch."""
+XML = "x-xml"
+"""How XML writes the value: `name`, `prefix`, `namespace`, `attribute` and `wrapped`."""
 
 _TYPES = {
     **{name: name for name in ("string", "number", "integer", "boolean", "array", "object")},
@@ -227,6 +229,12 @@ def _plain_keyword(node: Node, key: str, value: Json) -> Schema:
             return {key: list(dict.fromkeys(node.texts(key)))}
         case "dependentRequired", dict():
             return {key: {name: list(dict.fromkeys(node[key].texts(name))) for name in value}}
+        case "xml", dict():
+            xml, role = node[key], node[key].text("nodeType")
+            hints: Schema = {name: xml.text(name) for name in ("name", "prefix", "namespace")}
+            hints["attribute"] = xml.flag("attribute") or role == "attribute"
+            hints["wrapped"] = xml.flag("wrapped") or role == "element"
+            return {XML: hints}
         case "x-kubernetes-int-or-string", True:
             return {"format": "int-or-string"}
         case "x-kubernetes-preserve-unknown-fields", True:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from ..runtime.catalog.model import Schema
 from .files import is_url
 from .model import Encoding, Media, Operation, Parameter, RequestBody, SecurityScheme
-from .openapi3 import OpenApi3, bare, field_style
+from .openapi3 import OpenApi3, bare, field_style, keeps_reserved
 from .source import Node
 
 _DELIMITED = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -36,6 +36,7 @@ class Swagger2(OpenApi3):
             style=_DELIMITED.get(written, "simple" if location in ("path", "header") else "form"),
             explode=written == "multi",
             place=node,
+            reserved=keeps_reserved(node),
         )
 
     def body(self, operation: Operation) -> RequestBody | None:
@@ -43,7 +44,7 @@ class Swagger2(OpenApi3):
         consumes = self._own_or_root(operation, "consumes")
         for node in declared:
             if node.text("in").lower() == "body":
-                content: dict[str, Node | Media] = dict.fromkeys(consumes, _schema_only(node))
+                content: dict[str, Node | Media] = dict.fromkeys(consumes, _as_media(node))
                 return RequestBody(node.flag("required"), node.text("description"), node, content)
         fields = [
             self._parameter(node) for node in declared if node.text("in").lower() == "formdata"
@@ -99,5 +100,11 @@ class Swagger2(OpenApi3):
         return scheme.text("tokenUrl") if scheme.text("flow") == "application" else None
 
 
-def _schema_only(parameter: Node) -> Node:
-    return Node({"schema": parameter.get("schema")}, parameter.source, parameter.pointer)
+def _as_media(parameter: Node) -> Node:
+    """A body parameter as OpenAPI 3 writes a media type."""
+    examples = (node.get("value") or node.value for _, node in parameter["x-examples"].members())
+    media = {
+        "schema": parameter.get("schema"),
+        "example": next(examples, parameter.get("x-example")),
+    }
+    return Node(media, parameter.source, parameter.pointer)

@@ -14,7 +14,7 @@ from .source import Node
 _HARMLESS_KEYS = {
     *("tool_name", "name", "title", "description", "intent_examples", "category", "aliases"),
     *("since_version", "select", "output_schema", "timeout", "timeout_ms", "resource"),
-    *("idempotency_key", "instructions", "prompts", "request_id"),
+    *("idempotency_key", "instructions", "prompts", "request_id", "in"),
 }
 # Values that only open a tool up, so losing them leaves it as closed as before.
 _OPENING = {
@@ -32,6 +32,7 @@ _EFFECTS = {
     "requires_confirmation": "required confirmation",
     "hidden": "hidden an argument",
     "value": "fixed an argument",
+    "schema": "replaced an argument's schema",
 }
 # OpenAPI's fields that only inform.
 _PROSE = {
@@ -55,7 +56,7 @@ def lost_guard(action: Node) -> str | None:
         return None
     if action.flag("remove"):
         if block_at is None:
-            is_tool = steps[:1] == ["paths"] and len(steps) <= 3
+            is_tool = steps[:1] in (["paths"], ["x-ms-paths"]) and len(steps) <= 3
             return "hidden a tool" if is_tool else "removed something from the tools"
         keys = [standard_key(step, False) for step in steps[block_at + 1 :]]
         return None if keys and keys[0] in _HARMLESS_KEYS else "removed `x-mcp` keys"
@@ -99,5 +100,7 @@ def _block_guards(key: str, node: Node) -> Iterator[str]:
 
 
 def _opens(key: str, node: Node) -> bool:
+    if key == "validation":
+        return bool(node.value == "loose")
     spellings = ("true", "yes", "on", "1") if _OPENING.get(key) else ("false", "no", "off", "0")
     return key in _OPENING and str(node.value).lower() in spellings

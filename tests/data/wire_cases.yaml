@@ -1,5 +1,6 @@
 # Each case becomes one operation at /<id><route>, which test_wire.py calls once.
-#   send     values by "<where>:<name in the document>"; the key "body" is the whole body
+#   send     values by "<where>:<name in the document>"; the key "body" is the whole body,
+#            and "extra:<name>" is an argument as the caller names it
 #   reply    what the API answers (default: 200 with a JSON object)
 #   request  what the API must receive: target (compared decoded), raw_target, headers, type,
 #            json, form, parts ([name, is a file, content]) or body
@@ -849,3 +850,383 @@
   route: POST /x
   reply: {status: 201, body: "", headers: {Location: /x/7}}
   result: {contains: ["201", /x/7]}
+
+# Faults that users of other products have reported
+# A cursor that comes only in a declared header must reach the model.
+- id: header-next-token
+  route: GET /x
+  operation: {responses: {"200": {description: ok, headers: {X-Next-Token: {schema: {type: string}}}}}}
+  reply: {body: "[1, 2]", headers: {X-Next-Token: c9f2e1}}
+  result: {contains: [c9f2e1]}
+# A 202 whose only handle on the job is Operation-Location.
+- id: header-operation-location
+  route: POST /x
+  operation: {responses: {"202": {description: started, headers: {Operation-Location: {schema: {type: string}}}}}}
+  reply: {status: 202, body: "", headers: {Operation-Location: /jobs/j771}}
+  result: {contains: [j771]}
+# An empty 202 is accepted, not done; with a body the result already says so.
+- id: accepted-empty-post
+  route: POST /x
+  reply: {status: 202, body: ""}
+  result: {contains: ["202"], lacks: [succeeded]}
+# grpc-gateway 2 moves the template into a pattern that demands a slash.
+- id: path-slash-pattern
+  version: "2.0"
+  route: GET /v1/{parent}/books
+  operation: {parameters: [{name: parent, in: path, type: string, pattern: "shelves/[^/]+"}]}
+  send: {"path:parent": shelves/7}
+  request: {raw_target: /v1/shelves/7/books}
+# Azure's x-ms-skip-url-encoding keeps the slashes.
+- id: path-slash-skip-encoding
+  version: "2.0"
+  route: GET /{scope}/providers/Acme.Locks/locks
+  operation: {parameters: [{name: scope, in: path, type: string, x-ms-skip-url-encoding: true}]}
+  send: {"path:scope": subscriptions/42/resourceGroups/blue}
+  request: {raw_target: /subscriptions/42/resourceGroups/blue/providers/Acme.Locks/locks}
+# Object in a query holding a list: repeat the key, as Spring reads it.
+- id: query-object-list-sort
+  route: GET /x
+  schemas: {Paging: {type: object, properties: {page: {type: integer}, sort: {type: array, items: {type: string}}}}}
+  operation: {parameters: [{name: paging, in: query, required: true, schema: {$ref: "#/components/schemas/Paging"}}]}
+  send: {"query:paging": {page: 1, sort: ["title,asc", "year,desc"]}}
+  request: {target: "/x?page=1&sort=title,asc&sort=year,desc"}
+# A 303 that the document gives as the success of a write is no error.
+- id: redirect-303-is-success
+  route: POST /x
+  operation: {responses: {"303": {description: Created; see the new search, headers: {Location: {schema: {type: string}}}}}}
+  reply: {status: 303, body: "", headers: {Location: /searches/s5}}
+  result: {error: false, contains: [s5], lacks: [outcome is unknown]}
+# n8n adds its own keys to every call, which the model can't leave out.
+- id: client-extra-n8n
+  route: GET /x
+  operation: {parameters: [{name: q, in: query, schema: {type: string}}]}
+  send: {"query:q": a, "extra:toolCallId": call_1, "extra:sessionId": s1, "extra:chatInput": hello, "extra:action": sendMessage}
+  request: {raw_target: "/x?q=a"}
+# Gemini CLI adds wait_for_previous.
+- id: client-extra-gemini
+  route: POST /x
+  operation: {requestBody: {content: {application/json: {schema: {type: object, properties: {note: {type: string}}}}}}}
+  send: {"body:note": a, "extra:wait_for_previous": true}
+  request: {json: {note: a}}
+# A client turns a digits-only id into a number; it is still that id.
+- id: number-for-string-path
+  route: GET /tabs/{id}
+  operation: {parameters: [{name: id, in: path, schema: {type: string}}]}
+  send: {"path:id": 40417}
+  request: {raw_target: /tabs/40417}
+# null clears a field that the document forgot to mark nullable.
+- id: null-clears-patch
+  route: PATCH /x
+  operation: {x-mcp: {validation: loose}, requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {owner_id: {type: integer}, title: {type: string}}}}}}}
+  send: {"body:owner_id": null}
+  request: {json: {owner_id: null}}
+# In a merge patch null always means remove (RFC 7396).
+- id: null-clears-merge-patch
+  route: PATCH /x
+  operation: {requestBody: {required: true, content: {application/merge-patch+json: {schema: {type: object, properties: {labels: {type: object, additionalProperties: {type: string}}}}}}}}
+  send: {"body:labels": {stale: null, tier: gold}}
+  request: {json: {labels: {stale: null, tier: gold}}}
+# A body that is not marked required still needs {} and a type, or ASP.NET answers 415.
+- id: optional-body-empty
+  route: POST /search
+  operation: {requestBody: {content: {application/json: {schema: {type: object, properties: {term: {type: string, nullable: true}}}}, text/json: {}, application/*+json: {}}}}
+  request: {type: application/json, json: {}}
+# A nested readOnly id is how an existing record is named; here the object is closed.
+- id: readonly-nested-closed
+  route: POST /x
+  schemas: {Breed: {type: object, additionalProperties: false, properties: {id: {type: integer, readOnly: true}, name: {type: string}}}}
+  operation: {requestBody: {content: {application/json: {schema: {type: object, properties: {breed: {$ref: "#/components/schemas/Breed"}}}}}}}
+  send: {"body:breed": {id: 3}}
+  request: {json: {breed: {id: 3}}}
+# A text file sent as octet-stream must be readable; as a blob the model gets nothing.
+- id: text-as-octet-stream
+  route: GET /x
+  reply: {headers: {Content-Type: application/octet-stream, Content-Disposition: 'attachment; filename="build.log"'}, body: "step 1 passed\nstep 2 failed\n"}
+  result: {contains: [step 2 failed]}
+# Models take only PNG, JPEG, GIF and WebP as images; another type ends the session.
+- id: image-tiff
+  route: GET /x
+  reply: {headers: {Content-Type: image/tiff}, body: !!binary SUkqAAgAAAAAAAAAAAA=}
+  result: {block: resource}
+# PNG bytes labelled as JPEG are refused by the model's API, so the label must follow the bytes.
+- id: image-mislabelled
+  route: GET /x
+  reply: {headers: {Content-Type: image/jpeg}, body: !!binary iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==}
+  result: {block: image, lacks: [image/jpeg]}
+# XML names its encoding in its first line.
+- id: charset-xml-declaration
+  route: GET /x
+  reply: {headers: {Content-Type: application/xml}, body: !!binary PD94bWwgdmVyc2lvbj0iMS4wIiBlbmNvZGluZz0id2luZG93cy0xMjUyIj8+PHQ+TfxuY2hlbjwvdD4=}
+  result: {contains: [München]}
+# A required Accept parameter that carries the API's version must be sent.
+- id: accept-parameter-version
+  route: GET /x
+  operation:
+    parameters: [{name: Accept, in: header, required: true, schema: {type: string, default: "application/vnd.acme+json;version=4"}}]
+    responses: {"200": {description: ok, content: {application/json: {schema: {type: object}}}}}
+  request: {headers: {Accept: "application/vnd.acme+json;version=4"}}
+# ASP.NET lists every JSON type for a JSON Patch, but reads it only as json-patch+json.
+- id: json-patch-among-json
+  route: PATCH /x
+  schemas: {Steps: {type: array, items: {type: object, properties: {op: {type: string}, path: {type: string}, value: {}}}}}
+  operation: {requestBody: {content: {application/json-patch+json: {schema: {$ref: "#/components/schemas/Steps"}}, application/json: {schema: {$ref: "#/components/schemas/Steps"}}}}}
+  send: {body: [{op: replace, path: /a, value: 1}]}
+  request: {type: application/json-patch+json}
+# An apostrophe inside an OData quoted key is doubled.
+- id: odata-quote-key
+  route: GET /Customers('{code}')
+  operation: {parameters: [{name: code, in: path, schema: {type: string}}]}
+  send: {"path:code": "D'ARCY"}
+  request: {target: "/Customers('D''ARCY')"}
+# NestJS types `string | null` as a bare object; the API wants the string.
+- id: bare-object-is-text
+  route: PATCH /x
+  operation: {x-mcp: {validation: loose}, requestBody: {content: {application/json: {schema: {type: object, properties: {nickname: {type: object, nullable: true}}}}}}}
+  send: {"body:nickname": Kit}
+  request: {json: {nickname: Kit}}
+# drf-spectacular types a file field as a uri, also in multipart.
+- id: upload-labelled-uri
+  route: POST /x
+  operation: {x-mcp: {arguments: {poster: {schema: {type: string, format: binary}}}}, requestBody: {content: {multipart/form-data: {schema: {type: object, properties: {poster: {type: string, format: uri}}}}}}}
+  send: {"body:poster": {text: hi, filename: a.txt}}
+  request: {parts: [[poster, true, hi]]}
+# One unfilled placeholder and one parameter without a place: the path alone says what to send.
+- id: path-parameter-misnamed
+  route: GET /rules/{rule_id}
+  operation: {parameters: [{name: id, in: path, schema: {type: string}}]}
+  send: {"path:rule_id": r4}
+  request: {raw_target: /rules/r4}
+# Without `validation: loose`, the same call is refused: sending {} would look like a success.
+- id: null-in-patch-is-not-dropped
+  route: PATCH /x
+  operation: {requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {owner_id: {type: integer}, title: {type: string}}}}}}}
+  send: {"body:owner_id": null, "body:title": a}
+  refused: owner_id
+# A paging header counts even where the document forgets it.
+- id: header-undeclared-next-page
+  route: GET /x
+  reply: {body: "[1, 2]", headers: {Next-Page: "/x?_token=b7c1", Set-Cookie: sid=s77}}
+  result: {contains: [b7c1], lacks: [s77]}
+
+# Slashes and quotes in a path
+- id: path-slash-in-class
+  route: GET /{p}
+  operation: {parameters: [{name: p, in: path, schema: {type: string, pattern: '^[a-z/]+$'}}]}
+  send: {"path:p": "a/b"}
+  request: {raw_target: /a/b}
+- id: path-slash-dots
+  route: GET /{p}
+  operation: {parameters: [{name: p, in: path, schema: {type: string, pattern: '^[a-z./]+$'}}]}
+  send: {"path:p": "a/../b"}
+  refused: p
+- id: path-slash-forbidden
+  route: GET /{p}
+  operation: {parameters: [{name: p, in: path, schema: {type: string, pattern: '^[^\/]+'}}]}
+  send: {"path:p": "a/b"}
+  request: {raw_target: /a%2Fb}
+- id: path-slash-not-spelt
+  route: GET /{p}
+  operation: {parameters: [{name: p, in: path, schema: {type: string, pattern: '.*'}}]}
+  send: {"path:p": "a/b"}
+  request: {raw_target: /a%2Fb}
+- id: path-slash-base64
+  route: GET /{p}
+  operation: {parameters: [{name: p, in: path, schema: {type: string, pattern: '^[A-Za-z0-9+/=]+$'}}]}
+  send: {"path:p": "a/b"}
+  request: {raw_target: /a%2Fb}
+- id: path-slash-arn
+  route: GET /{p}
+  operation: {parameters: [{name: p, in: path, schema: {type: string, pattern: '^arn:role/.+'}}]}
+  send: {"path:p": "arn:role/b"}
+  request: {raw_target: /arn%3Arole%2Fb}
+- id: path-greedy-declared
+  route: GET /{proxy+}
+  operation: {parameters: [{name: proxy+, in: path, schema: {type: string}}]}
+  send: {"path:proxy+": a/b}
+  request: {raw_target: /a/b}
+- id: path-allow-reserved-swagger
+  route: GET /{p}
+  version: "2.0"
+  operation: {parameters: [{name: p, in: path, type: string, allowReserved: true}]}
+  send: {"path:p": a/b}
+  request: {raw_target: /a/b}
+- id: odata-two-keys
+  route: GET /Rows(a='{a}',b={b},c='{c}')
+  operation: {}
+  send: {"path:a": "x'", "path:b": "y'", "path:c": "z'"}
+  request: {target: "/Rows(a='x''',b=y',c='z''')"}
+- id: path-two-misnamed
+  route: GET /{org_id}/{n}
+  operation: {parameters: [{name: orgId, in: path, schema: {type: array, items: {type: integer}}}, {name: id, in: path}]}
+  send: {"path:org_id": [1, 2], "path:n": b}
+  request: {raw_target: "/1,2/b"}
+
+# Bodies that are optional, or that the caller writes
+- id: optional-whole-body-empty
+  route: POST /x
+  operation: {requestBody: {content: {application/json: {schema: {type: object}}}}}
+  request: {json: {}}
+- id: optional-body-of-delete
+  route: DELETE /x
+  operation: {requestBody: {content: {application/json: {schema: {type: object, properties: {a: {type: string}}}}}}}
+  request: {body: ""}
+- id: optional-body-with-required
+  route: POST /x
+  operation: {requestBody: {content: {application/json: {schema: {type: object, required: [a], properties: {a: {type: string}}}}}}}
+  request: {body: ""}
+- id: optional-list-body
+  route: POST /x
+  operation: {requestBody: {content: {application/json: {schema: {type: array, items: {}}}}}}
+  request: {body: ""}
+- id: list-is-no-json-patch
+  route: POST /x
+  operation: {requestBody: {content: {application/json-patch+json: {schema: &rows {type: array, items: {type: object, properties: {a: {type: string}}}}}, application/json: {schema: *rows}}}}
+  send: {body: [{a: b}]}
+  request: {type: application/json}
+- id: readonly-own-id
+  route: POST /x
+  operation: {requestBody: {content: {application/json: {schema: {type: object, properties: {id: {type: integer, readOnly: true}, a: {type: string}}}}}}}
+  send: {"body:id": 1}
+  refused: id
+- id: xml-as-text
+  route: POST /x
+  operation: {requestBody: {content: {application/xml: {schema: {type: object, properties: {a: {type: string}}}}}}}
+  send: {body: "<r><a>b</a></r>"}
+  request: {type: application/xml, body: "<r><a>b</a></r>"}
+- id: ndjson-as-text
+  route: POST /x
+  operation: {requestBody: {content: {application/x-ndjson: {schema: {type: object, properties: {a: {type: string}}}}}}}
+  send: {body: "{}\n{}\n"}
+  request: {type: application/x-ndjson, body: "{}\n{}\n"}
+- id: jwt-as-text
+  route: POST /x
+  operation: {requestBody: {content: {application/jwt: {schema: {type: object, properties: {a: {type: string}}}}}}}
+  send: {body: a.b.c}
+  request: {type: application/jwt, body: a.b.c}
+- id: protobuf-as-file
+  route: POST /x
+  operation: {requestBody: {content: {application/x-protobuf: {schema: {type: object, properties: {a: {type: string}}}}}}}
+  send: {body: {base64: CgFi}}
+  request: {body: !!binary CgFi}
+- id: multipart-no-object
+  route: POST /x
+  operation: {requestBody: {content: {multipart/form-data: {schema: {type: string, format: binary}}}}}
+  send: {body: {note: a, file: {text: hi}}}
+  request: {parts: [[note, false, a], [file, true, hi]]}
+- id: multipart-map-of-files
+  route: POST /x
+  operation: {requestBody: {content: {multipart/form-data: {schema: {type: object, additionalProperties: {type: string, format: binary}}}}}}
+  send: {body: {one: {text: hi}}}
+  request: {parts: [[one, true, hi]]}
+- id: multipart-free-bad-file
+  route: POST /x
+  operation: {requestBody: {content: {multipart/form-data: {schema: {type: object}}}}}
+  send: {body: {one: {text: [1]}}}
+  refused: one
+
+# Corrections in x-mcp.arguments
+- id: added-arguments
+  route: POST /x
+  operation: {x-mcp: {arguments: {q: {in: query}, X-Mode: {in: header, value: fast}, n: {in: body, schema: {type: integer}}}}}
+  send: {"query:q": a, "body:n": 2}
+  request: {raw_target: "/x?q=a", headers: {X-Mode: fast}, json: {n: 2}}
+- id: added-filters
+  route: GET /x
+  operation: {x-mcp: {arguments: {filters: {in: query, schema: {type: object}}}}}
+  send: {"query:filters": {min_age: 3, tag: a}}
+  request: {target: "/x?min_age=3&tag=a"}
+- id: replaced-by-callers-name
+  route: GET /x
+  operation: {x-mcp: {arguments: {f_ids: {schema: {type: array, items: {type: integer}}}}}, parameters: [{name: "f[ids]", in: query, required: true, schema: {type: array, items: {type: object}}}]}
+  send: {"extra:f_ids": [1, 2]}
+  request: {target: "/x?f[ids]=1&f[ids]=2"}
+- id: replaced-whole-body
+  route: POST /x
+  operation: {x-mcp: {arguments: {body: {schema: {type: array}}}}, requestBody: {content: {application/json: {schema: {type: object, properties: {a: {type: string}}}}}}}
+  send: {body: [1]}
+  request: {json: [1]}
+- id: replaced-field-named-body
+  route: POST /x
+  operation: {x-mcp: {arguments: {body: {schema: {type: integer}}}}, requestBody: {content: {application/json: {schema: {type: object, properties: {body: {type: string}}}}}}}
+  send: {"body:body": 1}
+  request: {json: {body: 1}}
+- id: replaced-field-of-open-body
+  route: POST /x
+  operation: {x-mcp: {arguments: {f: {schema: {format: binary}}}}, requestBody: {content: {multipart/form-data: {schema: {type: object, additionalProperties: {type: string}, properties: {f: {type: string}}}}}}}
+  send: {body: {f: {text: hi}}}
+  request: {parts: [[f, true, hi]]}
+- id: replaced-field-beside-union
+  route: POST /x
+  operation: {x-mcp: {arguments: {a: {schema: {type: integer}}}}, requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {a: {type: string}, b: {type: string}}, oneOf: [{required: [a]}, {required: [b]}]}}}}}
+  refused: a
+
+# Keys that are declared as ordinary parameters
+- id: key-in-header
+  route: GET /x
+  operation: {parameters: [{name: Acme-Subscription-Key, in: header, required: true, schema: {type: string}}]}
+  request: {headers: {Acme-Subscription-Key: probe-token}}
+- id: key-in-query
+  route: GET /x
+  operation: {parameters: [{name: api_token, in: query, schema: {type: string}}]}
+  request: {raw_target: "/x?api_token=probe-token"}
+- id: key-to-delete
+  route: DELETE /keys
+  operation: {parameters: [{name: api_token, in: query, required: true, schema: {type: string}}]}
+  send: {"query:api_token": k1}
+  request: {raw_target: "/keys?api_token=k1"}
+- id: key-as-path-id
+  route: GET /{api_token}
+  operation: {parameters: [{name: api_token, in: path}, {name: Idempotency-Key, in: header}]}
+  send: {"path:api_token": k1, "header:Idempotency-Key": i1}
+  request: {raw_target: /k1, headers: {Idempotency-Key: i1}}
+- id: key-kept-by-arguments
+  route: GET /x
+  operation: {x-mcp: {arguments: {api_token: {value: k1}}}, parameters: [{name: api_token, in: query}]}
+  request: {raw_target: "/x?api_token=k1"}
+- id: accept-given
+  route: GET /x
+  operation: {parameters: [{name: accept, in: header, schema: {type: string}}]}
+  send: {"header:accept": text/csv}
+  request: {headers: {Accept: text/csv}}
+
+# A 3xx as the outcome
+- id: redirect-302-outcome
+  route: POST /x
+  reply: {status: 302, body: ""}
+  operation: {responses: {"302": {description: "Redirects to the new report"}}}
+  result: {error: false}
+- id: redirect-304-outcome
+  route: POST /x
+  reply: {status: 304, body: ""}
+  operation: {responses: {"304": {description: "Not modified"}}}
+  result: {error: false}
+- id: redirect-302-moved
+  route: POST /x
+  reply: {status: 302, body: ""}
+  operation: {responses: {"302": {description: "Moved temporarily"}}}
+  result: {error: true}
+- id: redirect-302-sign-in
+  route: POST /x
+  reply: {status: 302, body: ""}
+  operation: {responses: {"302": {description: "Redirect to the login page"}}}
+  result: {error: true}
+- id: redirect-303-failure
+  route: POST /x
+  reply: {status: 303, body: ""}
+  operation: {responses: {"303": {description: "Validation failed"}}}
+  result: {error: true}
+- id: redirect-300-undecided
+  route: PATCH /x
+  reply: {status: 300, body: ""}
+  operation: {responses: {"300": {description: "More than one record matches"}}}
+  result: {error: true}
+- id: redirect-303-not-created
+  route: POST /x
+  reply: {status: 303, body: ""}
+  operation: {responses: {"303": {description: One of this name already exists}}}
+  result: {error: true}
+- id: redirect-307-write
+  route: POST /x
+  reply: {status: 307, body: ""}
+  operation: {responses: {"307": {description: "See the other node"}}}
+  result: {error: true}

@@ -28,6 +28,8 @@ def table(header, rows):
 def _kind(schema):
     if "anyOf" in schema:
         return " or ".join(_kind(each) for each in schema["anyOf"] if each.get("type") != "null")
+    if "enum" in schema:
+        return " or ".join(f"`{value}`" for value in schema["enum"])
     if "const" in schema:
         return f"`{str(schema['const']).lower()}`"
     names = {"string": "text", "array": "list", "object": "mapping", None: "any"}

@@ -1,0 +1,129 @@
+"""Applies `schema` and `in` of `x-mcp.arguments`, which correct what the document declares.
+
+This comes before the request is planned, since a schema decides how its value is written.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import cast
+
+from ..diagnostics import DiagnosticError
+from ..runtime.catalog.model import Location
+from ..spec.model import Media, Operation, Parameter, RaisedSchema, RequestBody
+from ..spec.openapi3 import OpenApi3
+from .argument_names import name_inputs
+from .arguments import find_input
+from .inputs import Input
+from .merging import Merger
+
+_TEXT: RaisedSchema = {"type": ["string"]}
+_JSON = Media("application/json", {"type": ["object"]})
+
+
+@dataclass
+class DeclaredRequest:
+    """An operation's parameters and body, before they are planned."""
+
+    parameters: list[Parameter]
+    body: RequestBody | None
+
+
+def apply_overrides(operation: Operation, request: DeclaredRequest, reader: OpenApi3) -> None:
+    entries = operation.keys.arguments
+    names = [name for name, keys in entries.items() if keys.corrects_document]
+    if not names:
+        return
+    overrides = _Overrides(operation, request, reader)
+    declared = overrides.declared_inputs()
+    for name in names:
+        target, wanted = find_input(declared, name), entries[name].location
+        schema = reader.argument_schema(operation, name)
+        location = "field" if wanted == "body" else wanted
+        if target and location and target.location != location:
+            place = "body" if target.location == "field" else target.location
+            raise overrides.invalid(name, f"is in the {place} already, and `in` can't move it")
+        if target is None and location is not None:
+            target = Input(cast(Location, location), name, {})
+        if target is None:
+            raise overrides.invalid(name, "is not in the document", "Correct it, or add `in`.")
+        if target.location in ("field", "body"):
+            overrides.set_in_body(target, schema)
+        else:
+            overrides.set_parameter(target, schema)
+
+
+class _Overrides:
+    def __init__(self, operation: Operation, request: DeclaredRequest, reader: OpenApi3) -> None:
+        self._operation, self._request, self._reader = operation, request, reader
+        self._merger = Merger(reader.schemas)
+
+    def invalid(self, name: str, reason: str, remedy: str = "") -> DiagnosticError:
+        place = self._operation.block.place("arguments")[name]
+        return DiagnosticError("invalid-value", place, f'the argument "{name}" {reason}', remedy)
+
+    def declared_inputs(self) -> list[Input]:
+        """All that an entry can refer to, under the names that callers would see."""
+        inputs = [
+            Input(cast(Location, parameter.location), parameter.name, {})
+            for parameter in self._request.parameters
+            if parameter.location in ("path", "query", "querystring", "header", "cookie")
+        ]
+        shapes = [self._merger.shallow(media.schema) for media in self._media()]
+        fields = dict.fromkeys(key for shape in shapes for key in shape.get("properties", ()))
+        inputs += [Input("field", key, {}) for key in fields]
+        if shapes and "body" not in fields:
+            inputs.append(Input("body", "body", {}))
+        name_inputs(inputs)
+        return inputs
+
+    def set_parameter(self, target: Input, schema: RaisedSchema | None) -> None:
+        parameters = self._request.parameters
+        for index, old in enumerate(parameters):
+            if (old.location, old.name) == (target.location, target.key):
+                parameters[index] = replace(old, schema=self._replaced(old.schema, schema))
+                return
+        in_query = target.location == "query"
+        added = Parameter(
+            name=target.key,
+            location=target.location,
+            required=False,
+            schema=_TEXT if schema is None else schema,
+            style="form" if in_query else "simple",
+            explode=in_query,
+            place=self._operation.block.place("arguments")[target.key],
+        )
+        parameters.append(added)
+
+    def set_in_body(self, target: Input, schema: RaisedSchema | None) -> None:
+        changed = {}
+        for media in self._media() or [_JSON]:
+            shape = self._merger.shallow(media.schema)
+            if target.location == "body":
+                shape = self._replaced(media.schema, schema)
+            elif "object" in shape.get("type", ["object"]):
+                fields = shape.get("properties", {})
+                field = self._replaced(fields.get(target.key, {}), schema)
+                shape = {**shape, "properties": {**fields, target.key: field}}
+            else:
+                continue
+            changed[media.media_type] = replace(media, schema=shape)
+        if not changed:
+            raise self.invalid(target.key, "can't go in a body that is no object")
+        body = self._request.body or RequestBody(False, "", self._operation.node, {})
+        self._request.body = replace(body, content=dict(changed))
+
+    def _media(self) -> list[Media]:
+        body = self._request.body
+        return [self._reader.media(body, media_type) for media_type in body.content] if body else []
+
+    def _replaced(self, old: RaisedSchema, new: RaisedSchema | None) -> RaisedSchema:
+        """The new schema, under the old description unless it has its own."""
+        shape = self._merger.shallow(old)
+        if new is None:
+            return {key: value for key, value in shape.items() if key != "readOnly"}
+        return (
+            {"allOf": [{"description": shape["description"]}, new]}
+            if "description" in shape
+            else new
+        )
