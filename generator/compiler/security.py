@@ -28,6 +28,9 @@ _KEY_NAME = (
 _HEADER_KEY = re.compile(rf"({_KEY_NAME})$|^x?auth$")
 _QUERY_KEY = re.compile(rf"[xh]?({_KEY_NAME})")
 _VAGUE_KEY_NAMES = ("key", "appid", "auth")
+_ABOUT_KEYS = re.compile(
+    r"(key|token)s?$|(keys|tokens)/|^(api.?)?(key|token)/|revoke", re.IGNORECASE
+)
 _DESCRIBES_KEY = re.compile(r"api[ _-]?(key|token)|authenticat", re.IGNORECASE)
 
 
@@ -83,8 +86,7 @@ class Security:
 
     def _may_be_data(self, given: Input, operation: Operation) -> bool:
         """In `DELETE /keys?api_key=`, the server's own key would be the one deleted."""
-        ending = " ".join(literal_segments(operation.path)[-2:]).lower()
-        is_about_keys = re.search(r"(key|token)s?\b|revoke", ending)
+        is_about_keys = _ABOUT_KEYS.search("/".join(literal_segments(operation.path)[-2:]))
         has_other_credential = self._alternatives(operation)[0]
         return bool(is_about_keys or has_other_credential) and not self._most_carry(given.key)
 
