@@ -224,7 +224,7 @@ def test_long_json_is_cut_between_items(client, api):
     kept = result.json["items"]
     assert len(result.body) <= 500 and result.json["next"] == "abc" and "10.10" in result.body
     assert kept == [{"id": at, "price": 10.1} for at in range(len(kept))]
-    assert f"items shows the first {len(kept)} of 100" in result.text and "cursor" in result.text
+    assert f"items shows the first {len(kept)} of 100" in result.text and "page" not in result.text
 
 
 @pytest.mark.parametrize(

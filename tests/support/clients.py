@@ -60,6 +60,12 @@ class Outcome(dict):
         return "\n".join(block.get("text", "") for block in self["content"])
 
     @property
+    def next_arguments(self):
+        """The JSON that the notes end with: for `read_result`, the next page or a job's read."""
+        last = self["content"][-1]["text"].splitlines()[-1] if len(self["content"]) > 1 else ""
+        return json.loads(last[last.index("{") :]) if last.endswith("}") else None
+
+    @property
     def token(self):
         return self.text.partition('"confirmation_token": "')[2].partition('"')[0]
 
@@ -93,7 +99,9 @@ class Client:
         return answer["result"]
 
     def tools(self):
-        return {tool["name"]: tool for tool in self.ask("tools/list")["tools"]}
+        """Without `read_result`, which every server lists."""
+        listed = self.ask("tools/list")["tools"]
+        return {tool["name"]: tool for tool in listed if tool["name"] != "read_result"}
 
     def call(self, tool, /, **arguments):
         params = {"name": tool, "arguments": arguments}

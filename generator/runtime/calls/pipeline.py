@@ -1,271 +1,163 @@
-"""The steps of a call: policy, arguments, hooks, confirmation, the API, the result."""
+"""The steps of a call: policy, arguments, hooks, confirmation, the API, masks, the result."""
 
 from __future__ import annotations
 
-import asyncio
-import copy
-import json
-import logging
-from collections.abc import Awaitable
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import replace
+from functools import partial
 
-from pydantic_core import to_json
-
-from ..catalog.model import CONFIRMATION_TOKEN, SELECT, Json, Tool
+from ..catalog.built_ins import reader_tool
+from ..catalog.model import ALL_PAGES, CONFIRMATION_TOKEN, PAGE, SELECT, Json, Tool
 from ..config.project import Project
-from ..errors import (
-    UNKNOWN_OUTCOME,
-    InvalidArgumentsError,
-    NotSentError,
-    RefusedError,
-    ToolError,
-    UnknownOutcomeError,
-)
-from ..extend import Call
-from ..results.blocks import Result, Selection, error_result, result_of
+from ..errors import InvalidArgumentsError, ToolError
+from ..results.blocks import Result, error_result
+from ..results.files import open_files_folder
+from ..results.kept import LIFETIME_SECONDS, Cipher, KeptResults
+from ..results.masks import masked
+from ..results.presenter import Presenter, Selection
 from ..store import Store
 from ..upstream.client import Upstream
+from ..upstream.delivery import Deadline
 from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot, off_loop
-from ..values.caller import Caller, RequestContext
+from ..values.caller import RequestContext
 from ..values.reply import Reply
-from .confirmation import NO_CHANNEL, Action, ConfirmationChannel, Confirmations
+from .arguments import ArgumentChecker
+from .confirmation import NO_CHANNEL, ConfirmationChannel, Confirmations
+from .custom_calls import run_custom_tool
+from .operations import Operations, PreparedCall
+from .paged_results import PagedResults
+from .paging import pages
+from .questions import needs_confirmation, summary_of
 from .registry import Registry
+from .waiting import wait_for_job
 
-logger = logging.getLogger(__name__)
-Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class PreparedCall:
-    """A call that has passed the policy, validation and the `before_call` hooks."""
-
-    action: Action
-    dropped: list[str]
+_UNSET = (None, "", "null")
 
 
 class Pipeline:
     """Takes every call through the same steps, whichever route it came by."""
 
-    def __init__(self, project: Project, store: Store) -> None:
-        self.project = project
+    def __init__(self, project: Project, store: Store, cipher: Cipher | None = None) -> None:
+        """`cipher` encrypts kept results, for a store that outlives the process."""
+        self.project, settings = project, project.settings
+        files = open_files_folder(settings, project.catalog.prefix)
         self.registry = Registry(project)
-        self.upstream = Upstream(project.catalog, project.settings)
-        self._extensions = project.extensions
-        self._confirmations = Confirmations(project.settings.confirm, store)
+        self.upstream = Upstream(project.catalog, settings)
+        self.operations = Operations(project, self.registry, self.upstream, files)
+        self._confirmations = Confirmations(settings.confirm, store)
+        self._paged = PagedResults(store)
+        self.reader = reader_tool(self.registry.by_name, saves=files is not None)
+        """The tool that reads kept results."""
+        self._reader_checker = ArgumentChecker(self.reader, {})
+        kept = KeptResults(store, cipher)
+        self.presenter = Presenter(settings.max_result_chars, kept, files, self.reader.name)
 
     async def call(
         self,
         tool: Tool,
         given: dict[str, Json],
-        request_context: RequestContext,
+        context: RequestContext,
         channel: ConfirmationChannel = NO_CHANNEL,
+        *,
+        saves_files: bool = True,
     ) -> Result:
         # Set first, so that a call cancelled by a disconnect is still audited.
-        request_context.outcome = "cancelled"
+        context.outcome = "cancelled"
         try:
-            return await self._call(tool, dict(given), request_context, channel)
+            if tool is self.reader:
+                return await self._read_result(given, context)
+            return await self._call(tool, dict(given), context, channel, saves_files)
         except ToolError as error:
-            request_context.outcome = error.outcome
+            context.outcome = error.outcome
             return error_result(str(error))
 
     async def _call(
         self,
         tool: Tool,
         given: dict[str, Json],
-        request_context: RequestContext,
+        context: RequestContext,
         channel: ConfirmationChannel,
+        saves_files: bool,
     ) -> Result:
-        token = given.pop(CONFIRMATION_TOKEN, None)
-        pick = self._selection(tool, given)
-        prepared = await self.prepare(tool, given, request_context.caller)
-        arguments = prepared.action.arguments
-        credential = (
-            await self._credential_of(tool, request_context.caller) if tool.endpoint else None
-        )
-        if tool.requires_confirmation:
-            if tool.endpoint:
-                # Nobody should be asked to agree to a call that can't be sent.
-                self.upstream.preview(tool, arguments, credential)
-            arguments = await self._confirmations.obtain(prepared.action, channel, token)
+        token, options = given.pop(CONFIRMATION_TOKEN, None), self._take_options(tool, given)
+        pick = _selection(options.get(SELECT))
+        call = await self.operations.prepare(tool, given, context.caller)
+        if needs_confirmation(call):
+            # Nobody should be asked to agree to a call that can't be sent.
+            await self.operations.check_sendable(call)
+            summary = partial(summary_of, self.operations, call, context)
+            agreed = await self._confirmations.obtain(call, channel, token, summary)
+            call = replace(call, arguments=agreed)
         with self.upstream.reply_slot() as slot:
-            if tool.endpoint:
-                reply = await self._send(tool, arguments, request_context, credential, slot)
-            else:
-                reply = await self._run_custom(tool, arguments, request_context)
-            limit = self.project.settings.max_result_chars
-            result = await off_loop(len(reply.body), lambda: result_of(tool, reply, limit, pick))
-        if dropped := [*prepared.dropped, *empty_filters(tool, arguments)]:
-            result.notes.append(f"Null or empty, so not sent: {', '.join(dropped)}.")
-        request_context.outcome = (
-            "unknown" if reply.outcome_unknown else "error" if result.is_error else "ok"
-        )
+            reply, selectable = await self._reply_to(call, options, context, slot)
+            if dropped := [*call.dropped, *empty_filters(tool, call.arguments)]:
+                reply = reply.with_note(f"Null or empty, so not sent: {', '.join(dropped)}.")
+            if tool.mask:
+                reply = await off_loop(len(reply.body), partial(masked, reply, tool.mask))
+            result = await self.presenter.present(
+                reply, tool, context.caller, pick if selectable else None, saves=saves_files
+            )
+        failed = "unknown" if reply.outcome_unknown else "error"
+        context.outcome = failed if result.is_error else "ok"
         return result
 
-    def _selection(self, tool: Tool, given: dict[str, Json]) -> Selection | None:
-        offered = tool.select or self.project.settings.tool_mode == "search"
-        if not offered or (expression := given.pop(SELECT, None)) in (None, ""):
-            return None
-        from ..results.selection import compile_selection
+    def _take_options(self, tool: Tool, given: dict[str, Json]) -> dict[str, Json]:
+        """Takes the server's own arguments out of `given`, where the tool offers them."""
+        selects = tool.offers_select or self.project.settings.tool_mode != "list"
+        offered = [*[SELECT] * selects, *[ALL_PAGES, PAGE] * bool(tool.pagination)]
+        options = {name: each for name in offered if (each := given.pop(name, None)) not in _UNSET}
+        if (all_pages := options.pop(ALL_PAGES, False)) not in (True, False, "true", "false"):
+            raise InvalidArgumentsError(f"{ALL_PAGES} must be true or false.")
+        return {**options, ALL_PAGES: True} if all_pages in (True, "true") else options
 
-        return compile_selection(expression)
+    async def _reply_to(
+        self, call: PreparedCall, options: dict[str, Json], context: RequestContext, slot: ReplySlot
+    ) -> tuple[Reply, bool]:
+        """The reply, and whether `_select` applies: the API's own error is shown whole."""
+        tool, operations, deadline = call.tool, self.operations, Deadline.after(call.tool.timeout)
+        if tool.endpoint is None:
+            reply = await run_custom_tool(self.project, operations, call, context)
+            return reply, not reply.failure
+        url = await self._paged.url_for(options[PAGE], call) if PAGE in options else None
+        reply = await operations.send(call, context, slot, url)
+        if reply.failure:
+            return reply, False
+        if tool.wait:
+            # The write has succeeded, even if the wait is cancelled.
+            context.outcome = "ok"
+            reply = await wait_for_job(operations, call, reply, deadline, context, slot)
+            return reply, not reply.failure
+        if tool.pagination:
+            further = pages(operations, call, reply, url, context, slot)
+            repeated = {SELECT: options[SELECT]} if SELECT in options else {}
+            if ALL_PAGES in options:
+                return await self._paged.joined(further, reply, call, repeated, slot), True
+            return await self._paged.one(further, reply, call, repeated), True
+        return reply, True
 
-    async def prepare(self, tool: Tool, given: dict[str, Json], caller: Caller) -> PreparedCall:
-        self.registry.policy.require_scopes(tool, caller)
-        checked, dropped = self._checked(tool, given, caller)
-        arguments = checked
-        if self._extensions.before:
-            call = Call(tool, copy.deepcopy(checked), caller)
-            for hook in self._extensions.before:
-                await _run_hook(hook(call), tool, "A hook failed", NotSentError)
-            arguments, _ = self._checked(tool, call.arguments, caller)
-        return PreparedCall(Action(tool, caller, checked, arguments), dropped)
-
-    def _checked(
-        self, tool: Tool, given: dict[str, Json], caller: Caller
-    ) -> tuple[dict[str, Json], list[str]]:
-        checker = self.registry.checker(tool)
-        arguments, dropped = checker.check(given)
-        pinned = self.registry.policy.pin(tool, arguments, caller)
-        # A value that was filled in is text, and may have to become a number.
-        return pinned if pinned == arguments else checker.check(pinned)[0], dropped
-
-    async def _credential_of(self, tool: Tool, caller: Caller) -> str | None:
-        if caller.credential or caller.shares_credential or self._extensions.credential is None:
-            return caller.credential
-        hook = self._extensions.credential
-        credential = await _run_hook(hook(caller), tool, "The credential hook failed", NotSentError)
-        if not credential:
-            raise RefusedError("This caller has no API credential.")
-        return credential
-
-    async def _send(
-        self,
-        tool: Tool,
-        arguments: dict[str, Json],
-        request_context: RequestContext,
-        credential: str | None,
-        slot: ReplySlot,
-    ) -> Reply:
-        if not tool.read_only:
-            # From here on, a call that is cancelled may still have taken effect.
-            request_context.outcome = "unknown"
-        reply = await self.upstream.send(tool, arguments, credential, slot)
-        if source := self.project.catalog.request_id:
-            request_context.api_request_id = _request_id(reply, source)
-        return await self._run_after_hooks(Call(tool, arguments, request_context.caller), reply)
-
-    async def _run_after_hooks(self, call: Call, reply: Reply) -> Reply:
-        for hook in self._extensions.after:
-            try:
-                changed = await _run_hook(
-                    hook(call, reply), call.tool, "A hook failed after the call"
+    async def _read_result(self, given: dict[str, Json], context: RequestContext) -> Result:
+        caller, given = context.caller, {k: v for k, v in given.items() if v not in (None, "")}
+        arguments, _ = self._reader_checker.check(given)
+        pick = _selection(arguments.get(SELECT))
+        with self.upstream.reply_slot() as slot:
+            kept = await self.presenter.kept.find(
+                arguments["result"].partition(".")[0], caller, slot
+            )
+            sources = [self.registry.by_name.get(name) for name in kept.tools] if kept else []
+            if not kept or not all(each and self.registry.allows(each, caller) for each in sources):
+                raise ToolError(
+                    "No such result is kept for this caller. Results last "
+                    f"{LIFETIME_SECONDS // 60} minutes. If it came from a read, make that call "
+                    "again; don't repeat a write."
                 )
-            except ToolError as error:
-                verdict = reply.failure or "The call itself succeeded, so don't repeat it."
-                if reply.outcome_unknown:
-                    raise UnknownOutcomeError(
-                        f"{error.reason} {verdict} {UNKNOWN_OUTCOME}"
-                    ) from None
-                raise ToolError(f"{error.reason} {verdict}") from None
-            if changed is not None:
-                failure, unknown = changed.failure or reply.failure, reply.outcome_unknown
-                reply = replace(changed, failure=failure, outcome_unknown=unknown)
-        return reply
-
-    async def _run_custom(
-        self, tool: Tool, arguments: dict[str, Json], request_context: RequestContext
-    ) -> Reply:
-        writes: list[str] = []
-
-        async def send(name: str, given: dict[str, Any]) -> Reply:
-            operation = self.registry.by_name[name]
-            self._require_reach(tool, operation, request_context.caller)
-            prepared = await self.prepare(operation, _as_json(given), request_context.caller)
-            credential = await self._credential_of(operation, request_context.caller)
-            arguments = prepared.action.arguments
-            if not operation.read_only:
-                writes.append(name)
-            try:
-                with self.upstream.reply_slot() as slot:
-                    return await self._send(operation, arguments, request_context, credential, slot)
-            except NotSentError:
-                if not operation.read_only:
-                    writes.remove(name)
-                raise
-
-        api = self._extensions.api(request_context.caller, send)
-        try:
-            async with asyncio.timeout(tool.timeout):
-                running = self.registry.custom[tool.name].run(api, arguments)
-                reply = await _run_user_code(_as_reply(running), f"{tool.name} failed")
-        except (ToolError, TimeoutError) as error:
-            if isinstance(error, TimeoutError):
-                error = ToolError(f"{tool.name} timed out after {tool.timeout:g} s.")
-            if not writes:
-                raise error from None
-            raise UnknownOutcomeError(
-                f"{error.reason}\nBefore that, {tool.name} had started these writes, which may "
-                f"have taken effect: {', '.join(dict.fromkeys(writes))}."
-            ) from None
-        return await self._run_after_hooks(Call(tool, arguments, request_context.caller), reply)
-
-    def _require_reach(self, tool: Tool, operation: Tool, caller: Caller) -> None:
-        if self.registry.policy.is_removed(operation, caller):
-            reason = "it is switched off for this caller"
-        elif tool.read_only and not operation.read_only:
-            reason = f"it writes, and {tool.name} is read-only"
-        elif operation.requires_confirmation and not tool.requires_confirmation:
-            reason = f"it needs confirmation, and {tool.name} does not ask for any"
-        else:
-            return
-        raise RefusedError(f"{tool.name} can't call {operation.name}: {reason}.")
+            result = await self.presenter.read(kept, arguments, pick, caller)
+        context.outcome = "ok"
+        return result
 
 
-async def _run_hook(
-    running: Awaitable[Value], tool: Tool, failure: str, kind: type[ToolError] = ToolError
-) -> Value:
-    try:
-        async with asyncio.timeout(tool.timeout):
-            return await _run_user_code(running, failure, kind)
-    except TimeoutError:
-        raise kind(f"{failure}: it timed out after {tool.timeout:g} s.") from None
+def _selection(expression: Json) -> Selection | None:
+    if expression is None:
+        return None
+    from ..results.selection import compile_selection
 
-
-async def _run_user_code(
-    running: Awaitable[Value], failure: str, kind: type[ToolError] = ToolError
-) -> Value:
-    """An exception's text may hold anything, so it goes to the log and not to the model."""
-    try:
-        return await running
-    except ToolError:
-        raise
-    except Exception as error:
-        # A task group wraps what its tasks raise.
-        if isinstance(error, ExceptionGroup) and isinstance(error.exceptions[0], ToolError):
-            raise error.exceptions[0] from None
-        logger.exception(failure)
-        raise kind(f"{failure} ({type(error).__name__}); see the server's log.") from None
-
-
-async def _as_reply(running: Awaitable[Any]) -> Reply:
-    value = await running
-    if isinstance(value, Reply):
-        return value
-    if isinstance(value, str):
-        return Reply(200, value.encode(), {"content-type": "text/plain"})
-    return Reply(200) if value is None else Reply(200).with_json(value)
-
-
-def _as_json(given: dict[str, Any]) -> dict[str, Json]:
-    try:
-        plain: dict[str, Json] = json.loads(to_json(given))
-    except ValueError as error:
-        raise InvalidArgumentsError(f"An argument is not JSON: {error}") from None
-    return plain
-
-
-def _request_id(reply: Reply, source: str) -> str | None:
-    found = reply.headers.get(source.lower()) or reply.field(source)
-    return str(found)[:200] if isinstance(found, str | int) else None
+    return compile_selection(expression)

@@ -10,6 +10,7 @@ from ..config.project import Project
 from ..errors import ProtocolError, SettingsError
 from ..values.caller import Caller
 from .arguments import ArgumentChecker
+from .file_arguments import offering_paths
 from .policy import Policy
 
 
@@ -21,6 +22,10 @@ class Registry:
         self.custom = {each.tool.name: each for each in project.extensions.tools}
         fixed_headers = {name.lower() for name in project.settings.headers}
         tools = [_without_headers(tool, fixed_headers) for tool in project.tools]
+        if project.settings.files_dir:
+            tools = [
+                t.model_copy(update={"input_schema": offering_paths(t.input_schema)}) for t in tools
+            ]
         self.by_name: dict[str, Tool] = {}
         for tool in tools:
             for name in (tool.name, *tool.aliases):
@@ -37,6 +42,9 @@ class Registry:
     def shows(self, tool: Tool, caller: Caller) -> bool:
         in_scope = self.lists_out_of_scope or not caller.lacks_scope_for(tool)
         return in_scope and not self.policy.is_removed(tool, caller)
+
+    def allows(self, tool: Tool, caller: Caller) -> bool:
+        return not caller.lacks_scope_for(tool) and not self.policy.is_removed(tool, caller)
 
     def lookup(self, name: object, caller: Caller) -> Tool | None:
         """None for a removed or internal tool too, so that callers can't learn that it exists."""

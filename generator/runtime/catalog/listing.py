@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .model import CONFIRMATION_TOKEN, SELECT, Json, Tool
+from .model import ALL_PAGES, CONFIRMATION_TOKEN, PAGE, SELECT, Json, Schema, Tool
 from .portable import shorten_prose
 
 MAX_DESCRIPTION = 2048
@@ -15,14 +15,22 @@ SELECT_ARGUMENT = {
     "type": "string",
     "description": "JMESPath expression that picks from the reply, such as items[].{id: id}.",
 }
+ALL_PAGES_ARGUMENT = {"type": "boolean", "description": "Gets every page, as one list."}
+_PAGE_ARGUMENT = {"type": "string", "description": "From the previous page's result."}
 
 
 def framing(tool: Tool) -> tuple[str, str]:
     """The text before and after the description. It is never cut: models see no markers."""
     before = f"{CONFIRMATION_NOTICE}\n\n" if tool.requires_confirmation else ""
+    before = before or (
+        "Some calls require the user's confirmation.\n\n" if tool.confirm_when else ""
+    )
     before += "Deprecated. " if tool.deprecated else ""
     phrases = "".join(f"\n- {phrase}" for phrase in tool.intent_examples)
-    return before, f"\n\nUse it for requests like:{phrases}" if phrases else ""
+    after = (
+        "\n\nIt waits for the job to end, and returns the job's last state." if tool.wait else ""
+    )
+    return before, after + (f"\n\nUse it for requests like:{phrases}" if phrases else "")
 
 
 def describe(tool: Tool, notice: str = "") -> str:
@@ -31,20 +39,25 @@ def describe(tool: Tool, notice: str = "") -> str:
     return before + notice + shorten_prose(tool.description, room) + after
 
 
-def listed(tool: Tool, takes_token: bool = True, notice: str = "") -> Json:
-    added = {}
-    if tool.select:
-        added[SELECT] = SELECT_ARGUMENT
-    if tool.requires_confirmation and takes_token:
+def offered_schema(tool: Tool, takes_token: bool) -> Schema:
+    """The tool's published schema, with the arguments that the server adds."""
+    added = {SELECT: SELECT_ARGUMENT} if tool.offers_select else {}
+    if tool.pagination:
+        added |= {ALL_PAGES: ALL_PAGES_ARGUMENT}
+        added |= {PAGE: _PAGE_ARGUMENT} if tool.pagination.style == "next_url" else {}
+    if takes_token and (tool.requires_confirmation or tool.confirm_when):
         added[CONFIRMATION_TOKEN] = TOKEN_ARGUMENT
     schema = tool.input_schema
-    if added:
-        schema = {**schema, "properties": {**schema.get("properties", {}), **added}}
+    return {**schema, "properties": {**schema.get("properties", {}), **added}} if added else schema
+
+
+def listed(tool: Tool, confirm: str = "ask", notice: str = "") -> Json:
+    """`confirm` is the setting of that name."""
     entry = {
         "name": tool.name,
         "title": tool.title,
         "description": describe(tool, notice),
-        "inputSchema": schema,
+        "inputSchema": offered_schema(tool, takes_token=confirm == "ask"),
         "annotations": {
             "readOnlyHint": tool.read_only,
             "destructiveHint": tool.destructive,
@@ -54,7 +67,9 @@ def listed(tool: Tool, takes_token: bool = True, notice: str = "") -> Json:
         "_meta": {
             "x-mcp": {
                 "intent_examples": list(tool.intent_examples),
-                "requires_confirmation": tool.requires_confirmation,
+                # A client that confirms by itself can't judge `confirm_when`, so it always asks.
+                "requires_confirmation": tool.requires_confirmation
+                or (confirm == "client" and bool(tool.confirm_when)),
                 "read_only": tool.read_only,
                 "category": tool.category,
                 "since_version": tool.since_version,

@@ -16,12 +16,15 @@ Style: TypeAlias = Literal[
     "simple", "label", "matrix", "form", "cookie", "deepObject",
     "spaceDelimited", "pipeDelimited", "tabDelimited", "json", "plain",
 ]  # fmt: skip
+PagingStyle: TypeAlias = Literal["page", "offset", "cursor", "last_id", "next_url"]
 SchemeKind: TypeAlias = Literal["bearer", "header", "query", "cookie", "basic"]
 
 FORMAT = 1
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 CONFIRMATION_TOKEN = "confirmation_token"
 SELECT = "_select"
+ALL_PAGES = "_all_pages"
+PAGE = "_page"
 
 
 class Frozen(BaseModel):
@@ -107,6 +110,48 @@ class Endpoint(Frozen):
     """The 3xx statuses that the document gives as a successful end of the call."""
 
 
+class Pagination(Frozen):
+    """How a read's list is paged. Places in the reply are dotted paths."""
+
+    style: PagingStyle
+    argument: tuple[str, ...] = ()
+    """The argument that chooses the page, then the keys inside it. Empty for `next_url`."""
+    items: str = ""
+    """Where the list is. Empty if the reply is the list itself."""
+    next: str | None = None
+    """Where the cursor or URL is. For `last_id`, the item's field, which is `id` by default."""
+    next_header: str | None = None
+    """In place of `next`: the header with the cursor or URL. Of `Link`, its `rel=next`."""
+    first: int = 0
+    """The number of the first page, or the offset of the first item."""
+    more: str | None = None
+    """A field that is false or empty on the last page."""
+    total: str | None = None
+    """A field with the number of items on all pages."""
+
+
+class Wait(Frozen):
+    """The read that tells how a job that the tool starts is getting on."""
+
+    tool: str
+    arguments: dict[str, str] = {}
+    """For each argument of the read, its path in the first reply."""
+    shared: tuple[str, ...] = ()
+    """Arguments that the read takes from the call itself, under the same names."""
+    field: str
+    done: tuple[Json, ...]
+    failed: tuple[Json, ...] = ()
+
+
+class Preview(Frozen):
+    """The read that names a record, for the person who is asked to confirm a change to it."""
+
+    tool: str
+    arguments: dict[str, str] = {}
+    """For each argument of the read, the argument of the call that gives its value."""
+    fields: tuple[str, ...]
+
+
 class Tool(Frozen):
     """One tool: what clients are shown, and what a call to it must satisfy."""
 
@@ -118,6 +163,13 @@ class Tool(Frozen):
     destructive: bool = False
     idempotent: bool = False
     requires_confirmation: bool = False
+    confirm_when: dict[str, tuple[str, ...]] = {}
+    """Asks only if an argument, by its dotted path, matches one of these globs in any case."""
+    preview: Preview | None = None
+    pagination: Pagination | None = None
+    wait: Wait | None = None
+    mask: tuple[str, ...] = ()
+    """Dotted paths that pass through lists. `*` is any one key, and `**` any number of keys."""
     intent_examples: tuple[str, ...] = ()
     since_version: str | None = None
     deprecated: bool = False
@@ -138,6 +190,11 @@ class Tool(Frozen):
     exact_schema: Schema
     """What validates. Its references point into the catalog's `definitions`."""
     output_schema: Schema | None = None
+
+    @property
+    def offers_select(self) -> bool:
+        """All the pages of a list are seldom wanted whole, so a paged tool always offers it."""
+        return self.select or self.pagination is not None
 
     @property
     def arguments(self) -> tuple[Argument, ...]:

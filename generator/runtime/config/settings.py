@@ -102,7 +102,15 @@ class Settings(Environment):
     tool_mode: Literal["list", "search"] = Field(
         "list", description="list shows every tool; search shows four that find and call them."
     )
-    max_result_chars: int = Field(40_000, ge=0, description="Longer results are cut; 0 for no cut.")
+    max_result_chars: int = Field(
+        40_000,
+        ge=0,
+        description="Longer results are cut, and read_result reads the rest; 0 for no cut.",
+    )
+    files_dir: str | None = Field(
+        None,
+        description="A folder that tools may read files from and save files in. Not with AUTH.",
+    )
     auth: Annotated[tuple[AuthMethod, ...], BeforeValidator(from_commas)] = Field(
         (),
         description="Who may call over HTTP: any of keys, forward, oauth and login, or none. "

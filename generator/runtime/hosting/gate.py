@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
@@ -12,7 +15,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..catalog.model import CONFIRMATION_TOKEN, TOOL_NAME, Json, Tool
-from ..errors import MissingScopeError, StoreUnavailableError
+from ..errors import MissingScopeError, StoreUnavailableError, ToolError
 from ..server.request_checks import error_message, rpc_error
 from ..server.service import Service
 from ..values.caller import SCOPE_KEY, Caller, RequestContext
@@ -150,6 +153,7 @@ class Gate:
             await self._enforce_limits_and_scopes(
                 request, caller, message if is_call else None, tool
             )
+            request_context.meter = partial(self._meter, request, caller)
             scope = {**request.scope, SCOPE_KEY: request_context}
             await call_sdk(self.endpoint, scope, body, request.receive, send)
         except HttpRefusalError as refusal:
@@ -161,6 +165,25 @@ class Gate:
                 self.audit.record(
                     request, request_context, name, request_context.outcome or "invalid", started
                 )
+
+    @asynccontextmanager
+    async def _meter(
+        self, request: Request, caller: Caller, tool: Tool
+    ) -> AsyncIterator[RequestContext]:
+        """Counts and audits a page, a poll or another read that a call makes besides its own."""
+        context, started = RequestContext(caller, "unavailable"), time.monotonic()
+        try:
+            if wait := await self.limits.charge_call(self._limited_as(request, caller), 1):
+                context.outcome = "limited"
+                raise ToolError(str(RateLimitedError("requests", wait)))
+            yield context
+        finally:
+            self.audit.record(request, context, tool.name, context.outcome or "error", started)
+
+    def _limited_as(self, request: Request, caller: Caller) -> str:
+        return (
+            self.limits.client_address(request) if caller.identity == "local" else caller.identity
+        )
 
     def _target_tool(self, message: Json, caller: Caller) -> Tool | None:
         """The tool that a call would run.
@@ -177,9 +200,7 @@ class Gate:
         self, request: Request, caller: Caller, call: Json, tool: Tool | None
     ) -> None:
         """Enforces the rate limit, then the scopes. `call` is None for lists, pings and so on."""
-        identity = (
-            self.limits.client_address(request) if caller.identity == "local" else caller.identity
-        )
+        identity = self._limited_as(request, caller)
         lacks_scope = tool is not None and caller.lacks_scope_for(tool)
         try:
             if call is None:

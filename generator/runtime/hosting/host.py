@@ -24,6 +24,7 @@ from .auth.oauth import OAuthResourceServer
 from .gate import Gate
 from .limits import RateLimiter
 from .login.authorization_server import AuthorizationServer
+from .result_cipher import ResultCipher
 from .server_info import server_info_tool
 from .settings import HostingSettings
 from .stores.shared import open_store
@@ -42,7 +43,7 @@ class HostedServer:
         self._limits = RateLimiter(self._store, settings, catalog.prefix, bool(auth - {"none"}))
         if settings.server_info:
             project.extensions.tools.append(server_info_tool(catalog, self._limits))
-        self.service = Service(project, self._store)
+        self.service = Service(project, self._store, ResultCipher())
         self.service.pipeline.registry.lists_out_of_scope = settings.list_out_of_scope
         if auth:
             self._require_base_url()

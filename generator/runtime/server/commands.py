@@ -49,12 +49,15 @@ async def call_tool(project: Project, name: str, text: str, dry_run: bool) -> in
         shown = result.first.get("text", f"({result.media_type}, not shown)")
         print(shown, file=sys.stdout if result.status else sys.stderr)
     for note in result.notes:
-        print(note, file=sys.stderr)
+        # Kept results end with this process, so the tool that reads them is of no use here.
+        start, kept, _ = note.partition(" All of it is kept")
+        whole = f" Set {project.catalog.prefix}MAX_RESULT_CHARS=0 to see it all." if kept else ""
+        print(start + whole, file=sys.stderr)
     return int(result.is_error)
 
 
 async def _show_request(pipeline: Pipeline, tool: Tool, given: dict[str, Json]) -> None:
-    arguments = (await pipeline.prepare(tool, given, LOCAL)).action.arguments
+    arguments = (await pipeline.operations.prepare(tool, given, LOCAL)).arguments
     if tool.endpoint is None:
         print(f"{tool.name}({jsontext.dumps(arguments)}) is written in Python, and was not run.")
         return

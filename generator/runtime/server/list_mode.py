@@ -17,9 +17,9 @@ class ListMode:
         self._pipeline, self._registry = pipeline, pipeline.registry
 
     def listing(self, caller: Caller) -> list[Json]:
-        takes_token = self._pipeline.project.settings.confirm == "ask"
+        confirm = self._pipeline.project.settings.confirm
         return [
-            listed(tool, takes_token, _scope_notice(tool, caller))
+            listed(tool, confirm, _scope_notice(tool, caller))
             for tool in self._registry.visible(caller)
         ]
 

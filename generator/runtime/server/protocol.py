@@ -100,13 +100,13 @@ class _Handlers:
 
     async def list_tools(self, context: Context, _: object) -> Json:
         return {
-            "tools": self._service.tools.listing(_request_context(context).caller),
+            "tools": self._service.list_tools(_request_context(context).caller),
             **_NOT_CACHEABLE,
         }
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
         request_context, channel = _request_context(context), _confirmation_channel(context, params)
-        calling = self._service.tools.call(
+        calling = self._service.call_tool(
             params.name, params.arguments or {}, request_context, channel
         )
         try:
@@ -201,7 +201,9 @@ async def _with_progress(context: Context, calling: Awaitable[Result]) -> Result
     async def report() -> None:
         for seconds in itertools.count(1):
             await asyncio.sleep(_PROGRESS_SECONDS)
-            await context.session.report_progress(seconds, message=f"Waiting for {seconds} s")
+            state = _request_context(context).progress
+            message = f"Waiting for {seconds} s" + (f"; {state}" if state else "")
+            await context.session.report_progress(seconds, message=message)
 
     reporting = asyncio.create_task(report())
     try:

@@ -46,7 +46,7 @@ class Resources:
         found = self.target(uri, request_context.caller)
         if found is None:
             raise ProtocolError(f"Unknown resource {uri[:200]}")
-        result = await self._pipeline.call(*found, request_context)
+        result = await self._pipeline.call(*found, request_context, saves_files=False)
         if result.is_error:
             message = "\n".join(block.get("text", "") for block in result.content)[:2000]
             callers_fault = result.status == 404 or request_context.outcome in (

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from ..calls.arguments import ArgumentChecker
 from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
-from ..catalog.listing import SELECT_ARGUMENT, TOKEN_ARGUMENT, describe, listed
+from ..catalog.built_ins import built_in
+from ..catalog.listing import SELECT_ARGUMENT, TOKEN_ARGUMENT, describe, listed, offered_schema
 from ..catalog.model import CONFIRMATION_TOKEN, SELECT, Json, Schema, Tool
 from ..catalog.portable import CUT_MARK, publish, shorten_prose
 from ..catalog.schemas import Definitions, branches, members
@@ -23,26 +24,6 @@ if TYPE_CHECKING:
 CALL_READ, CALL_WRITE = "call_read_tool", "call_write_tool"
 
 
-def _tool(name: str, description: str, properties: Schema, writes: bool = False) -> Tool:
-    schema = {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties)[:1],
-        "additionalProperties": False,
-    }
-    return Tool(
-        name=name,
-        title=name.replace("_", " ").capitalize(),
-        description=description,
-        category="Search",
-        read_only=not writes,
-        destructive=writes,
-        idempotent=not writes,
-        input_schema=schema,
-        exact_schema=schema,
-    )
-
-
 _NAME = {"type": "string", "description": "A name from search_tools."}
 _CALL = {
     "name": _NAME,
@@ -50,7 +31,7 @@ _CALL = {
     SELECT: SELECT_ARGUMENT,
 }
 _TOOLS = (
-    _tool(
+    built_in(
         "search_tools",
         "Find this API's tools for a request, best first. Start here.",
         {
@@ -58,7 +39,7 @@ _TOOLS = (
             "limit": {"type": "integer", "minimum": 1, "maximum": 50, "default": 8},
         },
     ),
-    _tool(
+    built_in(
         "describe_tool",
         "Get a tool's full description and arguments.",
         {
@@ -69,8 +50,8 @@ _TOOLS = (
             },
         },
     ),
-    _tool(CALL_READ, "Call a tool that only reads.", _CALL),
-    _tool(
+    built_in(CALL_READ, "Call a tool that only reads.", _CALL),
+    built_in(
         CALL_WRITE,
         "Call a tool that changes something. Some need the user's confirmation first.",
         {**_CALL, CONFIRMATION_TOKEN: TOKEN_ARGUMENT},
@@ -131,6 +112,8 @@ class SearchMode:
         return await self._pipeline.call(tool, {**own, **arguments}, request_context, channel)
 
     def _find(self, name: str, caller: Caller) -> Tool:
+        if name == self._pipeline.reader.name:
+            return self._pipeline.reader
         try:
             return self._registry.find(name, caller)
         except ProtocolError as error:
@@ -152,6 +135,8 @@ class SearchMode:
         markers: Json = {"call_with": _route(tool)}
         if tool.requires_confirmation:
             markers["requires_confirmation"] = True
+        elif tool.confirm_when:
+            markers["requires_confirmation"] = "for some arguments"
         if caller.lacks_scope_for(tool):
             markers["missing_scope"] = " ".join(tool.scopes)
         known = (self._registry.by_name[name] for name in tool.id_sources)
@@ -170,7 +155,7 @@ class SearchMode:
             "title": tool.title,
             "description": describe(tool),
             **self._markers(tool, caller),
-            "inputSchema": tool.input_schema,
+            "inputSchema": offered_schema(tool, takes_token=False),
         }
 
 

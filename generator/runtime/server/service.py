@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
+from ..catalog.listing import listed
+from ..catalog.model import Json
 from ..config.project import Project
 from ..errors import SettingsError
+from ..results.blocks import Result
+from ..results.kept import Cipher
 from ..store import MemoryStore, Store
+from ..values.caller import Caller, RequestContext
 from .list_mode import ListMode
 from .resources import Resources
 from .search_mode import SearchMode
@@ -14,7 +20,9 @@ from .search_mode import SearchMode
 class Service:
     """The server's tools and resources, over one pipeline."""
 
-    def __init__(self, project: Project, store: Store | None = None) -> None:
+    def __init__(
+        self, project: Project, store: Store | None = None, cipher: Cipher | None = None
+    ) -> None:
         self.catalog, self.settings = project.catalog, project.settings
         searches = self.settings.tool_mode == "search"
         if searches and self.settings.confirm == "client":
@@ -22,6 +30,21 @@ class Service:
                 f"{self.catalog.prefix}CONFIRM=client relies on each tool's markers, which "
                 f"{self.catalog.prefix}TOOL_MODE=search doesn't list. Use ask or strict."
             )
-        self.pipeline = Pipeline(project, store or MemoryStore())
+        self.pipeline = Pipeline(project, store or MemoryStore(), cipher)
         self.tools = SearchMode(self.pipeline) if searches else ListMode(self.pipeline)
         self.resources = Resources(self.pipeline)
+        self._reader = self.pipeline.reader if self.settings.max_result_chars else None
+
+    def list_tools(self, caller: Caller) -> list[Json]:
+        return [*self.tools.listing(caller), *([listed(self._reader)] if self._reader else [])]
+
+    async def call_tool(
+        self,
+        name: str,
+        given: dict[str, Json],
+        context: RequestContext,
+        channel: ConfirmationChannel,
+    ) -> Result:
+        if self._reader and name == self._reader.name:
+            return await self.pipeline.call(self._reader, given, context)
+        return await self.tools.call(name, given, context, channel)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from .. import VERSION
 from ..catalog.model import Catalog, Endpoint, Json, Scheme, Tool
 from ..config.settings import Settings
-from ..errors import NotSentError, TransportError
+from ..errors import NotSentError, RefusedError, TransportError
 from ..values.reply import Reply
 from ..values.request import Request
-from .addresses import Addresses
+from .addresses import Addresses, origin_of
 from .credentials import Credentials, attach
 from .delivery import Deadline, deliver
 from .outcome import judged
 from .redaction import MASK, redactor_for
-from .redirects import RedirectFollower
+from .redirects import RedirectFollower, request_for
 from .request_builder import build_request
 from .tls import api_context
 from .workload import MAX_LARGE_REPLIES, ReplySlot, off_loop
@@ -77,11 +77,16 @@ class Upstream:
         return request
 
     async def send(
-        self, tool: Tool, arguments: dict[str, Json], own: str | None, slot: ReplySlot | None = None
+        self,
+        tool: Tool,
+        arguments: dict[str, Json],
+        own: str | None,
+        slot: ReplySlot | None = None,
+        url: str | None = None,
     ) -> Reply:
-        """`own` is the caller's API credential, if it has one."""
+        """`own` is the caller's API credential, if any. `url` is a next page's, from the API."""
         send_once = partial(
-            self._send_once, tool, arguments, own, slot, Deadline.after(tool.timeout)
+            self._send_once, tool, arguments, own, slot, url, Deadline.after(tool.timeout)
         )
         reply, fetched = await send_once()
         if fetched and reply.status == 401:
@@ -98,9 +103,12 @@ class Upstream:
         arguments: dict[str, Json],
         own: str | None,
         slot: ReplySlot | None,
+        url: str | None,
         deadline: Deadline,
     ) -> tuple[Reply, str | None]:
         endpoint, request = self._unsigned(tool, arguments)
+        if url is not None:
+            self._point_at(request, url)
         unsigned_pairs, fetched = len(request.query), None
         for credential in (credentials := self.credentials.choose(endpoint, own)):
             if (value := credential.value) is None:
@@ -122,6 +130,17 @@ class Upstream:
         if reply.status == 401 and not reply.notes:
             reply = reply.with_note(self.credentials.describe(endpoint, credentials))
         return reply, fetched
+
+    def _point_at(self, request: Request, url: str) -> None:
+        following = request_for(request, url)
+        if following is None or origin_of(following.url) != origin_of(request.url):
+            raise RefusedError(
+                "The next page's URL is not on the API's origin, so it isn't followed."
+            )
+        # A key that the API repeated in the URL has been masked, and is attached afresh.
+        own_keys = tuple(f"{key}=" for key in self._query_keys)
+        request.query = [pair for pair in following.query if not pair.startswith(own_keys)]
+        request.address = following.address
 
     async def _download(self, request: Request, slot: ReplySlot | None, until: float) -> Reply:
         from .public_hosts import is_named_https

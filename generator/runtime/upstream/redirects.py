@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
 from ..errors import TransportError
 from ..values.reply import Reply
@@ -65,17 +66,22 @@ class RedirectFollower:
         return None
 
 
-def _next_request(request: Request, reply: Reply, statuses: tuple[int, ...]) -> Request | None:
-    if reply.status not in statuses or "location" not in reply.headers:
-        return None
+def request_for(request: Request, reference: str) -> Request | None:
+    """The same request at a URL that the API gave, which may be relative. None if it is no URL."""
     try:
-        target = urljoin(request.url, reply.headers["location"].replace(" ", "%20"))
+        target = urljoin(request.url, quote(reference, safe=string.punctuation, errors="replace"))
         if urlsplit(target).username or not origin_of(target)[1]:
             return None
     except ValueError:
         return None
     address, _, query = target.partition("#")[0].partition("?")
-    following = replace(request, address=address, query=query.split("&") if query else [])
+    return replace(request, address=address, query=query.split("&") if query else [])
+
+
+def _next_request(request: Request, reply: Reply, statuses: tuple[int, ...]) -> Request | None:
+    location = reply.headers.get("location") if reply.status in statuses else None
+    if location is None or (following := request_for(request, location)) is None:
+        return None
     if reply.status == 303 and request.method != "HEAD":
         headers = {name: each for name, each in request.headers.items() if name != "Content-Type"}
         return replace(following, method="GET", headers=headers, body=None)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from ..catalog.model import Tool
@@ -44,6 +46,11 @@ class Caller:
             return False
         return not with_implied_scopes(self.scopes).issuperset(tool.scopes)
 
+    @property
+    def binding(self) -> str:
+        """What a token or handle is tied to, so that no other caller or tenant can use it."""
+        return json.dumps([self.identity, self.client, sorted(self.context.items())])
+
     def granted(self, name: str) -> tuple[str, ...]:
         return self.context.get(name, self.context.get(ANY, ()))
 
@@ -58,3 +65,11 @@ class RequestContext:
     caller: Caller = LOCAL
     outcome: str | None = None
     api_request_id: str | None = None
+    progress: str = ""
+    """How a job that is being waited for is getting on."""
+    meter: Callable[[Tool], AbstractAsyncContextManager[RequestContext]] | None = None
+    """Set by a hosted server, to count and audit each further API call that this one needs."""
+
+    def follow_up(self, tool: Tool) -> AbstractAsyncContextManager[RequestContext]:
+        """The context of a further call, such as a page or a poll."""
+        return self.meter(tool) if self.meter else nullcontext(RequestContext(self.caller))

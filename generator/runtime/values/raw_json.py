@@ -20,6 +20,7 @@ Kind = Literal["object", "array", "string", "other"]
 Step = str | int
 
 _KINDS: dict[int, Kind] = {ord("{"): "object", ord("["): "array", ord('"'): "string"}
+_WORTH_KEEPING_OPEN = 4096
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
@@ -60,7 +61,7 @@ class RawJson:
     def text(self) -> str:
         return str(self.data, "utf-8")
 
-    @property
+    @cached_property
     def value(self) -> Json:
         return jsontext.loads(self.text)
 
@@ -78,10 +79,10 @@ class RawJson:
         return range(len(self.items)) if self.kind == "array" else list(self.members)
 
     def __getitem__(self, step: Step) -> RawJson:
-        if step not in self._opened:
-            raw = self.items[step] if isinstance(step, int) else self.members[step]
-            self._opened[step] = RawJson(raw)
-        return self._opened[step]
+        raw = self.items[step] if isinstance(step, int) else self.members[step]
+        if len(raw) < _WORTH_KEEPING_OPEN:
+            return RawJson(raw)
+        return self._opened.setdefault(step, RawJson(raw))
 
     def at(self, path: Iterable[Step]) -> RawJson | None:
         part = self

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import mimetypes
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from email.message import Message
 from functools import cached_property, lru_cache
+from urllib.parse import quote
 
 from pydantic_core import to_json
 
@@ -47,6 +49,8 @@ class Reply:
     """The body is only what a stream had sent when the time ran out."""
     notes: tuple[str, ...] = ()
     """What the model should know about how the reply came about."""
+    before_hooks: Reply | None = dataclasses.field(default=None, repr=False)
+    """The reply as it came, if an `after_call` hook has replaced it."""
 
     @property
     def media_type(self) -> str:
@@ -96,6 +100,12 @@ class Reply:
         return not _CONTROL.search(start) and "\ufffd" not in start[:-1] and "\0" not in self.text
 
     @property
+    def file_name(self) -> str | None:
+        message = Message()
+        message["content-disposition"] = self.headers.get("content-disposition", "")
+        return message.get_filename()
+
+    @property
     def next_link(self) -> str | None:
         """The URL that the Link header gives for the next page."""
         found = _NEXT_LINK.search(self.headers.get("link", "")[:16_000])
@@ -137,3 +147,20 @@ class Reply:
         """A copy with another body, for a hook to return."""
         headers = {**self.headers, "content-type": "application/json"}
         return replace(self, body=to_json(value), headers=headers)
+
+
+@dataclass(frozen=True)
+class File:
+    """An image or another file, for a custom tool to return."""
+
+    content: bytes
+    name: str = ""
+    media_type: str = ""
+    """By default, it is guessed from the name."""
+
+    def as_reply(self) -> Reply:
+        media_type = self.media_type or mimetypes.guess_type(self.name)[0]
+        headers = {"content-type": media_type or "application/octet-stream"}
+        if self.name:
+            headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(self.name)}"
+        return Reply(200, self.content, headers)

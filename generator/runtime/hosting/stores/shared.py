@@ -18,16 +18,11 @@ class SharedStore(Store, Protocol):
     location: str
     """Where the store is, for messages."""
 
-    async def get(self, key: str) -> str | None: ...
-
     async def add(self, key: str, value: str) -> bool:
         """Stores a record that never expires. Returns False if the key already exists."""
 
     async def extend(self, key: str, lifetime: float) -> bool:
         """Gives a record a new lifetime. Returns False if the record no longer exists."""
-
-    async def find(self, prefix: str) -> dict[str, str]:
-        """The records whose keys start with the prefix. The returned keys omit the prefix."""
 
     async def charge(self, key: str, cost: int, windows: Sequence[Window]) -> float:
         """Adds the cost to every window and returns 0, if all of them have room.

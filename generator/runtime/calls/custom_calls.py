@@ -1,0 +1,112 @@
+"""Runs a tool from `custom.py`, and makes the API calls that it asks for."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import to_json
+
+from ..catalog.model import Json, Tool
+from ..config.project import Project
+from ..errors import (
+    InvalidArgumentsError,
+    NotSentError,
+    RefusedError,
+    ToolError,
+    UnknownOutcomeError,
+)
+from ..results.masks import masked
+from ..values.caller import RequestContext
+from ..values.reply import File, Reply
+from .operations import Operations, PreparedCall
+from .paging import RepeatError, pages
+from .questions import needs_confirmation
+from .user_code import run_user_code
+
+
+async def run_custom_tool(
+    project: Project, operations: Operations, call: PreparedCall, context: RequestContext
+) -> Reply:
+    tool, sender = call.tool, _Sender(operations, call.tool, context)
+    api = project.extensions.api(context.caller, sender.send)
+    running = operations.registry.custom[tool.name].run(api, call.arguments)
+    try:
+        reply = await run_user_code(_as_reply(running), tool, tool.name)
+    except ToolError as error:
+        if not sender.writes:
+            raise
+        raise UnknownOutcomeError(
+            f"{error.reason}\nBefore that, {tool.name} had started these writes, which may have "
+            f"taken effect: {', '.join(dict.fromkeys(sender.writes))}."
+        ) from None
+    return await operations.run_after_hooks(call, reply)
+
+
+class _Sender:
+    """The calls of one run of a custom tool."""
+
+    def __init__(self, operations: Operations, tool: Tool, context: RequestContext) -> None:
+        self._operations, self._tool, self._context = operations, tool, context
+        self.writes: list[str] = []
+
+    async def send(self, name: str, given: dict[str, Any]) -> Reply:
+        return await self._send(await self._prepare(name, given))
+
+    async def pages(self, name: str, given: dict[str, Any]) -> AsyncIterator[Reply]:
+        call = await self._prepare(name, given)
+        first = await self._send(call)
+        if first.failure or call.tool.pagination is None:
+            yield first
+            return
+        with suppress(RepeatError):
+            async for page in pages(self._operations, call, first, None, self._context, None):
+                yield page.reply
+
+    async def _prepare(self, name: str, given: dict[str, Any]) -> PreparedCall:
+        tool, registry, caller = self._tool, self._operations.registry, self._context.caller
+        operation, refusal = registry.by_name[name], f"{tool.name} can't call {name}"
+        if registry.policy.is_removed(operation, caller):
+            raise RefusedError(f"{refusal}: it is switched off for this caller.")
+        if tool.read_only and not operation.read_only:
+            raise RefusedError(f"{refusal}: it writes, and {tool.name} is read-only.")
+        call = await self._operations.prepare(operation, _as_json(given), caller)
+        if needs_confirmation(call) and not tool.requires_confirmation:
+            raise RefusedError(f"{refusal}: it needs confirmation, and {tool.name} asks for none.")
+        return call
+
+    async def _send(self, call: PreparedCall) -> Reply:
+        started = [] if call.tool.read_only else [call.tool.name]
+        self.writes += started
+        try:
+            with self._operations.upstream.reply_slot() as slot:
+                reply = await self._operations.send(call, self._context, slot)
+        except NotSentError:
+            if started:
+                self.writes.remove(call.tool.name)
+            raise
+        # A failure that the tool doesn't catch is shown to the model.
+        return masked(reply, call.tool.mask) if reply.failure else reply
+
+
+async def _as_reply(running: Awaitable[Any]) -> Reply:
+    match value := await running:
+        case Reply():
+            return value
+        case File():
+            return value.as_reply()
+        case bytes():
+            return File(value).as_reply()
+        case str():
+            return Reply(200, value.encode(), {"content-type": "text/plain"})
+    return Reply(200) if value is None else Reply(200).with_json(value)
+
+
+def _as_json(given: dict[str, Any]) -> dict[str, Json]:
+    try:
+        plain: dict[str, Json] = json.loads(to_json(given))
+    except ValueError as error:
+        raise InvalidArgumentsError(f"An argument is not JSON: {error}") from None
+    return plain

@@ -1,0 +1,143 @@
+"""The one way to the API: policy, validation and hooks around a single request."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, replace
+
+from ..catalog.model import Json, Tool
+from ..config.project import Project
+from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, UnknownOutcomeError
+from ..extend import Call
+from ..results.files import FilesFolder
+from ..upstream.client import Upstream
+from ..upstream.workload import ReplySlot
+from ..values.caller import Caller, RequestContext
+from ..values.reply import Reply
+from .file_arguments import with_files_loaded
+from .registry import Registry
+from .user_code import run_user_code
+
+
+@dataclass(frozen=True)
+class PreparedCall:
+    """A call that has passed the policy, validation and the `before_call` hooks."""
+
+    tool: Tool
+    caller: Caller
+    given: dict[str, Json]
+    """The arguments before hooks ran. A repeated call is recognised by these."""
+    arguments: dict[str, Json]
+    """The arguments after hooks ran. These are shown to the person, and then sent."""
+    dropped: list[str]
+    """The names of arguments that were null or empty, and are left out."""
+
+
+class Operations:
+    """Prepares and sends calls. Tools, pages, polls, previews and custom tools all use it."""
+
+    def __init__(
+        self, project: Project, registry: Registry, upstream: Upstream, files: FilesFolder | None
+    ) -> None:
+        self.registry, self.upstream, self._files = registry, upstream, files
+        self._extensions, self._request_id = project.extensions, project.catalog.request_id
+
+    async def prepare(self, tool: Tool, given: dict[str, Json], caller: Caller) -> PreparedCall:
+        self.registry.policy.require_scopes(tool, caller)
+        if self._files:
+            definitions = self.registry.definitions(tool)
+            given = await with_files_loaded(given, tool.exact_schema, definitions, self._files)
+        checked, dropped = self._checked(tool, given, caller)
+        arguments = checked
+        if self._extensions.before:
+            call = Call(tool, copy.deepcopy(checked), caller)
+            for hook in self._extensions.before:
+                await run_user_code(hook(call), tool, "A hook", NotSentError)
+            arguments, _ = self._checked(tool, call.arguments, caller)
+        return PreparedCall(tool, caller, checked, arguments, dropped)
+
+    def _checked(
+        self, tool: Tool, given: dict[str, Json], caller: Caller
+    ) -> tuple[dict[str, Json], list[str]]:
+        checker = self.registry.checker(tool)
+        arguments, dropped = checker.check(given)
+        pinned = self.registry.policy.pin(tool, arguments, caller)
+        # A value that was filled in is text, and may have to become a number.
+        return pinned if pinned == arguments else checker.check(pinned)[0], dropped
+
+    async def check_sendable(self, call: PreparedCall) -> None:
+        """Raises whatever would stop the request being built, such as a missing credential."""
+        if call.tool.endpoint:
+            self.upstream.preview(call.tool, call.arguments, await self._credential_for(call))
+
+    async def send(
+        self,
+        call: PreparedCall,
+        context: RequestContext,
+        slot: ReplySlot | None,
+        url: str | None = None,
+    ) -> Reply:
+        """`url` is that of a further page, which the API gave."""
+        credential = await self._credential_for(call)
+        if not call.tool.read_only:
+            # From here on, a call that is cancelled may still have taken effect.
+            context.outcome = "unknown"
+        reply = await self.upstream.send(call.tool, call.arguments, credential, slot, url)
+        if source := self._request_id:
+            found = reply.headers.get(source.lower()) or reply.field(source)
+            context.api_request_id = str(found)[:200] if isinstance(found, str | int) else None
+        return await self.run_after_hooks(call, reply)
+
+    async def follow_up(
+        self,
+        tool: Tool,
+        given: dict[str, Json],
+        context: RequestContext,
+        slot: ReplySlot | None,
+        url: str | None = None,
+    ) -> Reply:
+        """A further read made for a call, which is counted and audited as a call of its own."""
+        async with context.follow_up(tool) as own:
+            own.outcome = "cancelled"
+            try:
+                if self.registry.policy.is_removed(tool, own.caller):
+                    raise RefusedError(f"{tool.name} is switched off for this caller.")
+                reply = await self.send(await self.prepare(tool, given, own.caller), own, slot, url)
+            except ToolError as error:
+                own.outcome = error.outcome
+                raise
+            own.outcome = "error" if reply.failure else "ok"
+            return reply
+
+    async def run_after_hooks(self, call: PreparedCall, reply: Reply) -> Reply:
+        original, shown_call = reply, Call(call.tool, call.arguments, call.caller)
+        for hook in self._extensions.after:
+            try:
+                changed = await run_user_code(hook(shown_call, reply), call.tool, "A hook")
+            except ToolError as error:
+                verdict = reply.failure or "The call itself succeeded, so don't repeat it."
+                if reply.outcome_unknown:
+                    raise UnknownOutcomeError(
+                        f"{error.reason} {verdict} {UNKNOWN_OUTCOME}"
+                    ) from None
+                raise ToolError(f"{error.reason} {verdict}") from None
+            if changed is not None:
+                reply = replace(
+                    changed,
+                    failure=changed.failure or reply.failure,
+                    outcome_unknown=reply.outcome_unknown,
+                    still_streaming=reply.still_streaming,
+                    before_hooks=original,
+                )
+        return reply
+
+    async def _credential_for(self, call: PreparedCall) -> str | None:
+        caller, hook = call.caller, self._extensions.credential
+        if caller.credential or caller.shares_credential or hook is None:
+            return caller.credential
+        credential = await run_user_code(
+            hook(caller), call.tool, "The credential hook", NotSentError
+        )
+        if not credential:
+            raise RefusedError("This caller has no API credential.")
+        return credential

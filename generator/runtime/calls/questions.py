@@ -1,0 +1,98 @@
+"""Whether a call needs a person's agreement, and what that person is shown."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from ..catalog.model import Json, Tool
+from ..errors import ToolError
+from ..results.masks import masked
+from ..values import jsontext
+from ..values.caller import RequestContext
+from .operations import Operations, PreparedCall
+
+_MAX_SHOWN_CHARS = 2000
+_MAX_PREVIEW_CHARS = 300
+PREVIEW_SECONDS = 5
+
+
+def needs_confirmation(call: PreparedCall) -> bool:
+    tool = call.tool
+    if tool.requires_confirmation or not tool.confirm_when:
+        return tool.requires_confirmation
+    # An argument that is left out gets the API's default, which may be the dangerous value.
+    declared = tool.exact_schema.get("properties", {})
+    values = {name: each["default"] for name, each in declared.items() if "default" in each}
+    values |= {each.name: each.default for each in tool.arguments if each.default is not None}
+    values |= {name: value for name, value in call.arguments.items() if value is not None}
+    return any(
+        fnmatchcase(word.strip().lower(), pattern.lower())
+        for path, patterns in tool.confirm_when.items()
+        for text in _texts_at(values, path.split("."))
+        for word in (text, *text.split(","))
+        for pattern in patterns
+    )
+
+
+def _texts_at(value: Json, path: list[str]) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts_at(item, path)
+    elif not path:
+        yield jsontext.dumps(value) if isinstance(value, dict) else jsontext.scalar_text(value)
+    elif isinstance(value, dict) and path[0] in value:
+        yield from _texts_at(value[path[0]], path[1:])
+
+
+async def summary_of(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
+    tool, endpoint = call.tool, call.tool.endpoint
+    lines = [f"{tool.title} ({tool.name})"]
+    if endpoint:
+        lines.append(f"{endpoint.method} {endpoint.path}")
+    for name, value in {**_defaults(tool), **call.arguments}.items():
+        lines.append(f"{name}: {jsontext.dumps(_abridged(value))}")
+    if tool.preview:
+        lines += ["", await _preview(operations, call, context)]
+    return "\n".join(lines)
+
+
+async def _preview(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
+    rule = call.tool.preview
+    assert rule is not None
+    read, given = operations.registry.by_name[rule.tool], {**_defaults(call.tool), **call.given}
+    arguments = {name: given[own] for name, own in rule.arguments.items() if own in given}
+    try:
+        async with asyncio.timeout(PREVIEW_SECONDS):
+            with operations.upstream.reply_slot() as slot:
+                reply = masked(
+                    await operations.follow_up(read, arguments, context, slot), read.mask
+                )
+        if reply.failure:
+            raise ToolError(reply.failure)
+    except (ToolError, TimeoutError) as error:
+        reason = error.reason if isinstance(error, ToolError) else "It took too long."
+        return f"The record could not be looked up. {' '.join(reason.split())[:_MAX_PREVIEW_CHARS]}"
+    # As JSON, so that a name with line breaks can't pass for a part of the question.
+    lines = [
+        f"{path}: {jsontext.dumps(value)[:_MAX_PREVIEW_CHARS]}"
+        for path in rule.fields
+        if (value := reply.field(path)) not in (jsontext.MISSING, None)
+    ]
+    return "\n".join(["The record as it is now:", *(lines or [f"It has no {rule.fields[0]}."])])
+
+
+def _defaults(tool: Tool) -> dict[str, Json]:
+    return {a.name: a.default for a in tool.arguments if a.default is not None and not a.fixed}
+
+
+def _abridged(value: Json) -> Json:
+    """Every field is shown; only a very long text, such as a file, is not shown whole."""
+    if isinstance(value, dict):
+        return {key: _abridged(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_abridged(item) for item in value]
+    if isinstance(value, str) and len(value) > _MAX_SHOWN_CHARS:
+        return f"{value[:_MAX_SHOWN_CHARS]}… ({len(value) - _MAX_SHOWN_CHARS} more characters)"
+    return value

@@ -1,0 +1,81 @@
+"""The `wait` key: polls a job that a call has started, until it ends or the time is up."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from ..catalog.model import Json, Tool, Wait
+from ..errors import ToolError
+from ..results.masks import masked
+from ..upstream.delivery import Deadline
+from ..upstream.workload import ReplySlot, off_loop
+from ..values import jsontext
+from ..values.caller import RequestContext
+from ..values.reply import Reply
+from .operations import Operations, PreparedCall
+
+_FIRST_PAUSE, _GROWTH, _LONGEST_PAUSE = 1.0, 1.4, 10.0
+_TIME_FOR_LAST_POLL = 1.0
+
+
+async def wait_for_job(
+    operations: Operations,
+    call: PreparedCall,
+    first: Reply,
+    deadline: Deadline,
+    context: RequestContext,
+    slot: ReplySlot,
+) -> Reply:
+    """The last reply about the job, masked as the read's own would be."""
+    rule, reply, pause = call.tool.wait, first, _FIRST_PAUSE
+    assert rule is not None
+    read = operations.registry.by_name[rule.tool]
+    arguments = {name: first.field(path) for name, path in rule.arguments.items()}
+    if missing := [
+        rule.arguments[k] for k, v in arguments.items() if v in (jsontext.MISSING, None)
+    ]:
+        return first.with_note(_unfinished(f"its reply has no {missing[0]}", read, None))
+    arguments = {name: call.given[name] for name in rule.shared if name in call.given} | arguments
+    shown = {
+        name: masked(first, call.tool.mask).field(path) for name, path in rule.arguments.items()
+    }
+    reason = f"it had not ended after {deadline.seconds:g} s"
+    while (left := deadline.at - asyncio.get_running_loop().time() - _TIME_FOR_LAST_POLL) > 0:
+        await asyncio.sleep(min(pause, left))
+        pause = min(pause * _GROWTH, _LONGEST_PAUSE)
+        try:
+            async with asyncio.timeout_at(deadline.at):
+                polled = await operations.follow_up(read, arguments, context, slot)
+            state = _state_in(polled, rule)
+        except TimeoutError:
+            break
+        except ToolError as error:
+            reason = f"checking on it failed ({error.reason})"
+            break
+        reply = await off_loop(len(polled.body), partial(masked, polled, read.mask))
+        context.progress = f"{rule.field} is {jsontext.dumps(reply.field(rule.field))[:100]}"
+        if any(jsontext.same(state, each) for each in rule.failed):
+            return replace(reply, failure=f"The job was started, and failed: {context.progress}.")
+        if any(jsontext.same(state, each) for each in rule.done):
+            return reply
+    return reply.with_note(_unfinished(reason, read, arguments | shown))
+
+
+def _state_in(reply: Reply, rule: Wait) -> Json:
+    if reply.failure:
+        raise ToolError(reply.failure)
+    # A job that has only just started may have no state yet.
+    return reply.field(rule.field)
+
+
+def _unfinished(reason: str, read: Tool, arguments: dict[str, Json] | None) -> str:
+    how = f"call {read.name}"
+    if read.internal and read.endpoint:
+        how = f"ask the user to look at {read.endpoint.path}"
+    given = f" with {jsontext.dumps(arguments)}" if arguments else "."
+    return (
+        f"The job was started, but {reason}, so its outcome is not known yet. "
+        f"Don't start it again. To check on it, {how}{given}"
+    )
