@@ -13,7 +13,9 @@ from ..values.reply import Reply
 def judged(reply: Reply, tool: Tool) -> Reply:
     """The reply with its failure set, if it is one."""
     failure: str | None
-    if tool.endpoint and reply.status in tool.endpoint.redirect_outcomes:
+    if reply.failure:
+        failure, unsure = reply.failure, True
+    elif tool.endpoint and reply.status in tool.endpoint.redirect_outcomes:
         failure, unsure = None, False
     elif not 200 <= reply.status < 300:
         failure = f"The API answered HTTP {reply.status}."

@@ -61,7 +61,7 @@ class RedirectFollower:
                 # A web page in place of the data is a sign-in page, and must not pass as success.
                 is_page = reply.media_type.endswith("html") and "html" not in accept
                 if is_page and "attachment" not in reply.headers.get("content-disposition", ""):
-                    return None
+                    return replace(reply, failure=f"The API redirected to a web page at {host}.")
                 return reply.with_note(f"The API redirected to {host}, and this is its reply.")
         return None
 
