@@ -154,3 +154,18 @@ def test_reply_types_cost_the_server_nothing_and_are_checked(tmp_path):
 def test_no_method_can_hide_a_member_of_the_base_class():
     members = dir(BaseApi(caller=None, send=None))
     assert {name for name in members if not name.startswith("_")} <= RESERVED_METHODS
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda below: {"oneOf": [{"items": below}, {"additionalProperties": below}]},
+        lambda below: {"allOf": [record(a=below, b=below), record(a=ref("S0"), b=below)]},
+        lambda below: {"allOf": [below, below], "oneOf": [below, record(a=below)]},
+    ],
+)
+def test_replies_that_double_at_each_level_stay_small(tmp_path, step):
+    schemas = {f"S{n}": step(ref(f"S{n + 1}")) for n in range(60)} | {"S60": record(a=TEXT)}
+    spec = document({"GET /a": operation("a", reply=ref("S0"))}, schemas=schemas)
+    project = generate(tmp_path, spec)
+    assert all(path.stat().st_size < 500_000 for path in project.package.glob("*.py"))

@@ -33,7 +33,7 @@ _MOST_LITERALS = 60
 _MOST_TERMS = 400
 _MOST_LEVELS = 16
 _MOST_POOLED_BRANCHES = 200
-_MOST_RECORDS = 30_000
+_MOST_RECORDS_PER_SCHEMA = 4
 
 
 class Term(NamedTuple):
@@ -173,6 +173,7 @@ class _TypeBuilder:
         self._definition, self._flatten, self._for_replies = definition, flatten, for_replies
         # The parts are kept so that their ids, which make up the key, are never used again.
         self._known: dict[tuple[int, ...], tuple[Type, list[Schema]]] = {}
+        self._parts_seen: set[int] = set()
         self._by_reference: dict[str, Type] = {}
         self._records: list[tuple[Record, Schema]] = []
 
@@ -213,6 +214,7 @@ class _TypeBuilder:
         key = tuple(map(id, parts))
         if key not in self._known:
             self._known[key] = ANY, parts
+            self._parts_seen.update(key)
             found = self._type_of_flat(flat, label, level, name)
             self._known[key] = _union([found, NONE]) if flat.get("nullable") else found, parts
         return self._known[key][0]
@@ -248,7 +250,8 @@ class _TypeBuilder:
         return Term(_SCALARS[kind])
 
     def _record(self, schema: Schema, label: str, name: str) -> Type:
-        if len(self._records) >= _MOST_RECORDS:
+        # Each combination of `allOf` parts is a record, so records can double with each level.
+        if len(self._records) > _MOST_RECORDS_PER_SCHEMA * len(self._parts_seen):
             return _term("dict", Term("str"), ANY)
         record = Record(name or label, _description(schema), bool(name))
         self._records.append((record, schema))

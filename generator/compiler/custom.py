@@ -119,7 +119,13 @@ def _unfollowed(package: Package, module: Module) -> Iterator[Source]:
         if isinstance(block, ast.If) and "TYPE_CHECKING" in ast.unparse(block.test):
             continue
         for node in ast.walk(block):
-            if isinstance(node, ast.ImportFrom) and (
-                node.level or (node.module or "").startswith(f"{package.name}.")
-            ):
+            if isinstance(node, ast.ImportFrom) and _may_import_tools(package, node):
                 yield Source(node, module)
+
+
+def _may_import_tools(package: Package, statement: ast.ImportFrom) -> bool:
+    origin = statement.module or ""
+    if not statement.level and not origin.startswith(f"{package.name}."):
+        return False
+    first = origin.removeprefix(f"{package.name}.").partition(".")[0]
+    return first not in ("api", "models", "runtime")
