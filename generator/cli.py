@@ -99,10 +99,7 @@ def _run(
         from .commands.watch import watch as keep_running
 
         sys.exit(keep_running(once))
-    status = once(set())
-    # Otherwise the collector walks the whole document once more, at exit.
-    gc.freeze()
-    sys.exit(status)
+    sys.exit(once(set()))
 
 
 @main.command()

@@ -12,13 +12,17 @@ SIZE = 5
 
 
 def paged(name, *parameters, style, body=None, **rule):
-    return operation(name, *parameters, body=body, read_only=True, pagination={"style": style, **rule})
+    return operation(
+        name, *parameters, body=body, read_only=True, pagination={"style": style, **rule}
+    )
 
 
 CURSOR = {"style": "cursor", "argument": "cursor", "items": "data", "next": "meta.next"}
 SPEC = document(
     {
-        "GET /page": paged("by_page", parameter("page", schema=INTEGER), style="page", argument="page", first=1),
+        "GET /page": paged(
+            "by_page", parameter("page", schema=INTEGER), style="page", argument="page", first=1
+        ),
         "POST /offset": paged(
             "by_offset",
             style="offset",
@@ -27,9 +31,16 @@ SPEC = document(
             items="data",
             total="total",
         ),
-        "GET /cursor": operation("by_cursor", parameter("cursor"), pagination=CURSOR, mask=["data.token"]),
+        "GET /cursor": operation(
+            "by_cursor", parameter("cursor"), pagination=CURSOR, mask=["data.token"]
+        ),
         "GET /last": paged(
-            "by_last_id", parameter("after"), style="last_id", argument="after", items="data", more="more"
+            "by_last_id",
+            parameter("after"),
+            style="last_id",
+            argument="after",
+            items="data",
+            more="more",
         ),
         "GET /url": paged("by_url", parameter("name"), style="next_url", items="data", next="next"),
         "GET /link": paged("by_link", style="next_url", next_header="Link"),
@@ -82,7 +93,14 @@ def ids(result):
     return [row["id"] for row in (result["data"] if isinstance(result, dict) else result)]
 
 
-REQUESTS = {"by_page": 6, "by_offset": 5, "by_cursor": 5, "by_last_id": 5, "by_url": 5, "by_link": 6}
+REQUESTS = {
+    "by_page": 6,
+    "by_offset": 5,
+    "by_cursor": 5,
+    "by_last_id": 5,
+    "by_url": 5,
+    "by_link": 6,
+}
 
 
 @pytest.mark.parametrize("tool", REQUESTS)
@@ -92,7 +110,9 @@ def test_page_by_page_and_all_at_once(client, api, tool):
         result = client.call(tool, **arguments)
         found, arguments = found + ids(result.json), result.next_arguments
     assert found == [*range(23)] and len(api.seen) == REQUESTS[tool]
-    assert all(each.target.count("key=the-api-key-123") == each.target.count("key=") for each in api.seen)
+    assert all(
+        each.target.count("key=the-api-key-123") == each.target.count("key=") for each in api.seen
+    )
     result = client.call(tool, _all_pages=True)
     assert ids(result.json) == found and "all 23 items" in result.text and not result.next_arguments
 
@@ -143,8 +163,12 @@ def test_a_next_url_stays_on_the_origin_and_is_never_the_callers(client, api):
 
 def test_each_page_is_counted_and_audited(project, api):
     key, api.default = add_key(project, "ann"), serve
-    with project.http(api, token="k", auth="keys", rate_limit="3/hour", tool_mode="search") as server:
-        result = server.client(key).call("call_read_tool", name="by_url", arguments={"_all_pages": True})
+    with project.http(
+        api, token="k", auth="keys", rate_limit="3/hour", tool_mode="search"
+    ) as server:
+        result = server.client(key).call(
+            "call_read_tool", name="by_url", arguments={"_all_pages": True}
+        )
         assert result.failed and "15 items" in result.text and "Too many requests" in result.text
         assert server.audited(outcome="error") and len(api.seen) == 3
         assert [line["outcome"] for line in server.audit] == ["ok", "ok", "limited", "error"]

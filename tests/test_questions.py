@@ -16,7 +16,9 @@ SPEC = document(
     {
         "POST /act": operation("act", ACTION, confirm_when={"action": ["delete_*"]}),
         "POST /batch": operation("batch", body=BATCH, confirm_when={"requests.method": "DELETE"}),
-        "DELETE /homes/{id}": operation("drop", preview={"operation": "home", "fields": ["name", "pin"]}),
+        "DELETE /homes/{id}": operation(
+            "drop", preview={"operation": "home", "fields": ["name", "pin"]}
+        ),
         "GET /homes/{id}": operation("home", exposed=None, mask=["pin"]),
         "GET /devices": operation("devices", select=True, mask=["items.token", "keys.*.secret"]),
         "GET /user": operation("user", reply=ref("User")),

@@ -44,7 +44,9 @@ def test_a_failed_job_is_an_error(client, api):
     assert result.failed and "no disk" in result.body
 
 
-@pytest.mark.parametrize(("tool", "poll"), [("hasty", Answer({"state": "busy"})), ("start", Answer(status=403))])
+@pytest.mark.parametrize(
+    ("tool", "poll"), [("hasty", Answer({"state": "busy"})), ("start", Answer(status=403))]
+)
 def test_an_unfinished_wait_says_how_to_check(client, api, tool, poll):
     api.queue, api.default = [STARTED], poll
     result = client.call(tool, team="a")

@@ -10,7 +10,7 @@ from ..project.job import Job
 from ..review.lint import lint
 from ..spec.document import load_document
 from ..spec.validation import Excerpt
-from .building import custom_tools
+from .building import Build, custom_tools
 from .console import plural, progress, say
 from .reporting import as_github, as_json, as_text
 
@@ -24,7 +24,8 @@ def run_checks(job: Job, diagnostics: Diagnostics) -> int:
             diagnostics.add(replace(error.diagnostic, severity="warning"))
         compiled = compile_document(document, job.name, job.expose_all, diagnostics)
         lint(document, compiled, diagnostics)
-        custom_tools(job, job.project, compiled.catalog, diagnostics)
+        built = Build(document, compiled)
+        custom_tools(job, job.project, compiled.catalog, diagnostics, lambda: built.client)
     return 0
 
 

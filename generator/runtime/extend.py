@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from .catalog.model import Tool
 from .errors import InvalidArgumentsError, ToolError
 from .values.caller import Caller
-from .values.reply import Reply
+from .values.reply import File, Reply
 
 __all__ = [
     "ApiError",
     "BaseApi",
     "Call",
     "Caller",
+    "File",
     "Reply",
     "ToolError",
     "after_call",
@@ -50,14 +51,20 @@ class ApiError(ToolError):
         self.reply = reply
 
 
+class Sender(Protocol):
+    """Takes the calls of `Api` through the pipeline, by tool name."""
+
+    async def send(self, name: str, given: dict[str, Any]) -> Reply: ...
+
+    def pages(self, name: str, given: dict[str, Any]) -> AsyncIterator[Reply]: ...
+
+
 class BaseApi:
     """The generated `Api` adds a typed method for each operation."""
 
-    def __init__(
-        self, caller: Caller, send: Callable[[str, dict[str, Any]], Awaitable[Reply]]
-    ) -> None:
+    def __init__(self, caller: Caller, sender: Sender) -> None:
         self.caller = caller
-        self._send = send
+        self._sender = sender
 
     async def with_reply(
         self,
@@ -70,20 +77,42 @@ class BaseApi:
 
         For example: `homes, reply = await api.with_reply(api.list_homes, city="Oslo")`.
         """
-        operation = getattr(method, "operation", None)
-        if positional or not isinstance(operation, Operation):
-            raise TypeError("with_reply takes a method of `api`, then its arguments by keyword")
+        operation = _operation_of(method, positional)
         reply = await self._request(operation.name, operation.tool_arguments(arguments))
         return _data_of(reply), reply
+
+    async def pages(
+        self,
+        method: Callable[Parameters, Awaitable[Data]],
+        /,
+        *positional: Parameters.args,
+        **arguments: Parameters.kwargs,
+    ) -> AsyncIterator[Data]:
+        """Calls `method` for each page of its list, as the tool's `pagination` describes them.
+
+        For example: `async for page in api.pages(api.list_homes, city="Oslo")`.
+        """
+        operation = _operation_of(method, positional)
+        async for reply in self._sender.pages(operation.name, operation.tool_arguments(arguments)):
+            if reply.failure:
+                raise ApiError(operation.name, reply)
+            yield _data_of(reply)
 
     async def _call(self, operation: str, arguments: Mapping[str, Any]) -> Any:
         return _data_of(await self._request(operation, arguments))
 
     async def _request(self, operation: str, arguments: Mapping[str, Any]) -> Reply:
-        reply = await self._send(operation, dict(arguments))
+        reply = await self._sender.send(operation, dict(arguments))
         if reply.failure:
             raise ApiError(operation, reply)
         return reply
+
+
+def _operation_of(method: object, positional: tuple[object, ...]) -> Operation:
+    operation = getattr(method, "operation", None)
+    if positional or not isinstance(operation, Operation):
+        raise TypeError("give a method of `api`, then its arguments by keyword")
+    return operation
 
 
 def _data_of(reply: Reply) -> Any:

@@ -31,7 +31,7 @@ async def run_custom_tool(
     project: Project, operations: Operations, call: PreparedCall, context: RequestContext
 ) -> Reply:
     tool, sender = call.tool, _Sender(operations, call.tool, context)
-    api = project.extensions.api(context.caller, sender.send)
+    api = project.extensions.api(context.caller, sender)
     running = operations.registry.custom[tool.name].run(api, call.arguments)
     try:
         reply = await run_user_code(_as_reply(running), tool, tool.name)

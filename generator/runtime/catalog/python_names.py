@@ -10,7 +10,7 @@ from .model import Tool
 
 # A method by one of these names would hide a member of `BaseApi`, or a name that api.py uses.
 RESERVED_METHODS = frozenset(
-    {"caller", "with_reply", "api_method", "builtins", "models", "Any", "Literal"}
+    {"caller", "with_reply", "pages", "api_method", "builtins", "models", "Any", "Literal"}
 )
 
 
