@@ -15,16 +15,16 @@ def _set(text: str) -> frozenset[str]:
 
 _FETCHING = _set("get fetch retrieve find describe lookup show browse detect is has exists")
 # These can also name the thing that is acted on, as in `listDelete`.
-_READING = _FETCHING | _set(
+READING = _FETCHING | _set(
     "list search read query check count info download view preview index export status history "
     "watch stream details"
 )
-_IRREVERSIBLE = _set(
+IRREVERSIBLE = _set(
     "delete remove destroy purge erase wipe terminate cancel refund send purchase buy pay charge "
     "revoke void payout transfer reset uninstall kick ban renew reinstall recreate"
 )
 # Verbs that are seldom nouns.
-_PLAINLY_ACTING = _set(
+PLAINLY_ACTING = _set(
     "delete remove destroy purge erase wipe terminate cancel revoke uninstall logout signout "
     "unsubscribe activate deactivate enable disable approve reject restart reboot shutdown reset "
     "create add send resend unpublish unarchive unlock unassign unblock unban unfollow unlink "
@@ -32,7 +32,7 @@ _PLAINLY_ACTING = _set(
     "renew flush disconnect reindex redeem withdraw modify insert"
 )
 # Verbs that also name or describe things, so the words around them count.
-_ACTING = (_PLAINLY_ACTING | _IRREVERSIBLE | _set(
+ACTING = (PLAINLY_ACTING | IRREVERSIBLE | _set(
     "set update edit put post patch publish push open close share invite join leave start stop "
     "pause resume run trigger subscribe accept decline deny confirm archive rename move restore "
     "connect request exchange complete completed failed mark clear lock assign login sync rotate "
@@ -40,7 +40,7 @@ _ACTING = (_PLAINLY_ACTING | _IRREVERSIBLE | _set(
     "refresh rebuild dismiss acknowledge"
 ))  # fmt: skip
 # After these verbs a word such as `status` is their object: `updateStatus` is still a write.
-_TAKING_AN_OBJECT = _PLAINLY_ACTING | _set("set update edit mark clear start stop save toggle")
+_TAKING_AN_OBJECT = PLAINLY_ACTING | _set("set update edit mark clear start stop save toggle")
 # At the start of a name these are rarely verbs: `openOrders`, `postComments`.
 _DESCRIBING = _set("open post request completed failed")
 _ACTION_IN_QUERY = re.compile(r"[?#&](?:action|method|op|cmd|command)=([\w.-]+)", re.IGNORECASE)
@@ -55,18 +55,18 @@ def reads_only(operation: Operation) -> bool:
         return False
     segments = [*literal_segments(operation.path), *_ACTION_IN_QUERY.findall(operation.path)]
     last = words(segments[-1].rpartition(".")[2]) if segments else ()
-    if len(last) == 1 and last[0] in _PLAINLY_ACTING:
+    if len(last) == 1 and last[0] in PLAINLY_ACTING:
         return False
     # Where the path has `runs`, `run` is a noun.
     nouns = {singular(w) for each in segments for w in words(each) if singular(w) != w}
-    verbs = _PLAINLY_ACTING | (_ACTING - nouns)
+    verbs = PLAINLY_ACTING | (ACTING - nouns)
     reads = _phrase_reads(_own_name(operation), verbs)
     if reads is None:
         reads = _summary_reads(operation.summary)
     if reads is None:
         if operation.path.rstrip("/").endswith("}"):
             # What stands before an id is usually a collection, as in `/transfer/{id}`.
-            verbs = _TAKING_AN_OBJECT if len(last) == 1 else _PLAINLY_ACTING
+            verbs = _TAKING_AN_OBJECT if len(last) == 1 else PLAINLY_ACTING
         reads = _phrase_reads(last, verbs)
     return reads is not False
 
@@ -91,11 +91,11 @@ def _phrase_reads(phrase: tuple[str, ...], verbs: frozenset[str]) -> bool | None
         rest = phrase[at + 1 :]
         if word in _FETCHING:
             return True
-        if word in _READING:
+        if word in READING:
             acted_on = len(rest) == 1 and rest[0] in (
                 verbs - _DESCRIBING if word == "list" else verbs & _TAKING_AN_OBJECT
             )
-            return not acted_on and _PLAINLY_ACTING.isdisjoint(rest[-1:])
+            return not acted_on and PLAINLY_ACTING.isdisjoint(rest[-1:])
         if word in verbs and word in _TAKING_AN_OBJECT and _FETCHING.isdisjoint(rest[-1:]):
             return False
     if phrase and (phrase[0] in verbs - _DESCRIBING or phrase[-1] in verbs):
@@ -111,8 +111,8 @@ def _summary_reads(summary: str) -> bool | None:
         return True
     has_object = second in ("a", "an", "the", "all", "this")
     # What a GET "creates" is often just its reply.
-    is_plain = first in _PLAINLY_ACTING and first != "create"
-    return False if is_plain or (has_object and forms & _ACTING) else None
+    is_plain = first in PLAINLY_ACTING and first != "create"
+    return False if is_plain or (has_object and forms & ACTING) else None
 
 
 def irreversible_verb(method: str, path: str, *names: str) -> str | None:
@@ -121,7 +121,7 @@ def irreversible_verb(method: str, path: str, *names: str) -> str | None:
         return "delete"
     last = literal_segments(path)[-1:]
     phrase = [word for text in (*names, *last) for word in words(text)]
-    if verb := next((word for word in phrase if word in _IRREVERSIBLE), None):
+    if verb := next((word for word in phrase if word in IRREVERSIBLE), None):
         return verb
     created = singular(words(last[0])[-1]) if last and words(last[0]) and method == "POST" else ""
     costly = ("refund", "charge", "payout", "payment", "purchase", "transfer", "order", "message")

@@ -1,0 +1,171 @@
+"""Finds the credentials that an operation could hand to a model."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ..compiler.replies import Replies
+from ..compiler.wording import Wording, before_preposition, is_plural, word_set
+from ..compiler.words import singular, words
+from ..spec.model import Operation, RaisedSchema
+
+_DEPTH = 4
+_SECRET = re.compile(
+    r"(^| )(secret|password|passwd|pwd|passphrase|passcode|credential|jwt|dsn|otp|kubeconfig"
+    r"|apikey|token|connection (string|uri|url)|(recovery|backup|authorization|auth) code"
+    r"|authorization header|(api|access|secret|private|signing|encryption|license|licence|stream"
+    r"|activation|auth|master|shared|client|sdk|admin|account|app|hmac|session) key)"
+    r"( (value|plain|plaintext|hash|pem|data|string|base64))?$"
+)
+# Tokens that open nothing: positions in a list, and pieces of text.
+_HARMLESS = re.compile(
+    r"\b(next|prev|previous|page|paging|pagination|continuation|continue|cursor|sync|resume|scroll"
+    r"|start|idempotency|request|count|max|total|input|output|prompt|completion|usage|is|has"
+    r"|erc\d*|nft|crypto|design)\b.*\b(token)$|^(is|has|use|require|requires|show|include) "
+)
+_PAGING = re.compile(r"\bpag(e|es|ing|inat\w+)\b|\bcursor\b|\bcontinu", re.IGNORECASE)
+_SAYS_SECRET = re.compile(
+    r"only (be )?(shown|returned|displayed|visible) once|(shown|returned|displayed) only once"
+    r"|^(the |an? )?(\w+ )?(secret|password|(api|encryption|private) key)\b(?!'s| (id|name|type))",
+    re.IGNORECASE,
+)
+# In a record that is a credential, these hold it.
+_CONTENT = word_set("key value values code content data plaintext")
+_SIGNING_IN = word_set("login signin logon logout signout authenticate authorize callback slo")
+_PROTOCOLS = word_set("oauth oauth2 oidc")
+_REVEALING = re.compile(
+    r"^(reveal|unmask|decrypt|decrypted|with decryption)$"
+    r"|^(include|show|reveal|with|return|expose|decrypt|unmask|display)\b.*"
+    r"\b(secret|password|credential|sensitive|token|key|decrypted)( value| data| field)?$"
+)
+_CONCEALING = re.compile(r"^(mask|redact|hide|obfuscate|exclude)\b.*\b(secret|password|sensitive)")
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What an operation's reply gives away."""
+
+    purpose: str = ""
+    """Why handing out a credential seems to be what the operation is for, if it does."""
+    fields: tuple[str, ...] = ()
+    """The paths to mask."""
+
+
+class Secrets:
+    """Reads the replies of one document, which share their schemas."""
+
+    def __init__(self, replies: Replies) -> None:
+        self._replies = replies
+        self._found: dict[tuple[str, int, frozenset[str]], dict[str, str]] = {}
+
+    def exposure(self, operation: Operation) -> Exposure:
+        wording, schema = Wording.of(operation), self._replies.schema(operation)
+        subject = _credential_subject(wording)
+        content = _CONTENT if subject else frozenset[str]()
+        if _is_environment(wording):
+            content = word_set("value values")
+        fields = tuple(self._secret_fields(schema, _DEPTH, content).values())
+        successes = {each for each in self._replies.statuses(operation) if each.startswith("2")}
+        if operation.method == "DELETE" or successes == {"204"}:
+            return Exposure(fields=fields)
+        steps = (*wording.last, "".join(wording.last), *wording.sentence[:3])
+        step = next((word for word in steps if word in _SIGNING_IN), "")
+        is_step = step in ("".join(wording.last), *wording.last[-1:]) or operation.method == "GET"
+        if step and is_step and not wording.ends_in_id and not _lists(operation, wording):
+            return Exposure(f"signs in or out ({step})", fields)
+        described = self._is_described(schema)
+        flow = next((each[0] for each in wording.segments[-3:] if each[0] in _PROTOCOLS), "")
+        if subject and fields and not _lists(operation, wording):
+            return Exposure(f"hands out a credential ({subject})", fields)
+        if (subject or flow) and not described:
+            return Exposure(f"may hand out a credential ({subject or flow})", fields)
+        return Exposure(fields=fields)
+
+    def _is_described(self, schema: RaisedSchema) -> bool:
+        shape = self._replies.shape(schema)[0]
+        shape = self._replies.shape(shape["items"])[0] if "items" in shape else shape
+        # An envelope alone says nothing of what is inside it.
+        return not shape.get("properties", {}).keys() <= {"ok", "success", "status", "message"}
+
+    def _secret_fields(
+        self, schema: RaisedSchema, depth: int, content: frozenset[str]
+    ) -> dict[str, str]:
+        """Each secret field's name with its path, which is `**.name` if it has several."""
+        key = (schema.get("$ref", ""), depth, content)
+        if key in self._found:
+            return self._found[key]
+        shape, found = self._replies.shape(schema)[0], dict[str, str]()
+
+        def note(name: str, path: str) -> None:
+            is_anywhere = "**" in path or found.get(name, path) != path
+            found[name] = f"**.{name}" if is_anywhere else path
+
+        inner = dict(shape.get("properties", {}))
+        if isinstance(shape.get("additionalProperties"), dict):
+            inner["*"] = shape["additionalProperties"]
+        if "items" in shape and depth:
+            # A list costs no depth, unless it holds lists, which may go on for ever.
+            nested = "items" in self._replies.shape(shape["items"])[0]
+            found |= self._secret_fields(shape["items"], depth - nested, content)
+        for name, member in inner.items():
+            if self._is_secret(name, member, content):
+                note(name, name)
+            elif depth:
+                for deeper, path in self._secret_fields(member, depth - 1, content).items():
+                    note(deeper, f"{name}.{path}")
+        if key[0]:
+            self._found[key] = found
+        return found
+
+    def _is_secret(self, name: str, member: RaisedSchema, content: frozenset[str]) -> bool:
+        if name == "tokens":
+            return False  # More often pieces of text than credentials.
+        is_named_so = _names_secret(words(name)) or name.lower() in content
+        if not is_named_so and not _CONTENT.intersection(words(name)[-1:]):
+            return False
+        shape = self._replies.shape(member)[0]
+        description = shape.get("description", "")
+        shape = self._replies.shape(shape["items"])[0] if "items" in shape else shape
+        kinds = shape.get("type", ["string"])
+        is_free_object = "object" in kinds and name.lower() not in content
+        if "enum" in shape or "properties" in shape or not ("string" in kinds or is_free_object):
+            return False
+        if words(name)[-1] == "token" and _PAGING.search(description):
+            return False
+        return is_named_so or bool(_SAYS_SECRET.search(description))
+
+
+def safe_setting(argument: str) -> bool | None:
+    """For a switch such as `include_secrets`, the value that keeps secrets out of the reply."""
+    text = " ".join(map(singular, words(argument)))
+    return False if _REVEALING.search(text) else True if _CONCEALING.search(text) else None
+
+
+def _names_secret(phrase: tuple[str, ...]) -> bool:
+    text = " ".join(map(singular, phrase))
+    return bool(_SECRET.search(text)) and not _HARMLESS.search(text)
+
+
+def _credential_subject(wording: Wording) -> str:
+    """The kind of credential that the operation is about, if it is about one."""
+    last = wording.last
+    if last and last[-1] in ("rotate", "regenerate", "reset", "refresh", "reveal", "renew"):
+        last = wording.segments[-2] if len(wording.segments) > 1 else last
+    said = before_preposition(wording.sentence)
+    name = tuple(word for word in before_preposition(wording.name) if not word[-1].isdigit())
+    if any(_HARMLESS.search(" ".join(map(singular, each))) for each in (name, said)):
+        return ""
+    return next((singular(each[-1]) for each in (last, name, said) if _names_secret(each)), "")
+
+
+def _is_environment(wording: Wording) -> bool:
+    text = " ".join(map(singular, (*wording.name, *wording.last)))
+    return bool(re.search(r"\benv$|\benv(ironment)? ?var(iable)?\b|\bconfig var\b", text))
+
+
+def _lists(operation: Operation, wording: Wording) -> bool:
+    is_collection = not wording.ends_in_id and any(map(is_plural, wording.last[-1:]))
+    return "list" in (*wording.name, wording.opening) or (
+        operation.method == "GET" and is_collection
+    )
