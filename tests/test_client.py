@@ -152,7 +152,7 @@ def test_reply_types_cost_the_server_nothing_and_are_checked(tmp_path):
 
 
 def test_no_method_can_hide_a_member_of_the_base_class():
-    members = dir(BaseApi(caller=None, send=None))
+    members = dir(BaseApi(caller=None, sender=None))
     assert {name for name in members if not name.startswith("_")} <= RESERVED_METHODS
 
 

@@ -18,7 +18,7 @@ from xmcpgen.project.job import Job
 from ..support.api import Api
 from ..support.projects import generate
 from .judge import AGREES, Judge
-from .values import calls_for, lost_values
+from .values import calls_for, lost_values, without_read_only_ids
 
 LEAST_JUDGED, LEAST_AGREEING = 0.70, 0.99
 
@@ -46,6 +46,12 @@ def check_document(spec):
                         continue
                     if lost := lost_values(tool, arguments, api.only):
                         faults.append(f"{tool.name}: not in the request: {lost}")
+                    plain = without_read_only_ids(
+                        arguments, [tool.exact_schema], catalog.definitions
+                    )
+                    if plain != arguments:
+                        api.reset()
+                        client.call(tool.name, **plain)
                     operation = built.compiled.operations[tool.name]
                     verdict = judge.verdict(operation.method, operation.path, api.only)
                     verdicts.append((tool.name, verdict))

@@ -7,7 +7,7 @@ from collections import Counter
 from urllib.parse import unquote, unquote_plus
 
 from xmcpgen.output.samples import Sampler
-from xmcpgen.runtime.catalog.schemas import validator_for
+from xmcpgen.runtime.catalog.schemas import branches, members, validator_for
 
 OPTIONAL_DEPTH = 3
 
@@ -84,3 +84,19 @@ def _leaves(value):
         # Inside JSON text, these are escaped.
         return [part for part in re.split(r'["\\\n\t]', value) if part]
     return [] if value is None else [json.dumps(value).removesuffix(".0")]
+
+
+def without_read_only_ids(value, schemas, definitions):
+    """A nested `readOnly` id can be given on purpose, and the judge would object to any such id."""
+    shapes = branches({"anyOf": schemas}, definitions)
+    if isinstance(value, list):
+        items = [shape["items"] for shape in shapes if "items" in shape]
+        return [without_read_only_ids(item, items, definitions) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = members({"anyOf": shapes}, definitions)
+    return {
+        key: without_read_only_ids(item, fields.get(key, []), definitions)
+        for key, item in value.items()
+        if not (key in fields and all(each.get("readOnly") for each in fields[key]))
+    }
