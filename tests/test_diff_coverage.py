@@ -5,7 +5,7 @@ A new field or key fails here until it is listed in one of these tables.
 
 import pytest
 from xmcpgen.review.diff import compare
-from xmcpgen.runtime.catalog.model import Argument, Body, Catalog, Endpoint, Success, Tool
+from xmcpgen.runtime.catalog.model import Argument, Body, Catalog, Endpoint, Pagination, Preview, Success, Tool, Wait
 from xmcpgen.spec import extension
 
 from .support.documents import document, operation, parameter
@@ -35,14 +35,18 @@ CHANGED_FIELDS = {
         **each("b", "name title description category resource"),
         **each(True, "read_only destructive idempotent requires_confirmation deprecated"),
         **each(True, "internal select loose"),
-        **each(("b",), "intent_examples aliases scopes"),
+        **each(("b",), "intent_examples aliases scopes mask"),
+        "confirm_when": {"q": ("b",)},
+        "pagination": Pagination(style="page"),
+        "preview": Preview(tool="b", fields=("b",)),
+        "wait": Wait(tool="b", field="b", done=("b",)),
         **each({"type": "object"}, "exact_schema output_schema"),
         "timeout": 1,
         "endpoint": None,
     },
     Endpoint: {
         **each("b", "method path query server accept idempotency_key"),
-        **each(("b",), "oauth_scopes reply_headers"),
+        **each(("b",), "oauth_scopes reply_headers closed_query_keys"),
         "arguments": (),
         "body": None,
         "security": (("KEY",),),
@@ -97,7 +101,11 @@ def test_a_changed_field_is_noticed(model, field):
 
 # Losing a key is the change, so each value differs from the default.
 OPERATION_KEYS = {
-    **each("b", "category tool_name title description intent_examples aliases scopes"),
+    **each("b", "category tool_name title description intent_examples aliases scopes mask"),
+    "confirm_when": {"q": "b"},
+    "pagination": {"style": "page", "argument": "q"},
+    "preview": {"operation": "a", "fields": "b"},
+    "wait": {"operation": "a", "field": "b", "done": "b"},
     **each(True, "select output_schema internal requires_confirmation destructive"),
     **each(False, "exposed read_only"),
     "success": {"field": "ok", "values": [True]},
@@ -118,6 +126,9 @@ IGNORED_KEYS = {
 }
 COMPARED_WHOLE = {
     extension.SuccessKeys: {"field", "values"},
+    extension.PaginationKeys: set("style argument items next next_header first more total".split()),
+    extension.WaitKeys: {"operation", "arguments", "field", "done", "failed"},
+    extension.PreviewKeys: {"operation", "arguments", "fields"},
     extension.PromptKeys: {"name", "title", "description", "arguments", "text"},
     extension.PromptArgumentKeys: {"name", "description", "required"},
 }

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from ..runtime.catalog.model import CONFIRMATION_TOKEN, SELECT, TOOL_NAME
+from ..runtime.catalog.model import ALL_PAGES, CONFIRMATION_TOKEN, PAGE, SELECT, TOOL_NAME
 from .inputs import Input
 from .words import ascii_only, short_hash
 
-RESERVED = (CONFIRMATION_TOKEN, SELECT)
+RESERVED = (CONFIRMATION_TOKEN, SELECT, ALL_PAGES, PAGE)
 _NAMING_ORDER = ("path", "query", "querystring", "header", "cookie", "body", "field")
 _SYMBOLS = {"<=": "_lte", ">=": "_gte", "<": "_lt", ">": "_gt", "!=": "_ne", "+": "plus_"}
 

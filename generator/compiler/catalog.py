@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..diagnostics import DiagnosticError, Diagnostics
@@ -11,8 +12,10 @@ from ..runtime.catalog.schemas import members, reachable
 from ..runtime.server.prompts import PLACEHOLDER
 from ..spec.document import Document
 from ..spec.model import Operation
+from .follow_ups import FollowUp, OperationNames, follow_up_keys
 from .id_sources import find_id_sources
-from .names import PROJECT_NAME, derived_name, name_from_title, name_tools, project_name
+from .names import PROJECT_NAME, name_from_title, name_tools, project_name
+from .replies import Replies
 from .tools import ToolBuilder
 
 
@@ -33,12 +36,18 @@ def compile_document(
     may_be_empty: bool = False,
 ) -> Compiled:
     """Raises `RunStoppedError` if there are errors, those from loading included."""
-    checking = _token_check_operation(document, diagnostics)
-    selected = [
+    names, checking = OperationNames(document.operations, diagnostics), None
+    if check := document.block.keys.token_check:
+        checking = names.find(check.operation, "token_check", document.block.place("token_check"))
+    wanted = [
         operation
         for operation in document.operations
         if _is_exposed(operation, expose_all) or operation.keys.internal or operation is checking
     ]
+    reads = _follow_up_reads(wanted, names)
+    needed = {checking, *reads.values()}
+    chosen = {*wanted, *needed}
+    selected = [operation for operation in document.operations if operation in chosen]
     builder = ToolBuilder(document, diagnostics)
     built: list[tuple[Tool, Operation]] = []
     for operation, tool_name in zip(selected, name_tools(selected, diagnostics), strict=True):
@@ -49,10 +58,12 @@ def compile_document(
             tool = builder.build(operation, tool_name, not _is_exposed(operation, expose_all))
             built.append((tool, operation))
         except DiagnosticError as error:
-            by_name = operation.keys.exposed or operation.keys.internal or operation is checking
+            by_name = operation.keys.exposed or operation.keys.internal or operation in needed
             _report_unsendable(operation, error, bool(by_name), diagnostics)
     if not (built or may_be_empty or diagnostics.failed):
         _report_nothing_exposed(document, diagnostics)
+    built = list(_with_follow_ups(built, reads, builder.replies, diagnostics))
+    _check_paging_is_used(built, document, diagnostics)
     id_sources = find_id_sources(built, builder.replies)
     tools = [
         tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in built
@@ -130,21 +141,56 @@ def _report_nothing_exposed(document: Document, diagnostics: Diagnostics) -> Non
     )
 
 
-def _token_check_operation(document: Document, diagnostics: Diagnostics) -> Operation | None:
-    if (check := document.block.keys.token_check) is None:
-        return None
-    for operation in document.operations:
-        names = (
-            operation.keys.tool_name,
-            operation.operation_id,
-            derived_name(operation),
-            operation.route,
-        )
-        if check.operation in names:
-            return operation
-    message = f'`token_check` names "{check.operation}", which is no operation'
-    diagnostics.error("invalid-value", document.block.place("token_check"), message)
-    return None
+def _follow_up_reads(
+    operations: list[Operation], names: OperationNames
+) -> dict[tuple[Operation, str], Operation]:
+    """The read that each `wait` and `preview` names."""
+    reads, pending = {}, list(operations)
+    for operation in pending:
+        for key, keys in follow_up_keys(operation):
+            if read := names.find(keys.operation, key, operation.block.place(key)):
+                reads[operation, key] = read
+                pending += [] if read in pending else [read]
+    return reads
+
+
+def _with_follow_ups(
+    built: list[tuple[Tool, Operation]],
+    reads: dict[tuple[Operation, str], Operation],
+    replies: Replies,
+    diagnostics: Diagnostics,
+) -> Iterator[tuple[Tool, Operation]]:
+    tools = {operation: tool for tool, operation in built}
+    for tool, operation in built:
+        for key, keys in follow_up_keys(operation):
+            if (read := reads.get((operation, key))) is None or read not in tools:
+                continue  # It has been reported.
+            try:
+                rule = FollowUp(key, (tool, operation), (tools[read], read), replies).compile(keys)
+                tool = tool.model_copy(update={key: rule})
+            except DiagnosticError as error:
+                diagnostics.add(error.diagnostic)
+            if key == "wait" and tools[read].internal and not tool.internal:
+                message = f"if {tool.name} runs out of time, a model can't check on the job"
+                place = operation.block.place(key)
+                diagnostics.warn("hidden-poll", place, message, f"Expose {read.route}.")
+        yield tool, operation
+
+
+def _check_paging_is_used(
+    built: list[tuple[Tool, Operation]], document: Document, diagnostics: Diagnostics
+) -> None:
+    heirs: dict[int, list[tuple[Tool, Operation]]] = {}
+    for tool, operation in built:
+        if rule := operation.inherited.pagination:
+            heirs.setdefault(id(rule), []).append((tool, operation))
+    for pairs in heirs.values():
+        if not any(tool.pagination for tool, _ in pairs):
+            operation = pairs[0][1]
+            is_root = operation.inherited.pagination is document.block.keys.pagination
+            place = document.block.place("pagination") if is_root else operation.item
+            remedy = "Check `argument` and `next`. On an operation, the rule says why it doesn't fit."
+            diagnostics.warn("no-effect", place, "this `pagination` fits none of the tools", remedy)
 
 
 def _token_check(
@@ -153,8 +199,8 @@ def _token_check(
     check = document.block.keys.token_check
     if check is None or not tools:
         return None
-    if not tools[0].read_only or tools[0].exact_schema.get("required"):
-        message = "`token_check` must name a read that has no required arguments"
+    if not tools[0].is_plain_read or tools[0].exact_schema.get("required"):
+        message = "`token_check` must name a read that has no required arguments or confirmation"
         diagnostics.error("invalid-value", document.block.place("token_check"), message)
     if tools[0].endpoint and not tools[0].endpoint.security:
         message = "`token_check` names a read on another host that takes no credential"

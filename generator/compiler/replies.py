@@ -14,6 +14,7 @@ from ..spec.openapi3 import OpenApi3
 from .merging import UNIONS, Merger
 from .stages import PublishedSchema
 
+CORRECT_THE_REPLY = "Correct it, or add it to the reply's schema with an overlay."
 _MAX_DESCRIBED = 120
 _OUTPUT_DEPTH = 4
 _FRAMING = {"content-type", "content-length", "content-encoding", "transfer-encoding", "connection"}
@@ -91,6 +92,38 @@ class Replies:
     def fields(self, schema: RaisedSchema) -> Iterator[tuple[str, RaisedSchema]]:
         for name, member in self.shape(schema)[0].get("properties", {}).items():
             yield name, self.shape(member)[0]
+
+    def may_be_json(self, operation: Operation) -> bool:
+        return bool(re.search(r"json|\*/\*", self.accept(operation)))
+
+    def at(self, schema: RaisedSchema, dotted: str) -> RaisedSchema:
+        """The shape at a dotted path; empty if it is not declared."""
+        shape = self.shape(schema)[0]
+        keys = [dotted] if dotted in shape.get("properties", ()) else dotted.split(".")
+        for key in filter(None, keys):
+            shape = self.shape(shape.get("properties", {}).get(key, {}))[0]
+        return shape
+
+    def may_have(
+        self, schema: RaisedSchema, dotted: str, kind: str = "", through_lists: bool = False
+    ) -> bool:
+        """False only if the schema describes that place, and has no such field or another type."""
+        shape = self.shape(schema)[0]
+        if not dotted:
+            implied = "object" if "properties" in shape else kind
+            return not kind or "items" in shape or kind in shape.get("type", [implied])
+        for _ in range(3 if through_lists else 0):
+            shape = self.shape(shape["items"])[0] if "items" in shape else shape
+        fields = shape.get("properties", {})
+        key, _dot, rest = (dotted, "", "") if dotted in fields else dotted.partition(".")
+        if key in fields:
+            return self.may_have(fields[key], rest, kind, through_lists)
+        if through_lists and key in ("*", "**"):
+            return True
+        if shape.get("additionalProperties") or "patternProperties" in shape:
+            return True
+        kinds = {"object", "array"} if through_lists else {"object"}
+        return not fields and not kinds.isdisjoint(shape.get("type", kinds))
 
     def output_schema(self, operation: Operation) -> PublishedSchema:
         """Descriptions only, since a client would reject a mismatch after the call was made."""

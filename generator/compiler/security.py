@@ -149,6 +149,12 @@ class Security:
         names = dict.fromkeys(tuple(map(self._variable, schemes)) for schemes in ranked)
         return Access(tuple(names), anonymous, tuple(scopes[0]) if scopes else ())
 
+    def query_keys(self) -> list[str]:
+        """The keys under which a credential may stand in a query."""
+        declared = [each.key for each in self._declared.values() if each.kind == "query"]
+        # RFC 6750 lets a bearer token stand there too.
+        return [*declared, "access_token"]
+
     def _assumed_schemes(self, own: list[SecurityScheme], has_keys: bool) -> list[SecurityScheme]:
         """For an operation that requires no scheme. `own` are those of its parameters."""
         usable = sorted(filter(_sendable, self._declared.values()), key=_rank)

@@ -9,19 +9,22 @@ from ..diagnostics import Diagnostics
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
 from ..runtime.catalog.model import Body, Endpoint, Json, Success, Tool
 from ..runtime.catalog.portable import publish, shorten_prose
-from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, map_children
+from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, branches, map_children, members
 from ..spec.document import Document
 from ..spec.model import ANY_METHOD, Operation
+from ..spec.passwords import PasswordFields
 from .argument_names import name_inputs
 from .arguments import customise, find_input, join_inputs
 from .bodies import BodyPlan, plan_body
+from .conditions import with_conditions
 from .effects import reads_only
 from .exact import ExactSchemas
 from .examples import example_arguments, with_example
 from .inputs import Input, unsendable
 from .overrides import DeclaredRequest, apply_overrides
+from .paging import Paging
 from .parameters import parameter_inputs, route_of
-from .replies import Replies
+from .replies import CORRECT_THE_REPLY, Replies
 from .security import Security
 from .stages import ExactSchema
 
@@ -36,6 +39,8 @@ class ToolBuilder:
         self.exact = ExactSchemas(document.reader.schemas, diagnostics)
         self.security = Security(document, diagnostics)
         self.replies = Replies(document.reader)
+        self.paging = Paging(self.replies, self.exact.definitions)
+        self._passwords = PasswordFields(document.reader)
 
     def build(self, operation: Operation, name: str, internal: bool) -> Tool:
         keys = operation.keys
@@ -44,7 +49,7 @@ class ToolBuilder:
         endpoint, schema, example = self._endpoint(operation, read_only)
         published, cut = publish(schema, self.exact.definitions)
         confirmed = keys.requires_confirmation
-        if confirmed is None:
+        if confirmed is None and not keys.confirm_when:
             confirmed = operation.method == "DELETE" or operation.consequential
         title = keys.title or shorten_prose(_one_line(operation.summary), 100) or operation.route
         tool = Tool(
@@ -55,7 +60,8 @@ class ToolBuilder:
             read_only=read_only,
             destructive=not read_only and keys.destructive is not False,
             idempotent=read_only or operation.method in ("PUT", "DELETE"),
-            requires_confirmation=confirmed,
+            requires_confirmation=bool(confirmed),
+            mask=self._mask(operation),
             intent_examples=tuple(dict.fromkeys(keys.intent_examples)),
             since_version=keys.since_version,
             deprecated=operation.deprecated,
@@ -74,8 +80,29 @@ class ToolBuilder:
                 self.replies.output_schema(operation) if operation.inherited.output_schema else None
             ),
         )
+        if keys.confirm_when:
+            tool = with_conditions(tool, operation, self.exact.definitions)
+        if pagination := self.paging.compile(tool, operation):
+            tool = tool.model_copy(update={"pagination": pagination})
         self._check(tool, operation)
         return tool
+
+    def _mask(self, operation: Operation) -> tuple[str, ...]:
+        listed = operation.keys.mask
+        if listed == []:
+            return ()
+        for path in listed or ():
+            if re.search(r"^\$\.|\[\d*\*?\]|(^|\.)\*\*(\.\*\*|$)", path):
+                reason = f'`mask` has "{path}"; write a path as items.token, which passes through lists'
+                self._invalid(operation, "mask", reason)
+            # With `wait`, the result is another operation's reply.
+            elif not operation.keys.wait and not self.replies.may_have(
+                self.replies.schema(operation), path, through_lists=True
+            ):
+                message = f'{operation.route}: `mask` names "{path}", which is not in the reply'
+                place = operation.block.place("mask")
+                self._diagnostics.warn("no-effect", place, message, CORRECT_THE_REPLY)
+        return tuple(dict.fromkeys([*(listed or ()), *self._passwords.of(operation)]))
 
     def _endpoint(
         self, operation: Operation, read_only: bool
@@ -99,7 +126,8 @@ class ToolBuilder:
             (credentials if self.security.is_credential(each, operation) else inputs).append(each)
         access = self.security.access(operation, credentials)
         name_inputs(inputs)
-        inputs = customise(operation, inputs, definitions, self._diagnostics)
+        declared, inputs = inputs, customise(operation, inputs, definitions, self._diagnostics)
+        withheld = [*credentials, *(each for each in declared if each not in inputs)]
         success = operation.inherited.success
         endpoint = Endpoint(
             method=operation.method,
@@ -108,6 +136,7 @@ class ToolBuilder:
             server=reader.server(operation),
             accept=self.replies.accept(operation),
             arguments=tuple(each.argument() for each in inputs),
+            closed_query_keys=self._closed_query_keys(inputs, withheld),
             body=plan.body,
             security=access.alternatives,
             anonymous=access.anonymous,
@@ -119,6 +148,19 @@ class ToolBuilder:
         )
         schema = join_inputs(inputs, _always_sent(plan.body, inputs), plan.rules, definitions)
         return endpoint, schema, example_arguments(plan.examples, inputs, definitions)
+
+    def _closed_query_keys(self, inputs: list[Input], withheld: list[Input]) -> tuple[str, ...]:
+        """Empty unless an object in the query lets callers choose keys."""
+        definitions = self.exact.definitions
+        in_query = (each for each in inputs if each.location in ("query", "querystring"))
+        shapes = (shape for each in in_query for shape in branches(each.schema, definitions))
+        if not any("object" in shape.get("type", "object") for shape in shapes):
+            return ()
+        keys = self.security.query_keys()
+        for each in withheld:
+            if each.location == "query":
+                keys += [each.key, *(members(each.schema, definitions) if each.style == "form" else ())]
+        return tuple(sorted(set(keys)))
 
     def _idempotency_key(self, operation: Operation, inputs: list[Input]) -> str | None:
         if (named := operation.keys.idempotency_key) is None:
@@ -169,7 +211,7 @@ def _without_prose(schema: ExactSchema) -> ExactSchema:
 
 
 def _resource_fault(tool: Tool, uri: str) -> str | None:
-    if not tool.read_only or tool.requires_confirmation or tool.internal:
+    if not tool.is_plain_read or tool.internal:
         return "only an exposed read that needs no confirmation can be a resource"
     name = r"[A-Za-z0-9_]+"
     text = r"[^\s{}?<>\"]"

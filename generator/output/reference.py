@@ -45,7 +45,7 @@ class Tally:
 
     @property
     def confirmed(self) -> int:
-        return sum(tool.requires_confirmation for tool in self.tools)
+        return sum(tool.may_ask for tool in self.tools)
 
 
 def tally(tools: Sequence[Tool]) -> list[Tally]:
@@ -83,4 +83,6 @@ def render_reference(catalog: Catalog, custom: Sequence[Tool], templates: Templa
 
 def _effect(tool: Tool) -> str:
     kind = "read-only" if tool.read_only else "destructive write" if tool.destructive else "write"
+    if tool.confirm_when and not tool.requires_confirmation:
+        return f"{kind}, some calls require confirmation"
     return f"{kind}, requires confirmation" if tool.requires_confirmation else kind

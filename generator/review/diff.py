@@ -85,6 +85,7 @@ def _tools(old: Catalog, new: Catalog) -> Iterator[Difference]:
             yield Difference("added", tool.name, f"is a new read ({_route(tool)})")
         else:
             guard = "with" if tool.requires_confirmation else "without"
+            guard = "with conditional" if tool.may_ask and guard == "without" else guard
             message = f"is a newly exposed write ({_route(tool)}), {guard} confirmation"
             yield Difference("safety", tool.name, message)
 
@@ -96,21 +97,25 @@ def _markers(old: Tool, new: Tool) -> _Changes:
     elif old.scopes != new.scopes:
         kind: Kind = "breaking" if set(new.scopes) - set(old.scopes) else "safety"
         yield kind, f"now needs the scopes {' '.join(new.scopes)} (was {' '.join(old.scopes)})"
-    if old.requires_confirmation and not new.requires_confirmation:
-        yield "safety", "no longer requires confirmation"
-    elif new.requires_confirmation and not old.requires_confirmation:
-        yield "changed", "now requires confirmation"
+    yield from _guards(old, new)
     if old.resource != new.resource:
         if old.resource:
             yield "breaking", f"is no longer the resource {old.resource}"
         if new.resource:
             yield "added", f"is now also the resource {new.resource}"
     for label, was, now in (
-        ("`_select`", old.select, new.select),
+        ("`_select`", old.offers_select, new.offers_select),
+        ("`_all_pages`", old.pagination, new.pagination),
         ("structured content", old.output_schema, new.output_schema),
     ):
         if bool(was) != bool(now):
             yield ("breaking", f"no longer has {label}") if was else ("added", f"now has {label}")
+    if old.pagination and new.pagination and old.pagination != new.pagination:
+        yield "changed", "is paged differently"
+    if bool(old.wait) != bool(new.wait):
+        yield "breaking", "now returns the ended job" if new.wait else "no longer waits for its job"
+    elif old.wait != new.wait:
+        yield "changed", "waits for its job differently"
     if old.endpoint and new.endpoint:
         yield from _endpoints(old.endpoint, new.endpoint)
     if new.loose and not old.loose:
@@ -132,6 +137,37 @@ def _markers(old: Tool, new: Tool) -> _Changes:
             yield "changed", f"has changed: {key}"
 
 
+def _guards(old: Tool, new: Tool) -> _Changes:
+    if old.requires_confirmation and not new.requires_confirmation:
+        rest = " for every call" if new.confirm_when else ""
+        yield "safety", f"no longer requires confirmation{rest}"
+    elif new.requires_confirmation and not old.requires_confirmation:
+        yield "changed", "now requires confirmation"
+    elif not new.requires_confirmation:
+        before, after = _conditions(old), _conditions(new)
+        for path, glob in (before[each] for each in before if each not in after):
+            yield "safety", f"no longer needs confirmation when it is {glob}", path
+        for path, glob in (after[each] for each in after if each not in before):
+            yield "changed", f"now needs confirmation when it is {glob}", path
+    if old.preview != new.preview:
+        yield "changed", "has a new preview" if new.preview else "no longer has a preview"
+    if unmasked := [path for path in old.mask if path not in new.mask]:
+        yield "safety", f"no longer masks {', '.join(unmasked)}"
+    if masked := [path for path in new.mask if path not in old.mask]:
+        yield "changed", f"now masks {', '.join(masked)}"
+
+
+def _conditions(tool: Tool) -> dict[tuple[str, ...], tuple[str, str]]:
+    """Each path and glob of `confirm_when`, under its place in the request, which outlasts a rename."""
+    places = {each.name: (each.location, each.key) for each in tool.arguments}
+    conditions = {}
+    for path, globs in tool.confirm_when.items():
+        name, *keys = path.split(".")
+        for glob in globs:
+            conditions[*places.get(name, (name,)), *keys, glob.lower()] = path, glob
+    return conditions
+
+
 def _endpoints(old: Endpoint, new: Endpoint) -> _Changes:
     if old.success and not new.success:
         yield "safety", "no longer has a success rule, so a failure under HTTP 200 passes"
@@ -145,6 +181,11 @@ def _endpoints(old: Endpoint, new: Endpoint) -> _Changes:
         yield "safety", "is now the idempotency key, so a write is retried", new.idempotency_key
     elif old.idempotency_key and not new.idempotency_key:
         yield "changed", "is no longer the idempotency key", old.idempotency_key
+    opened = set(old.closed_query_keys) - set(new.closed_query_keys)
+    if opened and new.closed_query_keys:
+        yield "safety", f"now lets callers put {', '.join(sorted(opened))} in the query"
+    elif old.closed_query_keys != new.closed_query_keys:
+        yield "changed", "keeps other keys out of its query"
     if old.accept != new.accept:
         yield "changed", f"now asks for {new.accept} (was {old.accept})"
     if old.body and new.body and old.body != new.body:

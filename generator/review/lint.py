@@ -74,7 +74,7 @@ class _Linter:
         names = (tool.name, operation.operation_id)
         verb = irreversible_verb(operation.method, operation.path, *names)
         undecided = operation.keys.requires_confirmation is None
-        if verb and undecided and not tool.read_only and not tool.requires_confirmation:
+        if verb and undecided and not tool.read_only and not tool.may_ask:
             remedy = "Set `requires_confirmation` to true, or to false if it can be undone."
             message = f'looks irreversible ("{verb}") and needs no confirmation'
             self._warn("unconfirmed-write", tool, "exposed", message, remedy)
@@ -83,6 +83,12 @@ class _Linter:
             message = "may change or remove data, and inherits `validation: loose`"
             remedy = "Set `validation` on the operation itself, or require confirmation."
             self._warn("loose-write", tool, "exposed", message, remedy)
+        if tool.preview and not tool.may_ask:
+            message = "has a `preview`, but never asks for confirmation"
+            self._warn("no-effect", tool, "preview", message, "Set `requires_confirmation: true`.")
+        if tool.confirm_when and tool.requires_confirmation:
+            message = "always asks for confirmation, so its `confirm_when` changes nothing"
+            self._warn("no-effect", tool, "confirm_when", message, "Keep one of the two keys.")
         if word := credential_word(operation.path, *names):
             message = f'handles credentials or webhooks ("{word}"), which a model could leak'
             self._warn("credential-endpoint", tool, "exposed", message, "Set `exposed: false`.")

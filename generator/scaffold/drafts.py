@@ -11,12 +11,17 @@ from ..compiler.names import name_tools
 from ..compiler.tools import ToolBuilder
 from ..diagnostics import DiagnosticError, Diagnostics
 from ..output.escaping import json_text, one_line
-from ..runtime.catalog.model import TOOL_NAME, Json
+from ..runtime.catalog.model import TOOL_NAME, Json, Tool
 from ..runtime.catalog.portable import shorten_prose
 from ..spec.document import Document
 from ..spec.foreign_keys import CARRIED_KEYS, foreign_keys
 from ..spec.model import Operation
 from .envelopes import Envelope
+from .paging import DraftedRule, draft_paging
+from .previews import Previews
+
+Key = tuple[str, Json, str]
+"""An `x-mcp` key, its value, and the reason for it."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,12 @@ class Draft:
 
 def draft_blocks(
     document: Document, operations: Sequence[Operation], writes: bool, envelope: Envelope | None
-) -> list[tuple[str, list[Draft]]]:
-    """Each category, with the drafts of its operations."""
+) -> tuple[DraftedRule | None, list[tuple[str, list[Draft]]]]:
+    """The root's `pagination` as YAML, and each category with the drafts of its operations."""
     ignored = Diagnostics()
-    builder, groups = ToolBuilder(document, ignored), dict[str, list[Draft]]()
+    builder = ToolBuilder(document, ignored)
+    blocks: dict[Operation, list[Key]] = {}
+    tools: dict[Operation, Tool] = {}
     names = name_tools(operations, ignored)
     taken = set(names)
     unwrapped = set(envelope.exceptions) if envelope else set()
@@ -44,8 +51,14 @@ def draft_blocks(
         if TOOL_NAME.fullmatch(own := declared.pop("tool_name", "")) and own not in taken:
             taken.add(name := own)
         read_only = declared.get("read_only", reads_only(operation))
-        obstacle = _obstacle(operation, declared, read_only or writes, builder)
-        keys = [("exposed", not obstacle, obstacle), ("tool_name", name, "")]
+        obstacle, tool = _objection(operation, declared), None
+        try:
+            tool = builder.build(operation, name, internal=False)
+        except DiagnosticError as error:
+            obstacle = obstacle or f"can't be sent: {error}"
+        is_usable = not obstacle
+        obstacle = obstacle or ("" if read_only or writes else "a write")
+        keys: list[Key] = [("exposed", not obstacle, obstacle), ("tool_name", name, "")]
         keys += [(key, declared[key], "") for key in CARRIED_KEYS if key in declared]
         if not read_only and "read_only" not in declared and operation.method == "GET":
             keys.append(("read_only", False, "a GET, but the document says that it acts"))
@@ -53,37 +66,56 @@ def draft_blocks(
             keys.append(("requires_confirmation", True, reason))
         if operation in unwrapped:
             keys.append(("success", False, "its reply has no envelope"))
+        blocks[operation] = keys
+        if tool and is_usable:
+            confirmed = bool(reason) or tool.requires_confirmation
+            drafted = {"read_only": read_only, "requires_confirmation": confirmed}
+            tools[operation] = tool.model_copy(update={**drafted, "internal": bool(obstacle)})
+    paging = _add_paging_and_previews(blocks, tools, builder)
+    groups: dict[str, list[Draft]] = {}
+    for operation, keys in blocks.items():
         summary = operation.summary or operation.description
         groups.setdefault(operation.first_tag or "General", []).append(
             Draft(
                 shorten_prose(one_line(summary) or operation.route, 94),
-                _scalar(_target(operation)),
-                not obstacle,
-                [(key, _scalar(value), one_line(reason)) for key, value, reason in keys],
+                _yaml(_target(operation)),
+                ("exposed", True, "") in keys,
+                [(key, _yaml(value), one_line(reason)) for key, value, reason in keys],
             )
         )
-    return list(groups.items())
+    return paging, list(groups.items())
 
 
-def _obstacle(
-    operation: Operation, declared: dict[str, Json], wanted: bool, builder: ToolBuilder
-) -> str:
-    """Why the operation stays unexposed, if it does."""
+def _add_paging_and_previews(
+    blocks: dict[Operation, list[Key]], tools: dict[Operation, Tool], builder: ToolBuilder
+) -> DraftedRule | None:
+    """`tools` are as the drafts make them. Returns the root's paging rule, as YAML."""
+    reads = {operation: tool for operation, tool in tools.items() if tool.read_only}
+    root, own = draft_paging(reads, builder.paging)
+    for operation, rule in own.items():
+        blocks[operation].append(("pagination", rule.value, rule.reason))
+    previews = Previews(reads, builder.replies)
+    for operation, tool in tools.items():
+        if tool.may_ask and not operation.keys.preview and (preview := previews.draft(tool)):
+            blocks[operation].append(("preview", *preview))
+    return root and DraftedRule(_yaml(root.value), one_line(root.reason))
+
+
+def _objection(operation: Operation, declared: dict[str, Json]) -> str:
+    """Why the operation should not be a tool, if there is a reason."""
     names = (operation.operation_id, operation.first_tag)
     if word := credential_word(operation.path, *names):
         return f"handles credentials or webhooks ({word})"
     if declared.get("exposed") is False or operation.keys.internal:
         return "the document keeps it from MCP"
-    try:
-        builder.build(operation, "draft", internal=False)
-    except DiagnosticError as error:
-        return f"can't be sent: {error}"
-    return "" if wanted else "a write"
+    return ""
 
 
 def _why_confirm(
     operation: Operation, name: str, declared: dict[str, Json], read_only: bool
 ) -> str:
+    if operation.keys.confirm_when:
+        return ""
     if declared.get("requires_confirmation"):
         return "the document calls it consequential"
     if read_only or operation.keys.requires_confirmation is False:
@@ -120,6 +152,15 @@ def _target(operation: Operation) -> str:
     return "$" + "".join(step(str(each)) for each in operation.pointer)
 
 
-def _scalar(value: Json) -> str:
+def _yaml(value: Json) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_in_flow(each)}" for key, each in value.items()) + "}"
     plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z$][\w$.'\[\]{}/-]*", value, re.ASCII)
     return value if plain and value.lower() not in ("true", "false", "null") else json_text(value)
+
+
+def _in_flow(value: Json) -> str:
+    """Inside `{...}`, brackets and braces need quotes too."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_in_flow, value))}]"
+    return json_text(value) if re.search(r"[][{}]", str(value)) else _yaml(value)

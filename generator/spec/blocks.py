@@ -17,11 +17,14 @@ from .extension import (
     InheritedKeys,
     Keys,
     OperationKeys,
+    PaginationKeys,
+    PreviewKeys,
     PromptArgumentKeys,
     PromptKeys,
     RootKeys,
     SuccessKeys,
     TokenCheckKeys,
+    WaitKeys,
 )
 from .source import Node
 
@@ -40,10 +43,18 @@ _MEANT = {
     "confirmation": "requires_confirmation",
     "needs_confirmation": "requires_confirmation",
     "requires_approval": "requires_confirmation",
+    "confirm_if": "confirm_when",
+    "confirmation_when": "confirm_when",
+    "redact": "mask",
+    "masked": "mask",
+    "mask_fields": "mask",
+    "paging": "pagination",
+    "paginate": "pagination",
     "hidden": "exposed",
     "disabled": "exposed",
     "exclude": "exposed",
 }
+_RULES_OR_FALSE = ("success", "pagination")
 Model = TypeVar("Model", bound=InheritedKeys)
 
 
@@ -110,6 +121,8 @@ def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Blo
             diagnostics.error("duplicate-key", node, message, "Keep one.")
         elif node.value is None and key in ("exposed", "requires_confirmation", "read_only"):
             diagnostics.error("invalid-value", node, f'"{key}" is empty', "Write true or false.")
+        elif node.value is None and key in ("confirm_when", "mask"):
+            diagnostics.error("invalid-value", node, f'"{key}" is empty', "Fill it in, or delete it.")
         elif node.value is not None:
             places[key] = node
     values = {key: _standard_value(key, node.value) for key, node in places.items()}
@@ -117,8 +130,8 @@ def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Blo
         return Block(model.model_validate(values), owner, places)
     except ValidationError as error:
         for details in error.errors():
-            # A wrong `success` fails both as a mapping and as `false`; one error is enough.
-            if (details["loc"][0], details["type"]) != ("success", "literal_error"):
+            # A wrong rule fails both as a mapping and as `false`; one error is enough.
+            if details["loc"][0] not in _RULES_OR_FALSE or details["loc"][-1] != "literal[False]":
                 _report_invalid(details, places, diagnostics)
         wrong = {details["loc"][0] for details in error.errors()}
         valid = {key: value for key, value in values.items() if key not in wrong}
@@ -126,9 +139,9 @@ def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Blo
 
 
 def _standard_value(key: str, value: Json) -> Json:
-    if key == "success" and str(value).lower() in ("false", "no", "off"):
+    if key in _RULES_OR_FALSE and str(value).lower() in ("false", "no", "off"):
         return False
-    if key == "token_check" and isinstance(value, dict):
+    if key in ("token_check", "pagination") and isinstance(value, dict):
         return {standard_key(name, True): each for name, each in value.items()}
     return value
 
@@ -147,7 +160,8 @@ def _report_stray(key: str, node: Node, diagnostics: Diagnostics) -> None:
 
 
 def _nearest(key: str, known: set[str]) -> str:
-    return "".join(difflib.get_close_matches(key, known, 1, 0.82))
+    # In a short key such as `mask`, one slip is a large share of the letters.
+    return "".join(difflib.get_close_matches(key, known, 1, 0.75 if len(key) <= 4 else 0.82))
 
 
 def _report_invalid(
@@ -163,6 +177,9 @@ def _report_invalid(
             "arguments": (ArgumentKeys,),
             "success": (SuccessKeys,),
             "token_check": (TokenCheckKeys,),
+            "pagination": (PaginationKeys,),
+            "wait": (WaitKeys,),
+            "preview": (PreviewKeys,),
             "prompts": (PromptKeys, PromptArgumentKeys),
         }
         fields = (pair for model in nested[key] for pair in model.model_fields.items())
@@ -172,4 +189,6 @@ def _report_invalid(
         )
     else:
         reason = re.sub(r"^Value error, | or instance of \w+", "", details["msg"])
+        if details["type"] == "string_pattern_mismatch" and "[^.]" in reason:
+            reason = "must be a dotted path, such as items.token"
         diagnostics.error("invalid-value", place, f'"{path}": {reason[0].lower()}{reason[1:]}')

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ..runtime.catalog.model import TOOL_NAME
+from ..runtime.catalog.model import TOOL_NAME, PagingStyle
+from ..runtime.values.jsontext import scalar_text
 
 
 def _as_list(value: Any) -> Any:
@@ -17,6 +18,10 @@ def _as_version(value: Any) -> Any:
     if isinstance(value, float):
         raise ValueError("must be in quotes, as a number can't tell 1.1 from 1.10")
     return str(value) if type(value) is int else value
+
+
+def _as_globs(value: Any) -> Any:
+    return [scalar_text(v) if isinstance(v, int | float) else v for v in _as_list(value)]
 
 
 def _as_token_check(value: Any) -> Any:
@@ -32,6 +37,8 @@ def _as_named_list(value: Any) -> Any:
 Text = Annotated[str, Field(min_length=1)]
 Name = Annotated[str, Field(pattern=f"^{TOOL_NAME.pattern}$")]
 Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
+Dotted = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
+Globs = Annotated[list[str], Field(min_length=1), BeforeValidator(_as_globs)]
 AS_LIST = BeforeValidator(_as_list)
 
 
@@ -101,6 +108,85 @@ class TokenCheckKeys(Keys):
     scopes_field: Text | None = Field(None, description="The reply's field that holds the scopes.")
 
 
+class PaginationKeys(Keys):
+    """The `pagination` rule."""
+
+    style: PagingStyle = Field(description="How the next page is asked for.")
+    argument: Text | None = Field(
+        None,
+        description="The parameter or body field that chooses the page, such as `page.number`. "
+        "Needed by every style but `next_url`.",
+    )
+    items: Dotted | None = Field(
+        None, description="The reply's list. Default: the reply itself, or its one list."
+    )
+    next: Dotted | None = Field(
+        None,
+        description="The reply's field with the cursor or URL. For `last_id`, the item's field, "
+        "by default `id`.",
+    )
+    next_header: Text | None = Field(
+        None, description="In place of `next`: the header with the cursor or URL, such as `Link`."
+    )
+    first: Annotated[int, Field(ge=0)] | None = Field(
+        None,
+        description="The first page or offset. Default: the argument's default or minimum, else 1 "
+        "for pages and 0 for offsets.",
+    )
+    more: Dotted | None = Field(None, description="A field that is false on the last page.")
+    total: Dotted | None = Field(None, description="A field that counts the items of all pages.")
+
+    @model_validator(mode="after")
+    def _check_style(self) -> PaginationKeys:
+        if self.style != "next_url" and not self.argument:
+            raise ValueError(f"the style {self.style} needs `argument`")
+        if self.style in ("cursor", "next_url") and bool(self.next) == bool(self.next_header):
+            raise ValueError(f"the style {self.style} needs one of `next` and `next_header`")
+        unused = {
+            "cursor": ["first", "total"],
+            "next_url": ["argument", "first", "total"],
+            "last_id": ["next_header", "first", "total"],
+        }
+        for key in unused.get(self.style, ["next", "next_header"]):
+            if getattr(self, key) is not None:
+                raise ValueError(f"the style {self.style} has no use for `{key}`")
+        return self
+
+
+class WaitKeys(Keys):
+    """The `wait` rule."""
+
+    operation: Text = Field(
+        description="The read to poll, by operationId, tool name or `GET /path`."
+    )
+    arguments: dict[str, Dotted] = Field(
+        {},
+        description="For each argument of the read, its path in the first reply. Other required "
+        "ones come from the call.",
+    )
+    field: Dotted = Field(description="The job's state in the read's reply.")
+    done: Annotated[list[Any], AS_LIST] = Field(
+        min_length=1, description="The states in which the job has succeeded."
+    )
+    failed: Annotated[list[Any], AS_LIST] = Field([], description="The states that are an error.")
+
+
+class PreviewKeys(Keys):
+    """The `preview` rule."""
+
+    operation: Text = Field(
+        description="The read that finds the record, by operationId, tool name or `GET /path`."
+    )
+    arguments: dict[str, Text] = Field(
+        {},
+        description="For each argument of the read, the call's argument that gives its value. "
+        "Default: the one at the same place in the path, or of the same name.",
+    )
+    fields: Annotated[list[Dotted], AS_LIST] = Field(
+        min_length=1, description="The fields of the read's reply to show."
+    )
+
+
 class InheritedKeys(Keys):
     """Keys that an operation takes from its path item, then from the root."""
 
@@ -109,6 +195,9 @@ class InheritedKeys(Keys):
         None,
         description="`{field, values}`: a 2xx JSON object whose `field` is missing or holds "
         "another value is a failure. `false` for no rule. Default: the status decides.",
+    )
+    pagination: PaginationKeys | Literal[False] | None = Field(
+        None, description="How lists are paged; it adds `_all_pages`. `false` for no paging."
     )
     category: Text | None = Field(None, description="Groups tools. Default: the first tag.")
     select: bool | None = Field(
@@ -152,7 +241,18 @@ class OperationKeys(InheritedKeys):
     requires_confirmation: bool | None = Field(
         None,
         description="A person must agree to each call. Default: true for DELETE, and with "
-        "`x-openai-isConsequential: true`.",
+        "`x-openai-isConsequential: true`, unless there is a `confirm_when`.",
+    )
+    confirm_when: Annotated[dict[Text, Globs], Field(min_length=1)] | None = Field(
+        None, description="Asks only if an argument, by its dotted path, matches one of its globs."
+    )
+    preview: PreviewKeys | None = Field(
+        None, description="A read whose fields are shown to the person who is asked."
+    )
+    wait: WaitKeys | None = Field(None, description="A read to poll until the started job ends.")
+    mask: Annotated[list[Dotted], AS_LIST] | None = Field(
+        None,
+        description="Reply fields to redact, besides those of `format: password`. `[]` masks none.",
     )
     since_version: Annotated[Text, BeforeValidator(_as_version)] | None = Field(
         None, description="The first version that had this tool."

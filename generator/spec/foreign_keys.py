@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..runtime.catalog.model import Json
 from .blocks import standard_key
 from .document import Document
@@ -36,3 +38,24 @@ def _dialect(block: Node, only_exposure: bool = False) -> dict[str, Json]:
     if scopes == {"read"} or "write" in scopes:
         keys.setdefault("read_only", scopes == {"read"})
     return {k: v for k, v in keys.items() if k == "exposed"} if only_exposure else keys
+
+
+def speakeasy_pagination(operation: Operation) -> dict[str, Json] | None:
+    """`x-speakeasy-pagination` as a `pagination` rule, where one can say the same."""
+    declared = operation.node["x-speakeasy-pagination"]
+    inputs = {each.text("type"): each.text("name") for each in declared["inputs"].items()}
+    outputs = declared["outputs"]
+
+    def dotted(key: str) -> str:
+        return outputs.text(key).removeprefix("$").removeprefix(".").removesuffix("[*]")
+
+    style = next((each for each in ("cursor", "page", "offset") if each in inputs), "")
+    rule = {"style": style, "argument": inputs.get(style), "items": dotted("results")}
+    if declared.text("type") == "url":
+        rule |= {"style": "next_url", "argument": None, "next": dotted("nextUrl")}
+    elif last := re.fullmatch(r"(.*)\[(?:-1:?|\(@\.length-1\))\]\.(.+)", dotted("nextCursor")):
+        rule |= {"style": "last_id", "items": last[1], "next": last[2]}
+    elif style == "cursor":
+        rule["next"] = dotted("nextCursor")
+    is_plain = not re.search(r"[\[*]", f"{rule['items']}{rule.get('next')}")
+    return {k: v for k, v in rule.items() if v} if rule["style"] and is_plain else None

@@ -161,6 +161,11 @@ class Schemas:
         ]:
             schema[SUBTYPES] = [tagged(each) for each in subtypes]
 
+    def subtypes(self, node: Node) -> list[Node]:
+        """The schemas that this one's discriminator admits in its place."""
+        mapped = (self._mapped(target) for _, target in node["discriminator"]["mapping"].members())
+        return [*(each for each in mapped if each is not None), *self._subtypes.get(node, ())]
+
     def _mapped(self, target: Node) -> Node | None:
         if not isinstance(target.value, str):
             return None

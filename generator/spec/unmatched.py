@@ -14,7 +14,7 @@ from .source import Node
 _HARMLESS_KEYS = {
     *("tool_name", "name", "title", "description", "intent_examples", "category", "aliases"),
     *("since_version", "select", "output_schema", "timeout", "timeout_ms", "resource"),
-    *("idempotency_key", "instructions", "prompts", "request_id", "in"),
+    *("idempotency_key", "instructions", "prompts", "request_id", "in", "pagination"),
 }
 # Values that only open a tool up, so losing them leaves it as closed as before.
 _OPENING = {
@@ -30,6 +30,8 @@ _EFFECTS = {
     "exposed": "hidden a tool",
     "internal": "hidden a tool",
     "requires_confirmation": "required confirmation",
+    "confirm_when": "required confirmation",
+    "mask": "masked fields",
     "hidden": "hidden an argument",
     "value": "fixed an argument",
     "schema": "replaced an argument's schema",

@@ -81,6 +81,11 @@ async def pages(
         items = items_of(sent, rule)
         digest = hashlib.sha256(items.data).digest()
         if items.items and digest in seen:
+            if _counts_from_one(rule, asked):
+                asked.append(request)
+                request = PageRequest(_with_member(request.arguments, rule.argument, 2))
+                reply = await _read(operations, call, request, context, slot)
+                continue
             raise RepeatError("The API repeated a page")
         seen.add(digest)
         asked.append(request)
@@ -94,6 +99,12 @@ async def pages(
         if empty >= _MAX_EMPTY_IN_A_ROW:
             raise PagingError(f"The API sent {empty} empty pages in a row.", following)
         request, reply = following, await _read(operations, call, following, context, slot)
+
+
+def _counts_from_one(rule: Pagination, asked: list[PageRequest]) -> bool:
+    """Whether a repeat only shows that the page taken for page 0 was page 1."""
+    is_second = rule.style == "page" and rule.first == 0 and len(asked) == 1
+    return is_second and _member(asked[0].arguments, rule.argument) in (None, 0, "0")
 
 
 async def _read(

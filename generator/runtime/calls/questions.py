@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from ..catalog.model import Json, Tool
+from ..catalog.model import Json, Schema, Tool
 from ..errors import ToolError
 from ..results.masks import masked
 from ..values import jsontext
@@ -22,28 +22,31 @@ def needs_confirmation(call: PreparedCall) -> bool:
     tool = call.tool
     if tool.requires_confirmation or not tool.confirm_when:
         return tool.requires_confirmation
-    # An argument that is left out gets the API's default, which may be the dangerous value.
-    declared = tool.exact_schema.get("properties", {})
-    values = {name: each["default"] for name, each in declared.items() if "default" in each}
-    values |= {each.name: each.default for each in tool.arguments if each.default is not None}
-    values |= {name: value for name, value in call.arguments.items() if value is not None}
+    values = tool.defaults | {k: v for k, v in call.arguments.items() if v is not None}
     return any(
         fnmatchcase(word.strip().lower(), pattern.lower())
         for path, patterns in tool.confirm_when.items()
-        for text in _texts_at(values, path.split("."))
+        for text in _texts_at(values, tool.exact_schema, path.split("."))
         for word in (text, *text.split(","))
         for pattern in patterns
     )
 
 
-def _texts_at(value: Json, path: list[str]) -> Iterator[str]:
+def _texts_at(value: Json, schema: Schema, path: list[str]) -> Iterator[str]:
+    # A value that is left out gets the API's default, which may be the dangerous one.
+    value = schema.get("default") if value is None else value
     if isinstance(value, list):
         for item in value:
-            yield from _texts_at(item, path)
+            yield from _texts_at(item, schema.get("items", {}), path)
     elif not path:
-        yield jsontext.dumps(value) if isinstance(value, dict) else jsontext.scalar_text(value)
-    elif isinstance(value, dict) and path[0] in value:
-        yield from _texts_at(value[path[0]], path[1:])
+        if value is not None:
+            yield jsontext.dumps(value) if isinstance(value, dict) else jsontext.scalar_text(value)
+    elif isinstance(value, dict | None):
+        fields = schema.get("properties", {})
+        # A key may itself hold dots.
+        for length in range(1, len(path) + 1):
+            key = ".".join(path[:length])
+            yield from _texts_at((value or {}).get(key), fields.get(key, {}), path[length:])
 
 
 async def summary_of(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
@@ -61,7 +64,7 @@ async def summary_of(operations: Operations, call: PreparedCall, context: Reques
 async def _preview(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
     rule = call.tool.preview
     assert rule is not None
-    read, given = operations.registry.by_name[rule.tool], {**_defaults(call.tool), **call.given}
+    read, given = operations.registry.by_name[rule.tool], call.tool.defaults | call.given
     arguments = {name: given[own] for name, own in rule.arguments.items() if own in given}
     try:
         async with asyncio.timeout(PREVIEW_SECONDS):

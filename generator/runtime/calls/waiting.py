@@ -37,7 +37,8 @@ async def wait_for_job(
         rule.arguments[k] for k, v in arguments.items() if v in (jsontext.MISSING, None)
     ]:
         return first.with_note(_unfinished(f"its reply has no {missing[0]}", read, None))
-    arguments = {name: call.given[name] for name in rule.shared if name in call.given} | arguments
+    given = call.tool.defaults | call.given
+    arguments = {name: given[name] for name in rule.shared if name in given} | arguments
     shown = {
         name: masked(first, call.tool.mask).field(path) for name, path in rule.arguments.items()
     }

@@ -94,6 +94,8 @@ class Endpoint(Frozen):
     """Absolute, or relative or templated where the document leaves the host open."""
     accept: str = "application/json"
     arguments: tuple[Argument, ...] = ()
+    closed_query_keys: tuple[str, ...] = ()
+    """The keys of hidden arguments and credentials, which an object in the query can't hold."""
     body: Body | None = None
     security: tuple[tuple[str, ...], ...] = ()
     """Alternatives, best first; each names schemes that are needed together.
@@ -190,6 +192,20 @@ class Tool(Frozen):
     exact_schema: Schema
     """What validates. Its references point into the catalog's `definitions`."""
     output_schema: Schema | None = None
+
+    @property
+    def may_ask(self) -> bool:
+        return self.requires_confirmation or bool(self.confirm_when)
+
+    @property
+    def is_plain_read(self) -> bool:
+        """Only such a tool can be called where nobody can be asked, as for a poll or a resource."""
+        return self.read_only and not self.may_ask
+
+    @property
+    def defaults(self) -> dict[str, Json]:
+        """What is sent for the arguments that a call leaves out, fixed ones included."""
+        return {each.name: each.default for each in self.arguments if each.default is not None}
 
     @property
     def offers_select(self) -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from urllib.parse import quote
+import re
+from urllib.parse import parse_qsl, quote
 
 from ..catalog.model import Argument, Endpoint, Json, Tool
 from ..errors import InvalidArgumentsError
@@ -41,10 +42,8 @@ def build_request(tool: Tool, base_url: str, arguments: dict[str, Json]) -> Requ
         match argument.location:
             case "path":
                 in_path[argument.key] = styles.path_text(argument, value)
-            case "query" if argument.name not in left_out:
+            case "query" | "querystring" if argument.name not in left_out:
                 request.query += _query_pairs(endpoint, argument, value)
-            case "querystring":
-                request.query.append(_query_string(argument, value))
             case "header":
                 request.set_header(argument.key, styles.header_text(argument, value))
             case "cookie":
@@ -65,13 +64,37 @@ def build_request(tool: Tool, base_url: str, arguments: dict[str, Json]) -> Requ
 
 
 def _query_pairs(endpoint: Endpoint, argument: Argument, value: Json) -> list[str]:
-    if isinstance(value, dict) and argument.explode and argument.style == "form":
-        taken = {a.key for a in endpoint.arguments if a.location == "query" and a is not argument}
-        if clash := taken & value.keys():
+    if argument.location == "querystring":
+        pairs = [_query_string(argument, value)]
+    else:
+        pairs = styles.query_pairs(argument, value)
+    if isinstance(value, dict) and not argument.fixed:
+        _check_keys(endpoint, argument, _keys_in(pairs) - {argument.key})
+    return pairs
+
+
+def _check_keys(endpoint: Endpoint, argument: Argument, keys: set[str]) -> None:
+    """The members of an object become keys of the query, and must not stand in for another."""
+    others = [a for a in endpoint.arguments if a.location == "query" and a is not argument]
+    fixed = [pair for a in others if a.fixed for pair in styles.query_pairs(a, a.default)]
+    closed = {*endpoint.closed_query_keys, *_keys_in([endpoint.query, *fixed])}
+    closed_names = [_as_servers_read(key) for key in closed]
+    for key in sorted(keys):
+        if any(_as_servers_read(key)[: len(name)] == name for name in closed_names):
+            raise InvalidArgumentsError(f"{argument.name} can't hold {key}, which callers can't set.")
+        if any(key == other.key for other in others):
             raise InvalidArgumentsError(
-                f"{argument.name} can't hold {min(clash)}, which is a parameter of its own."
+                f"{argument.name} can't hold {key}, which is a parameter of its own."
             )
-    return styles.query_pairs(argument, value)
+
+
+def _keys_in(pairs: list[str]) -> set[str]:
+    return {key for key, _ in parse_qsl("&".join(pairs), keep_blank_values=True)}
+
+
+def _as_servers_read(key: str) -> list[str]:
+    """Some ignore case, read `a[]` as `a`, or, as PHP does, read a dot or a space as `_`."""
+    return re.findall(r"[^\[\]]+", re.sub(r"[. ]", "_", key.strip().lower())) or [""]
 
 
 def _query_string(argument: Argument, value: Json) -> str:

@@ -1,0 +1,84 @@
+"""Finds what a key such as `confirm_when` means by an argument's name, or a path into one."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..runtime.catalog.model import Argument, Tool
+from ..runtime.catalog.schemas import Definitions, branches, members
+from .stages import ExactSchema
+
+
+@dataclass(frozen=True)
+class ArgumentPath:
+    """An argument, or a member inside one."""
+
+    argument: Argument
+    keys: tuple[str, ...]
+    shapes: list[ExactSchema]
+    """The forms that the value may take. Empty where the schema leaves them open."""
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return self.argument.name, *self.keys
+
+
+def find_paths(
+    tool: Tool, dotted: str, definitions: Definitions, through_lists: bool = False
+) -> list[ArgumentPath]:
+    """All that `dotted` can mean, best first. A body that is one argument needn't be named."""
+    steps = dotted.split(".")
+    starts = [
+        (argument, steps[length:])
+        for length in range(len(steps), 0, -1)
+        for argument in arguments_called(tool, ".".join(steps[:length]))
+    ]
+    starts += [
+        (each, steps) for each in tool.arguments if each.location == "body" and steps[0] != each.name
+    ]
+    found = []
+    for argument, keys in starts:
+        schema = tool.exact_schema["properties"].get(argument.name, {})
+        is_named = len(keys) < len(steps)
+        shapes = _shapes_at(schema, keys, definitions, through_lists, may_be_undeclared=is_named)
+        if shapes is not None:
+            found.append(ArgumentPath(argument, tuple(keys), shapes))
+    return found
+
+
+def arguments_called(tool: Tool, name: str) -> list[Argument]:
+    """By its name first, then by its key in the request or a former name."""
+    called = [each for each in tool.arguments if name in (each.name, each.key, *each.aliases)]
+    return sorted(called, key=lambda each: each.name != name)
+
+
+def suggestion(tool: Tool, dotted: str) -> str:
+    names, first = list(tool.exact_schema["properties"]), dotted.partition(".")[0]
+    if first in names:
+        return "Correct it, or declare the field with `arguments` and `schema`."
+    if nearest := difflib.get_close_matches(first, names, 1):
+        return f'Did you mean "{nearest[0]}"?'
+    return f"The arguments are: {', '.join(names[:30]) or 'none'}."
+
+
+def _shapes_at(
+    schema: ExactSchema,
+    keys: Sequence[str],
+    definitions: Definitions,
+    through_lists: bool,
+    may_be_undeclared: bool,
+) -> list[ExactSchema] | None:
+    """None if the schema has no such member."""
+    shapes = branches(schema, definitions)
+    for _ in range(3 if through_lists else 0):
+        shapes = [s for each in shapes for s in branches(each.get("items", each), definitions)]
+    if not keys:
+        return shapes
+    if declared := members({"anyOf": shapes}, definitions).get(keys[0]):
+        return _shapes_at({"anyOf": declared}, keys[1:], definitions, through_lists, True)
+    is_open = any(
+        each.get("type", "object") == "object" and not members(each, definitions) for each in shapes
+    )
+    return [] if is_open and may_be_undeclared else None

@@ -1,0 +1,230 @@
+"""Drafts `pagination` from the names of arguments and reply fields. In doubt, it drafts none."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from ..compiler.argument_paths import ArgumentPath, find_paths
+from ..compiler.paging import Paging, stated_first
+from ..compiler.words import words
+from ..diagnostics import DiagnosticError
+from ..runtime.catalog.model import Json, Pagination, Tool
+from ..runtime.catalog.schemas import members
+from ..spec.extension import PaginationKeys
+from ..spec.foreign_keys import speakeasy_pagination
+from ..spec.model import Operation, RaisedSchema
+
+# Each list is best first, and holds a name's words joined in lower case.
+_CURSORS = """cursor pagetoken nextpagetoken nexttoken continuationtoken paginationtoken startcursor
+    nextcursor pagecursor continuation continue marker after pageafter""".split()
+_NEXT_CURSORS = """nextcursor nextpagetoken nexttoken nextpagecursor nextmarker endcursor
+    continuationtoken continuation continue paginationtoken next nextpage after cursor""".split()
+_LAST_IDS = "startingafter afterid startafter after".split()
+_PAGES = "page pagenumber pagenum pageno pageindex currentpage".split()
+_OFFSETS = "offset skip pageoffset startindex startat firstresult".split()
+# These count items only if their description says so.
+_VAGUE_OFFSETS = "start first from".split()
+_NEXT_URLS = "nextpageurl nextpageuri nexturl nextlink odatanextlink nextpagelink".split()
+_MORE = "hasmore hasnext hasnextpage hasmoreitems moreavailable".split()
+_TOTALS = "totalcount totalelements totalitems totalresults totalentries totalrecords".split()
+_FROM_ZERO = re.compile(r"\b(zero|0)[- ](based|index)|\b(start|begin)\w* (at|from|with) (0|zero)\b")
+_FROM_ONE = re.compile(r"\b(one|1)[- ](based|index)|\b(start|begin)\w* (at|from|with) (1|one)\b")
+_ROOT_CANDIDATES = 4
+
+
+@dataclass(frozen=True)
+class DraftedRule:
+    """A value of `pagination`, and the reason for it."""
+
+    value: Json
+    reason: str
+
+
+def draft_paging(
+    reads: Mapping[Operation, Tool], paging: Paging
+) -> tuple[DraftedRule | None, dict[Operation, DraftedRule]]:
+    """The root's rule, if one saves repeating it, and the rules of the reads that differ."""
+    reads = {each: tool for each, tool in reads.items() if each.inherited.pagination is None}
+    drafts: dict[Operation, DraftedRule] = {}
+    fitted: dict[Operation, Pagination] = {}
+    for operation, tool in reads.items():
+        if (draft := _Read(tool, operation, paging).draft()) is None:
+            continue
+        try:
+            rule = PaginationKeys(**draft.value)
+            fitted[operation] = paging.fit(rule, tool, operation, inherited=False)
+        except (DiagnosticError, ValidationError):
+            continue
+        drafts[operation] = draft
+
+    def exceptions(root: DraftedRule) -> dict[Operation, DraftedRule]:
+        rule, unpaged = PaginationKeys(**root.value), DraftedRule(False, "the root's rule may not fit")
+        return {
+            operation: drafts.get(operation, unpaged)
+            for operation, tool in reads.items()
+            if paging.inherit(rule, tool, operation) != fitted.get(operation)
+        }
+
+    # Without `items`, a rule fits each read whose reply has one list, whatever its name.
+    shared = Counter(
+        (tuple(pair for pair in draft.value.items() if pair[0] != "items"), draft.reason)
+        for operation, draft in drafts.items()
+        if not reads[operation].internal
+    )
+    best: tuple[DraftedRule | None, dict[Operation, DraftedRule]] = None, drafts
+    for (pairs, reason), _ in shared.most_common(_ROOT_CANDIDATES):
+        root = DraftedRule(dict(pairs), reason)
+        if len(own := exceptions(root)) + 1 < len(best[1]) + bool(best[0]):
+            best = root, own
+    return best
+
+
+def _plain(name: str) -> str:
+    return "".join(words(name))
+
+
+class _Read:
+    """One read's arguments and reply fields, by their plain names."""
+
+    def __init__(self, tool: Tool, operation: Operation, paging: Paging) -> None:
+        self._tool, self._operation, self._paging = tool, operation, paging
+        self._reply = paging.replies.schema(operation)
+        self._arguments = dict(self._argument_names())
+        self._fields: dict[str, tuple[str, RaisedSchema]] = {}
+
+    def draft(self) -> DraftedRule | None:
+        replies = self._paging.replies
+        items = self._paging.find_list(self._reply) if self._reply else None
+        if declared := speakeasy_pagination(self._operation):
+            return DraftedRule(declared, "from x-speakeasy-pagination")
+        if items is None or not {"items", "type"} & replies.at(self._reply, items).keys():
+            return None
+        self._gather_fields(items)
+        draft = self._by_cursor() or self._by_last_id(items) or self._by_count() or self._by_url()
+        if draft is None:
+            return None
+        more = self._field(_MORE, "boolean")
+        return DraftedRule(
+            {**draft.value, **{k: v for k, v in (("items", items), ("more", more)) if v}},
+            draft.reason,
+        )
+
+    def _argument_names(self) -> Iterator[tuple[str, str]]:
+        for each in self._tool.arguments:
+            if each.fixed or each.location not in ("query", "field", "body"):
+                continue
+            schema = self._tool.exact_schema["properties"][each.name]
+            inner = members(schema, self._paging.definitions)
+            if each.location == "body":
+                yield from ((_plain(key), key) for key in inner)
+            elif inner and _plain(each.key) in ("page", "paging", "pagination"):
+                for key in inner:
+                    plain = "page" if _plain(key) == "number" else _plain(key)
+                    yield plain, f"{each.key}.{key}"
+            else:
+                yield _plain(each.key), each.key
+
+    def _gather_fields(self, items: str) -> None:
+        """Those beside the list, and inside objects that hold facts about the page."""
+        level, replies = [("", self._reply)], self._paging.replies
+        for prefix, schema in level:
+            for name, shape in replies.fields(schema):
+                is_about_page = re.search("meta|pag|link|cursor", name.lower())
+                if "properties" not in shape:
+                    self._fields.setdefault(_plain(name), (prefix + name, shape))
+                elif prefix.count(".") < 2 and (is_about_page or items.startswith(f"{name}.")):
+                    level.append((f"{prefix}{name}.", shape))
+
+    def _argument(self, names: list[str]) -> str | None:
+        return next((self._arguments[name] for name in names if name in self._arguments), None)
+
+    def _field(self, names: list[str], kind: str, is_url: bool = False) -> str | None:
+        for path, shape in (self._fields[name] for name in names if name in self._fields):
+            if kind in shape.get("type", [kind]) and _is_url(path, shape) == is_url:
+                return path
+        return None
+
+    def _path(self, argument: str) -> ArgumentPath:
+        return find_paths(self._tool, argument, self._paging.definitions)[0]
+
+    def _is_number(self, argument: str) -> bool:
+        kinds = {shape.get("type") for shape in self._path(argument).shapes} - {"null"}
+        return bool(kinds) and kinds <= {"integer", "number"}
+
+    def _description(self, argument: str) -> str:
+        schema = self._tool.input_schema
+        for step in self._path(argument).steps:
+            schema = schema.get("properties", {}).get(step, {})
+        return str(schema.get("description", "")).lower()
+
+    def _by_cursor(self) -> DraftedRule | None:
+        # With a switch such as `usemarker`, the cursor is sent only on request.
+        argument = None if self._argument(["usemarker", "usecursor"]) else self._argument(_CURSORS)
+        names = _NEXT_CURSORS
+        if argument is None:
+            # A `page` or an `offset` that is no number is a token.
+            argument = self._argument(["page", "offset"])
+            names = ["nextpage", "nextoffset", "nextpageoffset", "offset", *_NEXT_CURSORS[:3]]
+            if argument is None or self._is_number(argument):
+                return None
+        if field := self._field(names, "string") or self._field(names, "integer"):
+            rule = {"style": "cursor", "argument": argument, "next": field}
+            return DraftedRule(rule, f"{argument} takes the reply's {field}")
+        return None
+
+    def _by_last_id(self, items: str) -> DraftedRule | None:
+        argument, replies = self._argument(_LAST_IDS), self._paging.replies
+        if argument is None:
+            return None
+        says_id = argument != "after" or re.search(r"\bid\b|identifier", self._description(argument))
+        if "lastid" in self._fields:
+            rule = {"style": "cursor", "argument": argument, "next": self._fields["lastid"][0]}
+            return DraftedRule(rule, f"{argument} takes the reply's {rule['next']}")
+        if says_id and "id" in dict(replies.fields(replies.at(self._reply, items).get("items", {}))):
+            rule = {"style": "last_id", "argument": argument}
+            return DraftedRule(rule, f"{argument} takes the last item's id")
+        return None
+
+    def _by_count(self) -> DraftedRule | None:
+        # A bare `total` or `count` is sometimes that of one page, and would end the list early.
+        total = {"total": path} if (path := self._field(_TOTALS, "integer")) else {}
+        offset = self._argument(_OFFSETS)
+        if not offset and (vague := self._argument(_VAGUE_OFFSETS)):
+            counts = re.search(r"offset|skip|first result", self._description(vague))
+            offset = vague if counts or (vague == "first" and "max" in self._arguments) else None
+        if offset and self._is_number(offset) and "page number" not in self._description(offset):
+            first = {"first": 1} if _FROM_ONE.search(self._description(offset)) else {}
+            rule = {"style": "offset", "argument": offset, **first, **total}
+            return DraftedRule(rule, f"{offset} counts items")
+        page = self._argument(_PAGES)
+        # Beside a token, a page number may be only for the client to keep.
+        if not page or not self._is_number(page) or self._argument(_CURSORS):
+            return None
+        rule, prose = {"style": "page", "argument": page, **total}, self._description(page)
+        if stated_first(self._path(page)) is not None:
+            return DraftedRule(rule, f"{page} counts pages")
+        if _FROM_ZERO.search(prose) or _FROM_ONE.search(prose):
+            first = {"first": 0 if _FROM_ZERO.search(prose) else 1}
+            return DraftedRule(rule | first, f"{page} counts pages")
+        # Counting from 0 can repeat a page, but counting from 1 could skip one.
+        reason = f"{page} counts pages; if the API's first page is 1, set first to 1"
+        return self._by_url() or DraftedRule(rule | {"first": 0}, reason)
+
+    def _by_url(self) -> DraftedRule | None:
+        if field := self._field([*_NEXT_URLS, "next", "nextpage"], "string", is_url=True):
+            return DraftedRule({"style": "next_url", "next": field}, f"{field} is the next URL")
+        if "link" in map(str.lower, self._paging.replies.headers(self._operation)):
+            rule = {"style": "next_url", "next_header": "Link"}
+            return DraftedRule(rule, "the reply has a Link header")
+        return None
+
+
+def _is_url(path: str, shape: RaisedSchema) -> bool:
+    said = f"{shape.get('format', '')} {shape.get('description', '')} {shape.get('examples', '')}"
+    named = re.search(r"links?\b|ur[il]$", path, re.IGNORECASE)
+    return bool(named or re.search(r"\b(ur[il]|link)\b|://|'/\S*\?", said, re.IGNORECASE))
