@@ -5,7 +5,17 @@ A new field or key fails here until it is listed in one of these tables.
 
 import pytest
 from xmcpgen.review.diff import compare
-from xmcpgen.runtime.catalog.model import Argument, Body, Catalog, Endpoint, Pagination, Preview, Success, Tool, Wait
+from xmcpgen.runtime.catalog.model import (
+    Argument,
+    Body,
+    Catalog,
+    Endpoint,
+    Pagination,
+    Preview,
+    Success,
+    Tool,
+    Wait,
+)
 from xmcpgen.spec import extension
 
 from .support.documents import document, operation, parameter
@@ -126,7 +136,9 @@ IGNORED_KEYS = {
 }
 COMPARED_WHOLE = {
     extension.SuccessKeys: {"field", "values"},
-    extension.PaginationKeys: set("style argument items next next_header first more total".split()),
+    extension.PaginationKeys: set(
+        ["style", "argument", "items", "next", "next_header", "first", "more", "total"]
+    ),
     extension.WaitKeys: {"operation", "arguments", "field", "done", "failed"},
     extension.PreviewKeys: {"operation", "arguments", "fields"},
     extension.PromptKeys: {"name", "title", "description", "arguments", "text"},

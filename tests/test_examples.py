@@ -197,7 +197,7 @@ def test_the_hostex_overlay(tmp_path, api):
 
     async def with_the_sdk():
         async with Client(server) as client:
-            assert len((await client.list_tools()).tools) == 27
+            assert len((await client.list_tools()).tools) == 28
             return [(await client.call_tool("search_reservations")).is_error for _ in "abc"]
 
     assert asyncio.run(with_the_sdk()) == [False, False, True]

@@ -56,7 +56,9 @@ def init(
         envelope = find_envelope(document.operations, Replies(document.reader))
         envelope = envelope if document.block.keys.success is None else None
         paging, groups = draft_blocks(document, selected, writes, envelope)
-        text = Templates().render(OVERLAY, title=document.title, envelope=envelope, paging=paging, groups=groups)
+        text = Templates().render(
+            OVERLAY, title=document.title, envelope=envelope, paging=paging, groups=groups
+        )
         job, extras = _with_own_copy(job, folder, document)
     job = replace(job, overlays=(folder / OVERLAY,), name=job.name or default_name(document))
     extras = replace(extras, given={**extras.given, OVERLAY: text.encode()}, seeds=(WORKFLOW,))

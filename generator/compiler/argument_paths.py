@@ -36,7 +36,9 @@ def find_paths(
         for argument in arguments_called(tool, ".".join(steps[:length]))
     ]
     starts += [
-        (each, steps) for each in tool.arguments if each.location == "body" and steps[0] != each.name
+        (each, steps)
+        for each in tool.arguments
+        if each.location == "body" and steps[0] != each.name
     ]
     found = []
     for argument, keys in starts:

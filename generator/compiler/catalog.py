@@ -189,7 +189,9 @@ def _check_paging_is_used(
             operation = pairs[0][1]
             is_root = operation.inherited.pagination is document.block.keys.pagination
             place = document.block.place("pagination") if is_root else operation.item
-            remedy = "Check `argument` and `next`. On an operation, the rule says why it doesn't fit."
+            remedy = (
+                "Check `argument` and `next`. On an operation, the rule says why it doesn't fit."
+            )
             diagnostics.warn("no-effect", place, "this `pagination` fits none of the tools", remedy)
 
 

@@ -1,4 +1,4 @@
-"""The `confirm_when` key. A condition that could never match is an error, since it guards nothing."""
+"""The `confirm_when` key. A condition that can never match guards nothing, so it is an error."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def with_conditions(tool: Tool, operation: Operation, definitions: Definitions) 
 def _listed_values(path: ArgumentPath) -> list[str]:
     """Empty unless the schema lists every value."""
     lists = [
-        each.get("enum", [True, False] if each.get("type") == "boolean" else None)
+        each.get("enum", [True, False] if each.get("type") == "boolean" else [])
         for each in path.shapes
         if each.get("type") != "null"
     ]

@@ -103,7 +103,9 @@ class FollowUp:
 
     def compile(self, keys: WaitKeys | PreviewKeys) -> Wait | Preview:
         if not self._read.is_plain_read:
-            raise self._invalid(f"must name a read that needs no confirmation, not {self._read.name}")
+            raise self._invalid(
+                f"must name a read that needs no confirmation, not {self._read.name}"
+            )
         return self._wait(keys) if isinstance(keys, WaitKeys) else self._preview(keys)
 
     def _wait(self, keys: WaitKeys) -> Wait:

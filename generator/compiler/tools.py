@@ -93,7 +93,9 @@ class ToolBuilder:
             return ()
         for path in listed or ():
             if re.search(r"^\$\.|\[\d*\*?\]|(^|\.)\*\*(\.\*\*|$)", path):
-                reason = f'`mask` has "{path}"; write a path as items.token, which passes through lists'
+                reason = (
+                    f'`mask` has "{path}"; write a path as items.token, which passes through lists'
+                )
                 self._invalid(operation, "mask", reason)
             # With `wait`, the result is another operation's reply.
             elif not operation.keys.wait and not self.replies.may_have(
@@ -159,7 +161,10 @@ class ToolBuilder:
         keys = self.security.query_keys()
         for each in withheld:
             if each.location == "query":
-                keys += [each.key, *(members(each.schema, definitions) if each.style == "form" else ())]
+                keys += [
+                    each.key,
+                    *(members(each.schema, definitions) if each.style == "form" else ()),
+                ]
         return tuple(sorted(set(keys)))
 
     def _idempotency_key(self, operation: Operation, inputs: list[Input]) -> str | None:

@@ -158,7 +158,7 @@ def _guards(old: Tool, new: Tool) -> _Changes:
 
 
 def _conditions(tool: Tool) -> dict[tuple[str, ...], tuple[str, str]]:
-    """Each path and glob of `confirm_when`, under its place in the request, which outlasts a rename."""
+    """Each path and glob of `confirm_when`, by its place in the request, which a rename keeps."""
     places = {each.name: (each.location, each.key) for each in tool.arguments}
     conditions = {}
     for path, globs in tool.confirm_when.items():

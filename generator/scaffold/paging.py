@@ -20,18 +20,53 @@ from ..spec.foreign_keys import speakeasy_pagination
 from ..spec.model import Operation, RaisedSchema
 
 # Each list is best first, and holds a name's words joined in lower case.
-_CURSORS = """cursor pagetoken nextpagetoken nexttoken continuationtoken paginationtoken startcursor
-    nextcursor pagecursor continuation continue marker after pageafter""".split()
-_NEXT_CURSORS = """nextcursor nextpagetoken nexttoken nextpagecursor nextmarker endcursor
-    continuationtoken continuation continue paginationtoken next nextpage after cursor""".split()
-_LAST_IDS = "startingafter afterid startafter after".split()
-_PAGES = "page pagenumber pagenum pageno pageindex currentpage".split()
-_OFFSETS = "offset skip pageoffset startindex startat firstresult".split()
+_CURSORS = [
+    "cursor",
+    "pagetoken",
+    "nextpagetoken",
+    "nexttoken",
+    "continuationtoken",
+    "paginationtoken",
+    "startcursor",
+    "nextcursor",
+    "pagecursor",
+    "continuation",
+    "continue",
+    "marker",
+    "after",
+    "pageafter",
+]
+_NEXT_CURSORS = [
+    "nextcursor",
+    "nextpagetoken",
+    "nexttoken",
+    "nextpagecursor",
+    "nextmarker",
+    "endcursor",
+    "continuationtoken",
+    "continuation",
+    "continue",
+    "paginationtoken",
+    "next",
+    "nextpage",
+    "after",
+    "cursor",
+]
+_LAST_IDS = ["startingafter", "afterid", "startafter", "after"]
+_PAGES = ["page", "pagenumber", "pagenum", "pageno", "pageindex", "currentpage"]
+_OFFSETS = ["offset", "skip", "pageoffset", "startindex", "startat", "firstresult"]
 # These count items only if their description says so.
-_VAGUE_OFFSETS = "start first from".split()
-_NEXT_URLS = "nextpageurl nextpageuri nexturl nextlink odatanextlink nextpagelink".split()
-_MORE = "hasmore hasnext hasnextpage hasmoreitems moreavailable".split()
-_TOTALS = "totalcount totalelements totalitems totalresults totalentries totalrecords".split()
+_VAGUE_OFFSETS = ["start", "first", "from"]
+_NEXT_URLS = ["nextpageurl", "nextpageuri", "nexturl", "nextlink", "odatanextlink", "nextpagelink"]
+_MORE = ["hasmore", "hasnext", "hasnextpage", "hasmoreitems", "moreavailable"]
+_TOTALS = [
+    "totalcount",
+    "totalelements",
+    "totalitems",
+    "totalresults",
+    "totalentries",
+    "totalrecords",
+]
 _FROM_ZERO = re.compile(r"\b(zero|0)[- ](based|index)|\b(start|begin)\w* (at|from|with) (0|zero)\b")
 _FROM_ONE = re.compile(r"\b(one|1)[- ](based|index)|\b(start|begin)\w* (at|from|with) (1|one)\b")
 _ROOT_CANDIDATES = 4
@@ -63,7 +98,9 @@ def draft_paging(
         drafts[operation] = draft
 
     def exceptions(root: DraftedRule) -> dict[Operation, DraftedRule]:
-        rule, unpaged = PaginationKeys(**root.value), DraftedRule(False, "the root's rule may not fit")
+        rule, unpaged = PaginationKeys(**root.value), DraftedRule(
+            False, "the root's rule may not fit"
+        )
         return {
             operation: drafts.get(operation, unpaged)
             for operation, tool in reads.items()
@@ -181,11 +218,15 @@ class _Read:
         argument, replies = self._argument(_LAST_IDS), self._paging.replies
         if argument is None:
             return None
-        says_id = argument != "after" or re.search(r"\bid\b|identifier", self._description(argument))
+        says_id = argument != "after" or re.search(
+            r"\bid\b|identifier", self._description(argument)
+        )
         if "lastid" in self._fields:
             rule = {"style": "cursor", "argument": argument, "next": self._fields["lastid"][0]}
             return DraftedRule(rule, f"{argument} takes the reply's {rule['next']}")
-        if says_id and "id" in dict(replies.fields(replies.at(self._reply, items).get("items", {}))):
+        if says_id and "id" in dict(
+            replies.fields(replies.at(self._reply, items).get("items", {}))
+        ):
             rule = {"style": "last_id", "argument": argument}
             return DraftedRule(rule, f"{argument} takes the last item's id")
         return None

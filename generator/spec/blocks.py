@@ -122,7 +122,9 @@ def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Blo
         elif node.value is None and key in ("exposed", "requires_confirmation", "read_only"):
             diagnostics.error("invalid-value", node, f'"{key}" is empty', "Write true or false.")
         elif node.value is None and key in ("confirm_when", "mask"):
-            diagnostics.error("invalid-value", node, f'"{key}" is empty', "Fill it in, or delete it.")
+            diagnostics.error(
+                "invalid-value", node, f'"{key}" is empty', "Fill it in, or delete it."
+            )
         elif node.value is not None:
             places[key] = node
     values = {key: _standard_value(key, node.value) for key, node in places.items()}

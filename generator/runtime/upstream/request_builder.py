@@ -81,7 +81,9 @@ def _check_keys(endpoint: Endpoint, argument: Argument, keys: set[str]) -> None:
     closed_names = [_as_servers_read(key) for key in closed]
     for key in sorted(keys):
         if any(_as_servers_read(key)[: len(name)] == name for name in closed_names):
-            raise InvalidArgumentsError(f"{argument.name} can't hold {key}, which callers can't set.")
+            raise InvalidArgumentsError(
+                f"{argument.name} can't hold {key}, which callers can't set."
+            )
         if any(key == other.key for other in others):
             raise InvalidArgumentsError(
                 f"{argument.name} can't hold {key}, which is a parameter of its own."
