@@ -112,7 +112,7 @@ def _run(
 @click.option("--templates", type=_PATH, metavar="DIR", help="Override single templates.")
 @check_option
 @watch_option
-@click.option("--refresh", is_flag=True, help="Fetch the document again from its recorded URL.")
+@click.option("--refresh", is_flag=True, help="Copy the document again from its URL or file.")
 @header_option
 @click.option("--force", is_flag=True, help="Overwrite edited and foreign files.")
 def generate(
@@ -139,10 +139,12 @@ def generate(
 
     def resolve() -> Job:
         job = resolve_job(spec, overlays, expose_all, out or enclosing_project())
-        if refresh and not job.url and not is_url(job.spec):
-            raise click.UsageError("--refresh needs a `url` in the project's [tool.xmcpgen].")
-        if headers and not refresh and not is_url(job.spec):
-            raise click.UsageError("--header needs --refresh, or a URL as SPEC.")
+        if refresh and not (job.url or job.origin or is_url(job.spec)):
+            raise click.UsageError(
+                "--refresh needs a `url` or `origin` in the project's [tool.xmcpgen]."
+            )
+        if headers and not (refresh and job.url) and not is_url(job.spec):
+            raise click.UsageError("--header needs --refresh from a URL, or a URL as SPEC.")
         own = {"headers": headers, "name": name, "hosting": hosting, "templates": templates}
         given: dict[str, Any] = {key: value for key, value in own.items() if value}
         return replace(job, **given)
@@ -223,6 +225,24 @@ def init(
         work,
         watch=False,
     )
+
+
+@main.command()
+@click.option("--out", type=_PATH, metavar="DIR", help="The project. Default: this one.")
+def draft(out: Path | None) -> None:
+    """Append the document's new operations to the drafted overlay, unexposed."""
+    from .commands.building import exclusively
+    from .commands.draft import draft as run
+    from .project.job import enclosing_project, read_recorded, resolve_job
+
+    def work(diagnostics: Diagnostics) -> int:
+        folder = out or enclosing_project()
+        if folder is None or read_recorded(folder) is None:
+            raise click.UsageError("Run this in a project that `init` made, or name it with --out.")
+        with exclusively(folder):
+            return run(resolve_job(None, (), False, folder), folder, diagnostics)
+
+    sys.exit(reporting(work))
 
 
 @main.command()

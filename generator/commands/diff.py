@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -30,7 +29,7 @@ def diff(old: str, new: str, job: Job, form: str, diagnostics: Diagnostics) -> i
 
 def _catalog(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog:
     if not is_same_spec(spec, job):
-        job = replace(job, spec=spec, url=None, redirected_to=None)
+        job = job.reading(spec)
     files = Files(job.location, set[Path]())
     data = files.entry.data
     if isinstance(data, dict) and "tools" in data and "format" in data:

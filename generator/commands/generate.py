@@ -12,7 +12,7 @@ from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..output.rendering import Rendering, catalog_path
 from ..output.templates import Templates
 from ..project.changes import Changes
-from ..project.job import PYPROJECT, Job, recorded_job
+from ..project.job import PYPROJECT, Job, is_same_spec, recorded_job
 from ..project.manifest import normalised, read_manifest
 from ..project.writer import write
 from ..review.diff import Difference, compare
@@ -22,7 +22,9 @@ from ..spec.document import load_document
 from ..spec.files import shown
 from .building import Build, build, custom_tools, exclusively, report_drift
 from .console import say
-from .planning import Extras, plan, with_copies
+from .copies import source_to_copy, with_copies
+from .draft import name_new_operations
+from .planning import Extras, plan
 from .reporting import show
 from .summary import headline, print_differences, print_summary
 
@@ -46,16 +48,16 @@ def generate(
             # The run that had the lock before may have recorded an overlay, or hosting.
             fresh = replace(resolve_job(), read_paths=job.read_paths)
             job = _at_default_folder(replace(fresh, name=fresh.name or job.name))
-        extras, read = Extras(), job
-        if refresh and job.url:
-            read = replace(job, spec=job.url, url=None, redirected_to=None)
-        built = build(read, diagnostics)
+        source = source_to_copy(job, diagnostics, check=check, force=force, refresh=refresh)
+        built, extras = build(job.reading(source) if source else job, diagnostics), Extras()
         folder = job.project or Path(built.catalog.command)
         if job.project is None:
             locks.enter_context(exclusively(folder, check=check))
-        if read is not job:
+        if source:
             job, extras = with_copies(job, folder, built.document)
-        return produce(job, folder, built, extras, diagnostics, check=check, force=force)
+        status = produce(job, folder, built, extras, diagnostics, check=check, force=force)
+        name_new_operations(job, built.document)
+        return status
 
 
 def _at_default_folder(job: Job) -> Job:
@@ -71,9 +73,11 @@ def _at_default_folder(job: Job) -> Job:
     if (recorded := recorded_job(Path(f"{name}-mcp"))) is None:
         return job
     return replace(
-        job,
-        project=recorded.project,
+        recorded if is_same_spec(job.spec, recorded) else recorded.reading(job.spec),
         name=name,
+        expose_all=job.expose_all,
+        headers=job.headers,
+        read_paths=job.read_paths,
         overlays=job.overlays or recorded.overlays,
         hosting=job.hosting or recorded.hosting,
         templates=job.templates or recorded.templates,
@@ -104,7 +108,7 @@ def produce(
     if check:
         show(diagnostics)
         print_differences(differences)
-        return report_drift(changes, "xmcpgen generate")
+        return report_drift(changes, f"xmcpgen generate{' --refresh' if extras.fetched else ''}")
     if not force:
         changes.report_conflicts(diagnostics, _CONFLICT_REMEDY)
     diagnostics.stop_on_errors()

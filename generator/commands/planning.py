@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from ..diagnostics import Diagnostics
 from ..output.rendering import Rendering
@@ -12,8 +11,6 @@ from ..project.changes import Changes
 from ..project.job import PYPROJECT, Job, read_recorded
 from ..project.manifest import Manifest, digest, normalised
 from ..project.pyproject import merged_pyproject
-from ..spec.document import Document
-from ..spec.files import mirror_path
 from ..spec.validation import Excerpt
 from .building import Build
 from .console import progress
@@ -29,16 +26,6 @@ class Extras:
     given: Mapping[str, bytes] = field(default_factory=dict)
     """Files that are written once, and then belong to the user."""
     seeds: tuple[str, ...] = ()
-
-
-def with_copies(job: Job, folder: Path, document: Document) -> tuple[Job, Extras]:
-    """Plans local copies of the document fetched from `job.url`, and points the job at them."""
-    sources = document.reader.references.load_all()
-    fetched = {(COPIES / mirror_path(each.uri)).as_posix(): each.content for each in sources}
-    final = document.root.source.uri
-    copy = str(folder / COPIES / mirror_path(final))
-    job = replace(job, spec=copy, redirected_to=None if final == job.url else final)
-    return job, Extras(fetched)
 
 
 def plan(

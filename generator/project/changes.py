@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import difflib
-import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..spec.files import shown
-from .manifest import Manifest, digest, normalised
-
-_MAX_DIFF_LINES = 60
-_MAX_COMPARED_LINES = 3000
+from .differences import short_diff
+from .manifest import Manifest, digest
 
 
 @dataclass(frozen=True)
@@ -81,19 +77,4 @@ class Changes:
             if change.old is None or change.new is None:
                 yield f"{name}: {'missing' if change.old is None else 'no longer generated'}"
                 continue
-            lines = list(_unified(change.old, change.new, name))
-            yield from lines[:_MAX_DIFF_LINES]
-            if len(lines) > _MAX_DIFF_LINES:
-                yield f"… and more in {name}"
-
-
-def _unified(old: bytes, new: bytes, name: str) -> Iterator[str]:
-    before, after = (normalised(each).decode(errors="replace").split("\n") for each in (old, new))
-    # difflib is quadratic, so it sees only a window that opens at the first difference.
-    pairs = enumerate(itertools.zip_longest(before, after))
-    start = max(next((at for at, (a, b) in pairs if a != b), 0) - 3, 0)
-    window = slice(start, start + _MAX_COMPARED_LINES)
-    for line in difflib.unified_diff(before[window], after[window], name, name, lineterm=""):
-        if line.startswith("@@"):
-            line = f"@@ line {start + int(line.split()[1][1:].split(',')[0])} @@"
-        yield line
+            yield from short_diff(change.old, change.new, name)

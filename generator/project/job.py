@@ -36,6 +36,10 @@ class Recorded(BaseModel):
     redirected_to: str | None = Field(
         None, description="Where that URL last led; references and servers are relative to it."
     )
+    origin: str | None = Field(None, description="The file that `--refresh` copies `spec` from.")
+    drafted: str | None = Field(None, description="The overlay that `draft` appends to.")
+    tags: list[str] = Field([], description="As `init --tag`; `draft` keeps within them.")
+    paths: list[str] = Field([], description="As `init --path`; `draft` keeps within them.")
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,10 @@ class Job:
     templates: Path | None = None
     url: str | None = None
     redirected_to: str | None = None
+    origin: Path | None = None
+    drafted: Path | None = None
+    tags: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     """For fetching the document. They may be secret, so they are never recorded."""
     read_paths: set[Path] = field(default_factory=set, compare=False)
@@ -60,6 +68,15 @@ class Job:
     def location(self) -> Location:
         return Location(self.spec, self.redirected_to or self.url, self.headers)
 
+    @property
+    def has_filter_record(self) -> bool:
+        """The first release's `init` recorded neither its overlay nor its filters."""
+        return bool(self.drafted or self.tags or self.paths)
+
+    def reading(self, spec: str) -> Job:
+        """The same job for another document, which is no copy of anything."""
+        return replace(self, spec=spec, url=None, redirected_to=None, origin=None)
+
     def record(self, folder: Path, name: str | None) -> dict[str, object]:
         def relative(path: Path) -> str:
             try:
@@ -67,6 +84,8 @@ class Job:
             except ValueError:  # On another Windows drive.
                 return path.resolve().as_posix()
 
+        # The origin may be a link to the newest version, so only its folder is resolved.
+        origin = self.origin and Path(relative(self.origin.parent), self.origin.name)
         return Recorded(
             name=name,
             spec=self.spec if is_url(self.spec) else relative(Path(self.spec)),
@@ -76,6 +95,10 @@ class Job:
             templates=relative(self.templates) if self.templates else None,
             url=self.url,
             redirected_to=self.redirected_to,
+            origin=origin.as_posix() if origin else None,
+            drafted=relative(self.drafted) if self.drafted else None,
+            tags=list(self.tags),
+            paths=list(self.paths),
         ).model_dump()
 
 
@@ -121,6 +144,10 @@ def recorded_job(project: Path) -> Job | None:
         templates=beside(recorded.templates) if recorded.templates else None,
         url=recorded.url,
         redirected_to=recorded.redirected_to,
+        origin=beside(recorded.origin) if recorded.origin else None,
+        drafted=beside(recorded.drafted) if recorded.drafted else None,
+        tags=tuple(recorded.tags),
+        paths=tuple(recorded.paths),
     )
 
 
@@ -145,7 +172,7 @@ def resolve_job(
         added = tuple(each for each in overlays if each.resolve() not in known)
         return replace(job, overlays=job.overlays + added, expose_all=job.expose_all or expose_all)
     if not is_same_spec(spec, job):
-        job = replace(job, url=None, redirected_to=None)
+        job = job.reading(spec)
     return replace(job, spec=spec, overlays=overlays or job.overlays, expose_all=expose_all)
 
 

@@ -23,7 +23,7 @@ class Manifest(BaseModel):
     generated: dict[str, str] = {}
     """Each file's digest."""
     fetched: dict[str, str] = {}
-    """The same for the copies of a document from a URL."""
+    """The same for the copies of a document, as they were fetched or copied."""
     seeded: list[str] = []
     """Files that were written once. If the user deletes one, it stays deleted."""
     unfinished: dict[str, list[str]] = {}

@@ -1,0 +1,142 @@
+"""Finds the operations that a drafted overlay doesn't mention, and drafts them unexposed."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from ..compiler.replies import Replies
+from ..compiler.words import name_words
+from ..spec.blocks import KEY
+from ..spec.document import Document
+from ..spec.model import Operation
+from ..spec.source import Node, Source
+from ..spec.trees import Pointer
+from .drafts import Draft, draft_blocks
+from .envelopes import Envelope, find_envelope
+
+_DECIDING_KEYS = ("exposed", "internal")
+_MAX_STEM_LENGTH = 50
+_MAX_SUFFIX_LENGTH = 13
+
+
+def within_filters(
+    operations: Iterable[Operation], tags: Sequence[str], globs: Sequence[str]
+) -> list[Operation]:
+    """Any of the tags, and any of the globs."""
+    wanted = set(map(str.lower, tags))
+    return [
+        each
+        for each in operations
+        if (not tags or wanted.intersection(map(str.lower, each.tags)))
+        and (not globs or any(fnmatchcase(each.path, glob) for glob in globs))
+    ]
+
+
+def within_guessed_filters(document: Document) -> list[Operation]:
+    """For a project that has no record of `init`'s filters.
+
+    An overlay that mentions most operations is taken to have had none. Any other is held to the
+    tags that it covers, or for untagged operations to the first segments of their paths.
+    """
+
+    def group(operation: Operation) -> str:
+        return operation.first_tag or operation.path.lstrip("/").partition("/")[0]
+
+    mentioned = set(document.operations) - set(unmentioned(document, document.operations))
+    if len(mentioned) * 2 >= len(document.operations):
+        return document.operations
+    covered = set(map(group, mentioned))
+    return [each for each in document.operations if group(each) in covered]
+
+
+def unmentioned(document: Document, operations: Iterable[Operation]) -> list[Operation]:
+    """Those that no overlay adds, exposes, hides, or changes in an action of their own.
+
+    An action for many operations, such as a timeout for every GET, is no decision about a new one.
+    """
+    written, known = _written_by_overlays(document), {each.pointer for each in document.operations}
+    touched: dict[tuple[Source, Pointer], set[Pointer]] = defaultdict(set)
+    for pointer, value in written.items():
+        action = (value.source, value.pointer[:2])
+        touched[action].update(known.intersection(_prefixes(pointer)))
+    singled_out = {next(iter(each)) for each in touched.values() if len(each) == 1}
+
+    def is_mentioned(operation: Operation) -> bool:
+        owners = (operation.pointer, operation.item.pointer)
+        decisions = [(*owner, KEY, key) for owner in owners for key in _DECIDING_KEYS]
+        return operation.pointer in singled_out or any(
+            each in written for each in (*decisions, *_prefixes(operation.pointer))
+        )
+
+    return [each for each in operations if not is_mentioned(each)]
+
+
+def draft_additions(
+    document: Document,
+    selected: Sequence[Operation],
+    new: Sequence[Operation],
+    tool_names: Mapping[Operation, str],
+    custom_names: Iterable[str],
+) -> list[tuple[str, list[Draft]]]:
+    """Each category, with the drafts of its `new` operations. A tool keeps the name it has."""
+    import jsonpath
+    import yaml
+
+    def pointer_of(draft: Draft) -> Pointer:
+        [match] = jsonpath.finditer(yaml.load(draft.target, yaml.CSafeLoader), document.root.value)
+        return match.parts
+
+    written, by_pointer = _written_by_overlays(document), {each.pointer: each for each in new}
+    taken = {*tool_names.values(), *custom_names}
+    for each in document.operations:
+        own = [] if each.pointer in by_pointer else [each.keys.tool_name or ""]
+        taken.update(own, each.keys.aliases)
+    groups: dict[str, list[Draft]] = {}
+    # All are drafted, since a name depends on its neighbours, as when they share a prefix.
+    for category, drafts in draft_blocks(document, selected, False, _ruled_envelope(document)):
+        for draft in drafts:
+            if (operation := by_pointer.get(pointer_of(draft))) is None:
+                continue
+            keys = {key: (value, reason) for key, value, reason in draft.keys}
+            name = tool_names.get(operation) or _free_name(keys["tool_name"][0], operation, taken)
+            taken.add(name)
+            keys["tool_name"] = (yaml.dump(name).partition("\n")[0], "")
+            keys["exposed"] = ("false", keys["exposed"][1] or "new, and not reviewed yet")
+            # These blocks come last, so they would override what the user set for many operations.
+            kept = [
+                (key, *entry)
+                for key, entry in keys.items()
+                if (*operation.pointer, KEY, key) not in written
+            ]
+            groups.setdefault(category, []).append(replace(draft, exposed=False, keys=kept))
+    return list(groups.items())
+
+
+def _written_by_overlays(document: Document) -> dict[Pointer, Node]:
+    own_files = set(document.reader.references.files.sources.values())
+    origins = document.root.source.origins
+    return {pointer: node for pointer, node in origins.items() if node.source not in own_files}
+
+
+def _prefixes(pointer: Pointer) -> Iterator[Pointer]:
+    return (pointer[:length] for length in range(1, len(pointer) + 1))
+
+
+def _ruled_envelope(document: Document) -> Envelope | None:
+    """The envelope, if the root's `success` rule reads it, so that exceptions get drafted."""
+    envelope = find_envelope(document.operations, Replies(document.reader))
+    rule = document.block.keys.success
+    return envelope if envelope and rule and rule.field == envelope.field else None
+
+
+def _free_name(drafted: str, operation: Operation, taken: set[str]) -> str:
+    """Tells a name that is taken apart by a word of the route, and failing that by a number."""
+    name = drafted.strip('"')
+    unused = [word for word in name_words(operation.route) if word not in name_words(name)]
+    suffixes = itertools.chain(reversed(unused), map(str, itertools.count(2)))
+    longer = (f"{name[:_MAX_STEM_LENGTH]}_{each[:_MAX_SUFFIX_LENGTH]}" for each in suffixes)
+    return next(each for each in itertools.chain([name], longer) if each not in taken)
