@@ -8,7 +8,7 @@ import tomllib
 import pytest
 import yaml
 
-from .support.documents import TEXT, document, operation, overlay, parameter, record
+from .support.documents import INTEGER, TEXT, document, operation, overlay, parameter, record
 from .support.projects import Project, generate, save, snapshot, xmcpgen
 
 
@@ -163,6 +163,14 @@ def test_a_new_reply_without_the_envelope_is_excepted_from_its_rule(tmp_path):
     save(project.copy, document(operations | {"GET /d": plain("d", reply=record(name=TEXT))}))
     project("draft")
     assert project.blocks["$.paths['/d'].get"]["success"] is False
+
+
+def test_new_lists_get_paging_of_their_own_and_the_root_gets_none(project):
+    offset, reply = parameter("offset", schema=INTEGER), {"type": "array", "items": TEXT}
+    project.gain({f"GET /{n}": plain(n, offset, reply=reply) for n in "abc"})
+    project("draft")
+    assert "$" not in project.blocks
+    assert project.blocks["$.paths['/c'].get"]["pagination"]["argument"] == "offset"
 
 
 SAVED_AS = {

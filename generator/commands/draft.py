@@ -52,7 +52,9 @@ def draft(job: Job, folder: Path, diagnostics: Diagnostics) -> int:
         names = {operation: name for name, operation in built.compiled.operations.items()}
         with progress("Drafting"):
             groups = draft_additions(document, selected, new, names, (t.name for t in custom))
-            text = Templates().render(OVERLAY, title=document.title, envelope=None, groups=groups)
+            text = Templates().render(
+                OVERLAY, title=document.title, envelope=None, paging=None, groups=groups
+            )
             content = append_actions(read_file(path), text)
         changes = Changes(folder, Manifest())
         changes.put(os.path.relpath(path.resolve(), folder.resolve()), content, ours=True)

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import tomlkit
 
@@ -21,6 +19,7 @@ from ..project.job import PYPROJECT, Job, read_recorded
 from ..project.manifest import Manifest, digest
 from ..project.writer import write
 from ..runtime.catalog.portable import shorten_prose
+from ..scaffold.additions import within_filters
 from ..scaffold.drafts import draft_blocks
 from ..scaffold.envelopes import find_envelope
 from ..spec.document import Document, apply_overlays, load_document
@@ -29,10 +28,11 @@ from ..spec.model import Operation
 from ..spec.source import Source
 from .building import Build
 from .console import plural, progress, say
+from .copies import local_files, with_copies
+from .draft import OVERLAY
 from .generate import produce
-from .planning import COPIES, Extras, with_copies
+from .planning import Extras
 
-OVERLAY = "overlay.yaml"
 WORKFLOW = ".github/workflows/xmcpgen.yml"
 
 
@@ -61,6 +61,7 @@ def init(
         )
         job, extras = _with_own_copy(job, folder, document)
     job = replace(job, overlays=(folder / OVERLAY,), name=job.name or default_name(document))
+    job = replace(job, drafted=folder / OVERLAY, tags=tuple(tags), paths=tuple(globs))
     extras = replace(extras, given={**extras.given, OVERLAY: text.encode()}, seeds=(WORKFLOW,))
     if envelope and not envelope.values:
         _leave_unfinished(job, folder, extras, diagnostics)
@@ -87,7 +88,6 @@ def init(
 
 
 def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> list[Operation]:
-    """Any of the tags, and any of the globs."""
     place, operations = document.place, document.operations
     known = dict.fromkeys(tag for each in operations for tag in each.tags)
     for tag in tags:
@@ -100,26 +100,15 @@ def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> li
         if not any(fnmatchcase(each.path, glob) for each in operations):
             remedy = "Write it as in the document, with * for any text: '/pets*'."
             raise DiagnosticError("nothing-exposed", place, f'no path matches "{glob}"', remedy)
-    wanted = set(map(str.lower, tags))
-    return [
-        each
-        for each in operations
-        if (not tags or wanted.intersection(map(str.lower, each.tags)))
-        and (not globs or any(fnmatchcase(each.path, glob) for glob in globs))
-    ]
+    return within_filters(operations, tags, globs)
 
 
 def _with_own_copy(job: Job, folder: Path, document: Document) -> tuple[Job, Extras]:
     if is_url(job.spec):
         return with_copies(replace(job, url=job.spec), folder, document)
-    sources = document.reader.references.load_all()
-    paths = [Path(url2pathname(urlsplit(each.uri).path)) for each in sources]
-    if all(path.is_relative_to(os.path.abspath(folder)) for path in paths):
+    if all(path.is_relative_to(os.path.abspath(folder)) for path in local_files(document)):
         return job, Extras()
-    common = os.path.commonpath([path.parent for path in paths])
-    names = [(COPIES / path.relative_to(common)).as_posix() for path in paths]
-    copies = {name: each.content for name, each in zip(names, sources, strict=True)}
-    return replace(job, spec=str(folder / names[0])), Extras(given=copies)
+    return with_copies(replace(job, origin=Path(job.spec)), folder, document)
 
 
 def _leave_unfinished(job: Job, folder: Path, extras: Extras, diagnostics: Diagnostics) -> None:

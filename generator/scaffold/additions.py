@@ -97,11 +97,16 @@ def draft_additions(
         taken.update(own, each.keys.aliases)
     groups: dict[str, list[Draft]] = {}
     # All are drafted, since a name depends on its neighbours, as when they share a prefix.
-    for category, drafts in draft_blocks(document, selected, False, _ruled_envelope(document)):
+    root_paging, drafted = draft_blocks(document, selected, False, _ruled_envelope(document))
+    for category, drafts in drafted:
         for draft in drafts:
             if (operation := by_pointer.get(pointer_of(draft))) is None:
                 continue
             keys = {key: (value, reason) for key, value, reason in draft.keys}
+            if root_paging:
+                # No rule is added to the root, where it would change the tools that are there.
+                keys.pop("pagination", None)
+                keys |= _own_paging(document, operation)
             name = tool_names.get(operation) or _free_name(keys["tool_name"][0], operation, taken)
             taken.add(name)
             keys["tool_name"] = (yaml.dump(name).partition("\n")[0], "")
@@ -131,6 +136,12 @@ def _ruled_envelope(document: Document) -> Envelope | None:
     envelope = find_envelope(document.operations, Replies(document.reader))
     rule = document.block.keys.success
     return envelope if envelope and rule and rule.field == envelope.field else None
+
+
+def _own_paging(document: Document, operation: Operation) -> dict[str, tuple[str, str]]:
+    """Drafted alone, an operation gets its whole rule, and none goes to the root."""
+    _, [(_, [alone])] = draft_blocks(document, [operation], False, None)
+    return {key: (value, reason) for key, value, reason in alone.keys if key == "pagination"}
 
 
 def _free_name(drafted: str, operation: Operation, taken: set[str]) -> str:
