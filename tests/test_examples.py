@@ -71,6 +71,9 @@ def test_the_demo(tmp_path):
     command = [sys.executable, EXAMPLES / "rentals/demo.py", project.folder]
     said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert said.index("They agree") < said.index("POST /v1/reservations/R-1002/cancel 0")
+    assert 'data.guest.name: "Jonas Berg"' in said.partition("They agree")[0]
+    assert "Harbour loft" in said and "Pine cabin" in said and "offset=1" in said
+    assert "GET /v1/reports/1 0" in said and '"earnings": 700' in said
 
 
 def test_operator_console(tmp_path, provider, api):

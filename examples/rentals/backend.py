@@ -59,6 +59,7 @@ class Rentals:
         self.reviews = [{"id": 1, "rating": 3, "text": "Lovely view, noisy street."}]
         self.messages: dict[str, list[Json]] = {}
         self.cleanings: list[Json] = []
+        self.reports: list[Json] = []
         self.prices: dict[tuple[str, str], float] = {}
         self.blocked: set[tuple[str, str]] = set()
         self.booked_by_key: dict[str, Json] = {}
@@ -97,6 +98,8 @@ class Rentals:
             "POST /reviews/*/reply": lambda given, review: self.change(
                 _find(self.reviews, "id", review), {"reply": given["text"]}
             ),
+            "POST /reports": self.start_report,
+            "GET /reports/*": lambda _, number: self.report(number),
             "GET /cleanings": lambda given: _page(self.cleanings, given),
             "POST /cleanings": self.schedule,
             "DELETE /cleanings/*": lambda _, cleaning: self.cleanings.remove(
@@ -169,6 +172,19 @@ class Rentals:
         if given["amount"] > sum(each["amount"] for each in payments):
             raise Failure(422, "That is more than was paid.")
         payments.append({"amount": -given["amount"]})
+
+    def start_report(self, given: Json) -> Json:
+        self.reports.append(
+            {"id": len(self.reports) + 1, "month": given["month"], "state": "running"}
+        )
+        return self.reports[-1]
+
+    def report(self, number: str) -> Json:
+        """A real API would work on it in the background. Here it is ready when first asked for."""
+        report = _find(self.reports, "id", number)
+        stays = (r["code"] for r in self.reservations if r["check_in"].startswith(report["month"]))
+        earnings = sum(each["amount"] for code in stays for each in self.payments.get(code, []))
+        return self.change(report, {"state": "ready", "earnings": earnings})
 
     def schedule(self, given: Json) -> Json:
         self.cleanings.append(

@@ -1,4 +1,4 @@
-"""Has the SDK's client search reservations, then cancel one. Usage: demo.py PROJECT"""
+"""Has the SDK's client page, wait for a report and cancel a booking. Usage: demo.py PROJECT"""
 
 from __future__ import annotations
 
@@ -44,6 +44,8 @@ async def main(project: Path) -> None:
     )
     async with Client(server, elicitation_callback=agree) as client:
         print(f"\nThe server lists {len((await client.list_tools()).tools)} tools.")
+        await call(client, "list_properties", limit=1, _all_pages=True)
+        await call(client, "create_report", month="2027-03")
         (found,) = await call(client, "search_reservations", guest="Berg")
         await call(client, "cancel_reservation", code=found["code"], reason="guest_request")
 

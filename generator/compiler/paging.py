@@ -86,9 +86,10 @@ class Paging:
 
     def find_list(self, reply: RaisedSchema) -> str | None:
         """The path of the reply's one list. Empty if the reply is, or may be, the list itself."""
-        if self.replies.may_have(reply, "", "array"):
-            return ""
         level = dict(self.replies.fields(reply))
+        if self.replies.may_have(reply, "", "array"):
+            # A reply that is either a list or an envelope has its items in no one place.
+            return None if level else ""
         for _ in range(2):
             lists = [
                 path

@@ -68,7 +68,9 @@ _TOTALS = [
     "totalrecords",
 ]
 _FROM_ZERO = re.compile(r"\b(zero|0)[- ](based|index)|\b(start|begin)\w* (at|from|with) (0|zero)\b")
-_FROM_ONE = re.compile(r"\b(one|1)[- ](based|index)|\b(start|begin)\w* (at|from|with) (1|one)\b")
+_FROM_ONE = re.compile(
+    r"\b(one|1)[- ](based|index)|\b(start|begin)\w* (at|from|with) (1|one)\b|default\D{0,12}1\b"
+)
 _ROOT_CANDIDATES = 4
 
 
@@ -141,6 +143,8 @@ class _Read:
             return DraftedRule(declared, "from x-speakeasy-pagination")
         if items is None or not {"items", "type"} & replies.at(self._reply, items).keys():
             return None
+        if items and "id" in dict(replies.fields(self._reply)):
+            return None  # One record, which happens to hold a list.
         self._gather_fields(items)
         draft = self._by_cursor() or self._by_last_id(items) or self._by_count() or self._by_url()
         if draft is None:
@@ -200,9 +204,11 @@ class _Read:
         return str(schema.get("description", "")).lower()
 
     def _by_cursor(self) -> DraftedRule | None:
-        # With a switch such as `usemarker`, the cursor is sent only on request.
-        argument = None if self._argument(["usemarker", "usecursor"]) else self._argument(_CURSORS)
-        names = _NEXT_CURSORS
+        # Beside an offset or a switch such as `usemarker`, a cursor may be sent only on request.
+        offset = self._argument(_OFFSETS)
+        if (offset and self._is_number(offset)) or self._argument(["usemarker", "usecursor"]):
+            return None
+        argument, names = self._argument(_CURSORS), _NEXT_CURSORS
         if argument is None:
             # A `page` or an `offset` that is no number is a token.
             argument = self._argument(["page", "offset"])
@@ -218,9 +224,7 @@ class _Read:
         argument, replies = self._argument(_LAST_IDS), self._paging.replies
         if argument is None:
             return None
-        says_id = argument != "after" or re.search(
-            r"\bid\b|identifier", self._description(argument)
-        )
+        says_id = argument != "after" or re.search(r"\bid\b|\blast\b", self._description(argument))
         if "lastid" in self._fields:
             rule = {"style": "cursor", "argument": argument, "next": self._fields["lastid"][0]}
             return DraftedRule(rule, f"{argument} takes the reply's {rule['next']}")

@@ -22,6 +22,7 @@ _MAX_STEPS = 500
 _SAME_LEVEL = {"allOf", "anyOf", "oneOf", "prefixItems", "items", "contains", "then", "else"}
 _ANY_KEY = {"additionalProperties", "unevaluatedProperties"}
 _MAPS = {"properties", "patternProperties", "dependentSchemas"}
+_LEADING_ON = {"$ref", "format", *_SAME_LEVEL, *_ANY_KEY, *_MAPS, "discriminator"}
 
 
 class PasswordFields:
@@ -79,9 +80,10 @@ class PasswordFields:
             elif key in _SAME_LEVEL or key in _ANY_KEY:
                 yield from self._links_in(schema[key], (*path, "*") if key in _ANY_KEY else path)
             elif key in _MAPS:
-                for name, member in references.follow_if_possible(schema[key]).members():
+                members = references.follow_if_possible(schema[key])
+                for name in _worth_reading(members.value):
                     steps = {"properties": (name,), "patternProperties": ("*",)}.get(key, ())
-                    yield from self._links_in(member, (*path, *steps))
+                    yield from self._links_in(members[name], (*path, *steps))
             elif key == "discriminator":
                 yield from ((path, each) for each in self._reader.schemas.subtypes(schema))
 
@@ -116,3 +118,9 @@ class PasswordFields:
                     seen.add((keys, target))
                     pending.append((keys, target))
         return [(*prefix, "**", *keys) if keys else prefix for keys in endings]
+
+
+def _worth_reading(members: object) -> list[str]:
+    """Most fields are plain values, and skipping them early saves much time in a large document."""
+    pairs = members.items() if isinstance(members, dict) else ()
+    return [k for k, each in pairs if isinstance(each, dict) and not _LEADING_ON.isdisjoint(each)]

@@ -6,13 +6,13 @@ from xmcpgen.cli import main
 from xmcpgen.diagnostics import CODES
 from xmcpgen.output.setup_guide import variables_of
 from xmcpgen.project.job import Recorded
-from xmcpgen.runtime.calls import arguments, confirmation
+from xmcpgen.runtime.calls import arguments, confirmation, paged_results, questions
 from xmcpgen.runtime.catalog import listing, portable
 from xmcpgen.runtime.config.settings import Settings
 from xmcpgen.runtime.hosting import gate
 from xmcpgen.runtime.hosting.settings import HostingSettings
 from xmcpgen.runtime.results import blocks as results
-from xmcpgen.runtime.results import selection
+from xmcpgen.runtime.results import files, kept, selection
 from xmcpgen.runtime.server import connections
 from xmcpgen.runtime.upstream import delivery, transport, workload
 from xmcpgen.spec import extension as keys
@@ -68,6 +68,10 @@ def _limits(*rows):
     return table(["What", "Limit"], rows)
 
 
+def _kept(count, size):
+    return f"{count:,}, or {size >> 20} MiB as stored"
+
+
 def tables():
     inherited = keys.InheritedKeys.model_fields
     return {
@@ -111,6 +115,16 @@ def tables():
                 f"{connections.REQUEST_SECONDS} s",
             ],
             ["A file in a result", f"{results.MAX_BINARY_BYTES >> 20} MiB"],
+            ["A file read from `FILES_DIR`", f"{files.MAX_UPLOAD_BYTES >> 20} MiB"],
+            ["Time that a cut result is kept", f"{kept.LIFETIME_SECONDS // 60} minutes"],
+            ["Kept results of one caller; the oldest make way", _kept(*kept.MAX_FOR_CALLER)],
+            ["Kept results in all", _kept(*kept.MAX_IN_ALL)],
+            [
+                "One call with `_all_pages`; it then says how to go on",
+                f"{paged_results.MAX_PAGES} pages, {paged_results.MAX_JOINED_BYTES >> 20} MiB, "
+                "or the tool's `timeout`",
+            ],
+            ["Looking up a preview", f"{questions.PREVIEW_SECONDS} s"],
             ["Nesting of arguments", f"{arguments.MAX_NESTING} levels"],
             ["A published schema; more is cut", f"{portable.MAX_BYTES:,} bytes"],
             ["A description; more is cut", f"{listing.MAX_DESCRIPTION:,} characters"],

@@ -51,7 +51,9 @@ class PagedResults:
         with suppress(PagingError, StoreUnavailableError):
             if following := (await anext(pages)).next:
                 arguments = await self._arguments(following, call, extra)
-                return reply.with_note(
+                # A caller can't follow a URL, so the arguments take the place of `Link`.
+                headers = {name: text for name, text in reply.headers.items() if name != "link"}
+                return replace(reply, headers=headers).with_note(
                     f'There may be more: "{ALL_PAGES}": true gets every page. '
                     f"The arguments for the next page of {call.tool.name} are {arguments}"
                 )
