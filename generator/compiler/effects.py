@@ -1,4 +1,4 @@
-"""What an operation does, as far as its own words tell."""
+"""Whether a GET only reads, as far as its own words tell."""
 
 from __future__ import annotations
 
@@ -6,25 +6,21 @@ import re
 from itertools import pairwise
 
 from ..spec.model import Operation
+from .wording import word_set
 from .words import literal_segments, singular, words
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_FETCHING = _set("get fetch retrieve find describe lookup show browse detect is has exists")
+_FETCHING = word_set("get fetch retrieve find describe lookup show browse detect is has exists")
 # These can also name the thing that is acted on, as in `listDelete`.
-READING = _FETCHING | _set(
+READING = _FETCHING | word_set(
     "list search read query check count info download view preview index export status history "
     "watch stream details"
 )
-IRREVERSIBLE = _set(
+IRREVERSIBLE = word_set(
     "delete remove destroy purge erase wipe terminate cancel refund send purchase buy pay charge "
     "revoke void payout transfer reset uninstall kick ban renew reinstall recreate"
 )
 # Verbs that are seldom nouns.
-PLAINLY_ACTING = _set(
+PLAINLY_ACTING = word_set(
     "delete remove destroy purge erase wipe terminate cancel revoke uninstall logout signout "
     "unsubscribe activate deactivate enable disable approve reject restart reboot shutdown reset "
     "create add send resend unpublish unarchive unlock unassign unblock unban unfollow unlink "
@@ -32,7 +28,7 @@ PLAINLY_ACTING = _set(
     "renew flush disconnect reindex redeem withdraw modify insert"
 )
 # Verbs that also name or describe things, so the words around them count.
-ACTING = (PLAINLY_ACTING | IRREVERSIBLE | _set(
+ACTING = (PLAINLY_ACTING | IRREVERSIBLE | word_set(
     "set update edit put post patch publish push open close share invite join leave start stop "
     "pause resume run trigger subscribe accept decline deny confirm archive rename move restore "
     "connect request exchange complete completed failed mark clear lock assign login sync rotate "
@@ -40,13 +36,10 @@ ACTING = (PLAINLY_ACTING | IRREVERSIBLE | _set(
     "refresh rebuild dismiss acknowledge"
 ))  # fmt: skip
 # After these verbs a word such as `status` is their object: `updateStatus` is still a write.
-_TAKING_AN_OBJECT = PLAINLY_ACTING | _set("set update edit mark clear start stop save toggle")
+_TAKING_AN_OBJECT = PLAINLY_ACTING | word_set("set update edit mark clear start stop save toggle")
 # At the start of a name these are rarely verbs: `openOrders`, `postComments`.
-_DESCRIBING = _set("open post request completed failed")
+_DESCRIBING = word_set("open post request completed failed")
 _ACTION_IN_QUERY = re.compile(r"[?#&](?:action|method|op|cmd|command)=([\w.-]+)", re.IGNORECASE)
-_CREDENTIALS = _set(
-    "oauth oauth2 oidc token webhook hook credential secret password apikey login logout signin"
-)
 
 
 def reads_only(operation: Operation) -> bool:
@@ -113,27 +106,3 @@ def _summary_reads(summary: str) -> bool | None:
     # What a GET "creates" is often just its reply.
     is_plain = first in PLAINLY_ACTING and first != "create"
     return False if is_plain or (has_object and forms & ACTING) else None
-
-
-def irreversible_verb(method: str, path: str, *names: str) -> str | None:
-    """The word that makes a write look irreversible, if there is one."""
-    if method == "DELETE":
-        return "delete"
-    last = literal_segments(path)[-1:]
-    phrase = [word for text in (*names, *last) for word in words(text)]
-    if verb := next((word for word in phrase if word in IRREVERSIBLE), None):
-        return verb
-    created = singular(words(last[0])[-1]) if last and words(last[0]) and method == "POST" else ""
-    costly = ("refund", "charge", "payout", "payment", "purchase", "transfer", "order", "message")
-    return created if created in (*costly, "cancellation", "email") and path[-1] != "}" else None
-
-
-def credential_word(path: str, *names: str) -> str | None:
-    """The word that shows an operation to be about credentials or webhooks, if there is one."""
-    for text in (*literal_segments(path), *names):
-        nouns = [singular(word) for word in words(text)]
-        pairs = [a + b for a, b in zip(nouns, nouns[1:], strict=False)]
-        keys = ("accesskey", "secretkey", "privatekey", "sshkey", "deploykey")
-        if word := next((w for w in (*nouns, *pairs) if w in _CREDENTIALS or w in keys), None):
-            return word
-    return "auth" if any(words(each)[:1] == ("auth",) for each in literal_segments(path)) else None

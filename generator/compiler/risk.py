@@ -102,7 +102,7 @@ def judge_write(operation: Operation, schema: Schema, definitions: Definitions) 
         if (risky := _risky_values(values))
     }
     if asking:
-        return Judgement("some values do more than edit", asks=False, confirm_when=asking)
+        return Judgement("does more than edit with some values", asks=False, confirm_when=asking)
     named = {*wording.name, *wording.sentence}
     if verb in CREATING and operation.method == "POST" and named.isdisjoint(EDITING - {"tag"}):
         return Judgement("creates one record", asks=False, only_adds=True)
@@ -214,8 +214,10 @@ def _judge_by_argument(enums: dict[str, list[str]], schema: Schema, wording: Wor
         if holds_verb and path.partition(".")[0] in schema.get("required", ()):
             risky = _risky_values(values)
             if risky and len(risky) < len(values) and not _consequence(wording, creates=False):
-                return Judgement(f"{path} holds the verb", asks=False, confirm_when={path: risky})
-    return Judgement("not recognised as a plain create or edit")
+                return Judgement(
+                    f"takes its verb from {path}", asks=False, confirm_when={path: risky}
+                )
+    return Judgement("is not recognised as a plain create or edit")
 
 
 def _enums(schema: Schema, definitions: Definitions) -> Iterator[tuple[str, list[str]]]:

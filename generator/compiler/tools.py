@@ -25,8 +25,10 @@ from .overrides import DeclaredRequest, apply_overrides
 from .paging import Paging
 from .parameters import parameter_inputs, route_of
 from .replies import CORRECT_THE_REPLY, Replies
+from .risk import judge_write
 from .security import Security
 from .stages import ExactSchema
+from .words import name_words
 
 _MIN_DESCRIPTION = 200
 
@@ -50,12 +52,12 @@ class ToolBuilder:
         published, cut = publish(schema, self.exact.definitions)
         confirmed = keys.requires_confirmation
         if confirmed is None and not keys.confirm_when:
-            confirmed = operation.method == "DELETE" or operation.consequential
+            confirmed = operation.method == "DELETE" or operation.consequential or None
         title = keys.title or shorten_prose(_one_line(operation.summary), 100) or operation.route
         tool = Tool(
             name=name,
             title=_one_line(title),
-            description=keys.description or _description(operation),
+            description=keys.description or _description(operation, name),
             category=_one_line(operation.inherited.category or operation.first_tag) or "General",
             read_only=read_only,
             destructive=not read_only and keys.destructive is not False,
@@ -80,8 +82,19 @@ class ToolBuilder:
                 self.replies.output_schema(operation) if operation.inherited.output_schema else None
             ),
         )
-        if keys.confirm_when:
-            tool = with_conditions(tool, operation, self.exact.definitions)
+        conditions = keys.confirm_when
+        if not (keys.exposed or internal or read_only or confirmed is not None or conditions):
+            # Only `--all` or inheritance exposes this write, so nobody has looked at it.
+            judged = judge_write(operation, tool.exact_schema, self.exact.definitions)
+            destructive = not judged.only_adds if keys.destructive is None else keys.destructive
+            guards = {"requires_confirmation": judged.asks, "destructive": destructive}
+            tool = tool.model_copy(update=guards)
+            conditions = {path: list(values) for path, values in judged.confirm_when.items()}
+        if conditions:
+            block = replace(
+                operation.block, keys=keys.model_copy(update={"confirm_when": conditions})
+            )
+            tool = with_conditions(tool, replace(operation, block=block), self.exact.definitions)
         if pagination := self.paging.compile(tool, operation):
             tool = tool.model_copy(update={"pagination": pagination})
         self._check(tool, operation)
@@ -200,11 +213,14 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _description(operation: Operation) -> str:
+def _description(operation: Operation, name: str) -> str:
     summary = operation.summary or operation.path_summary
     details = operation.description
     if not summary and not details:
-        return operation.path_description or operation.route
+        # A name that is made from the route says less than the route does.
+        is_named = operation.keys.tool_name or operation.operation_id
+        from_name = f"{' '.join(name_words(name)).capitalize()}." if is_named else operation.route
+        return operation.path_description or from_name
     if details.lower().startswith(summary.lower().rstrip(".")):
         return details
     return f"{summary}\n\n{details}".strip()

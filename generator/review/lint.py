@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from pydantic_core import to_json
 
 from ..compiler.catalog import Compiled
-from ..compiler.effects import credential_word, irreversible_verb
 from ..compiler.replies import Replies
+from ..compiler.risk import judge_write
 from ..diagnostics import Diagnostics, Place
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing, listed
 from ..runtime.catalog.model import Tool
 from ..runtime.catalog.portable import CUT_MARK
 from ..runtime.search.index import Index
 from ..scaffold.envelopes import find_envelope
+from ..scaffold.secrets import Secrets
 from ..spec.document import Document
 
 MAX_TOOLS = 40
@@ -44,10 +45,11 @@ def check_envelope(document: Document, compiled: Compiled, diagnostics: Diagnost
 
 
 def lint(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> None:
-    linter = _Linter(compiled, diagnostics)
+    linter = _Linter(document, compiled, diagnostics)
     check_envelope(document, compiled, diagnostics)
     for tool in compiled.catalog.exposed:
         linter.check_safety(tool)
+        linter.check_secrets(tool)
         linter.check_description(tool)
         linter.check_phrases(tool)
         linter.check_limits(tool)
@@ -55,12 +57,13 @@ def lint(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> No
 
 
 class _Linter:
-    def __init__(self, compiled: Compiled, diagnostics: Diagnostics) -> None:
+    def __init__(self, document: Document, compiled: Compiled, diagnostics: Diagnostics) -> None:
         self._catalog, self._operations, self._diagnostics = (
             compiled.catalog,
             compiled.operations,
             diagnostics,
         )
+        self._secrets = Secrets(Replies(document.reader))
         self._described: dict[str, Tool] = {}
         self._phrased: dict[str, Tool] = {}
         self._index = Index(compiled.catalog.exposed)
@@ -71,13 +74,14 @@ class _Linter:
 
     def check_safety(self, tool: Tool) -> None:
         operation = self._operations[tool.name]
-        names = (tool.name, operation.operation_id)
-        verb = irreversible_verb(operation.method, operation.path, *names)
-        undecided = operation.keys.requires_confirmation is None
-        if verb and undecided and not tool.read_only and not tool.may_ask:
-            remedy = "Set `requires_confirmation` to true, or to false if it can be undone."
-            message = f'looks irreversible ("{verb}") and needs no confirmation'
-            self._warn("unconfirmed-write", tool, "exposed", message, remedy)
+        if not (tool.read_only or tool.may_ask) and operation.keys.requires_confirmation is None:
+            judged = judge_write(operation, tool.exact_schema, self._catalog.definitions)
+            remedy = "Set `requires_confirmation` to true, or to false if the write is harmless."
+            if judged.confirm_when:
+                remedy = f"Add `confirm_when: {to_json(judged.confirm_when).decode()}`."
+            if judged.asks or judged.confirm_when:
+                message = f"needs no confirmation, though it {judged.reason}"
+                self._warn("unconfirmed-write", tool, "exposed", message, remedy)
         inherits_loose = tool.loose and operation.keys.validation is None
         if inherits_loose and tool.destructive and not tool.requires_confirmation:
             message = "may change or remove data, and inherits `validation: loose`"
@@ -89,14 +93,29 @@ class _Linter:
         if tool.confirm_when and tool.requires_confirmation:
             message = "always asks for confirmation, so its `confirm_when` changes nothing"
             self._warn("no-effect", tool, "confirm_when", message, "Keep one of the two keys.")
-        if word := credential_word(operation.path, *names):
-            message = f'handles credentials or webhooks ("{word}"), which a model could leak'
-            self._warn("credential-endpoint", tool, "exposed", message, "Set `exposed: false`.")
+
+    def check_secrets(self, tool: Tool) -> None:
+        operation = self._operations[tool.name]
+        if operation.keys.mask is not None:
+            return
+        exposure = self._secrets.exposure(operation)
+        masked = {path.rpartition(".")[2] for path in tool.mask}
+        unmasked = [path for path in exposure.fields if path.rpartition(".")[2] not in masked]
+        if exposure.purpose:
+            message, remedy = f"{exposure.purpose}, which a model could leak", "`exposed: false`"
+        elif unmasked:
+            message = f'replies with "{unmasked[0]}", which looks like a credential'
+            remedy = f"`mask: {to_json(unmasked).decode()}`"
+        else:
+            return
+        self._warn("credential-endpoint", tool, "exposed", message, f"Set {remedy}.")
 
     def check_description(self, tool: Tool) -> None:
         other = self._described.setdefault(" ".join(tool.description.lower().split()), tool)
         remedy = "Write a `description` that tells a model when to use this tool."
-        if tool.description == self._operations[tool.name].route:
+        operation = self._operations[tool.name]
+        own = (operation.keys.description, operation.summary, operation.description)
+        if not any((*own, operation.path_summary, operation.path_description)):
             self._warn("description", tool, "exposed", "has no description", remedy)
         elif other is not tool:
             self._warn(

@@ -27,13 +27,13 @@ class HiddenArguments:
     def __init__(self, document: Document, definitions: Definitions) -> None:
         self._document, self._definitions = document, definitions
         uses = Counter(
-            name
+            (location, name)
             for operation in document.operations
             for location, name in self._optional(operation)
             if location == "header" and not _PER_CALL.search(name)
         )
         enough = max(_FEWEST_USES, _NEARLY_ALL * len(document.operations))
-        self._common_headers = {name for name, count in uses.items() if count >= enough}
+        self._common = {header for header, count in uses.items() if count >= enough}
 
     def of(self, operation: Operation, tool: Tool) -> Iterator[tuple[str, dict[str, Json], str]]:
         """Each argument's name, its keys, and the reason for them."""
@@ -48,9 +48,8 @@ class HiddenArguments:
                 yield argument.name, keys, "could put secrets in the reply"
             elif node and (mark := internal_mark(node)):
                 yield argument.name, _unsent(argument), f"marked {mark}"
-            elif argument.location == "header" and argument.key.lower() in self._common_headers:
-                if node:
-                    yield argument.name, _unsent(argument), "optional, and on nearly every call"
+            elif node and (argument.location, argument.key.lower()) in self._common:
+                yield argument.name, _unsent(argument), "optional, and on nearly every call"
 
     def _optional(self, operation: Operation) -> dict[tuple[str, str], Node]:
         try:

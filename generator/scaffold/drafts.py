@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..compiler.effects import credential_word, irreversible_verb, reads_only
-from ..compiler.names import name_tools
+from ..compiler.effects import reads_only
+from ..compiler.names import derived_name
+from ..compiler.risk import judge_write
 from ..compiler.tools import ToolBuilder
 from ..diagnostics import DiagnosticError, Diagnostics
 from ..output.escaping import json_text, one_line
@@ -15,11 +16,17 @@ from ..runtime.catalog.model import TOOL_NAME, Json, Tool
 from ..runtime.catalog.portable import shorten_prose
 from ..spec.document import Document
 from ..spec.foreign_keys import CARRIED_KEYS, foreign_keys
+from ..spec.hints import internal_mark
 from ..spec.model import Operation
+from .arguments import HiddenArguments
 from .envelopes import Envelope
+from .names import draft_names
 from .paging import DraftedRule, draft_paging
 from .previews import Previews
+from .reads import get_acts, post_reads
+from .secrets import Secrets
 
+_NOT_TEXT = ("true", "false", "null", "yes", "no", "on", "off")
 Key = tuple[str, Json, str]
 """An `x-mcp` key, its value, and the reason for it."""
 
@@ -36,42 +43,22 @@ class Draft:
 
 
 def draft_blocks(
-    document: Document, operations: Sequence[Operation], writes: bool, envelope: Envelope | None
+    document: Document,
+    operations: Sequence[Operation],
+    writes: bool,
+    envelope: Envelope | None,
+    taken: Collection[str] = (),
 ) -> tuple[DraftedRule | None, list[tuple[str, list[Draft]]]]:
-    """The root's `pagination` as YAML, and each category with the drafts of its operations."""
-    ignored = Diagnostics()
-    builder = ToolBuilder(document, ignored)
-    blocks: dict[Operation, list[Key]] = {}
-    tools: dict[Operation, Tool] = {}
-    names = name_tools(operations, ignored)
-    taken = set(names)
-    unwrapped = set(envelope.exceptions) if envelope else set()
-    for operation, name in zip(operations, names, strict=True):
-        declared = _declared_keys(document, operation)
-        if TOOL_NAME.fullmatch(own := declared.pop("tool_name", "")) and own not in taken:
-            taken.add(name := own)
-        read_only = declared.get("read_only", reads_only(operation))
-        obstacle, tool = _objection(operation, declared), None
-        try:
-            tool = builder.build(operation, name, internal=False)
-        except DiagnosticError as error:
-            obstacle = obstacle or f"can't be sent: {error}"
-        is_usable = not obstacle
-        obstacle = obstacle or ("" if read_only or writes else "a write")
-        keys: list[Key] = [("exposed", not obstacle, obstacle), ("tool_name", name, "")]
-        keys += [(key, declared[key], "") for key in CARRIED_KEYS if key in declared]
-        if not read_only and "read_only" not in declared and operation.method == "GET":
-            keys.append(("read_only", False, "a GET, but the document says that it acts"))
-        if reason := _why_confirm(operation, name, declared, read_only):
-            keys.append(("requires_confirmation", True, reason))
-        if operation in unwrapped:
-            keys.append(("success", False, "its reply has no envelope"))
-        blocks[operation] = keys
-        if tool and is_usable:
-            confirmed = bool(reason) or tool.requires_confirmation
-            drafted = {"read_only": read_only, "requires_confirmation": confirmed}
-            tools[operation] = tool.model_copy(update={**drafted, "internal": bool(obstacle)})
-    paging = _add_paging_and_previews(blocks, tools, builder)
+    """The root's `pagination` as YAML, and each category with the drafts of its operations.
+
+    `operations` may be any of the document's. None gets a name that is `taken`.
+    """
+    drafter = _Drafter(document, writes)
+    names = _names(document, operations, taken)
+    blocks = {operation: drafter.block(operation, names[operation]) for operation in operations}
+    for operation in envelope.exceptions if envelope else ():
+        blocks.get(operation, []).append(("success", False, "its reply has no envelope"))
+    paging = _add_paging_and_previews(blocks, drafter.tools, drafter.builder)
     groups: dict[str, list[Draft]] = {}
     for operation, keys in blocks.items():
         summary = operation.summary or operation.description
@@ -101,28 +88,108 @@ def _add_paging_and_previews(
     return root and DraftedRule(_yaml(root.value), one_line(root.reason))
 
 
-def _objection(operation: Operation, declared: dict[str, Json]) -> str:
-    """Why the operation should not be a tool, if there is a reason."""
-    names = (operation.operation_id, operation.first_tag)
-    if word := credential_word(operation.path, *names):
-        return f"handles credentials or webhooks ({word})"
-    if declared.get("exposed") is False or operation.keys.internal:
-        return "the document keeps it from MCP"
-    return ""
+def _names(
+    document: Document, operations: Sequence[Operation], taken: Collection[str]
+) -> dict[Operation, str]:
+    """A name that the document gives is kept, if it is valid and free."""
+    names, drafted = dict[Operation, str](), set(operations)
+    used = {*taken, *(alias for each in document.operations for alias in each.keys.aliases)}
+    for other in (each for each in document.operations if each not in drafted):
+        if other.keys.tool_name or other.inherited.exposed or other.keys.internal:
+            used.add(other.keys.tool_name or derived_name(other))
+    for operation in sorted(operations, key=lambda each: not each.keys.tool_name):
+        own = operation.keys.tool_name or foreign_keys(document, operation).get("tool_name", "")
+        if TOOL_NAME.fullmatch(own) and own not in used:
+            names[operation] = own
+            used.add(own)
+    unnamed = [operation for operation in operations if operation not in names]
+    return names | draft_names(unnamed, document.operations, used)
 
 
-def _why_confirm(
-    operation: Operation, name: str, declared: dict[str, Json], read_only: bool
-) -> str:
-    if operation.keys.confirm_when:
-        return ""
-    if declared.get("requires_confirmation"):
-        return "the document calls it consequential"
-    if read_only or operation.keys.requires_confirmation is False:
-        return ""
-    names = (name, operation.operation_id, operation.summary.split(" ")[0])
-    verb = irreversible_verb(operation.method, operation.path, *names)
-    return f"looks irreversible ({verb})" if verb else ""
+class _Drafter:
+    def __init__(self, document: Document, writes: bool) -> None:
+        self._document, self._writes = document, writes
+        self.builder = ToolBuilder(document, Diagnostics())
+        self.tools: dict[Operation, Tool] = {}
+        """Each usable tool, as its block makes it."""
+        self._secrets = Secrets(self.builder.replies)
+        self._hidden = HiddenArguments(document, self.builder.exact.definitions)
+
+    def block(self, operation: Operation, name: str) -> list[Key]:
+        declared = _declared_keys(self._document, operation)
+        exposure = self._secrets.exposure(operation)
+        objection = exposure.purpose or self._objection(operation, declared)
+        keys: list[Key] = [("tool_name", name, "")]
+        keys += [(key, declared[key], "") for key in CARRIED_KEYS[1:] if key in declared]
+        try:
+            tool = self.builder.build(operation, name, internal=True)
+        except DiagnosticError as error:
+            # Whoever corrects the document and exposes it finds it guarded.
+            if not declared.get("read_only", reads_only(operation)):
+                keys.append(("requires_confirmation", True, "a write that can't be judged"))
+            return [("exposed", False, objection or f"can't be sent: {error}"), *keys]
+        if "read_only" not in declared:
+            keys += self._reading(operation, tool, declared)
+        read_only = next((value for key, value, _ in keys if key == "read_only"), tool.read_only)
+        keys += self._guards(operation, tool, declared, read_only)
+        if exposure.fields and operation.keys.mask is None:
+            keys.append(("mask", list(exposure.fields), "these look like credentials"))
+        drafted = {key: value for key, value, _ in keys}
+        conditions = drafted.get("confirm_when", tool.confirm_when)
+        hidden = [each for each in self._hidden.of(operation, tool) if each[0] not in conditions]
+        if hidden:
+            reason = "; ".join(f"{argument}: {why}" for argument, _, why in hidden)
+            keys.append(("arguments", {argument: value for argument, value, _ in hidden}, reason))
+        obstacle = objection or ("" if read_only or self._writes else "a write")
+        if not objection:
+            unoffered = {argument for argument, _, _ in hidden}
+            self.tools[operation] = tool.model_copy(
+                update={
+                    "read_only": read_only,
+                    "requires_confirmation": drafted.get(
+                        "requires_confirmation", tool.requires_confirmation
+                    ),
+                    "confirm_when": conditions,
+                    "arguments": tuple(a for a in tool.arguments if a.name not in unoffered),
+                    "internal": bool(obstacle),
+                }
+            )
+        return [("exposed", not obstacle, obstacle), *keys]
+
+    def _objection(self, operation: Operation, declared: dict[str, Json]) -> str:
+        """Why the document doesn't want the operation to be a tool, if it doesn't."""
+        if declared.get("exposed") is False or operation.keys.internal:
+            return "the document keeps it from MCP"
+        tags = self._document.root["tags"].items()
+        own_tags = [tag for tag in tags if tag.text("name") == operation.first_tag]
+        mark = internal_mark(operation.node, operation.item, *own_tags)
+        return f"the document marks it {mark}" if mark and not declared.get("exposed") else ""
+
+    def _reading(self, operation: Operation, tool: Tool, declared: dict[str, Json]) -> list[Key]:
+        if operation.method == "GET" and get_acts(operation):
+            return [("read_only", False, "a GET, but the document says that it acts")]
+        if operation.keys.destructive or declared.get("destructive") or tool.may_ask:
+            return []
+        statuses = self.builder.replies.statuses(operation)
+        verb = post_reads(operation, statuses, tool.exact_schema["properties"])
+        return [("read_only", True, f"a POST that only reads ({verb})")] if verb else []
+
+    def _guards(
+        self, operation: Operation, tool: Tool, declared: dict[str, Json], read_only: bool
+    ) -> list[Key]:
+        if operation.keys.confirm_when or operation.keys.requires_confirmation is not None:
+            return []
+        if declared.get("requires_confirmation"):
+            return [("requires_confirmation", True, "the document calls it consequential")]
+        if read_only:
+            return []
+        judged = judge_write(operation, tool.exact_schema, self.builder.exact.definitions)
+        if judged.confirm_when:
+            conditions = {path: list(values) for path, values in judged.confirm_when.items()}
+            return [("confirm_when", conditions, judged.reason)]
+        if judged.only_adds and "destructive" not in declared and not operation.keys.destructive:
+            return [("destructive", False, judged.reason)]
+        return [("requires_confirmation", judged.asks, judged.reason)]
 
 
 def _declared_keys(document: Document, operation: Operation) -> dict[str, Json]:
@@ -131,7 +198,7 @@ def _declared_keys(document: Document, operation: Operation) -> dict[str, Json]:
     if operation.consequential and operation.keys.requires_confirmation is None:
         declared["requires_confirmation"] = True
     # Our own keys are in force already, and win.
-    declared |= operation.keys.model_dump(include={"read_only", "tool_name"}, exclude_none=True)
+    declared |= operation.keys.model_dump(include={"read_only"}, exclude_none=True)
     for key in ("title", "description", "destructive"):
         if getattr(operation.keys, key) is not None:
             declared.pop(key, None)
@@ -154,13 +221,15 @@ def _target(operation: Operation) -> str:
 
 def _yaml(value: Json) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_in_flow(each)}" for key, each in value.items()) + "}"
+        pairs = (f"{_in_flow(key)}: {_in_flow(each)}" for key, each in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_in_flow, value))}]"
     plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z$][\w$.'\[\]{}/-]*", value, re.ASCII)
-    return value if plain and value.lower() not in ("true", "false", "null") else json_text(value)
+    return value if plain and value.lower() not in _NOT_TEXT else json_text(value)
 
 
 def _in_flow(value: Json) -> str:
     """Inside `{...}`, brackets and braces need quotes too."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(_in_flow, value))}]"
-    return json_text(value) if re.search(r"[][{}]", str(value)) else _yaml(value)
+    needs_quotes = isinstance(value, str) and re.search(r"[][{}]", value)
+    return json_text(value) if needs_quotes else _yaml(value)

@@ -76,6 +76,8 @@ class Secrets:
             return Exposure(f"signs in or out ({step})", fields)
         described = self._is_described(schema)
         flow = next((each[0] for each in wording.segments[-3:] if each[0] in _PROTOCOLS), "")
+        if wording.last[-1:] in (("webhook",), ("webhooks",)):
+            flow = "webhook"  # Its record often holds a signing secret.
         if subject and fields and not _lists(operation, wording):
             return Exposure(f"hands out a credential ({subject})", fields)
         if (subject or flow) and not described:
@@ -108,7 +110,8 @@ class Secrets:
             # A list costs no depth, unless it holds lists, which may go on for ever.
             nested = "items" in self._replies.shape(shape["items"])[0]
             found |= self._secret_fields(shape["items"], depth - nested, content)
-        for name, member in inner.items():
+        # A mask can't name a key that has brackets.
+        for name, member in ((k, each) for k, each in inner.items() if "[" not in k):
             if self._is_secret(name, member, content):
                 note(name, name)
             elif depth:
