@@ -1,5 +1,6 @@
 """Real services on loopback, each from its own environment in `.tools`."""
 
+import base64
 import os
 import signal
 import socket
@@ -13,6 +14,7 @@ import httpx2
 from ..support.projects import ROOT, eventually, save
 
 TOOLS = ROOT / ".tools"
+KINTO_LOGIN = ("ann", "kinto-password")
 KINTO_SETTINGS = """
 [server:main]
 use = egg:waitress#main
@@ -25,7 +27,10 @@ kinto.cache_backend = kinto.core.cache.memory
 kinto.permission_backend = kinto.core.permission.memory
 kinto.userid_hmac_secret = for-the-jobs
 kinto.paginate_by = 100
-multiauth.policies = basicauth
+kinto.includes = kinto.plugins.accounts
+kinto.account_create_principals = system.Everyone
+multiauth.policies = account
+multiauth.policy.account.use = kinto.plugins.accounts.AccountsPolicy
 """
 
 
@@ -101,9 +106,9 @@ def prefect(folder):
 
 
 def kinto(folder):
-    port, login = _free_port(), ("ann", "kinto-password")
+    port, token = _free_port(), f"Basic {base64.b64encode(':'.join(KINTO_LOGIN).encode()).decode()}"
     service = _service(
-        folder, f"http://127.0.0.1:{port}/v1", "/__api__", ":".join(login), auth=login
+        folder, f"http://127.0.0.1:{port}/v1", "/__api__", token
     )
     settings = save(service.folder / "kinto.ini", KINTO_SETTINGS)
     return _running(
@@ -114,7 +119,7 @@ def kinto(folder):
 def jupyter(folder):
     port, token = _free_port(), "jupyter-token-0123456789"
     headers = {"Authorization": f"token {token}"}
-    service = _service(folder, f"http://127.0.0.1:{port}", "/api/spec.yaml", token, headers=headers)
+    service = _service(folder, f"http://127.0.0.1:{port}", "/api/spec.yaml", f"token {token}", headers=headers)
     command = [TOOLS / "jupyter/bin/jupyter-server", "--allow-root", "--no-browser"]
     return _running(
         service,
