@@ -72,7 +72,9 @@ def job(clients, request):
         model = CountingClient(client or clients[product])
         yield model
         name = request.node.name.removeprefix("test_").replace("_", " ")
-        COSTS.setdefault(name, {})[product] = f"{model.calls} calls, {model.characters:,} characters"
+        COSTS.setdefault(name, {})[
+            product
+        ] = f"{model.calls} calls, {model.characters:,} characters"
         assert product == "FastMCP" or model.characters <= MAX_CHARACTERS
 
     return doing

@@ -107,9 +107,7 @@ def prefect(folder):
 
 def kinto(folder):
     port, token = _free_port(), f"Basic {base64.b64encode(':'.join(KINTO_LOGIN).encode()).decode()}"
-    service = _service(
-        folder, f"http://127.0.0.1:{port}/v1", "/__api__", token
-    )
+    service = _service(folder, f"http://127.0.0.1:{port}/v1", "/__api__", token)
     settings = save(service.folder / "kinto.ini", KINTO_SETTINGS)
     return _running(
         service, [TOOLS / "kinto/bin/kinto", "start", "--ini", settings, "--port", port]
@@ -119,7 +117,9 @@ def kinto(folder):
 def jupyter(folder):
     port, token = _free_port(), "jupyter-token-0123456789"
     headers = {"Authorization": f"token {token}"}
-    service = _service(folder, f"http://127.0.0.1:{port}", "/api/spec.yaml", f"token {token}", headers=headers)
+    service = _service(
+        folder, f"http://127.0.0.1:{port}", "/api/spec.yaml", f"token {token}", headers=headers
+    )
     command = [TOOLS / "jupyter/bin/jupyter-server", "--allow-root", "--no-browser"]
     return _running(
         service,

@@ -1,0 +1,147 @@
+"""Prefect: reads that are POSTs, offsets in the body, a run to wait for, and a stored password."""
+
+import json
+import os
+import subprocess
+import time
+from collections import Counter
+
+import pytest
+
+from ..support.projects import eventually, save
+from . import services
+from .conftest import draft, servers
+
+OVERLAY = """
+  - target: $.paths['/deployments/{id}/create_flow_run'].post
+    update:
+      x-mcp:
+        timeout: 120
+        wait:
+          operation: GET /flow_runs/{id}
+          arguments: {id: id}
+          field: state_type
+          done: [COMPLETED]
+          failed: [FAILED, CRASHED, CANCELLED]
+"""
+PASSWORD = "correct-horse-battery"
+RUNNER = f"""
+import time
+from prefect import flow
+from prefect.blocks.system import Secret
+
+@flow
+def nightly_export():
+    time.sleep(3)
+    raise OSError("the export disk is full")
+
+if __name__ == "__main__":
+    Secret(value="{PASSWORD}").save("database")
+    nightly_export.serve("nightly")
+"""
+STATES = ["COMPLETED"] * 7 + ["FAILED"] * 2 + ["CANCELLED"]
+
+
+@pytest.fixture(scope="module")
+def prefect(folder):
+    with services.prefect(folder) as service:
+        flow = service.json("POST", "/flows/", {"name": "history"})
+        for number in range(300):
+            state = {"type": STATES[number % len(STATES)]}
+            service.json(
+                "POST", "/flow_runs/", {"flow_id": flow["id"], "state": state, "tags": ["old"]}
+            )
+        variables = {"PATH": os.environ["PATH"], "HOME": str(service.folder), "DO_NOT_TRACK": "1"}
+        variables |= {"PREFECT_API_URL": service.url, "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+        variables["PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY"] = "false"
+        command = [services.TOOLS / "prefect/bin/python", save(service.folder / "flows.py", RUNNER)]
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        with subprocess.Popen(command, env=variables, cwd=service.folder, **quiet) as runner:
+            try:
+                eventually(lambda: service.json("POST", "/deployments/filter", {}), 120)
+                yield service
+            finally:
+                runner.kill()
+
+
+@pytest.fixture(scope="module")
+def clients(prefect):
+    with servers(prefect, draft(prefect, OVERLAY)) as started:
+        yield started
+
+
+def named(client, start):
+    """FastMCP's names end in the path and method."""
+    return min((name for name in client.tools() if name.startswith(start)), key=len)
+
+
+def test_count_300_runs_by_state(job, clients, prefect):
+    old = {"tags": {"all_": ["old"]}}
+    runs = [
+        prefect.json("POST", "/flow_runs/filter", {"flow_runs": old, "offset": at})
+        for at in (0, 200)
+    ]
+    expected = Counter(run["state_type"] for page in runs for run in page)
+    with job() as model:
+        states = model.call(
+            "read_flow_runs", flow_runs=old, _all_pages=True, _select="[].state_type"
+        )
+        assert Counter(states.json) == expected and expected.total() == 300
+    # The runs themselves would be far more, so the peer counts each state that the schema lists.
+    kinds = prefect.json("GET", "/openapi.json")["components"]["schemas"]["StateType"]["enum"]
+    count = named(clients["FastMCP"], "count_flow_runs")
+    with job("FastMCP") as model:
+        for kind in kinds:
+            result = model.call(count, flow_runs={**old, "state": {"type": {"any_": [kind]}}})
+            assert result["structuredContent"]["result"] == expected[kind]
+
+
+def test_start_a_run_and_find_why_it_failed(job, clients, prefect):
+    with job() as model:
+        (deployment,) = model.call("read_deployments", _select="[?name=='nightly'].id").json
+        result = model.call("create_flow_run_from_deployment", id=deployment)
+        assert result.failed and "the export disk is full" in result.body
+    assert (
+        prefect.json("GET", f"/flow_runs/{json.loads(result.body)['id']}")["state_type"] == "FAILED"
+    )
+    peer = clients["FastMCP"]
+    find, start, read = (
+        named(peer, each)
+        for each in ("read_deployments", "create_flow_run_from", "read_flow_run_flow")
+    )
+    with job("FastMCP") as model:
+        (deployment,) = model.call(find, limit=5)["structuredContent"]["result"]
+        run, pause = model.call(start, id=deployment["id"], tags=[]).json, 1
+        while run["state_type"] != "FAILED" and model.calls < 20:
+            time.sleep(pause := pause * 1.4)
+            run = model.call(read, id=run["id"]).json
+        assert "the export disk is full" in run["state"]["message"]
+
+
+def test_delete_a_variable_after_a_dialog_that_names_it(job, clients, prefect):
+    for name in ("old_region", "region"):
+        prefect.json("POST", "/variables/", {"name": name, "value": "eu"})
+    with job() as model:
+        (found,) = model.call("read_variables", _select="[?name=='old_region'].id").json
+        assert not model.call("delete_variable", id=found).failed
+    assert 'name: "old_region"' in clients["xmcpgen"].questions[-1]
+    assert [each["name"] for each in prefect.json("POST", "/variables/filter", {})] == ["region"]
+
+
+def test_fail_to_read_a_stored_password(job, clients, prefect):
+    assert PASSWORD in str(
+        prefect.json("POST", "/block_documents/filter", {"include_secrets": True})
+    )
+    assert "include_secrets" not in str(
+        [e["inputSchema"] for e in clients["xmcpgen"].tools().values()]
+    )
+    with job() as model:
+        results = [model.call("read_block_documents")]
+        (block,) = results[0].json
+        results.append(model.call("read_block_documents", include_secrets=True))
+        results.append(
+            model.call("read_block_document_by_id", id=block["id"], include_secrets=True)
+        )
+        assert PASSWORD not in str(results) and results[1].failed and results[2].failed
+    peer = clients["FastMCP"]
+    assert PASSWORD in peer.call(named(peer, "read_block_documents"), include_secrets=True).text
