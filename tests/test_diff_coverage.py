@@ -56,7 +56,7 @@ CHANGED_FIELDS = {
     },
     Endpoint: {
         **each("b", "method path query server accept idempotency_key"),
-        **each(("b",), "oauth_scopes reply_headers closed_query_keys"),
+        **each(("b",), "oauth_scopes user_scopes reply_headers closed_query_keys"),
         "arguments": (),
         "body": None,
         "security": (("KEY",),),

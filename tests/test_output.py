@@ -70,7 +70,7 @@ def test_output_is_repeatable_in_another_process(tmp_path):
 
 def test_the_summary(rentals):
     said = rentals.result.stdout
-    assert "21 tools (9 read, 12 write, 5 need confirmation)" in said
+    assert "23 tools (10 read, 13 write, 5 need confirmation)" in said
     assert re.search(r"Reservations +6 +2 +4 +1", said) and "rentals-mcp list" in said
 
 
@@ -82,7 +82,7 @@ def test_the_references_links_and_example_calls_work(rentals, api):
     with rentals.stdio(api, token="t", confirm="client") as client:
         for call in calls:
             client.call(call["name"], **call["arguments"])
-    assert len(api.seen) == len(calls) == 21
+    assert len(api.seen) == len(calls) == 23
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,14 @@ class Security:
         # RFC 6750 lets a bearer token stand there too.
         return [*declared, "access_token"]
 
+    def user_scopes(self, operation: Operation) -> tuple[str, ...]:
+        """The scopes of the first requirement that the authorization code flow can meet."""
+        for requirement in self._document.reader.security(operation).alternatives:
+            for name, scopes in requirement.items():
+                if self._declared.get(name, _BEARER).authorization_code:
+                    return tuple(scopes)
+        return ()
+
     def _assumed_schemes(self, own: list[SecurityScheme], has_keys: bool) -> list[SecurityScheme]:
         """For an operation that requires no scheme. `own` are those of its parameters."""
         usable = sorted(filter(_sendable, self._declared.values()), key=_rank)
@@ -242,7 +250,13 @@ def _runtime_scheme(scheme: SecurityScheme) -> Scheme:
     if scheme.kind in _RANK[1:]:
         return Scheme(kind=cast(SchemeKind, scheme.kind), key=scheme.key, hint=hint)
     prefix = {"token": "Token ", "apikey": "ApiKey "}.get(scheme.kind, "Bearer ")
-    return Scheme(kind="bearer", prefix=prefix, hint=hint, token_url=scheme.token_url)
+    return Scheme(
+        kind="bearer",
+        prefix=prefix,
+        hint=hint,
+        token_url=scheme.token_url,
+        authorization_code=scheme.authorization_code,
+    )
 
 
 def _rank(scheme: SecurityScheme) -> tuple[int, bool, bool]:

@@ -175,7 +175,7 @@ def _endpoints(old: Endpoint, new: Endpoint) -> _Changes:
         yield "changed", "has another success rule"
     if old.server != new.server:
         yield "safety", f"now sends its credential to {new.server or 'BASE_URL'}"
-    if _differ(old, new, "security", "anonymous", "oauth_scopes"):
+    if _differ(old, new, "security", "anonymous", "oauth_scopes", "user_scopes"):
         yield "changed", "takes other credentials"
     if new.idempotency_key and new.idempotency_key != old.idempotency_key:
         yield "safety", "is now the idempotency key, so a write is retried", new.idempotency_key

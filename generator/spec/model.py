@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from ..runtime.catalog.model import Schema, Style
+from ..runtime.catalog.model import AuthorizationCode, Schema, Style
 from .blocks import Block
 from .extension import InheritedKeys, OperationKeys
 from .source import Node
@@ -111,6 +111,7 @@ class SecurityScheme:
     key: str = "Authorization"
     description: str = ""
     token_url: str | None = None
+    authorization_code: AuthorizationCode | None = None
     misspelt_type: Node | None = None
     """Where an unknown `type` stands, if the scheme is taken for an API key despite it."""
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-from ..runtime.catalog.model import Json, Schema, Style
+from ..runtime.catalog.model import AuthorizationCode, Json, Schema, Style
 from ..runtime.values.request import PLACEHOLDER
 from .files import is_url
 from .model import (
@@ -193,10 +193,28 @@ class OpenApi3:
             kind = node.text("scheme").lower() or "bearer"
         elif kind in ("oauth2", "openidconnect"):
             kind = "oauth"
-        return SecurityScheme(name, kind, description=description, token_url=self.token_url(node))
+        return SecurityScheme(
+            name,
+            kind,
+            description=description,
+            token_url=self.token_url(node),
+            authorization_code=_authorization_code(node),
+        )
 
     def token_url(self, scheme: Node) -> str | None:
         return scheme["flows"]["clientCredentials"].text("tokenUrl") or None
+
+
+def _authorization_code(scheme: Node) -> AuthorizationCode | None:
+    # Swagger 2.0 has one flow to a scheme, and calls this one `accessCode`.
+    flow = scheme if scheme.text("flow") == "accessCode" else scheme["flows"]["authorizationCode"]
+    if not flow.text("authorizationUrl") or not flow.text("tokenUrl"):
+        return None
+    return AuthorizationCode(
+        authorization_url=flow.text("authorizationUrl"),
+        token_url=flow.text("tokenUrl"),
+        refresh_url=flow.text("refreshUrl") or None,
+    )
 
 
 def bare(parameter: Node) -> Node:

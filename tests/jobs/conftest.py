@@ -65,11 +65,11 @@ def servers(service, project):
 
 @pytest.fixture
 def job(clients, request):
-    """`with job() as model:` does the job through our server; `job("FastMCP")`, through the peer."""
+    """`with job() as model:` works through our server, and `job("FastMCP")` through the peer."""
 
     @contextmanager
-    def doing(product="xmcpgen", client=None):
-        model = CountingClient(client or clients[product])
+    def doing(product="xmcpgen"):
+        model = CountingClient(clients[product])
         yield model
         name = request.node.name.removeprefix("test_").replace("_", " ")
         COSTS.setdefault(name, {})[

@@ -71,7 +71,7 @@ def test_upload_and_download_a_1_mb_file_by_path(job, jupyter):
 
 def test_start_a_session_by_kernel_name(job, jupyter):
     with job() as model:
-        name = model.call("get_kernelspecs").json["default"]
+        name = model.call("get_kernel_specs").json["default"]
         result = model.call(
             "create_session", path="a.ipynb", type="notebook", kernel={"name": name}
         )

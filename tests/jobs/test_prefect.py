@@ -70,11 +70,6 @@ def clients(prefect):
         yield started
 
 
-def named(client, start):
-    """FastMCP's names end in the path and method."""
-    return min((name for name in client.tools() if name.startswith(start)), key=len)
-
-
 def test_count_300_runs_by_state(job, clients, prefect):
     old = {"tags": {"all_": ["old"]}}
     runs = [
@@ -89,10 +84,11 @@ def test_count_300_runs_by_state(job, clients, prefect):
         assert Counter(states.json) == expected and expected.total() == 300
     # The runs themselves would be far more, so the peer counts each state that the schema lists.
     kinds = prefect.json("GET", "/openapi.json")["components"]["schemas"]["StateType"]["enum"]
-    count = named(clients["FastMCP"], "count_flow_runs")
     with job("FastMCP") as model:
         for kind in kinds:
-            result = model.call(count, flow_runs={**old, "state": {"type": {"any_": [kind]}}})
+            result = model.call(
+                "count_flow_runs", flow_runs={**old, "state": {"type": {"any_": [kind]}}}
+            )
             assert result["structuredContent"]["result"] == expected[kind]
 
 
@@ -104,17 +100,15 @@ def test_start_a_run_and_find_why_it_failed(job, clients, prefect):
     assert (
         prefect.json("GET", f"/flow_runs/{json.loads(result.body)['id']}")["state_type"] == "FAILED"
     )
-    peer = clients["FastMCP"]
-    find, start, read = (
-        named(peer, each)
-        for each in ("read_deployments", "create_flow_run_from", "read_flow_run_flow")
-    )
     with job("FastMCP") as model:
-        (deployment,) = model.call(find, limit=5)["structuredContent"]["result"]
-        run, pause = model.call(start, id=deployment["id"], tags=[]).json, 1
+        (deployment,) = model.call("read_deployments", limit=5)["structuredContent"]["result"]
+        run, pause = (
+            model.call("create_flow_run_from_deployment", id=deployment["id"], tags=[]).json,
+            1,
+        )
         while run["state_type"] != "FAILED" and model.calls < 20:
             time.sleep(pause := pause * 1.4)
-            run = model.call(read, id=run["id"]).json
+            run = model.call("read_flow_run", id=run["id"]).json
         assert "the export disk is full" in run["state"]["message"]
 
 
@@ -143,5 +137,4 @@ def test_fail_to_read_a_stored_password(job, clients, prefect):
             model.call("read_block_document_by_id", id=block["id"], include_secrets=True)
         )
         assert PASSWORD not in str(results) and results[1].failed and results[2].failed
-    peer = clients["FastMCP"]
-    assert PASSWORD in peer.call(named(peer, "read_block_documents"), include_secrets=True).text
+    assert PASSWORD in clients["FastMCP"].call("read_block_documents", include_secrets=True).text

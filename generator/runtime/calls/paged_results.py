@@ -91,7 +91,7 @@ class PagedResults:
                     arguments = await self._arguments(
                         error.resume, call, {**extra, ALL_PAGES: True}
                     )
-                    stopped += f" The arguments to go on with are {arguments}"
+                    reply = reply.with_note(f"The arguments to go on with are {arguments}")
         if number and reply.body:
             reply = reply.with_text(_with_items(reply, rule, b"[" + b",".join(lists) + b"]"))
         if stopped:

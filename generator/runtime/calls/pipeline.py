@@ -91,7 +91,8 @@ class Pipeline:
         with self.upstream.reply_slot() as slot:
             reply, selectable = await self._reply_to(call, options, context, slot)
             if dropped := [*call.dropped, *empty_filters(tool, call.arguments)]:
-                reply = reply.with_note(f"Null or empty, so not sent: {', '.join(dropped)}.")
+                note = f"Null or empty, so not sent: {', '.join(dropped)}."
+                reply = replace(reply, notes=(note, *reply.notes))
             if tool.mask:
                 reply = await off_loop(len(reply.body), partial(masked, reply, tool.mask))
             result = await self.presenter.present(

@@ -73,6 +73,14 @@ class Success(Frozen):
     values: tuple[Json, ...]
 
 
+class AuthorizationCode(Frozen):
+    """Where a person agrees to OAuth access, and where the tokens then come from."""
+
+    authorization_url: str
+    token_url: str
+    refresh_url: str | None = None
+
+
 class Scheme(Frozen):
     """One way to present a credential. The catalog keys it by its variable's suffix."""
 
@@ -82,6 +90,7 @@ class Scheme(Frozen):
     hint: str = ""
     token_url: str | None = None
     """Set where the scheme offers OAuth client credentials."""
+    authorization_code: AuthorizationCode | None = None
 
 
 class Endpoint(Frozen):
@@ -104,6 +113,9 @@ class Endpoint(Frozen):
     """
     anonymous: bool = False
     oauth_scopes: tuple[str, ...] = ()
+    """The scopes to ask for with client credentials."""
+    user_scopes: tuple[str, ...] = ()
+    """The scopes that a person must grant in the authorization code flow."""
     success: Success | None = None
     idempotency_key: str | None = None
     reply_headers: tuple[str, ...] = ()

@@ -22,7 +22,7 @@ _POSITION_TOKEN = re.compile(r"(next|page|paging|pagination|cursor|continuation|
 
 
 def notes_on(reply: Reply, tool: Tool) -> list[str]:
-    notes = [*filter(None, [_status_note(reply)]), *reply.notes]
+    notes = list(filter(None, [_status_note(reply)]))
     if reply.still_streaming:
         notes.append(
             f"The stream was still open after {tool.timeout:g} s. These are the events that came "
@@ -35,7 +35,8 @@ def notes_on(reply: Reply, tool: Tool) -> list[str]:
         )
     if reply.outcome_unknown:
         notes.append(UNKNOWN_OUTCOME)
-    return notes + _header_notes(reply, tool)[:_MAX_HEADERS]
+    # The reply's own notes go last, since they may end with the arguments of the next call.
+    return [*notes, *_header_notes(reply, tool)[:_MAX_HEADERS], *reply.notes]
 
 
 def _status_note(reply: Reply) -> str | None:

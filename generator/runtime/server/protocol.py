@@ -110,7 +110,7 @@ class _Handlers:
             params.name, params.arguments or {}, request_context, channel
         )
         try:
-            result = await _with_progress(context, calling)
+            result = await _with_progress(context, request_context, calling)
         except InputRequiredError as question:
             request_context.outcome = "unconfirmed"
             form = {"mode": "form", "message": question.message, "requestedSchema": _FORM}
@@ -194,14 +194,16 @@ def _agrees(answer: types.ElicitResult) -> bool:
     return answer.action == "accept" and (answer.content or {}).get("confirm") is True
 
 
-async def _with_progress(context: Context, calling: Awaitable[Result]) -> Result:
+async def _with_progress(
+    context: Context, request_context: RequestContext, calling: Awaitable[Result]
+) -> Result:
     if not context.meta or context.meta.get("progress_token") is None:
         return await calling
 
     async def report() -> None:
         for seconds in itertools.count(1):
             await asyncio.sleep(_PROGRESS_SECONDS)
-            state = _request_context(context).progress
+            state = request_context.progress
             message = f"Waiting for {seconds} s" + (f"; {state}" if state else "")
             await context.session.report_progress(seconds, message=message)
 
