@@ -6,6 +6,7 @@ nouns and other verbs only take that verdict away again, and name the reason.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -50,7 +51,7 @@ _CONSEQUENTIAL = {
     "spends": word_set("order booking reservation invoice shipment"),
     "sends something": word_set(
         "message email mail sms mms fax call notification invitation invite broadcast webhook hook "
-        "announcement verification"
+        "announcement verification forwarder forwarding signature"
     ),
     "runs something": word_set(
         "run job execution invocation build deployment rollout backfill migration command action "
@@ -58,6 +59,15 @@ _CONSEQUENTIAL = {
         "generation prediction inference"
     ),
 }
+_PAID_FOR = word_set("subscription payment charge")
+_ASKED_OF_PEOPLE = word_set("sign signature signing verification validation payment friend")
+_WARNING = re.compile(
+    r"can(not|'t| not) be (undone|reversed|reverted)|irreversibl\w+|permanently|downtime"
+    r"|\b(will|is|are|be) (be )?(overwritten|deleted|lost|charged|billed|restarted|recreated)\b"
+    r"|\b(overwrites?|replaces) (any|all|the) (existing|previous)|\b(incurs?|purchases|restarts)\b"
+    r"|\bsends? (an? |the )?(\w+ )?(e-?mail|sms|invitation|invite)\b",
+    re.IGNORECASE,
+)
 # One record, though its name is plural.
 _ONE_RECORD = word_set(
     "settings preferences prefs options details properties attributes params parameters contents"
@@ -88,11 +98,16 @@ def judge_write(operation: Operation, schema: Schema, definitions: Definitions) 
     if reason := _reach(operation, wording, schema, definitions) or _other_verb(wording):
         return Judgement(reason)
     enums = dict(_enums(schema, definitions))
-    verb = _plain_verb(operation.method, wording)
+    verb = _plain_verb(operation, wording)
     if _is_dispatcher(wording) or not verb:
         return _judge_by_argument(enums, schema, wording)
     if reason := _consequence(wording, creates=verb in CREATING or _posts_to_list(operation)):
         return Judgement(reason)
+    if warning := _WARNING.search(operation.description):
+        return Judgement(f'comes with a warning ("{warning[0].lower()}")')
+    takes_values = len(schema.get("properties", ())) > operation.path.count("{")
+    if wording.last == ("update",) and not takes_values:
+        return Judgement("updates without taking any values, as an upgrade does")
     if verb not in CREATING and _edits_a_list(operation.method, wording):
         return Judgement("changes a whole list")
     asking = {
@@ -118,9 +133,11 @@ def _reach(operation: Operation, wording: Wording, schema: Schema, definitions: 
         return f"changes many records ({word})"
     arguments = schema.get("properties", {})
     shapes = branches(arguments.get("body", {}), definitions)
-    is_json_patch = operation.method == "PATCH" and wording.ends_in_id
-    if any(each.get("type") == "array" for each in shapes) and not is_json_patch:
-        return "changes many records (its body is a list)"
+    for shape in (each for each in shapes if each.get("type") == "array"):
+        is_json_patch = members(shape.get("items", {}), definitions).keys() >= {"op", "path"}
+        edits_item = operation.method == "PATCH" and wording.ends_in_id
+        if not edits_item and not (is_json_patch and "{" in operation.path):
+            return "changes many records (its body is a list)"
     if name := _first(tuple(arguments), word_set("ids requests operations commands")):
         return f"changes many records ({name})"
     return ""
@@ -147,8 +164,9 @@ def _other_verb(wording: Wording) -> str:
     return f"does more than create or edit ({word})" if word else ""
 
 
-def _plain_verb(method: str, wording: Wording) -> str:
+def _plain_verb(operation: Operation, wording: Wording) -> str:
     """The create or edit verb that the operation goes by, or that its method and path imply."""
+    method = operation.method
     if method not in ("POST", "PUT", "PATCH"):
         return ""
     opening = wording.opening
@@ -163,8 +181,9 @@ def _plain_verb(method: str, wording: Wording) -> str:
         phrase = wording.name[wording.name.index(verb) :]
     if verb:
         # A path that ends in `/promote` may do anything, unless that word is the verb's object.
-        is_object = not {*map(singular, phrase)}.isdisjoint(wording.last)
-        return verb if is_object or not is_action else ""
+        is_object = not {*map(singular, phrase)}.isdisjoint(map(singular, wording.last))
+        is_only_a_place = verb == opening and "{" not in operation.path
+        return verb if is_object or is_only_a_place or not is_action else ""
     in_path = {singular(word) for each in wording.segments for word in each}
     said = {singular(each[0]) for each in (wording.name, wording.sentence) if each}
     if not said <= _METHODS | in_path | {"new"}:
@@ -182,6 +201,13 @@ def _consequence(wording: Wording, creates: bool) -> str:
     heads = [singular(each[-1]) for each in (wording.last, name) if each]
     if wording.last[:1] and wording.last[0] in _PLAIN and len(wording.segments) > 1:
         heads.append(singular(wording.segments[-2][-1]))
+    # What is added to a subscription is paid for too.
+    parent = singular(wording.segments[-2][-1]) if len(wording.segments) > 1 else ""
+    if parent in _PAID_FOR or (creates and ("phone", "number") in pairwise(map(singular, name))):
+        return f"spends ({parent if parent in _PAID_FOR else 'phone number'})"
+    kind, noun = ("", "", *(name or wording.last))[-2:]
+    if creates and singular(noun) == "request" and kind in _ASKED_OF_PEOPLE:
+        return f"sends something ({kind} request)"
     for reason, nouns in _SENSITIVE.items():
         if word := _first((*heads, *map(singular, wording.last)), nouns):
             return f"{reason} ({word})"

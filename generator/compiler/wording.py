@@ -18,7 +18,7 @@ def word_set(text: str) -> frozenset[str]:
 DETERMINERS = word_set("a an the all this these one your my its their any each every")
 PREPOSITIONS = word_set("for to of in on by from with at into as via using within without under")
 VERSION = re.compile(r"v?\d+((alpha|beta)\d*)?")
-_UNCOUNTED = word_set("status alias dns sms tls https os ios analytics news series js cors")
+_UNCOUNTED = word_set("alias os ios aws analytics news series cors")
 _LABEL = re.compile(r"\s*(\[[^\]]*\]|\([^)]*\)|\*\*[^*]*\*\*):?")
 _PREAMBLE = re.compile(
     r"\s*(this|it|use|used|allows?|lets?|an? (api |method|endpoint))\b[^.]{0,60}?\bto\s+"
@@ -72,7 +72,9 @@ class Wording:
 
 
 def is_plural(word: str) -> bool:
-    return singular(word) != word and word not in _UNCOUNTED and not word.endswith("sis")
+    """With no vowel, a word is an abbreviation such as `dns`."""
+    is_word = re.search("[aeiouy]", word) and word not in _UNCOUNTED
+    return bool(is_word) and singular(word) != word and not word.endswith("sis")
 
 
 def before_preposition(phrase: Sequence[str]) -> tuple[str, ...]:

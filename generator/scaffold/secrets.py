@@ -14,6 +14,7 @@ _DEPTH = 4
 _SECRET = re.compile(
     r"(^| )(secret|password|passwd|pwd|passphrase|passcode|credential|jwt|dsn|otp|kubeconfig"
     r"|apikey|token|connection (string|uri|url)|(recovery|backup|authorization|auth) code"
+    r"|(login|signin|sign in|magic|sso) (link|url)"
     r"|authorization header|(api|access|secret|private|signing|encryption|license|licence|stream"
     r"|activation|auth|master|shared|client|sdk|admin|account|app|hmac|session) key)"
     r"( (value|plain|plaintext|hash|pem|data|string|base64))?$"
@@ -63,6 +64,8 @@ class Secrets:
         wording, schema = Wording.of(operation), self._replies.schema(operation)
         subject = _credential_subject(wording)
         content = _CONTENT if subject else frozenset[str]()
+        if subject in ("link", "url"):
+            content = word_set("link url")
         if _is_environment(wording):
             content = word_set("value values")
         fields = tuple(self._secret_fields(schema, _DEPTH, content).values())
