@@ -51,7 +51,7 @@ def test_reads_are_exposed_and_the_project_stands_alone(tmp_path):
     assert {"run": "xmcpgen generate --check"} in steps
 
 
-def test_writes_that_look_irreversible_need_confirmation(tmp_path):
+def test_writes_that_are_not_plain_need_confirmation(tmp_path):
     tools = init(tmp_path, SHOP, "--writes", "--tag", "shop").tools
     assert {name: tool.get("requires_confirmation", False) for name, tool in tools.items()} == {
         "list_orders": False,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 
 from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Argument, Json, Tool
@@ -26,14 +27,13 @@ class HiddenArguments:
 
     def __init__(self, document: Document, definitions: Definitions) -> None:
         self._document, self._definitions = document, definitions
-        uses = Counter(
-            (location, name)
-            for operation in document.operations
-            for location, name in self._optional(operation)
-            if location == "header" and not _PER_CALL.search(name)
-        )
-        enough = max(_FEWEST_USES, _NEARLY_ALL * len(document.operations))
-        self._common = {header for header, count in uses.items() if count >= enough}
+
+    @cached_property
+    def _common(self) -> set[tuple[str, str]]:
+        operations = self._document.operations
+        uses = Counter(key for operation in operations for key in self._optional(operation))
+        enough = max(_FEWEST_USES, _NEARLY_ALL * len(operations))
+        return {key for key, count in uses.items() if count >= enough}
 
     def of(self, operation: Operation, tool: Tool) -> Iterator[tuple[str, dict[str, Json], str]]:
         """Each argument's name, its keys, and the reason for them."""
@@ -43,12 +43,14 @@ class HiddenArguments:
         for argument in tool.arguments:
             if argument.fixed or not spoken_for.isdisjoint((argument.name, argument.key)):
                 continue
-            node = optional.get((argument.location, argument.key.lower()))
+            key = (argument.location, argument.key.lower())
+            node = optional.get(key)
+            is_constant_header = argument.location == "header" and not _PER_CALL.search(key[1])
             if keys := self._keeping_secrets(argument, tool):
                 yield argument.name, keys, "could put secrets in the reply"
             elif node and (mark := internal_mark(node)):
                 yield argument.name, _unsent(argument), f"marked {mark}"
-            elif node and (argument.location, argument.key.lower()) in self._common:
+            elif node and is_constant_header and key in self._common:
                 yield argument.name, _unsent(argument), "optional, and on nearly every call"
 
     def _optional(self, operation: Operation) -> dict[tuple[str, str], Node]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import count
+from itertools import count, takewhile
 
 from ..compiler.effects import PLAINLY_ACTING, READING
 from ..compiler.risk import CREATING, EDITING, OTHER_VERBS
@@ -65,13 +65,16 @@ def draft_names(
 
 def _shared_prefix(operations: Sequence[Operation]) -> Phrase:
     """The words that open every id and are no verb, such as a product's name."""
-    names = [name for name in map(own_name, operations) if name]
-    prefix: list[str] = []
-    for column in zip(*(name[:-1] for name in names), strict=False) if len(names) > 2 else ():
-        if len(set(column)) > 1 or column[0] in _VERBS or column[0] in _BY_METHOD:
+    names = filter(None, map(own_name, operations))
+    prefix = tuple(takewhile(lambda word: word not in _VERBS, next(names, ())[:-1]))
+    sharing = 1
+    for name in names:
+        sharing += 1
+        while prefix and name[:-1][: len(prefix)] != prefix:
+            prefix = prefix[:-1]
+        if not prefix:
             break
-        prefix.append(column[0])
-    return tuple(prefix)
+    return prefix if sharing > 2 else ()
 
 
 def _phrase(operation: Operation, prefix: Phrase) -> Phrase:
