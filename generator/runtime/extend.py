@@ -20,9 +20,11 @@ __all__ = [
     "File",
     "Reply",
     "ToolError",
+    "admit",
     "after_call",
     "api_credential",
     "before_call",
+    "on_audit",
     "tool",
 ]
 
@@ -212,6 +214,8 @@ tool = Markers
 BeforeHook = Callable[[Call], Awaitable[None]]
 AfterHook = Callable[[Call, Reply], Awaitable[Reply | None]]
 CredentialHook = Callable[[Caller], Awaitable[str | None]]
+AdmitHook = Callable[[Caller], Awaitable[Caller | None]]
+AuditHook = Callable[[dict[str, Any]], Awaitable[None]]
 Marked = TypeVar("Marked")
 
 
@@ -233,3 +237,17 @@ def after_call(function: AfterHook) -> AfterHook:
 def api_credential(function: CredentialHook) -> CredentialHook:
     """Gives the API credential for a caller who brings none. None refuses the call."""
     return _mark(function, "credential")
+
+
+def admit(function: AdmitHook) -> AdmitHook:
+    """Sees each authenticated request to a hosted server, and returns the caller to admit them.
+
+    It may return `dataclasses.replace(caller, scopes=...)`, which can only take scopes away.
+    None refuses the request, and so does `ToolError`, whose message the client is shown.
+    """
+    return _mark(function, "admit")
+
+
+def on_audit(function: AuditHook) -> AuditHook:
+    """Receives each line of a hosted server's audit log, after the call and apart from it."""
+    return _mark(function, "audit")

@@ -14,7 +14,16 @@ from ..catalog.model import CONFIRMATION_TOKEN, TOOL_NAME, Json, Tool
 from ..catalog.portable import publish
 from ..catalog.schemas import Definitions, resolve
 from ..errors import InvalidArgumentsError, SettingsError
-from ..extend import ROLE, AfterHook, BaseApi, BeforeHook, CredentialHook, Markers
+from ..extend import (
+    ROLE,
+    AdmitHook,
+    AfterHook,
+    AuditHook,
+    BaseApi,
+    BeforeHook,
+    CredentialHook,
+    Markers,
+)
 from ..values import jsontext
 
 
@@ -48,6 +57,8 @@ class Extensions:
     before: list[BeforeHook] = field(default_factory=list)
     after: list[AfterHook] = field(default_factory=list)
     credential: CredentialHook | None = None
+    admit: list[AdmitHook] = field(default_factory=list)
+    audit: list[AuditHook] = field(default_factory=list)
 
 
 def extensions_in(module: ModuleType) -> Extensions:
@@ -65,6 +76,10 @@ def extensions_in(module: ModuleType) -> Extensions:
             found.after.append(function)
         elif role == "credential":
             found.credential = function
+        elif role == "admit":
+            found.admit.append(function)
+        elif role == "audit":
+            found.audit.append(function)
     return found
 
 

@@ -35,6 +35,11 @@ def web_address(value: str) -> str:
     return value
 
 
+def _page_address(value: str) -> str:
+    web_address(value.partition("?")[0])
+    return one_line(value)
+
+
 def one_line(value: str) -> str:
     if re.search(r"[\x00-\x1f\x7f]", value):
         raise ValueError("must be one line of text")
@@ -65,12 +70,18 @@ class Settings(Environment):
     token: Line | None = Field(
         None, description="The API credential: a token, a key, or user:password.", repr=False
     )
-    client_id: Line | None = Field(
-        None, description="OAuth client id, where the API offers client credentials."
-    )
+    client_id: Line | None = Field(None, description="The id of your OAuth client at the API.")
     client_secret: Line | None = Field(None, description="That client's secret.", repr=False)
     client_token_url: WebAddress | None = Field(
         None, description="Replaces the document's OAuth token URL."
+    )
+    client_authorization_url: Annotated[str, AfterValidator(_page_address)] | None = Field(
+        None,
+        description="Replaces the document's OAuth authorization URL. It may have a query, such "
+        "as ?access_type=offline.",
+    )
+    client_scopes: Words = Field(
+        (), description="The API's scopes to ask a person for. Default: those that the tools need."
     )
     client_token_params: Annotated[dict[str, str], BeforeValidator(from_json)] = Field(
         {},

@@ -43,9 +43,14 @@ class Addresses:
         return self._known[server]
 
     def token_url(self, declared: str, server: str) -> str:
-        """A token URL on the API's host moves with it, so a sandbox never reaches production."""
-        if self._settings.client_token_url:
-            return self._settings.client_token_url
+        return self._settings.client_token_url or self._moved(declared, server, "CLIENT_TOKEN_URL")
+
+    def authorization_url(self, declared: str, server: str) -> str:
+        chosen = self._settings.client_authorization_url
+        return chosen or self._moved(declared, server, "CLIENT_AUTHORIZATION_URL")
+
+    def _moved(self, declared: str, server: str, variable: str) -> str:
+        """An OAuth URL on the API's host moves with it, so a sandbox never reaches production."""
         base = self.base_url(server)
         url = urljoin(f"{base}/", declared)
         if base == server.rstrip("/") or origin_of(url) == origin_of(base):
@@ -53,8 +58,8 @@ class Addresses:
         if is_complete(server) and url.startswith(server.rstrip("/") + "/"):
             return base + url.removeprefix(server.rstrip("/"))
         if is_complete(server) and origin_of(url) == origin_of(server):
-            return urljoin(base, urlsplit(url).path)
+            return urljoin(base, urlsplit(url)._replace(scheme="", netloc="").geturl())
         raise NotSentError(
-            f"The API's address is replaced, so set {self._catalog.prefix}CLIENT_TOKEN_URL too "
+            f"The API's address is replaced, so set {self._catalog.prefix}{variable} too "
             f"(the document's is {declared})."
         )

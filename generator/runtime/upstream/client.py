@@ -15,6 +15,7 @@ from ..values.request import Request
 from .addresses import Addresses, origin_of
 from .credentials import Credentials, attach
 from .delivery import Deadline, deliver
+from .oauth_client import OAuthClient, registration_for
 from .outcome import judged
 from .redaction import MASK, redactor_for
 from .redirects import RedirectFollower, request_for
@@ -57,6 +58,13 @@ class Upstream:
         from .client_tokens import ClientTokens
 
         return ClientTokens(self.transport, self._catalog.prefix, self._settings)
+
+    def oauth_client(self, client_id: str, secret: str | None) -> OAuthClient:
+        """Raises `SettingsError` if the API has no usable authorization code flow."""
+        registration = registration_for(
+            self._catalog, self._settings, self.addresses, client_id, secret
+        )
+        return OAuthClient(registration, lambda: self.transport)
 
     async def close(self) -> None:
         for opened in vars(self).keys() & {"transport", "_public_transport"}:

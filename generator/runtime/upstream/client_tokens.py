@@ -18,21 +18,28 @@ _FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "applica
 
 
 async def post_as_client(
-    transport: Transport, url: str, form: dict[str, str], client_id: str, secret: str
+    transport: Transport, url: str, form: dict[str, str], client_id: str, secret: str | None
 ) -> Reply:
-    """Posts a form to an OAuth endpoint. Providers take Basic or form credentials, not both."""
-    basic = basic_text(f"{quote_plus(client_id)}:{quote_plus(secret)}")
-    headers = {**_FORM, "Authorization": f"Basic {basic}"}
+    """Posts a form to an OAuth endpoint. Providers take Basic or form credentials, not both.
+
+    A public client has no secret, and only names itself.
+    """
+
+    async def post(fields: dict[str, str], **headers: str) -> Reply:
+        body = urlencode({**form, **fields}).encode()
+        return await transport.exchange(Request("POST", url, headers=_FORM | headers, body=body))
+
     try:
         async with asyncio.timeout(_TIMEOUT):
-            request = Request("POST", url, headers=headers, body=urlencode(form).encode())
-            reply = await transport.exchange(request)
+            if not secret:
+                return await post({"client_id": client_id})
+            basic = basic_text(f"{quote_plus(client_id)}:{quote_plus(secret)}")
+            reply = await post({}, Authorization=f"Basic {basic}")
             if reply.status in (400, 401) and b"invalid_grant" not in reply.body:
-                body = urlencode({**form, "client_id": client_id, "client_secret": secret}).encode()
-                reply = await transport.exchange(Request("POST", url, headers=_FORM, body=body))
+                return await post({"client_id": client_id, "client_secret": secret})
+            return reply
     except TimeoutError:
         raise TransportError(f"no answer within {_TIMEOUT} s") from None
-    return reply
 
 
 class ClientTokens:
