@@ -42,7 +42,7 @@ class Tokens(BaseModel):
     """One person's tokens for the API."""
 
     access_token: str = Field(repr=False)
-    refresh_token: str | None = Field(None, repr=False)
+    refresh_token: str | None = Field(default=None, repr=False)
     renew_at: float | None = None
     """A little before the access token expires, in Unix time. None if the API didn't say when."""
     expires_at: float | None = None
