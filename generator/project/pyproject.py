@@ -10,6 +10,7 @@ import tomlkit
 
 SERVER_REQUIREMENTS = (
     "aiohttp>=3.14,<4",
+    "filelock>=4.7",
     "h11>=0.16",
     "jmespath>=1,<2",
     "jsonschema-rs>=0.68,<1",
@@ -22,6 +23,7 @@ SERVER_REQUIREMENTS = (
 COMMON_REQUIREMENTS = (
     "beautifulsoup4>=4.13",
     "mcp-types",
+    "opentelemetry-api",
     "pydantic>=2.12,<3",
     "pydantic-core",
     "python-dotenv>=1",
