@@ -1,4 +1,4 @@
-# In a generated project these read [tool.xmcpgen]; elsewhere, pass SPEC and --out in `args`.
+# These read the project's [tool.xmcpgen]. For a project in a subfolder, set `args: [--project, DIR]`.
 - id: xmcpgen-generate
   name: Regenerate the MCP server
   entry: xmcpgen generate

@@ -64,6 +64,12 @@ header_option = click.option(
     metavar="'NAME: VALUE'",
     help="Send this when fetching the document. It is never recorded.",
 )
+project_option = click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The project's folder. Default: the one that this is run in.",
+)
 check_option = click.option(
     "--check", is_flag=True, help="Write nothing; show what would change, and exit 1 if any."
 )
@@ -104,7 +110,14 @@ def _run(
 
 @main.command()
 @spec_argument
-@click.option("--out", type=_PATH, metavar="DIR", help="Default: this project, else ./NAME-mcp.")
+@click.option(
+    "--out",
+    "--project",
+    "out",
+    type=_PATH,
+    metavar="DIR",
+    help="Default: this project, else ./NAME-mcp.",
+)
 @name_option
 @overlay_option
 @all_option
@@ -165,8 +178,10 @@ def generate(
 @all_option
 @check_option
 @watch_option
+@project_option
 def docs(
     spec: str | None,
+    project: Path | None,
     out: Path | None,
     overlays: tuple[Path, ...],
     expose_all: bool,
@@ -180,7 +195,7 @@ def docs(
     if check and str(out) == "-":
         raise click.UsageError("--check needs a file to compare with.")
     _run(
-        lambda: resolve_job(spec, overlays, expose_all, project_of(spec)),
+        lambda: resolve_job(spec, overlays, expose_all, project or project_of(spec)),
         lambda job, diagnostics: write_docs(job, out, diagnostics, check=check),
         watch,
     )
@@ -228,17 +243,19 @@ def init(
 
 
 @main.command()
-@click.option("--out", type=_PATH, metavar="DIR", help="The project. Default: this one.")
-def draft(out: Path | None) -> None:
+@project_option
+def draft(project: Path | None) -> None:
     """Append the document's new operations to the drafted overlay, unexposed."""
     from .commands.building import exclusively
     from .commands.draft import draft as run
     from .project.job import enclosing_project, read_recorded, resolve_job
 
     def work(diagnostics: Diagnostics) -> int:
-        folder = out or enclosing_project()
+        folder = project or enclosing_project()
         if folder is None or read_recorded(folder) is None:
-            raise click.UsageError("Run this in a project that `init` made, or name it with --out.")
+            raise click.UsageError(
+                "Run this in a project that `init` made, or name it with --project."
+            )
         with exclusively(folder):
             return run(resolve_job(None, (), False, folder), folder, diagnostics)
 
@@ -257,8 +274,14 @@ def draft(out: Path | None) -> None:
     default="text",
     help="text groups repeated findings; the others give each one.",
 )
+@project_option
 def lint(
-    spec: str | None, overlays: tuple[Path, ...], expose_all: bool, strict: bool, form: str
+    spec: str | None,
+    project: Path | None,
+    overlays: tuple[Path, ...],
+    expose_all: bool,
+    strict: bool,
+    form: str,
 ) -> None:
     """Validate the whole document, and review its tools."""
     from .commands.lint import print_findings, run_checks
@@ -266,7 +289,7 @@ def lint(
 
     status, diagnostics = collecting(
         lambda diagnostics: run_checks(
-            resolve_job(spec, overlays, expose_all, project_of(spec)), diagnostics
+            resolve_job(spec, overlays, expose_all, project or project_of(spec)), diagnostics
         )
     )
     print_findings(diagnostics, form)

@@ -103,7 +103,7 @@ def test_an_overlay_that_init_did_not_draft_is_left_alone(tmp_path):
     project = generate(tmp_path, document(FIRST), "--overlay", "o.json")
     assert "mention" not in project.result.stdout
     assert "no overlay that" in xmcpgen("draft", cwd=project.folder, status=1).stderr
-    assert "--out" in xmcpgen("draft", cwd=tmp_path, status=2).stderr
+    assert "--project" in xmcpgen("draft", cwd=tmp_path, status=2).stderr
 
 
 def forget_the_record(project):

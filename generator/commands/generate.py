@@ -17,6 +17,7 @@ from ..project.manifest import normalised, read_manifest
 from ..project.writer import write
 from ..review.diff import Difference, compare
 from ..review.lint import check_envelope
+from ..runtime import VERSION
 from ..runtime.catalog.model import Catalog
 from ..spec.document import load_document
 from ..spec.files import shown
@@ -105,6 +106,11 @@ def produce(
     check_envelope(built.document, built.compiled, diagnostics)
     manifest = plan(job, built, rendering, extras, changes, diagnostics)
     differences = _differences(changes, catalog)
+    if changes.manifest.version != VERSION:
+        say(
+            f"This takes the server from xmcpgen {changes.manifest.version} to {VERSION}. Read "
+            "xmcpgen's CHANGELOG.md, and install the project again afterwards.\n"
+        )
     if check:
         show(diagnostics)
         print_differences(differences)

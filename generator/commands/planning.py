@@ -16,6 +16,7 @@ from .building import Build
 from .console import progress
 
 COPIES = "spec"
+_ATTRIBUTES = ".gitattributes"
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,17 @@ def plan(
         changes.put(path, content)
     seeds = rendering.seed_names() | {name: name for name in extras.seeds}
     for path, template in seeds.items():
-        if path not in old.seeded and changes.present(path) is None:
+        is_new = path not in old.seeded and changes.present(path) is None
+        if is_new and not (old.seeded and changes.history.was_seeded(path)):
             changes.put(path, rendering.file(template)[1].encode())
+    _plan_attributes(rendering, changes)
     _plan_pyproject(job, rendering, changes)
     return Manifest(
         name=built.catalog.name,
         fingerprint=rendering.fingerprint,
         generated=generated,
         fetched=fetched,
-        seeded=sorted({*old.seeded, *seeds}),
+        seeded=sorted({*old.seeded, *seeds, _ATTRIBUTES}),
     )
 
 
@@ -72,6 +75,16 @@ def _rendered(built: Build, rendering: Rendering, diagnostics: Diagnostics) -> d
     with progress(f"Writing {len(built.catalog.tools)} tools"):
         Excerpt(built.document, list(built.compiled.operations.values())).validate(diagnostics)
         return {path: text.encode() for path, text in rendering.generated().items()}
+
+
+def _plan_attributes(rendering: Rendering, changes: Changes) -> None:
+    """Our lines are added once, below any that the user has."""
+    present = changes.present(_ATTRIBUTES) or b""
+    if _ATTRIBUTES not in changes.manifest.seeded and b"xmcpgen" not in present:
+        lines = rendering.file(_ATTRIBUTES)[1].encode()
+        lines = lines.replace(b"\n", b"\r\n") if b"\r\n" in present else lines
+        separator = b"\n" if present and not present.endswith(b"\n") else b""
+        changes.put(_ATTRIBUTES, present + separator + lines, ours=True)
 
 
 def _plan_pyproject(job: Job, rendering: Rendering, changes: Changes) -> None:

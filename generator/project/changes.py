@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..spec.files import shown
 from .differences import short_diff
+from .history import History
 from .manifest import Manifest, digest
 
 
@@ -52,10 +54,19 @@ class Changes:
         if old == new or (old is not None and new is not None and digest(old) == digest(new)):
             return
         conflict = ""
-        if old is not None and not ours and not self.manifest.is_ours(path, old):
+        if old is not None and not ours and not self._was_generated(path, old):
             recorded = path in self.manifest.generated or path in self.manifest.fetched
             conflict = "was edited" if recorded else "was not written by xmcpgen"
         self.items.append(Change(path, old, new, conflict))
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.folder)
+
+    def _was_generated(self, path: str, content: bytes) -> bool:
+        if self.manifest.is_ours(path, content):
+            return True
+        return bool(self.manifest.generated) and self.history.is_merge_of_generated(path, content)
 
     def replace_set(self, recorded: Mapping[str, object], files: Mapping[str, bytes]) -> None:
         for path, content in files.items():

@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field
 
 from ..diagnostics import DiagnosticError, FilePlace
+from ..runtime import VERSION
 from ..spec.files import shown
 
 FILE_NAME = ".xmcpgen.json"
-FORMAT = 1
+# Format 2 adds `version`. The new number makes 0.1.0 refuse to downgrade a project too.
+FORMAT = 2
+_CONFLICT = re.compile(
+    rb"^<{7}(?: [^\n]*)?\n(.*?)^(?:\|{7}[^\n]*\n.*?^)?={7}\n(.*?)^>{7}[^\n]*\n?",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 class Manifest(BaseModel):
     """The content of `.xmcpgen.json`."""
 
     format: int = FORMAT
+    version: str = Field(default=VERSION, pattern=r"^\d+(\.\d+)*$")
+    """Of the xmcpgen that wrote the generated files."""
     name: str = ""
     fingerprint: str = ""
     generated: dict[str, str] = {}
@@ -49,25 +58,61 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(normalised(content)).hexdigest()[:32]
 
 
+def conflict_sides(content: bytes) -> list[bytes]:
+    """The file as each side of a merge conflict has it; the file alone if it has no conflict."""
+    text = normalised(content)
+    return list(dict.fromkeys(_CONFLICT.sub(side, text) for side in (rb"\1", rb"\2")))
+
+
 def read_manifest(folder: Path, force: bool = False) -> Manifest:
     path = folder / FILE_NAME
     place = FilePlace(shown(path))
     try:
-        manifest = Manifest.model_validate_json(normalised(path.read_bytes()))
-        if any(map(_leads_outside, (*manifest.generated, *manifest.fetched, *manifest.unfinished))):
-            raise ValueError
+        manifest = parse_manifest(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return Manifest()
-    except (ValidationError, ValueError):
+    except ValueError:
         if force:
             return Manifest()
         remedy = "Restore it from version control, or pass --force to write all files anew."
         raise DiagnosticError("project", place, "the manifest is damaged", remedy) from None
-    if manifest.format > FORMAT:
+    if manifest.format > FORMAT or (_number(manifest.version) > _number(VERSION) and not force):
         raise DiagnosticError(
-            "project", place, "a newer xmcpgen made this project", "Upgrade xmcpgen."
+            "project",
+            place,
+            f"a newer xmcpgen ({manifest.version}) made this project, and this is {VERSION}",
+            "Upgrade xmcpgen: an older one would take fixes out of the server.",
         )
     return manifest
+
+
+def parse_manifest(content: bytes) -> Manifest:
+    """With a merge conflict in it, the files of both sides count as generated."""
+    ours, *others = map(_parse_side, conflict_sides(content))
+    for theirs in others:
+        unfinished = {path: list(digests) for path, digests in ours.unfinished.items()}
+        for path, known in (*theirs.generated.items(), *theirs.fetched.items()):
+            unfinished.setdefault(path, []).append(known)
+        both = {
+            "format": max(ours.format, theirs.format),
+            "version": max(ours.version, theirs.version, key=_number),
+            "fingerprint": "",
+            "seeded": sorted({*ours.seeded, *theirs.seeded}),
+            "unfinished": unfinished,
+        }
+        ours = ours.model_copy(update=both)
+    return ours
+
+
+def _parse_side(text: bytes) -> Manifest:
+    manifest = Manifest.model_validate_json(text)
+    if any(map(_leads_outside, (*manifest.generated, *manifest.fetched, *manifest.unfinished))):
+        raise ValueError
+    return manifest.model_copy(update={"version": "0.1.0"}) if manifest.format == 1 else manifest
+
+
+def _number(version: str) -> list[int]:
+    return list(map(int, version.split(".")))
 
 
 def _leads_outside(name: str) -> bool:
