@@ -148,7 +148,8 @@ def lint(folder, operations, *flags, status=0):
 
 FAULTS = {
     "unconfirmed-write": good("refundOrder", "Give money back"),
-    "credential-endpoint": good("createToken", "Mint access"),
+    "credential-endpoint": good("getToken", "Mint access"),
+    "tool-name": good("feed_dogs_b_get", "Feed dogs"),
     "description": good("b", "List cats", intent_examples=["Other words"]),
     "intent-example": good("b", "Feed dogs", intent_examples=["Show the cats"]),
     "envelope": good("b", "Feed dogs", reply=record(ok={"type": "boolean"})),
@@ -160,7 +161,8 @@ FAULTS = {
 
 @pytest.mark.parametrize("code", FAULTS)
 def test_lint_rule(tmp_path, code):
-    operations = {"GET /a": good("a", "List cats"), "POST /b": FAULTS[code]}
+    route = "POST /b" if code == "unconfirmed-write" else "GET /b"
+    operations = {"GET /a": good("a", "List cats"), route: FAULTS[code]}
     (finding,) = json.loads(lint(tmp_path, operations, "--format", "json"))
     assert (finding["code"], finding["file"]) == (code, "config.json") and finding["line"] > 20
     assert lint(tmp_path, operations, "--strict", "--format", "github", status=1).startswith(

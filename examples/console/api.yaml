@@ -35,6 +35,7 @@ paths:
       description: Starts work in the background. Poll get_task for its result.
       x-mcp:
         destructive: false
+        requires_confirmation: false
         idempotency_key: idempotency_key
         arguments: {Idempotency-Key: {name: idempotency_key}}
         intent_examples: [Start the weekly report]

@@ -1,4 +1,5 @@
-# Every operation of the Hostinger API as a tool. Each DELETE needs confirmation by default.
+# Every operation of the Hostinger API as a tool. A write needs confirmation by default, unless it
+# is a plain create or edit. The worst are named here, so that no rewording can unguard them.
 overlay: 1.0.0
 info:
   title: MCP tools for Hostinger

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from ..diagnostics import DiagnosticError
@@ -14,10 +14,12 @@ from .argument_paths import ArgumentPath, find_paths, suggestion
 from .stages import ExactSchema
 
 
-def with_conditions(tool: Tool, operation: Operation, definitions: Definitions) -> Tool:
+def with_conditions(
+    tool: Tool, operation: Operation, given: Mapping[str, Sequence[str]], definitions: Definitions
+) -> Tool:
     conditions: dict[str, tuple[str, ...]] = {}
     schema = tool.exact_schema
-    for dotted, globs in (operation.keys.confirm_when or {}).items():
+    for dotted, globs in given.items():
         place = operation.block.place("confirm_when")[dotted]
         # A key may stand in both the query and the body, and then both are guarded.
         paths = find_paths(tool, dotted, definitions, through_lists=True)

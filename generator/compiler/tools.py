@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..diagnostics import Diagnostics
@@ -52,7 +53,7 @@ class ToolBuilder:
         published, cut = publish(schema, self.exact.definitions)
         confirmed = keys.requires_confirmation
         if confirmed is None and not keys.confirm_when:
-            confirmed = operation.method == "DELETE" or operation.consequential or None
+            confirmed = operation.method == "DELETE" or operation.consequential
         title = keys.title or shorten_prose(_one_line(operation.summary), 100) or operation.route
         tool = Tool(
             name=name,
@@ -82,19 +83,17 @@ class ToolBuilder:
                 self.replies.output_schema(operation) if operation.inherited.output_schema else None
             ),
         )
-        conditions = keys.confirm_when
-        if not (keys.exposed or internal or read_only or confirmed is not None or conditions):
+        conditions: Mapping[str, Sequence[str]] = keys.confirm_when or {}
+        is_decided = confirmed or conditions or keys.requires_confirmation is not None
+        if not (keys.exposed or internal or read_only or is_decided):
             # Only `--all` or inheritance exposes this write, so nobody has looked at it.
             judged = judge_write(operation, tool.exact_schema, self.exact.definitions)
             destructive = not judged.only_adds if keys.destructive is None else keys.destructive
             guards = {"requires_confirmation": judged.asks, "destructive": destructive}
             tool = tool.model_copy(update=guards)
-            conditions = {path: list(values) for path, values in judged.confirm_when.items()}
+            conditions = judged.confirm_when
         if conditions:
-            block = replace(
-                operation.block, keys=keys.model_copy(update={"confirm_when": conditions})
-            )
-            tool = with_conditions(tool, replace(operation, block=block), self.exact.definitions)
+            tool = with_conditions(tool, operation, conditions, self.exact.definitions)
         if pagination := self.paging.compile(tool, operation):
             tool = tool.model_copy(update={"pagination": pagination})
         self._check(tool, operation)

@@ -15,6 +15,7 @@ from ..runtime.catalog.model import Tool
 from ..runtime.catalog.portable import CUT_MARK
 from ..runtime.search.index import Index
 from ..scaffold.envelopes import find_envelope
+from ..scaffold.names import draft_names, is_poorly_named
 from ..scaffold.secrets import Secrets
 from ..spec.document import Document
 
@@ -53,6 +54,7 @@ def lint(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> No
         linter.check_description(tool)
         linter.check_phrases(tool)
         linter.check_limits(tool)
+    linter.check_names(document)
     linter.check_whole(document.place)
 
 
@@ -109,6 +111,16 @@ class _Linter:
         else:
             return
         self._warn("credential-endpoint", tool, "exposed", message, f"Set {remedy}.")
+
+    def check_names(self, document: Document) -> None:
+        exposed = ((tool, self._operations[tool.name]) for tool in self._catalog.exposed)
+        poor = {each: tool for tool, each in exposed if is_poorly_named(each, tool.name)}
+        taken = {name for tool in self._catalog.tools for name in (tool.name, *tool.aliases)}
+        taken -= {tool.name for tool in poor.values()}
+        for operation, better in draft_names(list(poor), document.operations, taken).items():
+            if better != (tool := poor[operation]).name:
+                remedy = "Set `tool_name`, and keep the old name in `aliases` if callers use it."
+                self._warn("tool-name", tool, "exposed", f"reads better as {better}", remedy)
 
     def check_description(self, tool: Tool) -> None:
         other = self._described.setdefault(" ".join(tool.description.lower().split()), tool)

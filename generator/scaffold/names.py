@@ -63,6 +63,14 @@ def draft_names(
     return names
 
 
+def is_poorly_named(operation: Operation, name: str) -> bool:
+    """Whether a name that nobody chose is long, or has the route or a hash in it."""
+    in_name = name_words(name)
+    is_method = operation.method.lower() in _BY_METHOD.keys() & in_name[:1]
+    is_poor = len(name) > MAX_LENGTH or is_method or in_name != own_name(operation)
+    return is_poor and not operation.keys.tool_name
+
+
 def _shared_prefix(operations: Sequence[Operation]) -> Phrase:
     """The words that open every id and are no verb, such as a product's name."""
     names = filter(None, map(own_name, operations))

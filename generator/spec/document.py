@@ -16,6 +16,7 @@ from .limits import MAX_COPIED_VALUES
 from .model import ANY_METHOD, Operation
 from .openapi3 import OpenApi3
 from .overlays import Overlays
+from .prose import without_html
 from .references import References, circular
 from .schemas import Schemas
 from .source import Node, Source
@@ -152,10 +153,10 @@ def _operations(root: Block[RootKeys], diagnostics: Diagnostics) -> Iterator[Ope
                 method=method,
                 path=path,
                 operation_id=node.text("operationId"),
-                summary=node.text("summary"),
-                description=node.text("description"),
-                path_summary=item.text("summary"),
-                path_description=item.text("description"),
+                summary=without_html(node.text("summary")),
+                description=without_html(node.text("description")),
+                path_summary=without_html(item.text("summary")),
+                path_description=without_html(item.text("description")),
                 tags=tuple(node.texts("tags")),
                 deprecated=node.flag("deprecated"),
                 consequential=node.flag("x-openai-isConsequential"),

@@ -236,12 +236,15 @@ class OperationKeys(InheritedKeys):
         "acts, as in `runJob`.",
     )
     destructive: bool | None = Field(
-        None, description="False for a write that only adds. Default: true for writes."
+        None,
+        description="False for a write that only adds. Default: true for writes, except a plain "
+        "create that isn't exposed by name.",
     )
     requires_confirmation: bool | None = Field(
         None,
         description="A person must agree to each call. Default: true for DELETE, and with "
-        "`x-openai-isConsequential: true`, unless there is a `confirm_when`.",
+        "`x-openai-isConsequential: true`, unless there is a `confirm_when`. For a write that "
+        "isn't exposed by name, true unless it is a plain create or edit.",
     )
     confirm_when: Annotated[dict[Text, Globs], Field(min_length=1)] | None = Field(
         None, description="Asks only if an argument, by its dotted path, matches one of its globs."

@@ -20,6 +20,7 @@ from .model import (
     SecurityRequirements,
     SecurityScheme,
 )
+from .prose import without_html
 from .references import References
 from .schemas import Schemas
 from .source import Node
@@ -89,7 +90,7 @@ class OpenApi3:
     def annotated(self, schema: RaisedSchema, holder: Node) -> RaisedSchema:
         notes: Schema = {"deprecated": True} if holder.flag("deprecated") else {}
         if description := holder.text("description"):
-            notes["description"] = description
+            notes["description"] = without_html(description)
         if examples := self._examples(holder):
             notes["examples"] = examples
         if not notes:
@@ -110,7 +111,8 @@ class OpenApi3:
         content: dict[str, Node | Media] = dict(self.references.follow(body["content"]).members())
         if not content:
             return None
-        return RequestBody(body.flag("required"), body.text("description"), body, content)
+        description = without_html(body.text("description"))
+        return RequestBody(body.flag("required"), description, body, content)
 
     def media(self, body: RequestBody, media_type: str) -> Media:
         node = body.content[media_type]

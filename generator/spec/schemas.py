@@ -21,6 +21,7 @@ from ..runtime.catalog.schemas import (
 from .files import is_reference
 from .limits import MAX_SCHEMAS
 from .model import RaisedSchema
+from .prose import without_html
 from .references import References
 from .source import Node
 
@@ -103,7 +104,7 @@ class Schemas:
         for key, value in node.value.items():
             if key in ("description", "title", "format", "pattern"):
                 if isinstance(value, str) and value.strip():
-                    schema[key] = value if key == "pattern" else value.strip()
+                    schema[key] = value if key == "pattern" else without_html(value.strip())
             elif key == "type":
                 schema |= _types(node)
             elif key in SCHEMA_MAPS:

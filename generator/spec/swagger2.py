@@ -9,6 +9,7 @@ from ..runtime.catalog.model import Schema
 from .files import is_url
 from .model import Encoding, Media, Operation, Parameter, RequestBody, SecurityScheme
 from .openapi3 import OpenApi3, bare, field_style, keeps_reserved
+from .prose import without_html
 from .source import Node
 
 _DELIMITED = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -45,7 +46,8 @@ class Swagger2(OpenApi3):
         for node in declared:
             if node.text("in").lower() == "body":
                 content: dict[str, Node | Media] = dict.fromkeys(consumes, _as_media(node))
-                return RequestBody(node.flag("required"), node.text("description"), node, content)
+                description = without_html(node.text("description"))
+                return RequestBody(node.flag("required"), description, node, content)
         fields = [
             self._parameter(node) for node in declared if node.text("in").lower() == "formdata"
         ]
