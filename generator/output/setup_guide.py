@@ -11,7 +11,10 @@ from ..runtime.config.settings import Settings
 from ..runtime.config.variables import host_variables
 from ..runtime.hosting.settings import HostingSettings
 from ..runtime.upstream.addresses import is_complete
+from ..runtime.upstream.oauth_client import declared_flow
 from .escaping import json_text
+
+_FOR_LOGIN = ("client_authorization_url", "client_redirect_uri", "client_scopes")
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,11 @@ def _as_setting(default: Json) -> str:
 
 def server_variables(catalog: Catalog) -> list[Variable]:
     prefix, fields = catalog.prefix, dict(Settings.model_fields)
-    if not any(scheme.token_url for scheme in catalog.schemes.values()):
-        fields = {name: field for name, field in fields.items() if not name.startswith("client_")}
+    can_log_in = declared_flow(catalog) is not None
+    if not can_log_in:
+        fields = {name: field for name, field in fields.items() if name not in _FOR_LOGIN}
+        if not any(scheme.token_url for scheme in catalog.schemes.values()):
+            fields = {name: each for name, each in fields.items() if not name.startswith("client_")}
     base_url, token, *others = variables_of(fields, prefix)
     given = f"Default: {catalog.server}" if is_complete(catalog.server) else "Required."
     hosts = [
@@ -56,6 +62,8 @@ def server_variables(catalog: Catalog) -> list[Variable]:
     if len(schemes) == 1:
         sent = _how_sent(*catalog.schemes.values())
         token, schemes = Variable(token.name, f"The API credential. {sent}"), []
+    if can_log_in:
+        token = Variable(token.name, f"{token.description} Or run `{catalog.command} login`.")
     base_url = Variable(base_url.name, f"{base_url.description} {given}")
     return [token, *schemes, base_url, *{each.name: each for each in hosts}.values(), *others]
 

@@ -80,6 +80,11 @@ class Settings(Environment):
         description="Replaces the document's OAuth authorization URL. It may have a query, such "
         "as ?access_type=offline.",
     )
+    client_redirect_uri: WebAddress | None = Field(
+        None,
+        description="The loopback redirect URI that is registered for `login`. "
+        "Default: http://127.0.0.1/callback, on any free port.",
+    )
     client_scopes: Words = Field(
         (), description="The API's scopes to ask a person for. Default: those that the tools need."
     )

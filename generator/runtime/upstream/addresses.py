@@ -32,7 +32,7 @@ class Addresses:
 
     def base_url(self, server: str) -> str:
         if server not in self._known:
-            chosen = self._by_host.get(server) or self._settings.base_url or server
+            chosen = self._chosen(server)
             if not is_complete(chosen):
                 given = f'gives only "{server}"' if server else "names no server"
                 raise NotSentError(
@@ -41,6 +41,14 @@ class Addresses:
                 )
             self._known[server] = quote(chosen.rstrip("/"), safe="/:@[]!$&'()*+,;=%")
         return self._known[server]
+
+    def destinations(self) -> list[str]:
+        """Where requests go, which tells a sandbox from production. The main address is first."""
+        servers = (self._catalog.server, *sorted(self._by_host))
+        return list(dict.fromkeys(self._chosen(server).rstrip("/") for server in servers))
+
+    def _chosen(self, server: str) -> str:
+        return self._by_host.get(server) or self._settings.base_url or server
 
     def token_url(self, declared: str, server: str) -> str:
         return self._settings.client_token_url or self._moved(declared, server, "CLIENT_TOKEN_URL")

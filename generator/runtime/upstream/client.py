@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from .. import VERSION
-from ..catalog.model import Catalog, Endpoint, Json, Scheme, Tool
+from ..catalog.model import Catalog, Endpoint, Json, Tool
 from ..config.settings import Settings
 from ..errors import NotSentError, RefusedError, TransportError
 from ..values.reply import Reply
 from ..values.request import Request
 from .addresses import Addresses, origin_of
-from .credentials import Credentials, attach
+from .credentials import Credential, Credentials, attach
 from .delivery import Deadline, deliver
 from .oauth_client import OAuthClient, registration_for
 from .outcome import judged
 from .redaction import MASK, redactor_for
 from .redirects import RedirectFollower, request_for
 from .request_builder import build_request
+from .saved_login import SavedLogin
 from .tls import api_context
 from .workload import MAX_LARGE_REPLIES, ReplySlot, off_loop
 
@@ -28,13 +32,23 @@ if TYPE_CHECKING:
     from .transport import Transport
 
 
+@dataclass
+class _Fetched:
+    """The tokens that were fetched for one call."""
+
+    latest: str | None = None
+    of_sign_in: bool = False
+    secrets: set[str] = field(default_factory=set)
+
+
 class Upstream:
     """Sends tools' requests to the API, and returns replies that are masked and judged."""
 
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self._catalog, self._settings = catalog, settings
         self.addresses = Addresses(catalog, settings)
-        self.credentials = Credentials(catalog, settings)
+        self.saved_login = SavedLogin(catalog, self.addresses, lambda: self.transport)
+        self.credentials = Credentials(catalog, settings, self.saved_login.exists)
         self._query_keys = tuple(s.key for s in catalog.schemes.values() if s.kind == "query")
         self._user_agent = f"{catalog.command}/{VERSION}"
         self._tls = api_context(settings, catalog.prefix)
@@ -67,6 +81,7 @@ class Upstream:
         return OAuthClient(registration, lambda: self.transport)
 
     async def close(self) -> None:
+        await self.saved_login.close()
         for opened in vars(self).keys() & {"transport", "_public_transport"}:
             await getattr(self, opened).close()
 
@@ -93,15 +108,18 @@ class Upstream:
         url: str | None = None,
     ) -> Reply:
         """`own` is the caller's API credential, if any. `url` is a next page's, from the API."""
-        send_once = partial(
-            self._send_once, tool, arguments, own, slot, url, Deadline.after(tool.timeout)
-        )
-        reply, fetched = await send_once()
-        if fetched and reply.status == 401:
-            self._client_tokens.forget(fetched)
-            if tool.read_only:
-                reply, fetched = await send_once()
-        secrets = self.credentials.secrets.union(filter(None, (own, fetched)))
+        deadline, fetched = Deadline.after(tool.timeout), _Fetched()
+        send_once = partial(self._send_once, tool, arguments, own, slot, url, deadline, fetched)
+        reply = await send_once()
+        if fetched.latest and reply.status == 401:
+            try:
+                async with _in_time_for(deadline):
+                    await self._discard_token(fetched.latest, fetched.of_sign_in)
+            except NotSentError as error:
+                reply = reply.with_note(error.reason)
+            else:
+                reply = await send_once() if tool.read_only else reply
+        secrets = self.credentials.secrets.union(fetched.secrets, filter(None, [own]))
         redactor = redactor_for(secrets, self._query_keys)
         return await off_loop(len(reply.body), lambda: judged(redactor.reply(reply), tool))
 
@@ -113,18 +131,23 @@ class Upstream:
         slot: ReplySlot | None,
         url: str | None,
         deadline: Deadline,
-    ) -> tuple[Reply, str | None]:
+        fetched: _Fetched,
+    ) -> Reply:
+        from .tracing import traced
+
         endpoint, request = self._unsigned(tool, arguments)
         if url is not None:
             self._point_at(request, url)
-        unsigned_pairs, fetched = len(request.query), None
+        unsigned_pairs = len(request.query)
         for credential in (credentials := self.credentials.choose(endpoint, own)):
             if (value := credential.value) is None:
-                value = fetched = await self._client_token(endpoint, credential.scheme, deadline)
+                async with _in_time_for(deadline):
+                    value = await self._fetch_token(endpoint, credential, fetched)
             attach(request, credential.scheme, value)
+        to_api = partial(self.transport.exchange, slot=slot, until=deadline.at)
         follower = RedirectFollower(
-            to_api=partial(self.transport.exchange, slot=slot, until=deadline.at),
-            to_public_host=partial(self._download, slot=slot, until=deadline.at),
+            to_api=traced(to_api, endpoint.path),
+            to_public_host=traced(partial(self._download, slot=slot, until=deadline.at), None),
             writes=not tool.read_only,
             key_pairs=request.query[unsigned_pairs:],
         )
@@ -137,7 +160,7 @@ class Upstream:
         )
         if reply.status == 401 and not reply.notes:
             reply = reply.with_note(self.credentials.describe(endpoint, credentials))
-        return reply, fetched
+        return reply
 
     def _point_at(self, request: Request, url: str) -> None:
         following = request_for(request, url)
@@ -157,14 +180,26 @@ class Upstream:
             raise TransportError("it is not a public https address", sent=False)
         return await self._public_transport.exchange(request, slot=slot, until=until)
 
-    async def _client_token(self, endpoint: Endpoint, scheme: Scheme, deadline: Deadline) -> str:
-        url = self.addresses.token_url(scheme.token_url or "", endpoint.server)
-        try:
-            async with asyncio.timeout_at(deadline.at):
-                return await self._client_tokens.token(url, endpoint.oauth_scopes)
-        except TimeoutError:
-            reason = f"the token endpoint timed out after {deadline.seconds:g} s"
-            raise NotSentError(f"No access token: {reason}.") from None
+    async def _fetch_token(
+        self, endpoint: Endpoint, credential: Credential, fetched: _Fetched
+    ) -> str:
+        if credential.of_sign_in:
+            sign_in = await self.saved_login.current()
+            assert sign_in.tokens is not None
+            token = sign_in.tokens.access_token
+            fetched.secrets.update(sign_in.secrets)
+        else:
+            url = self.addresses.token_url(credential.scheme.token_url or "", endpoint.server)
+            token = await self._client_tokens.token(url, endpoint.oauth_scopes)
+            fetched.secrets.add(token)
+        fetched.latest, fetched.of_sign_in = token, credential.of_sign_in
+        return token
+
+    async def _discard_token(self, token: str, of_sign_in: bool) -> None:
+        if of_sign_in:
+            await self.saved_login.replace(token)
+        else:
+            self._client_tokens.forget(token)
 
     def _unsigned(self, tool: Tool, arguments: dict[str, Json]) -> tuple[Endpoint, Request]:
         endpoint = tool.endpoint
@@ -178,3 +213,14 @@ class Upstream:
             else:
                 request.set_header(name, value)
         return endpoint, request
+
+
+@asynccontextmanager
+async def _in_time_for(deadline: Deadline) -> AsyncIterator[None]:
+    """Holds a token request to the call's deadline."""
+    try:
+        async with asyncio.timeout_at(deadline.at):
+            yield
+    except TimeoutError:
+        reason = f"the token endpoint timed out after {deadline.seconds:g} s"
+        raise NotSentError(f"No access token: {reason}.") from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..catalog.model import Catalog, Endpoint, Scheme
@@ -11,6 +12,7 @@ from ..config.settings import Settings, one_line
 from ..config.variables import read_variable
 from ..errors import NotSentError
 from ..values.request import Request
+from .oauth_client import declared_flow
 from .styles import cookie_text, percent
 
 _SECRET_HEADER = re.compile(
@@ -29,16 +31,27 @@ class Credential:
 
     scheme: Scheme
     value: str | None = field(repr=False)
-    """None where a token is to be fetched with the OAuth client's credentials."""
+    """None where a token is to be fetched: the sign-in's, or with the client's credentials."""
     source: str
     """Where the value is from, for a message."""
+    of_sign_in: bool = False
 
 
 class Credentials:
     """The credentials in the settings, and the choice among them for each operation."""
 
-    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+    def __init__(
+        self, catalog: Catalog, settings: Settings, is_signed_in: Callable[[], bool]
+    ) -> None:
         self._prefix, self._schemes, self._settings = catalog.prefix, catalog.schemes, settings
+        self._login, self._is_signed_in = f"`{catalog.command} login`", is_signed_in
+        # The callers of a hosted server must never act as whoever logged in on its machine.
+        flow = None if settings.auth else declared_flow(catalog)
+        self._login_schemes = {
+            name
+            for name, each in catalog.schemes.items()
+            if flow and (own := each.authorization_code) and own.token_url == flow.token_url
+        }
         self._by_scheme = {
             name: value
             for name in catalog.schemes
@@ -66,6 +79,8 @@ class Credentials:
             for names in endpoint.security:
                 if all(name in self._by_scheme for name in names):
                     return list(map(self._of_scheme, names))
+        if not token and (signed_in := self._with_sign_in(endpoint)):
+            return signed_in
         for names in endpoint.security:
             # Where several schemes are needed, the token fills the one that has no variable set.
             open_names = [name for name in names if not self._is_supplied(name)]
@@ -86,7 +101,7 @@ class Credentials:
                 return list(map(self._of_scheme, supplied))
         if endpoint.anonymous:
             return []
-        raise NotSentError(self._missing(endpoint.security[0]))
+        raise NotSentError(self._missing(endpoint))
 
     def describe(self, endpoint: Endpoint, credentials: list[Credential]) -> str:
         """Says what a request carried, for when the API refuses it."""
@@ -96,8 +111,22 @@ class Credentials:
         if sent:
             return f"The request carried {' and '.join(sent)}."
         if endpoint.security:
-            return self._missing(endpoint.security[0])
+            return self._missing(endpoint)
         return "The request carried no credential, since the operation declares no security."
+
+    def _with_sign_in(self, endpoint: Endpoint) -> list[Credential]:
+        """Empty unless someone has logged in, and the settings have no credential that will do."""
+        if not self._login_schemes:
+            return []
+        lacking = {
+            names: [name for name in names if not self._is_supplied(name)]
+            for names in endpoint.security
+        }
+        for names, (name, *more) in lacking.items() if all(lacking.values()) else ():
+            if name in self._login_schemes and not more and self._is_signed_in():
+                token = Credential(self._schemes[name], None, f"the token of {self._login}", True)
+                return [token, *(self._of_scheme(n) for n in names if n in self._by_scheme)]
+        return []
 
     def _of_scheme(self, name: str) -> Credential:
         return Credential(self._schemes[name], self._by_scheme[name], f"{self._prefix}TOKEN_{name}")
@@ -111,7 +140,13 @@ class Credentials:
         settings = self._settings
         return bool(self._schemes[name].token_url and settings.client_id and settings.client_secret)
 
-    def _missing(self, names: tuple[str, ...]) -> str:
+    def _missing(self, endpoint: Endpoint) -> str:
+        remedy = self._variables_to_set(endpoint.security[0])
+        if any(self._login_schemes.intersection(names) for names in endpoint.security):
+            return f"{remedy} Or run {self._login} in a terminal, to sign in."
+        return remedy
+
+    def _variables_to_set(self, names: tuple[str, ...]) -> str:
         if len(names) > 1:
             variables = " and ".join(f"{self._prefix}TOKEN_{name}" for name in names)
             return f"This operation needs several credentials: set {variables}."
