@@ -222,12 +222,14 @@ def test_a_locked_store_gives_each_caller_a_503_and_recovers(project, server, ke
     with open_database(project.folder / ".acme-mcp" / "store.db") as database:
         database.execute("BEGIN IMMEDIATE")
         # If they waited in turn, they would outlast the client's timeout.
-        with ThreadPoolExecutor(41) as pool:
+        with ThreadPoolExecutor(42) as pool:
             calls = [pool.submit(client.attempt, "add_pet") for _ in range(40)]
             calls.append(pool.submit(batch, client, *["add_pet"] * 50))
+            calls.append(pool.submit(WEB.get, f"{server.base}/ready"))
             assert "writer" in project.run("keys", "list").stdout
             assert {call.result().status_code for call in calls} == {503}
     assert not client.call("list_pets").failed and api.only.method == "GET"
+    assert WEB.get(f"{server.base}/ready").json() == {"status": "ready"}
 
 
 def test_a_cancelled_wait_for_the_store_leaves_no_write_behind(tmp_path):
@@ -348,6 +350,16 @@ def test_forwarded_tokens(project, keys, api):
         assert api.only.path == "/me"
         for valid in ("new-token", keys["reader"]):
             assert not server.client(valid).call("list_pets").failed
+
+
+def test_a_forwarded_token_that_expired_is_no_guess_on_any_replica(project, api, tmp_path):
+    settings = {"auth": "forward", "auth_failure_limit": "1/hour", "store_path": tmp_path / "db"}
+    with project.http(api, **settings) as one, project.http(api, **settings) as other:
+        assert one.client("once-good").attempt("list_pets").status_code != 401
+        api.default = Answer(status=401)
+        sent = [other.client(each).attempt("list_pets") for each in ("a", "b", "once-good")]
+    assert [response.status_code for response in sent] == [401, 429, 401]
+    assert all("invalid_token" in response.headers["WWW-Authenticate"] for response in sent)
 
 
 def test_a_hook_supplies_the_credential(tmp_path, api):

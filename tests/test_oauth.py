@@ -6,6 +6,7 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from .support.api import Answer
 from .support.clients import WEB
 from .support.hosted import SPEC
 from .support.mounting import free_port, mounted
@@ -155,6 +156,8 @@ def test_introspection(project, settings, provider, api):
         "expired": provider.claims(AUDIENCE, exp=1),
     }
     own = {"oauth_introspection_url": f"{provider.url}/introspect", "token_cache_seconds": 0}
+    # Any inactive token may be one that expired, so none gets 429.
+    own |= {"auth_failure_limit": "1/day"}
     own |= {"oauth_client_id": "mcp", "oauth_client_secret": "s", "oauth_credential": "caller"}
     with project.http(api, **{**settings, **own}) as server:
         assert not server.client("good").call("list_pets").failed
@@ -189,3 +192,55 @@ def test_the_sdks_client_needs_only_the_url_even_under_a_prefix(project, setting
         assert not call_with_sdk(server.url, "add_pet").is_error and api.only.method == "POST"
         foreign = provider.token(server.url, iss="https://other.example")
         assert "another issuer" in server.client(foreign).attempt("list_pets").text
+
+
+def test_an_expired_token_gets_its_challenge_whoever_else_failed(
+    project, settings, provider, tmp_path
+):
+    own = {"auth_failure_limit": "1/hour", "store_path": tmp_path / "store.db"}
+    with project.http(**{**settings, **own}) as server:
+        guesses = [server.client("guess").attempt("list_pets") for _ in range(2)]
+        expired = server.client(provider.token(AUDIENCE, exp=1)).attempt("list_pets")
+    assert [each.status_code for each in (*guesses, expired)] == [401, 429, 401]
+    assert "resource_metadata" in expired.headers["WWW-Authenticate"]
+
+
+def test_the_issuer_is_advertised_as_the_provider_spells_it(project, settings, api):
+    path = "/.well-known/oauth-protected-resource/mcp"
+    with Provider() as provider:
+        provider.queue = [Answer({"issuer": f"{provider.url}/"})]
+        with project.http(api, **{**settings, "oauth_issuer": provider.url}) as server:
+            for _ in range(2):
+                advertised = WEB.get(server.base + path).json()["authorization_servers"]
+                assert advertised == [f"{provider.url}/"] and provider.only
+    with project.http(api, **{**settings, "oauth_issuer": "http://127.0.0.1:9"}) as server:
+        assert WEB.get(server.base + path).json()["authorization_servers"] == ["http://127.0.0.1:9"]
+
+
+def test_entra_tokens_of_both_versions(project, settings, provider, api):
+    tenant, other = ("-".join(digit * n for n in (8, 4, 4, 4, 12)) for digit in "12")
+    own = {
+        "oauth_issuer": (issuer := f"https://login.microsoftonline.com/{tenant}/v2.0"),
+        # With the keys' URL given, checking a token asks nothing of the issuer.
+        "oauth_jwks_url": f"{provider.url}/keys",
+        "oauth_audience": "app-id,api://app-id",
+        "oauth_allowed_clients": "assistant",
+        "oauth_scope_map": '{"api://app-id/Pets.Read": "read", "api://app-id/Pets.Edit": "write"}',
+    }
+    common = {"tid": tenant, "scp": "Pets.Read", "scope": None, "client_id": None}
+    first = {**common, "iss": f"https://sts.windows.net/{tenant}/", "appid": "assistant"}
+    with project.http(api, **{**settings, **own}) as server:
+        for token in (
+            provider.token("api://app-id", **first),
+            provider.token("app-id", **common, iss=issuer, azp="assistant"),
+        ):
+            assert not server.client(token).call("list_pets").failed
+            challenge = server.client(token).attempt("add_pet").headers["WWW-Authenticate"]
+            assert 'scope="api://app-id/Pets.Edit"' in challenge
+        for changes, status in [
+            ({"iss": f"https://sts.windows.net/{other}/"}, 401),
+            ({"appid": "stranger"}, 401),
+            ({"tid": None}, 403),
+        ]:
+            token = provider.token("app-id", **{**first, **changes})
+            assert server.client(token).attempt("list_pets").status_code == status

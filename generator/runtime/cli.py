@@ -56,17 +56,23 @@ def _run(package: str, options: argparse.Namespace) -> int:
         case "call":
             call = commands.call_tool(project, options.tool, options.json, options.dry_run)
             return asyncio.run(call)
-        case "keys":
-            asyncio.run(hosting_module("auth.keys_command").run(project, options))
-        case "sign-ins":
-            asyncio.run(hosting_module("login.sign_ins_command").run(project, options))
+        case "login":
+            from .server.login_command import login
+
+            asyncio.run(login(project, opens_browser=not options.no_browser))
+        case "logout":
+            from .server.login_command import logout
+
+            asyncio.run(logout(project))
+        case "keys" | "sign-ins":
+            asyncio.run(hosting_module("commands").run(project, options))
         case _:
             from .server import serving
 
             if options.http:
                 # Importing aiohttp at the first call would stall every caller meanwhile. On stdio
                 # it stays lazy, because there a client is waiting for the server to start.
-                from .upstream import transport  # noqa: F401
+                from .upstream import tracing, transport  # noqa: F401
 
                 port = 8000 if options.port is None else options.port
                 serving.serve_http(project, options.host or "127.0.0.1", port)
@@ -77,7 +83,7 @@ def _run(package: str, options: argparse.Namespace) -> int:
 
 def _parser(command: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(command, description="An MCP server; on stdio by default.")
-    parser.add_argument("--http", action="store_true", help="serve /mcp and /health")
+    parser.add_argument("--http", action="store_true", help="serve /mcp, /health and /ready")
     parser.add_argument("--host", help="address to listen on (default 127.0.0.1)")
     parser.add_argument("--port", type=int, help="port to listen on (default 8000)")
     parser.add_argument("--env-file", type=Path, metavar="FILE", help="read settings from FILE")
@@ -87,6 +93,9 @@ def _parser(command: str) -> argparse.ArgumentParser:
     call.add_argument("tool")
     call.add_argument("json", nargs="?", default="{}", help="the arguments, as a JSON object")
     call.add_argument("--dry-run", action="store_true", help="show the request, and send nothing")
+    login = commands.add_parser("login", help="sign in to an API that has OAuth, in a browser")
+    login.add_argument("--no-browser", action="store_true", help="only print the address to open")
+    commands.add_parser("logout", help="forget that sign-in")
     if has_hosting():
         _add_keys_commands(commands.add_parser("keys", help="manage callers' keys"))
         _add_sign_ins_commands(commands.add_parser("sign-ins", help="manage people's sign-ins"))
@@ -113,6 +122,8 @@ def _add_keys_commands(parser: argparse.ArgumentParser) -> None:
     add.add_argument(
         "--context", action="append", default=[], metavar="NAME=VALUE", help="grant a value"
     )
+    add.add_argument("--expires", metavar="WHEN", help="as in 90d, 12h or 2030-01-31 (UTC)")
+    add.add_argument("--rate-limit", metavar="RATE", help="its own, as in 100/hour, or off")
     own = add.add_mutually_exclusive_group()
     own.add_argument("--credential-var", metavar="VARIABLE", help="holds its own API credential")
     own.add_argument(

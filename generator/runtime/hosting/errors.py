@@ -2,6 +2,7 @@
 
     HostingError
     ├── InvalidTokenError             a token was checked, and is bad
+    │   └── UnknownTokenError         ... and can't be one that merely expired
     ├── AuthUnavailableError          a token could not be checked
     ├── OAuthError                    a request to an /oauth endpoint is refused
     └── HttpRefusalError              a request to /mcp is refused before it reaches the SDK
@@ -25,6 +26,10 @@ class InvalidTokenError(HostingError):
 
     The message goes into a `WWW-Authenticate` header: use fixed text without double quotes.
     """
+
+
+class UnknownTokenError(InvalidTokenError):
+    """Raised for what may be a guess. Only these get 429 from an address that keeps failing."""
 
 
 class AuthUnavailableError(HostingError):
@@ -59,10 +64,10 @@ class HttpRefusalError(HostingError):
 class RateLimitedError(HttpRefusalError):
     """Raised when a caller has made too many requests, or an address sent too many bad tokens."""
 
-    def __init__(self, counted: str, retry_after: float) -> None:
+    def __init__(self, counted: str, retry_after: float, **headers: str) -> None:
         seconds = str(math.ceil(retry_after))
         message = f"Too many {counted}. Try again in {seconds} s."
-        super().__init__(429, message, "limited", Retry_After=seconds)
+        super().__init__(429, message, "limited", Retry_After=seconds, **headers)
 
 
 class ServiceUnavailableError(HttpRefusalError):

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ..config.project import Project
 from ..config.settings import load_settings
 from ..config.variables import check_variables
-from ..errors import SettingsError, ToolError
+from ..errors import SettingsError, StoreUnavailableError, ToolError
 from ..server.service import Service
 from .audit import AuditLog
+from .auth.accepted_tokens import AcceptedTokens
 from .auth.authentication import Authenticator
 from .auth.crypto import ServerCrypto
-from .auth.discovery import Discovery
+from .auth.discovery import Discovery, cors_route
 from .auth.forward import ForwardedTokenAuth
 from .auth.keys import KeyAuth
 from .auth.methods import AuthMethod
@@ -26,8 +29,10 @@ from .limits import RateLimiter
 from .login.authorization_server import AuthorizationServer
 from .result_cipher import ResultCipher
 from .server_info import server_info_tool
-from .settings import HostingSettings
+from .settings import HostingSettings, Window
 from .stores.shared import open_store
+
+_NO_LIMIT = [Window(10**12, 60)]
 
 
 class HostedServer:
@@ -50,20 +55,23 @@ class HostedServer:
         self.routes: list[Route] = []
         self.root_routes: list[Route] = []
         self._issuers: list[str] = []
+        self._oauth: OAuthResourceServer | None = None
         methods = self._methods(auth)
-        scope_map = settings.oauth_scope_map if "login" not in auth else {}
-        self._discovery = Discovery(project, self._issuers, scope_map)
-        self.routes += self._discovery.routes
-        self.root_routes += self._discovery.root_routes
-        self._authenticator = Authenticator(catalog, methods, self._limits, self._discovery)
-        self._audit = AuditLog(settings.audit_log, catalog.prefix)
+        self._scope_map = settings.oauth_scope_map if "login" not in auth else {}
+        self._discovery = Discovery(project, self._issuers, self._scope_map)
+        self.routes += map(self._with_spelt_issuer, self._discovery.routes)
+        self.root_routes += map(self._with_spelt_issuer, self._discovery.root_routes)
+        self._authenticator = Authenticator(
+            project, methods, self._limits, self._discovery, AcceptedTokens(self._store)
+        )
+        self._audit = AuditLog(settings.audit_log, catalog.prefix, project.extensions.audit)
 
     def _methods(self, auth: set[str]) -> list[AuthMethod]:
         """The enabled methods in the order to try them: a method that takes any token is last."""
         service, settings, methods = self.service, self._settings, list[AuthMethod]()
         if "keys" in auth:
             crypto = ServerCrypto(settings.secret) if settings.secret else None
-            methods.append(KeyAuth(service.catalog, self._store, crypto))
+            methods.append(KeyAuth(service.catalog, self._store, crypto, self._limits))
         if "login" in auth:
             login = AuthorizationServer(service, settings, self._store, self._limits)
             methods.append(login)
@@ -71,11 +79,26 @@ class HostedServer:
             self.routes += login.routes
             self.root_routes += login.root_routes
         if "oauth" in auth:
-            methods.append(oauth := OAuthResourceServer(service, settings))
-            self._issuers.append(oauth.issuer)
+            self._oauth = OAuthResourceServer(service, settings)
+            methods.append(self._oauth)
+            self._issuers.append(self._oauth.issuer)
         if "forward" in auth:
             methods.append(ForwardedTokenAuth(service, settings))
         return methods
+
+    def _with_spelt_issuer(self, route: Route) -> Route:
+        """The same metadata route, naming OAUTH_ISSUER as the provider itself spells it."""
+        if (oauth := self._oauth) is None:
+            return route
+
+        async def serve(request: Request) -> Response:
+            spelt = await oauth.provider.spelt_issuer()
+            issuers = [spelt if each == oauth.issuer else each for each in self._issuers]
+            discovery = Discovery(self.service.pipeline.project, issuers, self._scope_map)
+            response: Response = await discovery.routes[0].endpoint(request)
+            return response
+
+        return cors_route(route.path, "GET", serve)
 
     def _require_base_url(self) -> None:
         """Fails at start, not at the first call, if the API's base URL is unusable."""
@@ -95,6 +118,14 @@ class HostedServer:
             self._audit,
             self._settings.enabled,
         )
+
+    async def is_ready(self) -> bool:
+        """Tries a write, which a locked file or a demoted Redis refuses though it can be read."""
+        try:
+            await self._store.charge("ready", 1, _NO_LIMIT)
+        except StoreUnavailableError:
+            return False
+        return True
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

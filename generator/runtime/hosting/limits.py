@@ -27,18 +27,31 @@ class RateLimiter:
         self, store: SharedStore, settings: HostingSettings, prefix: str, authenticates: bool
     ) -> None:
         self._store, self._proxies = store, settings.trusted_proxies
-        self.rate = settings.rate_limit or (DEFAULT_RATE_LIMIT if authenticates else "off")
+        self._rate = settings.rate_limit or (DEFAULT_RATE_LIMIT if authenticates else "off")
         self.write_cost = settings.write_cost
-        self._call_windows = _strictest(parse_rate(self.rate))
+        self._call_windows = _strictest(parse_rate(self._rate))
         self._failure_windows = _strictest(parse_rate(settings.auth_failure_limit))
         self._throttled_until: dict[str, float] = {}
+        self._own_rates: dict[str, str] = {}
         if any(window.allowance < self.write_cost for window in self._call_windows):
             raise SettingsError(
                 f"{prefix}WRITE_COST is over {prefix}RATE_LIMIT: no write would fit."
             )
 
+    def set_rate(self, identity: str, rate: str | None) -> None:
+        """Gives one caller a rate of their own, or with None, the server's."""
+        if rate:
+            self._own_rates[identity] = rate
+        else:
+            self._own_rates.pop(identity, None)
+
+    def rate_of(self, identity: str) -> str:
+        return self._own_rates.get(identity, self._rate)
+
     async def charge_call(self, identity: str, cost: int) -> float:
-        return await self._charge("calls", identity, cost, self._call_windows)
+        own = self._own_rates.get(identity)
+        windows = _strictest(parse_rate(own)) if own else self._call_windows
+        return await self._charge("calls", identity, cost, windows)
 
     async def charge_other_request(self, identity: str) -> float:
         return await self._charge(

@@ -1,4 +1,4 @@
-"""The ASGI app: `/mcp` and `/health`."""
+"""The ASGI app: `/mcp`, `/health` and `/ready`."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ class Host(Protocol):
 
     def guard(self, endpoint: ASGIApp) -> ASGIApp: ...
 
+    async def is_ready(self) -> bool: ...
+
     def running(self) -> AbstractAsyncContextManager[None]: ...
 
 
@@ -50,6 +52,9 @@ class _LocalServer:
             await endpoint({**scope, SCOPE_KEY: RequestContext()}, receive, send)
 
         return as_local
+
+    async def is_ready(self) -> bool:
+        return True
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -83,7 +88,8 @@ class App:
         self._health = {"status": "ok", "name": project.catalog.command, "version": VERSION}
         self.root_routes = list(self._host.root_routes)
         """OAuth discovery at the site's root, for an app that mounts this one under a prefix."""
-        routes = [Route("/health", self._report_health), *self._host.routes, *self.root_routes]
+        probes = [Route("/health", self._report_health), Route("/ready", self._report_readiness)]
+        routes = [*probes, *self._host.routes, *self.root_routes]
         self._router = Router(routes, redirect_slashes=False, lifespan=self.lifespan)
 
     @asynccontextmanager
@@ -103,6 +109,11 @@ class App:
 
     async def _report_health(self, _: Request) -> Response:
         return JSONResponse(self._health)
+
+    async def _report_readiness(self, _: Request) -> Response:
+        if self._started and await self._host.is_ready():
+            return JSONResponse({"status": "ready"})
+        return JSONResponse({"status": "unavailable"}, 503)
 
 
 def create_mounted_app(package: str) -> App:

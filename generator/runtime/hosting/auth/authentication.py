@@ -8,11 +8,14 @@ from dataclasses import replace
 
 from starlette.requests import Request
 
-from ...catalog.model import Catalog
-from ...values.caller import ANY, LOCAL, Caller
-from ..errors import HttpRefusalError, InvalidTokenError, RateLimitedError
+from ...config.project import Project
+from ...values.caller import ANY, LOCAL, SCOPE_KEY, Caller, RequestContext
+from ..errors import HttpRefusalError, InvalidTokenError, RateLimitedError, UnknownTokenError
 from ..limits import RateLimiter
+from .accepted_tokens import AcceptedTokens
+from .admission import admitted
 from .discovery import Discovery
+from .forward import ForwardedTokenAuth
 from .methods import AuthMethod
 
 _TOKEN = re.compile(r"[ -~]{1,16384}")
@@ -23,12 +26,15 @@ class Authenticator:
 
     def __init__(
         self,
-        catalog: Catalog,
+        project: Project,
         methods: Sequence[AuthMethod],
         limits: RateLimiter,
         discovery: Discovery,
+        accepted: AcceptedTokens,
     ) -> None:
         self._methods, self._limits, self._discovery = methods, limits, discovery
+        self._accepted, self._admit_hooks = accepted, project.extensions.admit
+        catalog = project.catalog
         self._context = catalog.context
         schemes = catalog.schemes.values()
         self._key_headers = [each.key for each in schemes if each.kind == "header"]
@@ -43,14 +49,21 @@ class Authenticator:
             message = "Send a token, as Authorization: Bearer TOKEN."
             raise HttpRefusalError(401, message, "unauthenticated", WWW_Authenticate=challenge)
         try:
-            return await self._verify(token, request)
+            caller = await self._verify(token, request)
         except InvalidTokenError as rejection:
-            if retry_after := await self._limits.charge_auth_failure(request):
-                raise RateLimitedError("failed attempts to authenticate", retry_after) from None
             challenge = self._discovery.challenge("invalid_token", str(rejection))
+            wait = await self._limits.charge_auth_failure(request)
+            # A client whose token has expired needs the 401 to get another, whoever else has
+            # failed at its address.
+            if wait and isinstance(rejection, UnknownTokenError):
+                counted = "failed attempts to authenticate"
+                raise RateLimitedError(counted, wait, WWW_Authenticate=challenge) from None
             raise HttpRefusalError(
                 401, str(rejection), "unauthenticated", WWW_Authenticate=challenge
             ) from None
+        # So that the audit line of a caller whom a hook refuses says who it was.
+        request.scope[SCOPE_KEY] = RequestContext(caller)
+        return await admitted(caller, self._admit_hooks)
 
     def _token(self, request: Request) -> str:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -62,8 +75,11 @@ class Authenticator:
     async def _verify(self, token: str, request: Request) -> Caller:
         for method in self._methods if _TOKEN.fullmatch(token) else ():
             if method.recognises(token):
-                return await method.verify(token, lambda: self._limits.is_throttled(request))
-        raise InvalidTokenError("This token is of no kind that the server takes.")
+                verifying = method.verify(token, lambda: self._limits.is_throttled(request))
+                if isinstance(method, ForwardedTokenAuth):
+                    return await self._accepted.track(token, verifying)
+                return await verifying
+        raise UnknownTokenError("This token is of no kind that the server takes.")
 
     def narrow_context(self, caller: Caller, request: Request) -> Caller:
         """Applies a query such as `/mcp?org_id=7`, which picks among the granted context values."""

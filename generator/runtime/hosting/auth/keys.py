@@ -7,13 +7,15 @@ import logging
 import os
 import secrets
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
 from ...catalog.model import Catalog
 from ...values.caller import Caller
-from ..errors import AuthUnavailableError, InvalidTokenError
+from ..errors import AuthUnavailableError, InvalidTokenError, UnknownTokenError
 from ..hashing import sha256_hex
+from ..limits import RateLimiter
 from ..stores.shared import SharedStore
 from .crypto import ServerCrypto
 
@@ -33,22 +35,27 @@ class KeyRecord(BaseModel):
     context: dict[str, tuple[str, ...]] = {}
     credential_variable: str | None = None
     encrypted_credential: str | None = None
+    expires: datetime | None = None
+    rate_limit: str | None = None
     digest: str = ""
 
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= datetime.now(UTC)
 
-class KeyAuth:
-    """Creates, revokes and verifies keys.
+
+class KeyStore:
+    """Creates, finds and revokes keys.
 
     A key's text is the server's name, then an id that locates its record, then 256 random bits.
     """
 
-    def __init__(self, catalog: Catalog, store: SharedStore, crypto: ServerCrypto | None) -> None:
-        self._store, self._crypto = store, crypto
-        self._key_prefix, self._variable_prefix = f"{catalog.package}_", catalog.prefix
+    def __init__(self, catalog: Catalog, store: SharedStore) -> None:
+        self._store, self.key_prefix = store, f"{catalog.package}_"
 
     async def add(self, key: KeyRecord) -> str | None:
         """Returns the new key's text, or None if a key already has that name."""
-        text = self._key_prefix + _record_id(key.name) + secrets.token_hex(32)
+        text = self.key_prefix + _record_id(key.name) + secrets.token_hex(32)
         record = key.model_copy(update={"digest": sha256_hex(text)}).model_dump_json()
         return (
             text if await self._store.add(_RECORD_PREFIX + _record_id(key.name), record) else None
@@ -63,18 +70,33 @@ class KeyAuth:
     async def revoke(self, name: str) -> bool:
         return await self._store.take(_RECORD_PREFIX + _record_id(name)) is not None
 
+    async def find(self, text: str) -> KeyRecord | None:
+        record_id = text.removeprefix(self.key_prefix)[:_RECORD_ID_LENGTH]
+        record = await self._store.get(_RECORD_PREFIX + record_id)
+        key = KeyRecord.model_validate_json(record) if record else None
+        return key if key and hmac.compare_digest(key.digest, sha256_hex(text)) else None
+
+
+class KeyAuth:
+    """Verifies keys."""
+
+    def __init__(
+        self, catalog: Catalog, store: SharedStore, crypto: ServerCrypto | None, limits: RateLimiter
+    ) -> None:
+        self._keys, self._crypto, self._limits = KeyStore(catalog, store), crypto, limits
+        self._variable_prefix = catalog.prefix
+
     def recognises(self, token: str) -> bool:
-        return token.startswith(self._key_prefix)
+        return token.startswith(self._keys.key_prefix)
 
     async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
-        record = await self._store.get(
-            _RECORD_PREFIX + token.removeprefix(self._key_prefix)[:_RECORD_ID_LENGTH]
-        )
-        key = KeyRecord.model_validate_json(record) if record else None
-        if key is None or not hmac.compare_digest(key.digest, sha256_hex(token)):
-            raise InvalidTokenError("This key is unknown or revoked.")
+        if (key := await self._keys.find(token)) is None:
+            raise UnknownTokenError("This key is unknown or revoked.")
+        if key.has_expired:
+            raise InvalidTokenError("This key has expired.")
+        self._limits.set_rate(identity := f"key:{key.name}", key.rate_limit)
         return Caller(
-            identity=f"key:{key.name}",
+            identity=identity,
             scopes=frozenset(key.scopes),
             tools=key.tools,
             context=key.context,

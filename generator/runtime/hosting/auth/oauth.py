@@ -20,6 +20,8 @@ from .methods import parse_scopes
 from .provider import CLOCK_SKEW_SECONDS, IdentityProvider, require_https, unverified_issuer
 from .token_kinds import require_bearer_access_token
 
+_CLIENT_CLAIMS = ("client_id", "azp", "cid", "appid")
+
 
 class OAuthResourceServer:
     """Verifies the provider's access tokens, by signature or by introspection."""
@@ -28,7 +30,7 @@ class OAuthResourceServer:
         _check_settings(service, settings)
         self._settings, self._context = settings, service.catalog.context
         self.issuer = settings.oauth_issuer or ""
-        self._provider = IdentityProvider(
+        self.provider = IdentityProvider(
             service.pipeline.upstream, self.issuer, settings.oauth_jwks_url
         )
         self._audience = settings.oauth_audience or (f"{service.settings.public_base}/mcp",)
@@ -36,18 +38,18 @@ class OAuthResourceServer:
         self._takes_any_token = "forward" not in service.settings.auth
 
     def recognises(self, token: str) -> bool:
-        return self._takes_any_token or unverified_issuer(token) in self._provider.issuer_aliases
+        return self._takes_any_token or unverified_issuer(token) in self.provider.issuer_aliases
 
     async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
         if self._settings.oauth_introspection_url:
             return await self._verifier.verify(token, is_throttled)
-        claims = await self._provider.verify(token, self._audience, self._settings.oauth_algorithms)
+        claims = await self.provider.verify(token, self._audience, self._settings.oauth_algorithms)
         require_bearer_access_token(claims, jwt.get_unverified_header(token).get("typ"))
         return self._caller(claims, token)
 
     async def _introspect(self, token: str) -> tuple[Caller, float]:
         settings = self._settings
-        claims = await self._provider.post(
+        claims = await self.provider.post(
             settings.oauth_introspection_url or "",
             {"token": token, "token_type_hint": "access_token"},
             settings.oauth_client_id or "",
@@ -59,7 +61,7 @@ class OAuthResourceServer:
         require_bearer_access_token(claims)
         if not isinstance(expiry, int | float) or expiry + CLOCK_SKEW_SECONDS < time.time():
             raise InvalidTokenError("The token has expired.")
-        if claims.get("iss", self.issuer) not in self._provider.issuer_aliases:
+        if claims.get("iss", self.issuer) not in self.provider.issuer_aliases:
             raise InvalidTokenError("The token is from another issuer.")
         if set(self._audience).isdisjoint(_claim_values(claims.get("aud"))):
             raise InvalidTokenError("The token's audience is not this server.")
@@ -67,9 +69,7 @@ class OAuthResourceServer:
 
     def _caller(self, claims: Claims, token: str) -> Caller:
         settings = self._settings
-        client = next(
-            (str(claims[key]) for key in ("client_id", "azp", "cid") if key in claims), None
-        )
+        client = next((str(claims[key]) for key in _CLIENT_CLAIMS if key in claims), None)
         if settings.oauth_allowed_clients and client not in settings.oauth_allowed_clients:
             raise InvalidTokenError("The token's client is not allowed here.")
         if not (subject := claims.get("sub") or client):
@@ -77,6 +77,10 @@ class OAuthResourceServer:
         scope_claim = settings.oauth_scope_claim or ("scope" if "scope" in claims else "scp")
         scopes = _scopes_in(field_at(claims, scope_claim))
         if mapping := settings.oauth_scope_map:
+            if "tid" in claims:
+                # Clients ask Entra for `api://app/read`, and its tokens then say only `read`.
+                short = {theirs.rpartition("/")[2]: ours for theirs, ours in mapping.items()}
+                mapping = short | mapping
             # Unmapped scopes are dropped: the provider's own `write` may mean something else.
             scopes = [ours for theirs in scopes for ours in parse_scopes(mapping.get(theirs))]
         claim_of = settings.oauth_context_claims

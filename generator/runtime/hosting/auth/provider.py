@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +19,7 @@ from ...upstream.client import Upstream
 from ...upstream.client_tokens import post_as_client
 from ...values.reply import Reply
 from ...values.request import Request
-from ..errors import AuthUnavailableError, InvalidTokenError
+from ..errors import AuthUnavailableError, InvalidTokenError, UnknownTokenError
 from .crypto import Claims
 
 logger = logging.getLogger(__name__)
@@ -30,6 +31,8 @@ _KEYS_USABLE_SECONDS = 3600
 # Tokens with made-up key ids must not turn into a flood of fetches.
 _MIN_FETCH_INTERVAL_SECONDS = 2
 _MAX_DOCUMENT_BYTES = 1024 * 1024
+_SPELLING_SECONDS, _SPELLING_RETRY_SECONDS = 3, 10
+_ENTRA_ISSUER = re.compile(r"https://login\.microsoftonline\.com/([0-9a-f-]{36})/v2\.0")
 _REASONS: dict[type[Exception], str] = {
     jwt.ExpiredSignatureError: "The token has expired.",
     jwt.InvalidAudienceError: "The token's audience is not this server.",
@@ -62,10 +65,27 @@ class IdentityProvider:
         # Accept the issuer with or without a trailing slash, and without a scheme (as Google does).
         bare = issuer.rstrip("/")
         self.issuer_aliases = [bare, f"{bare}/", bare.removeprefix("https://")]
+        if entra := _ENTRA_ISSUER.fullmatch(bare):
+            # Unless an app asks for version 2, its access tokens name the tenant's older issuer.
+            self.issuer_aliases.append(f"https://sts.windows.net/{entra[1]}/")
         self._metadata: Json = None
+        self._next_spelling_attempt = -float("inf")
+        self._asking_spelling = asyncio.Lock()
         self._keys: list[Json] = []
         self._fetched_at = self._tried_at = -float("inf")
         self._fetching = asyncio.Lock()
+
+    async def spelt_issuer(self) -> str:
+        """The issuer as the provider spells it, since clients compare the two letter by letter.
+
+        While the provider can't be reached, it is the issuer as it was typed.
+        """
+        async with self._asking_spelling:
+            if self._metadata is None and time.monotonic() >= self._next_spelling_attempt:
+                self._next_spelling_attempt = time.monotonic() + _SPELLING_RETRY_SECONDS
+                with suppress(AuthUnavailableError, TimeoutError):
+                    await asyncio.wait_for(self.endpoint("issuer"), _SPELLING_SECONDS)
+        return str(self._metadata["issuer"]) if self._metadata else self.issuer
 
     async def endpoint(self, name: str) -> str | None:
         """A URL from the provider's metadata, such as `jwks_uri`."""
@@ -128,6 +148,8 @@ class IdentityProvider:
                 with suppress(jwt.InvalidSignatureError):
                     return decoded(key)
             return decoded(last)
+        except jwt.DecodeError:
+            raise UnknownTokenError("The token is not valid.") from None
         except jwt.PyJWTError as error:
             raise InvalidTokenError(_REASONS.get(type(error), "The token is not valid.")) from None
 

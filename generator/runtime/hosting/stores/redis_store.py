@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from redis.asyncio import BlockingConnectionPool, Redis
-from redis.exceptions import RedisError
+from redis import Redis as BlockingRedis
+from redis.asyncio import BlockingConnectionPool
+from redis.exceptions import ReadOnlyError, RedisError, ResponseError
 
 from ...errors import StoreUnavailableError
 from ..settings import Window
@@ -39,15 +41,23 @@ class RedisStore:
     location = "Redis"
 
     def __init__(self, url: str, server: str) -> None:
-        pool = BlockingConnectionPool.from_url(
+        self._url = url
+        self._pool: Any = BlockingConnectionPool.from_url(
             url,
             decode_responses=True,
             timeout=_TIMEOUT_SECONDS,
             socket_timeout=_TIMEOUT_SECONDS,
             socket_connect_timeout=_TIMEOUT_SECONDS,
         )
-        self._redis: Any = Redis.from_pool(pool)
         self._namespace = f"{server}:{FORMAT}:"
+
+    def is_cluster(self) -> bool:
+        """False too if Redis is down or won't say: the server then starts, and waits for it."""
+        timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _TIMEOUT_SECONDS)
+        with suppress(RedisError, OSError), BlockingRedis.from_url(self._url, **timeouts) as redis:
+            info: Any = redis.info("cluster")
+            return bool(info.get("cluster_enabled"))
+        return False
 
     async def put(self, key: str, value: str, lifetime: float | None = None) -> None:
         expiry = ("PX", int(lifetime * 1000)) if lifetime else ()
@@ -69,7 +79,7 @@ class RedisStore:
 
     async def find(self, prefix: str) -> dict[str, str]:
         start, cursor, records = self._namespace + prefix, None, dict[str, str]()
-        while cursor != 0:
+        while cursor != "0":
             cursor, keys = await self._command(
                 "SCAN", cursor or 0, "MATCH", f"{start}*", "COUNT", 1000
             )
@@ -86,11 +96,31 @@ class RedisStore:
         )
 
     async def close(self) -> None:
-        await self._redis.aclose()
+        await self._pool.disconnect()
 
     async def _command(self, *arguments: object) -> Any:
         try:
-            return await self._redis.execute_command(*arguments)
+            connection = await self._pool.get_connection()
+            try:
+                return await _send(connection, arguments)
+            finally:
+                await self._pool.release(connection)
         except (RedisError, OSError) as error:
             logger.error("Redis failed: %s", type(error).__name__)
             raise StoreUnavailableError from None
+
+
+async def _send(connection: Any, arguments: Sequence[object]) -> Any:
+    try:
+        await connection.send_command(*arguments)
+        return await connection.read_response()
+    except ResponseError as error:
+        # After a failover, an open connection stays with the demoted primary, while a new one
+        # reaches its successor.
+        await connection.disconnect()
+        # Redis 6 wraps the error if it arises in a script.
+        if not isinstance(error, ReadOnlyError) and "READONLY" not in str(error):
+            raise
+    # Nothing was written, so this is the one failure after which a command is safe to repeat.
+    await connection.send_command(*arguments)
+    return await connection.read_response()

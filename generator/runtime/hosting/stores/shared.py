@@ -43,10 +43,16 @@ def open_store(catalog: Catalog, settings: HostingSettings) -> SharedStore:
     try:
         from .redis_store import RedisStore
 
-        return RedisStore(settings.redis_url, catalog.command)
+        store = RedisStore(settings.redis_url, catalog.command)
     except ImportError:
         raise SettingsError(
             f'{catalog.prefix}REDIS_URL needs the redis extra: pip install ".[redis]"'
         ) from None
     except ValueError:
         raise SettingsError(f"{catalog.prefix}REDIS_URL is not a valid Redis URL.") from None
+    if store.is_cluster():
+        raise SettingsError(
+            f"{catalog.prefix}REDIS_URL names a Redis cluster, which this server can't use. "
+            "Give it one primary, with or without replicas (cluster mode off)."
+        )
+    return store
