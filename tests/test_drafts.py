@@ -94,6 +94,7 @@ POSTS_THAT_READ = {
 }
 POSTS_THAT_SEEM_TO = {
     "POST /searches": told("", "Search"),
+    "POST /calculations": told("", "Calculates tax"),
     "POST /filter": told(),
     "POST /list": told("", "Create a list"),
     "POST /items/list": told("listItem", "List an item for sale"),

@@ -59,6 +59,9 @@ def post_reads(operation: Operation, statuses: Collection[str], arguments: Colle
     prose = f"{operation.summary}. {operation.description}"
     if not verb or _names_a_write(wording) or _SIDE_EFFECT.search(prose):
         return ""
+    is_collection = len(wording.last) == 1 and is_plural(wording.last[0])
+    if is_collection and verb in _COMPUTING | _CHECKING:
+        return ""  # `POST /calculations` keeps what it calculates.
     things = {singular(word) for word in (*before_preposition(wording.name), *wording.last)}
     things |= {singular(word) for word in wording.sentence[1:4]}
     if verb in (*_CHECKING, "read"):

@@ -103,7 +103,9 @@ class Secrets:
         shape, found = self._replies.shape(schema)[0], dict[str, str]()
 
         def note(name: str, path: str) -> None:
-            is_anywhere = "**" in path or found.get(name, path) != path
+            # What is nested this deep may well recur below the levels that are read.
+            is_deep = "**" in path or path.count(".") >= _DEPTH - 1
+            is_anywhere = is_deep or found.get(name, path) != path
             found[name] = f"**.{name}" if is_anywhere else path
 
         inner = dict(shape.get("properties", {}))
