@@ -64,7 +64,6 @@ def compile_document(
         _report_nothing_exposed(document, diagnostics)
     built = list(_with_follow_ups(built, reads, builder.replies, diagnostics))
     _check_paging_is_used(built, document, diagnostics)
-    built = [(_with_user_scopes(tool, operation, builder), operation) for tool, operation in built]
     id_sources = find_id_sources(built, builder.replies)
     tools = [
         tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in built
@@ -250,10 +249,3 @@ def _check_resources(built: list[tuple[Tool, Operation]], diagnostics: Diagnosti
             if other is not tool:
                 message = f"{tool.name} and {other.name} are served at the same resource URI"
                 diagnostics.error("name-clash", operation.block.place("resource"), message)
-
-
-def _with_user_scopes(tool: Tool, operation: Operation, builder: ToolBuilder) -> Tool:
-    if not (scopes := builder.security.user_scopes(operation)) or tool.endpoint is None:
-        return tool
-    endpoint = tool.endpoint.model_copy(update={"user_scopes": scopes})
-    return tool.model_copy(update={"endpoint": endpoint})

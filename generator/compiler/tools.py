@@ -155,6 +155,7 @@ class ToolBuilder:
             security=access.alternatives,
             anonymous=access.anonymous,
             oauth_scopes=access.oauth_scopes,
+            user_scopes=self.security.user_scopes(operation),
             success=Success(field=success.field, values=tuple(success.values)) if success else None,
             idempotency_key=self._idempotency_key(operation, inputs),
             reply_headers=self.replies.headers(operation),
