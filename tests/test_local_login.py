@@ -272,3 +272,15 @@ def test_a_sandbox_never_sends_anyone_to_productions_provider(tmp_path):
     project = generate(tmp_path, {**SPEC, "components": schemes})
     said = project.run("login", "--no-browser", client_id="mine", status=1).stderr
     assert "ACME_MCP_CLIENT_AUTHORIZATION_URL" in said
+
+
+def test_a_sign_in_never_gives_way_to_the_clients_own_credentials(api, tmp_path):
+    flows = {"authorizationCode": FLOW, "clientCredentials": {"tokenUrl": "/token", "scopes": {}}}
+    schemes = {"securitySchemes": {"oauth": {"type": "oauth2", "flows": flows}}}
+    machine = Machine(generate(tmp_path, {**SPEC, "components": schemes}), api, tmp_path)
+    machine.log_in(client_secret="hush")
+    with machine.serve(client_id="mine", client_secret="hush") as client:
+        assert not client.call("list_pets").failed
+        api.tokens = {}
+        assert all("`acme-mcp login`" in client.call("list_pets").text for _ in range(2))
+    assert "client_credentials" not in [each.form.get("grant_type") for each in api.seen]

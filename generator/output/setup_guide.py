@@ -63,7 +63,7 @@ def server_variables(catalog: Catalog) -> list[Variable]:
         sent = _how_sent(*catalog.schemes.values())
         token, schemes = Variable(token.name, f"The API credential. {sent}"), []
     if can_log_in:
-        token = Variable(token.name, f"{token.description} Or run `{catalog.command} login`.")
+        token = Variable(token.name, f"{token.description} Or sign in: {catalog.command} login")
     base_url = Variable(base_url.name, f"{base_url.description} {given}")
     return [token, *schemes, base_url, *{each.name: each for each in hosts}.values(), *others]
 

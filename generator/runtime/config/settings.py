@@ -82,7 +82,7 @@ class Settings(Environment):
     )
     client_redirect_uri: WebAddress | None = Field(
         None,
-        description="The loopback redirect URI that is registered for `login`. "
+        description="The loopback redirect URI that is registered for the login command. "
         "Default: http://127.0.0.1/callback, on any free port.",
     )
     client_scopes: Words = Field(

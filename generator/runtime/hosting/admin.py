@@ -102,9 +102,8 @@ class Admin:
 
     async def revoke_sign_ins(self, who: str) -> list[SignInRecord]:
         """Ends a person's sign-ins, or the one with that id. Returns those that it ended."""
-        if not who:
-            raise ValueError("Name a person, or a sign-in's id.")
-        return _records(await self._grants.revoke(who))
+        # To the store, None means everybody.
+        return _records(await self._grants.revoke(who or ""))
 
     async def revoke_all_sign_ins(self) -> list[SignInRecord]:
         return _records(await self._grants.revoke(None))
