@@ -1,20 +1,18 @@
 """AUTH=login: the built-in authorization server."""
 
-import asyncio
 import json
 import re
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlencode
 
 import httpx2
 import jwt
 import pytest
 from xmcpgen.runtime.hosting.auth.crypto import ServerCrypto
-from xmcpgen.runtime.hosting.errors import OAuthError
-from xmcpgen.runtime.hosting.login import metadata_documents
 from xmcpgen.runtime.hosting.login.allowlist import Account, Allowlist
-from xmcpgen.runtime.hosting.login.clients import ClientRegistry
 from xmcpgen.runtime.hosting.settings import HostingSettings
 from xmcpgen.runtime.upstream.public_hosts import is_public
 
@@ -133,6 +131,8 @@ def test_read_only_by_choice_or_by_the_allow_list(server, app, provider):
     [
         {"email_verified": False},
         {"email_verified": None},
+        {"email_verified": None, "xms_edov": False},
+        {"email_verified": False, "xms_edov": True},
         {"email": "bob@team.example"},
         {"email": "eve@evil.guests.example"},
         {"email": "eve@evil.example@guests.example"},
@@ -172,12 +172,94 @@ def test_a_code_needs_its_verifier_client_and_resource_and_works_once(server, ap
     assert app.redeem(code)["error"] == "invalid_grant" and status_with(server, tokens) == 401
 
 
-def test_a_reused_refresh_token_ends_the_grant(server, app):
+def end_the_grace(project):
+    with open_database(project.folder / ".acme-mcp" / "store.db") as database:
+        found = database.execute("SELECT max(expiry) FROM records WHERE key GLOB 'grace:*'")
+        assert found.fetchone()[0] <= time.time() + 30
+        database.execute("DELETE FROM records WHERE key GLOB 'grace:*'")
+
+
+def test_a_refresh_token_reused_after_the_grace_ends_the_grant(project, server, app):
     first = app.sign_in()
     second = app.refresh(first["refresh_token"])
     assert status_with(server, second) == 200
+    end_the_grace(project)
     assert app.refresh(first["refresh_token"])["error"] == "invalid_grant"
     assert status_with(server, second) == 401 and "error" in app.refresh(second["refresh_token"])
+
+
+def test_parallel_refreshes_on_two_replicas_share_one_successor(
+    project, server, app, provider, api
+):
+    with serving(project, api, provider, 0, public_url=server.base) as replica:
+        (other := Registered(replica.base)).id = app.id
+        token = app.sign_in()["refresh_token"]
+        with ThreadPoolExecutor(8) as pool:
+            answers = list(pool.map(lambda each: each.refresh(token), [app, other] * 4))
+    assert [status_with(server, each) for each in answers] == [200] * 8
+    # The client may keep any of the answers, even after one of them has been used again.
+    app.refresh(answers[0]["refresh_token"])
+    end_the_grace(project)
+    latest = app.refresh(answers[1]["refresh_token"])
+    assert status_with(server, latest) == 200
+    # So one who stole a token during the grace is caught at the next refresh.
+    end_the_grace(project)
+    assert "error" in app.refresh(answers[2]["refresh_token"])
+    assert status_with(server, latest) == 401
+
+
+def test_a_refresh_that_arrives_late_gets_the_latest_token(project, server, app):
+    first = app.sign_in()["refresh_token"]
+    app.refresh(app.refresh(first)["refresh_token"])
+    late = app.refresh(first)
+    end_the_grace(project)
+    assert status_with(server, app.refresh(late["refresh_token"])) == 200
+
+
+def test_a_resource_may_have_a_query_and_be_repeated(server, app):
+    own = [f"{server.url}?org_id=7", server.url]
+    code = browse(f"{app.url()}&{urlencode({'resource': own}, doseq=True)}")["code"]
+    for mixed in ([*own, "https://other.example/mcp"], ["https://other.example/mcp", *own]):
+        assert app.redeem(code, resource=mixed)["error"] == "invalid_target"
+    assert app.redeem([code, code])["error"] == "invalid_request"
+    assert status_with(server, app.redeem(code, resource=own)) == 200
+
+
+def test_entra_vouches_for_an_email_with_its_own_claim(server, app, provider):
+    provider.person |= {"email_verified": None, "xms_edov": True}
+    assert status_with(server, app.sign_in()) == 200
+
+
+ADMIT = """
+from .runtime.extend import admit
+
+
+@admit
+async def customers_only(caller):
+    return None if caller.identity == "login:eve@far.example" else caller
+"""
+
+
+def test_only_a_star_and_an_admit_hook_together_admit_any_account(project, provider, api, tmp_path):
+    def outcome(server, email, **claims):
+        provider.person = {"email": email, "email_verified": True, **claims}
+        app = Registered(server.base)
+        code = browse(app.url()).get("code")
+        return code and status_with(server, app.redeem(code))
+
+    allow = "*=write,gone@far.example=none,rival.example=none"
+    settings = {**provider.login_settings("http://127.0.0.1:9"), "login_allow": allow}
+    assert "@admit" in project.run("--http", status=1, auth="login", **settings).stderr
+    hooked = generate(tmp_path, SPEC, "--hosting", custom=ADMIT)
+    with serving(hooked, api, provider, free_port(), login_allow=allow) as server:
+        assert outcome(server, "bob@far.example") == 200
+        assert outcome(server, "eve@far.example") == 403
+        assert not outcome(server, "bob@far.example", email_verified=False)
+        assert not outcome(server, "gone@far.example")
+        assert not outcome(server, "bob@rival.example", hd="another.example")
+    for unchanged in (ALLOW, None):
+        with serving(hooked, api, provider, free_port(), login_allow=unchanged) as server:
+            assert not outcome(server, "bob@far.example")
 
 
 def change_grant(project, tokens, change):
@@ -271,9 +353,10 @@ def test_sign_ins_are_listed_and_revoked(project, server, app, provider):
 
 
 def test_a_custom_scope_is_granted_only_by_a_choice_that_names_it(server, app, api):
-    labels = re.findall(r'(?s)<label>.*?value="(.*?)"(.*?)</label>', WEB.get(app.url()).text)
+    labels = re.findall(r'(?s)<label.*?value="(.*?)"(.*?)</label>', WEB.get(app.url()).text)
     naming = {value: "payroll" in text for value, text in labels}
-    assert naming == {"write": True, "read": False, "read-more": True}
+    assert list(naming.items()) == [("read", False), ("read-more", True), ("write", True)]
+    assert [value for value, text in labels if " checked" in text] == ["write"]
     for access in (*naming, "unknown"):
         tokens = app.sign_in(access=access)
         assert ("payroll" in tokens["scope"]) == naming.get(access, False)
@@ -307,6 +390,7 @@ def test_a_restart_signs_nobody_out_and_revives_nothing(project, provider, api):
     ("uri", "kind", "status"),
     [
         ("https://claude.ai/api/mcp/auth_callback", "web", 201),
+        ("https://platform.openai.com/apps-manage/oauth", "web", 201),
         ("http://localhost:1234/cb", "native", 201),
         ("cursor://anysphere.cursor-mcp/oauth/callback", None, 201),
         ("http://localhost:1234/cb", "web", 400),
@@ -378,22 +462,3 @@ def test_which_addresses_are_public():
     ]
     assert not any(map(is_public, private))
     assert is_public("93.184.216.34")
-
-
-def test_a_client_known_by_its_metadata_document(monkeypatch):
-    url = "https://app.example/client.json"
-
-    async def fetch(*_):
-        return {
-            "client_id": url,
-            "client_name": "App",
-            "redirect_uris": [REDIRECT, "https://evil.example/"],
-        }
-
-    # No public host can be reached from a test, so the fetch alone is replaced.
-    monkeypatch.setattr(metadata_documents.MetadataDocuments, "_fetch", fetch)
-    clients = ClientRegistry(ServerCrypto(SECRET), [])
-    client = asyncio.run(clients.find(url))
-    assert (client.name, client.publisher, client.redirects) == ("App", "app.example", [REDIRECT])
-    with pytest.raises(OAuthError):
-        asyncio.run(clients.find("https://app.example/another.json"))

@@ -30,6 +30,11 @@ def catalog_path(package: str) -> str:
     return f"src/{package}/tools.json"
 
 
+def _pages() -> list[Path]:
+    """The templates of the sign-in pages, which the server renders itself."""
+    return sorted(_RUNTIME.rglob("*.html"))
+
+
 @dataclass(frozen=True)
 class Rendering:
     """All that a project's files are made from, and the means to make them."""
@@ -49,7 +54,7 @@ class Rendering:
         """A digest of every input. While it is unchanged, no file needs to be rendered again."""
         digest = hashlib.sha256(self.catalog_text.encode() + to_json([self.custom, self.hosting]))
         digest.update(self.client.summary().encode())
-        for path in (*generator_sources(), *self.templates.paths.values()):
+        for path in (*generator_sources(), *_pages(), *self.templates.paths.values()):
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
         return digest.hexdigest()
 
@@ -83,7 +88,7 @@ class Rendering:
         return template.replace(_PACKAGE, f"src/{self.catalog.package}")
 
     def _runtime(self) -> list[tuple[str, str]]:
-        paths = sorted(_RUNTIME.rglob("*.py"))
+        paths = [*sorted(_RUNTIME.rglob("*.py")), *_pages()]
         paths = [p for p in paths if self.hosting or not p.is_relative_to(_RUNTIME / "hosting")]
         return [(path.relative_to(_RUNTIME).as_posix(), path.read_text("utf-8")) for path in paths]
 

@@ -1,9 +1,10 @@
-"""Keeps our two parts of the user's `pyproject.toml` current, and leaves the rest as it is."""
+"""Keeps our parts of the user's `pyproject.toml` current, and leaves the rest as it is."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatch
 from typing import Any
 
 import tomlkit
@@ -32,8 +33,9 @@ COMMON_REQUIREMENTS = (
     "typing-extensions>=4.13",
     "yarl",
 )
-HOSTING_REQUIREMENTS = ("cryptography>=45", "pyjwt>=2.10,<3")
+HOSTING_REQUIREMENTS = ("cryptography>=45", "jinja2>=3.1", "pyjwt>=2.10,<3")
 REDIS_REQUIREMENT = "redis>=6"
+_PAGES = "**/*.html"
 
 
 def merged_pyproject(
@@ -50,6 +52,7 @@ def merged_pyproject(
     if hosting:
         extras = project.setdefault("optional-dependencies", tomlkit.table())
         _require(extras, "redis", (REDIS_REQUIREMENT,))
+        _package_pages(document)
     own = document.setdefault("tool", tomlkit.table(True)).setdefault("xmcpgen", tomlkit.table())
     for key, value in settings.items():
         if value and own.get(key) != value:
@@ -57,6 +60,14 @@ def merged_pyproject(
         elif not value and own.get(key):
             del own[key]
     return str(tomlkit.dumps(document))
+
+
+def _package_pages(document: Any) -> None:
+    """Puts the sign-in pages in the wheel. Other build backends include them unasked."""
+    package_data = document.get("tool", {}).get("setuptools", {}).get("package-data", {})
+    for patterns in package_data.values():
+        if _PAGES not in patterns and any(fnmatch("tools.json", each) for each in patterns):
+            patterns.append(_PAGES)
 
 
 def _fill_in(document: Any, fresh: Any) -> None:

@@ -107,9 +107,10 @@ class Provider(Api):
         }
 
 
-def consent_form(page, access="write", decision="allow"):
+def consent_form(page, access="write", decision="allow", **typed):
     action, sealed = re.search(r'action="(.*?)".*?value="(.*?)"', page.text, re.DOTALL).groups()
-    return html.unescape(action), {"request": sealed, "access": access, "decision": decision}
+    form = {"request": sealed, "access": access, "decision": decision, **typed}
+    return html.unescape(action), form
 
 
 def browse(url, **choices):

@@ -12,7 +12,7 @@ from ..extend import Call
 from ..results.files import FilesFolder
 from ..upstream.client import Upstream
 from ..upstream.workload import ReplySlot
-from ..values.caller import Caller, RequestContext
+from ..values.caller import Caller, RequestContext, SignIn
 from ..values.reply import Reply
 from .file_arguments import with_files_loaded
 from .registry import Registry
@@ -82,11 +82,31 @@ class Operations:
         if not call.tool.read_only:
             # From here on, a call that is cancelled may still have taken effect.
             context.outcome = "unknown"
-        reply = await self.upstream.send(call.tool, call.arguments, credential, slot, url)
+            context.writes += 1
+        if sign_in := call.caller.sign_in:
+            reply = await self._send_signed_in(call, sign_in, slot, url)
+        else:
+            reply = await self.upstream.send(call.tool, call.arguments, credential, slot, url)
+        if not call.tool.read_only and reply.failure and not reply.outcome_unknown:
+            context.writes -= 1
         if source := self._request_id:
             found = reply.headers.get(source.lower()) or reply.field(source)
             context.api_request_id = str(found)[:200] if isinstance(found, str | int) else None
         return await self.run_after_hooks(call, reply)
+
+    async def _send_signed_in(
+        self, call: PreparedCall, sign_in: SignIn, slot: ReplySlot | None, url: str | None
+    ) -> Reply:
+        """Sends with the person's own credential. Only a read is repeated with a renewed one."""
+        tool, credential = sign_in.adapt(call.tool), sign_in.credential
+        reply = await self.upstream.send(tool, call.arguments, credential, slot, url)
+        if reply.failure and await sign_in.recover(credential, reply, tool):
+            if tool.read_only:
+                return await self.upstream.send(tool, call.arguments, sign_in.credential, slot, url)
+            return reply.with_note("The person's API token had run out, and is now renewed.")
+        if reply.failure and sign_in.has_ended:
+            return reply.with_note("The person's sign-in has ended: they must connect again.")
+        return reply
 
     async def follow_up(
         self,

@@ -30,7 +30,13 @@ from .errors import (
 )
 from .limits import RateLimiter
 from .request_body import read_limited_body
-from .sdk_adapter import BufferedResponse, build_response, call_sdk, response_media_type
+from .sdk_adapter import (
+    BufferedResponse,
+    WithdrawableResponse,
+    build_response,
+    call_sdk,
+    response_media_type,
+)
 
 MAX_BATCH = 50
 _CALL_METHODS = ("tools/call", "resources/read", "prompts/get")
@@ -150,12 +156,13 @@ class Gate:
         try:
             if outage:
                 raise ServiceUnavailableError(outage)
+            if _must_sign_in_again(request_context):
+                raise self._signed_out()
             await self._enforce_limits_and_scopes(
                 request, caller, message if is_call else None, tool
             )
             request_context.meter = partial(self._meter, request, caller)
-            scope = {**request.scope, SCOPE_KEY: request_context}
-            await call_sdk(self.endpoint, scope, body, request.receive, send)
+            await self._call_sdk(request, request_context, body, send)
         except HttpRefusalError as refusal:
             request_context.outcome = refusal.outcome
             await _refusal_response(refusal, message)(request.scope, request.receive, send)
@@ -165,6 +172,22 @@ class Gate:
                 self.audit.record(
                     request, request_context, name, request_context.outcome or "invalid", started
                 )
+
+    async def _call_sdk(
+        self, request: Request, request_context: RequestContext, body: bytes, send: Send
+    ) -> None:
+        scope = {**request.scope, SCOPE_KEY: request_context}
+        if request_context.caller.sign_in is None:
+            return await call_sdk(self.endpoint, scope, body, request.receive, send)
+        response = WithdrawableResponse(send, partial(_must_sign_in_again, request_context))
+        await call_sdk(self.endpoint, scope, body, request.receive, response)
+        if response.withdrawn:
+            raise self._signed_out()
+
+    def _signed_out(self) -> HttpRefusalError:
+        message = "The API no longer accepts this account's credential. Sign in again."
+        challenge = self.discovery.challenge("invalid_token", message)
+        return HttpRefusalError(401, message, "unauthenticated", WWW_Authenticate=challenge)
 
     @asynccontextmanager
     async def _meter(
@@ -229,6 +252,12 @@ class Gate:
             params.get("arguments")
         )
         return has_confirmation and not tool.read_only
+
+
+def _must_sign_in_again(request_context: RequestContext) -> bool:
+    """A client repeats a request after a 401, so one that has written gets its result instead."""
+    sign_in = request_context.caller.sign_in
+    return sign_in is not None and sign_in.has_ended and not request_context.writes
 
 
 def _refusal_response(refusal: HttpRefusalError, message: Json) -> Response:

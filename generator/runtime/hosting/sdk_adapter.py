@@ -6,6 +6,7 @@ The SDK requires headers that simple clients omit, and may answer JSON clients w
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from starlette.responses import Response
@@ -35,6 +36,31 @@ async def call_sdk(app: ASGIApp, scope: Scope, body: bytes, receive: Receive, se
         return unread.pop() if unread else await receive()
 
     await app({**scope, "headers": headers}, replay, send)
+
+
+@dataclass
+class WithdrawableResponse:
+    """An ASGI `send` callable that holds the status back until there is a body to send.
+
+    The SDK starts an event stream before it runs the call, which may yet earn a 401.
+    """
+
+    send: Send
+    should_withdraw: Callable[[], bool]
+    withdrawn: bool = False
+    """Nothing has been sent, so another response may take this one's place."""
+    _start: Message | None = None
+
+    async def __call__(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self._start = message
+            return
+        if start := self._start:
+            self._start, self.withdrawn = None, self.should_withdraw()
+            if not self.withdrawn:
+                await self.send(start)
+        if not self.withdrawn:
+            await self.send(message)
 
 
 @dataclass

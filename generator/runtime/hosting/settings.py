@@ -14,7 +14,7 @@ _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 _MIN_SECRET_LENGTH = 32
 DEFAULT_RATE_LIMIT = "600/minute"
 DEFAULT_REDIRECT_HOSTS = (
-    *("claude.ai", "claude.com", "chatgpt.com", "chat.openai.com"),
+    *("claude.ai", "claude.com", "chatgpt.com", "chat.openai.com", "platform.openai.com"),
     *("vscode.dev", "insiders.vscode.dev", "cursor.com", "www.cursor.com"),
     "cursor://anysphere.cursor-mcp",
 )
@@ -49,6 +49,19 @@ def _validate_secret(text: str) -> str:
     return text
 
 
+def _validate_link(text: str) -> str:
+    if not re.fullmatch(r"https?://\S+", text):
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return text
+
+
+def _validate_image(text: str) -> str:
+    if not re.fullmatch(r"https://\S+|data:image/.+", text):
+        raise ValueError("must be a URL that starts with https:// or data:image/")
+    return text
+
+
+Link = Annotated[str, AfterValidator(_validate_link)]
 Rate = Annotated[str, AfterValidator(_validate_rate)]
 TextMap = Annotated[dict[str, str], BeforeValidator(from_json)]
 Algorithm = Literal[
@@ -64,7 +77,7 @@ class HostingSettings(Environment):
         None,
         repr=False,
         description="32 or more random characters, the same on all replicas. Encrypts the API "
-        "credentials stored with keys, and signs the tokens of AUTH=login.",
+        "credentials of keys and sign-ins, and signs the tokens of AUTH=login.",
     )
     store_path: str | None = Field(
         None,
@@ -136,21 +149,25 @@ class HostingSettings(Environment):
         "Default: the claim with the same name.",
     )
 
+    login_with: Literal["provider", "api_key", "api_oauth"] = Field(
+        "provider",
+        description="How people sign in: provider (at LOGIN_ISSUER), api_key (with their own API "
+        "key) or api_oauth (at the API's own OAuth page).",
+    )
     login_issuer: WebAddress | None = Field(
         None, description="The OpenID Connect provider, such as https://accounts.google.com."
     )
     login_client_id: Line | None = Field(
         None,
-        description="This server's client id at LOGIN_ISSUER. Register /oauth/callback as the "
-        "redirect URI.",
+        description="This server's client id at LOGIN_ISSUER, or at the API for api_oauth. "
+        "Register /oauth/callback as the redirect URI.",
     )
-    login_client_secret: Line | None = Field(
-        None, repr=False, description="This server's client secret at LOGIN_ISSUER."
-    )
+    login_client_secret: Line | None = Field(None, repr=False, description="That client's secret.")
     login_allow: Words = Field(
         (),
         description="Who may sign in, with which scopes: ann@example.com=write,example.com=read. "
-        "bob@example.com=none keeps one person out. Empty means nobody.",
+        "bob@example.com=none keeps one person out, and *=write lets an admit hook decide. "
+        "Empty means nobody.",
     )
     login_context: Annotated[dict[str, dict[str, Words]], BeforeValidator(from_json)] = Field(
         {}, description='Context values by email or domain: {"example.com": {"org_id": ["7"]}}.'
@@ -158,6 +175,18 @@ class HostingSettings(Environment):
     login_redirect_hosts: Words = Field(
         DEFAULT_REDIRECT_HOSTS,
         description="The hosts allowed in a client's redirect URI, besides loopback.",
+    )
+    login_account_field: str | None = Field(
+        None,
+        description="With api_key or api_oauth, the field of token_check's reply that identifies "
+        "the account, as a dotted path. It must be unique to the account.",
+    )
+    login_logo_url: Annotated[str, AfterValidator(_validate_image)] | None = Field(
+        None, description="An image for the top of the sign-in pages: an https or data: URL."
+    )
+    login_terms_url: Link | None = Field(None, description="The pages' link to your terms.")
+    login_privacy_url: Link | None = Field(
+        None, description="The pages' link to your privacy policy."
     )
 
 

@@ -6,8 +6,10 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from ..catalog.model import Tool
+from .reply import Reply
 
 ANY = "*"
 ANY_CONTEXT = {ANY: (ANY,)}
@@ -18,6 +20,23 @@ def with_implied_scopes(scopes: Iterable[str]) -> frozenset[str]:
     """Whoever may write may also read."""
     given = frozenset(scopes)
     return given | {"read"} if "write" in given else given
+
+
+class SignIn(Protocol):
+    """A sign-in at a hosted server that holds the person's own API credential."""
+
+    has_ended: bool
+    """The API no longer accepts the credential, so the person must sign in again."""
+
+    @property
+    def credential(self) -> str:
+        """The latest one: it may be refreshed during a request."""
+
+    def adapt(self, tool: Tool) -> Tool:
+        """The tool, with only the security schemes that suit the credential."""
+
+    async def recover(self, sent: str, reply: Reply, tool: Tool) -> bool:
+        """Looks at a failed call. Returns True if `sent` was at fault, and has been replaced."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +57,7 @@ class Caller:
     client: str | None = None
     read_only: bool = False
     """The person allowed only reads, whatever the scopes would allow."""
+    sign_in: SignIn | None = field(default=None, repr=False, compare=False)
 
     def lacks_scope_for(self, tool: Tool) -> bool:
         if self.read_only and not tool.read_only:
@@ -65,6 +85,8 @@ class RequestContext:
     caller: Caller = LOCAL
     outcome: str | None = None
     api_request_id: str | None = None
+    writes: int = 0
+    """How many writes may have taken effect. After one, the client must not repeat the request."""
     progress: str = ""
     """How a job that is being waited for is getting on."""
     meter: Callable[[Tool], AbstractAsyncContextManager[RequestContext]] | None = None

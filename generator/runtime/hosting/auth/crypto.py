@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import hmac
 import time
 from typing import Any
 
@@ -23,6 +24,10 @@ class ServerCrypto:
 
     def derive_key(self, purpose: str) -> bytes:
         return HKDF(SHA256(), 32, None, purpose.encode()).derive(self._secret)
+
+    def digest(self, purpose: str, text: str) -> str:
+        """A hash that can't be worked out, or tested against a guess, without the secret."""
+        return hmac.digest(self.derive_key(purpose), text.encode(), "sha256").hex()
 
     def encrypt(self, text: str) -> str:
         return self._fernet.encrypt(text.encode()).decode()

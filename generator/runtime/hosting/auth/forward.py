@@ -5,14 +5,28 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from ...catalog.model import Tool
 from ...errors import SettingsError, ToolError
 from ...server.service import Service
+from ...upstream.client import Upstream
 from ...values.caller import ANY_CONTEXT, Caller
+from ...values.reply import Reply
 from ..errors import AuthUnavailableError, InvalidTokenError
 from ..hashing import sha256_hex
 from ..settings import HostingSettings
 from .cached_verifier import CachedVerifier
 from .methods import parse_scopes
+
+
+async def send_token_check(upstream: Upstream, tool: Tool, token: str) -> Reply:
+    """The API's verdict on a token. Raises `AuthUnavailableError` if it gave none."""
+    try:
+        reply = await upstream.send(tool, {}, token)
+    except ToolError as error:
+        raise AuthUnavailableError(f"The token can't be verified. {error}") from None
+    if reply.status == 429 or reply.status >= 500:
+        raise AuthUnavailableError(f"The token can't be verified: the API answered {reply.status}.")
+    return reply
 
 
 class ForwardedTokenAuth:
@@ -35,14 +49,7 @@ class ForwardedTokenAuth:
         return await self._verifier.verify(token, is_throttled)
 
     async def _check(self, token: str) -> tuple[Caller, float]:
-        try:
-            reply = await self._upstream.send(self._tool, {}, token)
-        except ToolError as error:
-            raise AuthUnavailableError(f"The token can't be verified. {error}") from None
-        if reply.status == 429 or reply.status >= 500:
-            raise AuthUnavailableError(
-                f"The token can't be verified: the API answered {reply.status}."
-            )
+        reply = await send_token_check(self._upstream, self._tool, token)
         # Some APIs answer a bad token with their sign-in page.
         if reply.failure or reply.media_type == "text/html":
             raise InvalidTokenError("The API refuses this token.")

@@ -1,1 +1,1 @@
-"""`AUTH=login`: an OAuth 2.1 authorization server, for APIs that have only a token."""
+"""`AUTH=login`: an OAuth 2.1 authorization server, at which each person signs in."""

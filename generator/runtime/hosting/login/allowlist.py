@@ -18,15 +18,17 @@ from ..settings import HostingSettings
 
 Value = TypeVar("Value")
 # A leading ! or - is refused: "!ann@example.com" looks like an exclusion, but would exclude nobody.
-_ENTRY = re.compile(r"(?![!-])((?:[^\s@=*]+@)?[a-z0-9-]+(?:\.[a-z0-9-]+)+)(?:\s*=(.+))?")
+_ENTRY = re.compile(r"(?![!-])(\*|(?:[^\s@=*]+@)?[a-z0-9-]+(?:\.[a-z0-9-]+)+)(?:\s*=(.+))?")
 GOOGLE_HOST = "accounts.google.com"
 _NO_ACCESS = "none"
+_ANYONE = "*"
 
 
 class Account(BaseModel):
-    """An account that the identity provider has verified."""
+    """An account that the identity provider, or the API, has verified."""
 
     email: str
+    """For an account at the API, its name there, or a name that this server made up."""
     hosted_domain: str | None = None
     """The `hd` claim: the organisation that manages the account, or "" if it has none.
 
@@ -61,16 +63,25 @@ class Allowlist:
                 )
         self._scopes |= dict.fromkeys(excluded, frozenset())
 
+    @property
+    def admits_anyone(self) -> bool:
+        return bool(self._scopes.get(_ANYONE))
+
     def scopes_of(self, account: Account) -> frozenset[str]:
-        return self._entry_for(account, self._scopes) or frozenset()
+        if (listed := self._entry_for(account, self._scopes)) is not None:
+            return listed
+        # An excluded domain keeps out all of its addresses, whoever manages their accounts.
+        is_excluded = self._scopes.get(account.email.rpartition("@")[2].lower()) == frozenset()
+        if is_excluded or not _is_plain_address(account.email):
+            return frozenset()
+        return self._scopes.get(_ANYONE, frozenset())
 
     def context_of(self, account: Account) -> Mapping[str, tuple[str, ...]]:
         return self._entry_for(account, self._context) or {}
 
     def _entry_for(self, account: Account, entries: Mapping[str, Value]) -> Value | None:
         """The entry for the account's email address, or else the entry for its domain."""
-        # ASCII only: lower() turns the Kelvin sign into k, which would match another address.
-        if account.email.count("@") != 1 or not account.email.isascii():
+        if not _is_plain_address(account.email):
             return None
         email = account.email.lower()
         if email in entries:
@@ -86,5 +97,11 @@ class Allowlist:
         return not self._is_google or domain == "gmail.com" or account.hosted_domain is None
 
 
+def _is_plain_address(email: str) -> bool:
+    # ASCII only: lower() turns the Kelvin sign into k, which would match another address.
+    return email.count("@") == 1 and email.isascii() and not email.endswith(f"@{_ANYONE}")
+
+
 def _normalize(email_or_domain: str) -> str:
-    return email_or_domain.strip().lower().removeprefix("*").removeprefix("@")
+    entry = email_or_domain.strip().lower()
+    return entry if entry == _ANYONE else entry.removeprefix("*").removeprefix("@")

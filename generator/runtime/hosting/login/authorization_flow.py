@@ -1,8 +1,9 @@
-"""The browser's part of a sign-in: the consent page, the provider, and back to the client."""
+"""The browser's part of a sign-in: consent, proof of who it is, and back to the client."""
 
 from __future__ import annotations
 
 import hmac
+import math
 import re
 import secrets
 from dataclasses import dataclass
@@ -13,23 +14,25 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from ...config.project import Project
-from ...values.caller import with_implied_scopes
+from ...values.caller import Caller, with_implied_scopes
 from ..auth.crypto import ServerCrypto
-from ..errors import InvalidTokenError, OAuthError
+from ..errors import AuthUnavailableError, InvalidTokenError, OAuthError
 from ..hashing import sha256_hex
 from ..limits import RateLimiter
 from ..stores.shared import SharedStore
-from .allowlist import Allowlist
-from .clients import ClientRegistry, short_id
-from .consent import choices_for
+from .api_credentials import encrypted
+from .clients import ClientRegistry, publisher_of, short_id
+from .consent import Choice, choices_for, preselected
 from .forms import NO_STORE, parse_parameters, read_form
 from .grant_store import Grant
-from .oidc_client import OidcClient
-from .pages import consent_page
-from .redirects import is_registered, with_query
+from .key_attempts import KeyAttempts
+from .pages import Pages
+from .redirects import destination_of, is_registered, with_query
+from .sign_in_methods import ApiKeyMethod, Attempt, Person, SignInMethod
 from .tokens import TokenService
 
 SIGN_IN_SECONDS = 600
+_API_KEY = re.compile(r"[ -~]{1,8192}")
 _EXPIRED_MESSAGE = "This sign-in has expired, or was started in another browser. Connect again."
 
 
@@ -37,6 +40,7 @@ class AuthorizationRequest(BaseModel):
     """A client's authorization request, kept from the consent page until the callback."""
 
     client: str
+    client_name: str = ""
     redirect_uri: str
     state: str | None
     challenge: str
@@ -50,7 +54,10 @@ class AuthorizationRequest(BaseModel):
 
 @dataclass
 class AuthorizationFlow:
-    """Serves /oauth/authorize, /oauth/consent and /oauth/callback, which run in that order."""
+    """Serves /oauth/authorize, /oauth/consent and /oauth/callback, which run in that order.
+
+    With `api_key`, the consent page takes the key, and there is no callback.
+    """
 
     project: Project
     store: SharedStore
@@ -58,8 +65,9 @@ class AuthorizationFlow:
     limits: RateLimiter
     clients: ClientRegistry
     tokens: TokenService
-    oidc_client: OidcClient
-    allowlist: Allowlist
+    method: SignInMethod
+    key_attempts: KeyAttempts
+    pages: Pages
 
     @property
     def _issuer(self) -> str:
@@ -89,16 +97,15 @@ class AuthorizationFlow:
         cookie = cookie if re.fullmatch(r"[0-9a-f]{64}", cookie) else secrets.token_hex(32)
         pending = AuthorizationRequest(
             client=short_id(client.id),
+            client_name=client.name,
             redirect_uri=redirect_uri,
             state=query.get("state"),
             challenge=query["code_challenge"],
             scopes=scopes,
             browser=sha256_hex(cookie),
         )
-        choices = choices_for(scopes, self.project.tools)
         signed_request = self.crypto.sign("consent", pending.model_dump(), SIGN_IN_SECONDS)
-        title, action = self.project.catalog.title, f"{self._issuer}/oauth/consent"
-        page = consent_page(title, client, redirect_uri, choices, action, signed_request)
+        page = self._consent_page(pending, signed_request)
         secure = self._issuer.startswith("https")
         page.set_cookie(
             self._cookie_name, cookie, 2 * SIGN_IN_SECONDS, secure=secure, httponly=True
@@ -111,7 +118,7 @@ class AuthorizationFlow:
         challenge = re.fullmatch(r"[A-Za-z0-9_-]{43}", query.get("code_challenge", ""))
         if not challenge or query.get("code_challenge_method") != "S256":
             raise OAuthError("invalid_request", "PKCE with S256 is required.")
-        self.tokens.require_own_resource(query.get("resource"))
+        self.tokens.require_own_resource(query.get("resource", ""))
 
     async def consent(self, request: Request) -> Response:
         form = await read_form(request)
@@ -125,40 +132,99 @@ class AuthorizationFlow:
             raise OAuthError("slow_down", "Too many sign-ins from here. Wait a minute.", 429)
         choices = choices_for(pending.scopes, self.project.tools)
         chosen = next((each for each in choices if each.value == form.get("access")), None)
-        pending.scopes = chosen.scopes if chosen else ["read"]
-        pending.read_only = chosen is None or chosen.read_only
-        pending.nonce, pending.verifier, state = (secrets.token_urlsafe(32) for _ in range(3))
-        url = await self.oidc_client.sign_in_url(state, pending.nonce, pending.verifier)
+        agreed = pending.model_copy()
+        agreed.scopes = chosen.scopes if chosen else ["read"]
+        agreed.read_only = chosen is None or chosen.read_only
+        if isinstance(self.method, ApiKeyMethod):
+            try:
+                person = await self._person_with_key(self.method, form.get("api_key", ""), request)
+            except OAuthError as error:
+                return self._consent_page(pending, form["request"], chosen, error)
+            return await self._finish(agreed, person)
+        agreed.nonce, agreed.verifier, state = (secrets.token_urlsafe(32) for _ in range(3))
+        caller = Caller("", frozenset(agreed.scopes), read_only=agreed.read_only)
+        url = await self.method.sign_in_url(state, Attempt(agreed.nonce, agreed.verifier), caller)
         await self.store.put(
-            f"sign-in:{sha256_hex(state)}", pending.model_dump_json(), SIGN_IN_SECONDS
+            f"sign-in:{sha256_hex(state)}", agreed.model_dump_json(), SIGN_IN_SECONDS
         )
         return RedirectResponse(url, 303, NO_STORE)
 
+    async def _person_with_key(self, method: ApiKeyMethod, typed: str, request: Request) -> Person:
+        """Raises `OAuthError` with a message that asks the person to try again."""
+        if not _API_KEY.fullmatch(key := typed.strip()):
+            raise OAuthError("invalid_request", "Paste your API key, and nothing else.")
+        if wait := await self.key_attempts.charge(request):
+            message = f"Too many wrong keys came from here. Try again in {math.ceil(wait)} seconds."
+            raise OAuthError("slow_down", message, 429)
+        try:
+            person = await method.person_with_key(key)
+        except InvalidTokenError:
+            message = (
+                f"{self.project.catalog.title} doesn't accept that key. Check it and try again."
+            )
+            raise OAuthError("access_denied", message) from None
+        except AuthUnavailableError as outage:
+            await self.key_attempts.refund(request)
+            raise OAuthError("temporarily_unavailable", str(outage), 503) from None
+        await self.key_attempts.refund(request)
+        return person
+
     async def callback(self, request: Request) -> Response:
+        if isinstance(self.method, ApiKeyMethod):
+            raise OAuthError("invalid_request", _EXPIRED_MESSAGE, 403)
         query = parse_parameters(request.scope["query_string"])
         record = await self.store.take(f"sign-in:{sha256_hex(query.get('state', ''))}")
         found = AuthorizationRequest.model_validate_json(record) if record else None
-        pending = self._require_same_browser(found, request)
+        agreed = self._require_same_browser(found, request)
         try:
-            account = await self.oidc_client.verified_account(
-                query, pending.nonce, pending.verifier
-            )
+            person = await self.method.person_from(query, Attempt(agreed.nonce, agreed.verifier))
         except InvalidTokenError as rejection:
-            return self._redirect_with_denial(pending, str(rejection))
-        scopes = [each for each in pending.scopes if each in self.allowlist.scopes_of(account)]
+            return self._redirect_with_denial(agreed, str(rejection))
+        return await self._finish(agreed, person)
+
+    async def _finish(self, agreed: AuthorizationRequest, person: Person) -> Response:
+        scopes = [each for each in agreed.scopes if each in person.scopes]
         if not scopes:
             return self._redirect_with_denial(
-                pending, "This account is not allowed that access here."
+                agreed, "This account is not allowed that access here."
             )
         grant = Grant(
-            **account.model_dump(),
-            client=pending.client,
+            **person.account.model_dump(),
+            method=self.method.name,
+            client=agreed.client,
             scopes=scopes,
-            read_only=pending.read_only,
+            read_only=agreed.read_only,
             signed_in=datetime.now(UTC),
         )
-        code = await self.tokens.issue_code(grant, pending.redirect_uri, pending.challenge)
-        return self._redirect_to_client(pending.redirect_uri, pending.state, {"code": code})
+        credential = encrypted(person.tokens, self.crypto) if person.tokens else None
+        code = await self.tokens.issue_code(
+            grant, credential, agreed.redirect_uri, agreed.challenge
+        )
+        return self._redirect_to_client(agreed.redirect_uri, agreed.state, {"code": code})
+
+    def _consent_page(
+        self,
+        pending: AuthorizationRequest,
+        signed_request: str,
+        selected: Choice | None = None,
+        problem: OAuthError | None = None,
+    ) -> Response:
+        choices = choices_for(pending.scopes, self.project.tools)
+        destination, is_local = destination_of(pending.redirect_uri)
+        return self.pages.render(
+            "consent.html",
+            problem.status if problem else 200,
+            client_name=pending.client_name,
+            publisher=publisher_of(pending.client),
+            destination=destination,
+            is_local=is_local,
+            choices=choices,
+            selected=selected or preselected(choices),
+            asks_for_key=isinstance(self.method, ApiKeyMethod),
+            problem=str(problem or ""),
+            action=f"{self._issuer}/oauth/consent",
+            request=signed_request,
+        )
 
     def _require_same_browser(
         self, pending: AuthorizationRequest | None, request: Request

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from urllib.parse import urlsplit
 
 from starlette.requests import Request
@@ -19,16 +20,19 @@ from ..errors import AuthUnavailableError, InvalidTokenError, OAuthError
 from ..limits import RateLimiter
 from ..settings import HostingSettings, require_settings
 from ..stores.shared import SharedStore
-from .allowlist import Allowlist
+from .api_credentials import ApiCredentials, ApiSignIn
 from .authorization_flow import AuthorizationFlow
+from .client_assertions import ALGORITHMS
 from .clients import AUTH_METHODS, ClientRegistry
 from .forms import NO_STORE
-from .oidc_client import OidcClient
-from .pages import error_page
+from .key_attempts import KeyAttempts
+from .pages import Pages
+from .sign_in_methods import ApiKeyMethod, ApiOAuthMethod, ProviderMethod, SignInMethod
 from .tokens import TokenService
 
 Handler = Callable[[Request], Awaitable[Response]]
 _METADATA_PATH = "/.well-known/oauth-authorization-server"
+_UNKNOWN_TOKEN = "The token is unknown, expired or revoked."
 
 
 class AuthorizationServer:
@@ -37,39 +41,37 @@ class AuthorizationServer:
     def __init__(
         self, service: Service, settings: HostingSettings, store: SharedStore, limits: RateLimiter
     ) -> None:
-        project, upstream = service.pipeline.project, service.pipeline.upstream
-        prefix, public_url = service.catalog.prefix, service.settings.public_url
-        require_settings(
-            prefix,
-            "login",
-            public_url=public_url,
-            secret=settings.secret,
-            login_issuer=settings.login_issuer,
-            login_client_id=settings.login_client_id,
-            login_client_secret=settings.login_client_secret,
-            token=upstream.credentials.secrets or project.extensions.credential,
-        )
-        require_https(prefix, public_url=public_url, login_issuer=settings.login_issuer)
+        project, prefix = service.pipeline.project, service.catalog.prefix
+        public_url = service.settings.public_url
+        require_settings(prefix, "login", public_url=public_url, secret=settings.secret)
+        require_https(prefix, public_url=public_url)
         self.issuer, crypto = service.settings.public_base, ServerCrypto(settings.secret or "")
-        self._allowlist = Allowlist(settings, project.scopes, prefix)
-        clients = ClientRegistry(crypto, settings.login_redirect_hosts)
-        tokens = self._tokens = TokenService(self.issuer, store, crypto, clients, self._allowlist)
-        oidc_client = OidcClient(upstream, settings, f"{self.issuer}/oauth/callback")
-        flow = AuthorizationFlow(
-            project, store, crypto, limits, clients, tokens, oidc_client, self._allowlist
+        method = self._method = _method(service, settings, crypto, f"{self.issuer}/oauth/callback")
+        self._credentials = None
+        if not isinstance(method, ProviderMethod):
+            oauth_client = method.client if isinstance(method, ApiOAuthMethod) else None
+            self._credentials = ApiCredentials(store, crypto, method.check, oauth_client)
+        clients = ClientRegistry(crypto, settings.login_redirect_hosts, self.issuer, store)
+        tokens = self._tokens = TokenService(self.issuer, store, crypto, clients, method)
+        pages, attempts = Pages(service.catalog.title, settings), KeyAttempts(
+            store, limits, settings
         )
-        metadata = self._metadata(project.scopes)
+        flow = AuthorizationFlow(
+            project, store, crypto, limits, clients, tokens, method, attempts, pages
+        )
+        metadata, as_page = self._metadata(project.scopes), partial(_as_page, pages)
         self.routes = [
-            Route("/oauth/authorize", _handling_errors(flow.authorize, _as_page)),
-            Route("/oauth/consent", _handling_errors(flow.consent, _as_page), methods=["POST"]),
-            Route("/oauth/callback", _handling_errors(flow.callback, _as_page)),
+            Route("/oauth/authorize", _handling_errors(flow.authorize, as_page)),
+            Route("/oauth/consent", _handling_errors(flow.consent, as_page), methods=["POST"]),
+            Route("/oauth/callback", _handling_errors(flow.callback, as_page)),
             cors_route("/oauth/register", "POST", _handling_errors(clients.register, _as_json)),
             cors_route("/oauth/token", "POST", _handling_errors(tokens.exchange, _as_json)),
             cors_route("/oauth/revoke", "POST", _handling_errors(tokens.revoke, _as_json)),
             document_route(_METADATA_PATH, metadata),
             # If the server is mounted under a path prefix, this is the only metadata URL that
             # clients try inside the prefix.
-            document_route("/.well-known/openid-configuration", metadata),
+            document_route("/.well-known/openid-configuration", metadata | self._openid_fields()),
+            document_route("/oauth/jwks", {"keys": []}),
         ]
         self.root_routes = [document_route(_METADATA_PATH + urlsplit(self.issuer).path, metadata)]
 
@@ -85,26 +87,58 @@ class AuthorizationServer:
             "grant_types_supported": ["authorization_code", "refresh_token"],
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": AUTH_METHODS,
+            "token_endpoint_auth_signing_alg_values_supported": ALGORITHMS,
             "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
+            "revocation_endpoint_auth_signing_alg_values_supported": ALGORITHMS,
             "authorization_response_iss_parameter_supported": True,
             "client_id_metadata_document_supported": True,
+        }
+
+    def _openid_fields(self) -> dict[str, object]:
+        """No ID token is ever issued, but the TypeScript SDKs refuse the document without these."""
+        return {
+            "jwks_uri": f"{self.issuer}/oauth/jwks",
+            "subject_types_supported": ["public"],
+            "id_token_signing_alg_values_supported": ["RS256"],
         }
 
     def recognises(self, token: str) -> bool:
         return unverified_issuer(token) == self.issuer
 
     async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
-        grant = await self._tokens.grant_for_access_token(token)
-        scopes = self._allowlist.scopes_of(grant).intersection(grant.scopes) if grant else None
-        if not grant or not scopes:
-            raise InvalidTokenError("The token is unknown, expired or revoked.")
+        if (found := await self._tokens.grant_for_access_token(token)) is None:
+            raise InvalidTokenError(_UNKNOWN_TOKEN)
+        grant_id, grant = found
+        if not (scopes := self._method.scopes_of(grant).intersection(grant.scopes)):
+            raise InvalidTokenError(_UNKNOWN_TOKEN)
+        sign_in = None
+        if self._credentials:
+            if (held := await self._credentials.usable(grant_id)) is None:
+                await self._credentials.end(grant_id)
+                raise InvalidTokenError("The API no longer accepts this sign-in.")
+            sign_in = ApiSignIn(self._credentials, grant_id, held)
         return Caller(
-            identity=f"login:{grant.email.lower()}",
+            # Unlike an email, an account's name at the API may be case-sensitive.
+            identity=f"login:{grant.email if sign_in else grant.email.lower()}",
             scopes=scopes,
-            context=self._allowlist.context_of(grant),
+            context=self._method.context_of(grant),
+            credential=sign_in.credential if sign_in else None,
             client=grant.client,
             read_only=grant.read_only,
+            sign_in=sign_in,
         )
+
+
+def _method(
+    service: Service, settings: HostingSettings, crypto: ServerCrypto, callback_url: str
+) -> SignInMethod:
+    match settings.login_with:
+        case "provider":
+            return ProviderMethod(service, settings, callback_url)
+        case "api_key":
+            return ApiKeyMethod(service, settings, crypto)
+        case "api_oauth":
+            return ApiOAuthMethod(service, settings, callback_url)
 
 
 def _handling_errors(handler: Handler, render_error: Callable[[OAuthError], Response]) -> Handler:
@@ -121,8 +155,8 @@ def _handling_errors(handler: Handler, render_error: Callable[[OAuthError], Resp
     return handle
 
 
-def _as_page(error: OAuthError) -> Response:
-    return error_page(str(error), error.status)
+def _as_page(pages: Pages, error: OAuthError) -> Response:
+    return pages.render("error.html", error.status, message=str(error))
 
 
 def _as_json(error: OAuthError) -> Response:

@@ -23,11 +23,14 @@ from ...catalog.model import Json
 from ..auth.crypto import ServerCrypto
 from ..errors import OAuthError
 from ..hashing import sha256_hex
+from ..stores.shared import SharedStore
+from .client_assertions import ASSERTION_TYPE, ClientAssertions, claimed_client
 from .forms import NO_STORE, read_body
-from .metadata_documents import MetadataDocuments
+from .metadata_documents import MetadataDocuments, UnreadableMetadataError
 from .redirects import is_allowed
 
-AUTH_METHODS = ("none", "client_secret_post", "client_secret_basic")
+_REGISTRATION_METHODS = ("none", "client_secret_post", "client_secret_basic")
+AUTH_METHODS = (*_REGISTRATION_METHODS, "private_key_jwt")
 _MAX_REDIRECT_CHARACTERS = 1500
 
 
@@ -39,10 +42,10 @@ class Client:
     name: str
     redirects: Sequence[str]
 
-    @property
-    def publisher(self) -> str | None:
-        """The host of the client's metadata document, or None for a registered client."""
-        return urlsplit(self.id).netloc if self.id.startswith("https://") else None
+
+def publisher_of(client_id: str) -> str | None:
+    """The host of the client's metadata document, or None for a registered client."""
+    return urlsplit(client_id).netloc if client_id.startswith("https://") else None
 
 
 def short_id(client_id: str) -> str:
@@ -53,9 +56,12 @@ def short_id(client_id: str) -> str:
 class ClientRegistry:
     """Registers clients (RFC 7591), looks them up and authenticates them."""
 
-    def __init__(self, crypto: ServerCrypto, hosts: Sequence[str]) -> None:
+    def __init__(
+        self, crypto: ServerCrypto, hosts: Sequence[str], issuer: str, store: SharedStore
+    ) -> None:
         self._crypto, self._hosts = crypto, hosts
         self._documents = MetadataDocuments()
+        self._assertions = ClientAssertions(issuer, store, self._documents)
 
     async def register(self, request: Request) -> Response:
         try:
@@ -66,7 +72,7 @@ class ClientRegistry:
             raise OAuthError("invalid_client_metadata", "The body must be a JSON object.")
         kind, redirects = metadata.get("application_type"), metadata.get("redirect_uris")
         method = metadata.get("token_endpoint_auth_method") or "client_secret_basic"
-        if kind not in (None, "web", "native") or method not in AUTH_METHODS:
+        if kind not in (None, "web", "native") or method not in _REGISTRATION_METHODS:
             message = "That application_type or token_endpoint_auth_method is not supported."
             raise OAuthError("invalid_client_metadata", message)
         if (
@@ -111,30 +117,42 @@ class ClientRegistry:
         # The allow-list may have shrunk since the client registered.
         return Client(client_id, name, [uri for uri in listed if is_allowed(uri, self._hosts)])
 
-    def authenticate(self, request: Request, form: dict[str, str]) -> str:
-        """Checks the client's secret, if it has one, and returns the client's short id.
-
-        A client whose id is a URL is public: it has no secret, and relies on PKCE alone.
-        """
+    async def authenticate(self, request: Request, form: dict[str, str]) -> str:
+        """Checks the client's secret or assertion, if it needs one, and returns its short id."""
         client_id, secret = _basic_credentials(request) or (
-            form.get("client_id", ""),
-            form.get("client_secret"),
+            form.get("client_id") or claimed_client(form.get("client_assertion", "")),
+            form.get("client_secret", ""),
         )
-        if not client_id.startswith("https://"):
+        if client_id.startswith("https://"):
+            proven = await self._meets_its_metadata(client_id, form)
+        else:
             claims = self._crypto.verify("client", client_id)
-            proven = hmac.compare_digest(
-                (secret or "").encode(), self._secret_of(client_id).encode()
+            proven = claims is not None and (
+                not claims["c"]
+                or hmac.compare_digest(secret.encode(), self._secret_of(client_id).encode())
             )
-            if claims is None or (claims["c"] and not proven):
-                raise OAuthError(
-                    "invalid_client", "The client is unknown, or its secret wrong.", 401
-                )
+        if not proven:
+            message = "The client is unknown, or its secret or assertion is missing or wrong."
+            raise OAuthError("invalid_client", message, 401)
         return short_id(client_id)
 
+    async def _meets_its_metadata(self, client_id: str, form: dict[str, str]) -> bool:
+        """A client that doesn't declare `none` must prove itself with its key."""
+        try:
+            document = await self._documents.get(client_id)
+            if assertion := form.get("client_assertion"):
+                is_jwt = form.get("client_assertion_type") == ASSERTION_TYPE
+                return is_jwt and await self._assertions.proves(assertion, document)
+        except UnreadableMetadataError as error:
+            # `invalid_client` would make the client throw its tokens away.
+            raise OAuthError("temporarily_unavailable", str(error), 503) from None
+        others = document.get("token_endpoint_auth_methods_supported")
+        declared = [document.get("token_endpoint_auth_method")]
+        declared += others if isinstance(others, list) else []
+        return "none" in declared or not any(declared)
+
     def _secret_of(self, client_id: str) -> str:
-        return hmac.digest(
-            self._crypto.derive_key("client secret"), client_id.encode(), "sha256"
-        ).hex()
+        return self._crypto.digest("client secret", client_id)
 
 
 def _display_name(metadata: Json) -> str:

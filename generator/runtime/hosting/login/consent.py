@@ -27,7 +27,7 @@ class Choice:
 
 
 def choices_for(requested: list[str], tools: Sequence[Tool]) -> list[Choice]:
-    """The choices that fit the requested scopes. The page preselects the first."""
+    """The choices that fit the requested scopes, from least to most access."""
     reachable = [tool for tool in tools if set(tool.scopes) <= set(requested)]
     scopes_of_reads = {scope for tool in tools if tool.read_only for scope in tool.scopes}
     write = Choice(
@@ -45,7 +45,12 @@ def choices_for(requested: list[str], tools: Sequence[Tool]) -> list[Choice]:
         "It can also look up restricted things, but change nothing.",
         [scope for scope in requested if scope in {"read", *scopes_of_reads} - {"write"}],
     )
-    choices = [write] if any(not tool.read_only for tool in reachable) else []
-    choices += [read] if read.scopes else []
+    choices = [read] if read.scopes else []
     choices += [read_more] if read_more.custom_scopes else []
+    choices += [write] if any(not tool.read_only for tool in reachable) else []
     return choices or [read]
+
+
+def preselected(choices: list[Choice]) -> Choice:
+    """Writing if the client asked for it, since it would only ask again; otherwise the least."""
+    return choices[0] if choices[-1].read_only else choices[-1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qs
 
 from starlette.requests import ClientDisconnect, Request
 
@@ -28,7 +28,9 @@ async def read_form(request: Request) -> dict[str, str]:
 
 
 def parse_parameters(encoded: bytes) -> dict[str, str]:
-    pairs = parse_qsl(encoded.decode(errors="replace"))
-    if len(encoded) > MAX_BYTES or len(dict(pairs)) < len(pairs):
+    """Only `resource` may be repeated (RFC 8707). Its values are joined with spaces."""
+    given = parse_qs(encoded.decode(errors="replace"))
+    repeated = {name for name, values in given.items() if len(values) > 1}
+    if len(encoded) > MAX_BYTES or repeated - {"resource"}:
         raise OAuthError("invalid_request", "A parameter is repeated, or too long.")
-    return dict(pairs)
+    return {name: " ".join(values) for name, values in given.items()}

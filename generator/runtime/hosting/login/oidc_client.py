@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from typing import get_args
 
 from ...upstream.client import Upstream
@@ -10,8 +11,13 @@ from ..auth.provider import IdentityProvider
 from ..errors import AuthUnavailableError, InvalidTokenError
 from ..settings import Algorithm, HostingSettings
 from .allowlist import Account
+from .pkce import s256
 from .redirects import with_query
-from .tokens import s256
+
+logger = logging.getLogger(__name__)
+
+# Microsoft Entra sends only the second: the owner of the address's domain has been verified.
+_VERIFIED_CLAIMS = ("email_verified", "xms_edov")
 
 
 class OidcClient:
@@ -60,14 +66,19 @@ class OidcClient:
         claims = await provider.verify(id_token, [self._client_id], get_args(Algorithm))
         if claims.get("nonce") != nonce or claims.get("azp", self._client_id) != self._client_id:
             raise InvalidTokenError("The provider's answer is for another sign-in.")
-        if "email_verified" not in claims and (
+        if claims.keys().isdisjoint(_VERIFIED_CLAIMS) and (
             source := await provider.endpoint("userinfo_endpoint")
         ):
             bearer = {"Authorization": f"Bearer {tokens.get('access_token')}"}
             userinfo = await provider.fetch(Request("GET", source, headers=bearer))
             claims = userinfo if userinfo.get("sub") == claims.get("sub") else claims
-        verified = claims.get("email_verified")
-        if not isinstance(claims.get("email"), str) or not (verified is True or verified == "true"):
+        verified = next((claims[name] for name in _VERIFIED_CLAIMS if name in claims), None)
+        if verified is None:
+            logger.error(
+                "The provider sends no email_verified claim. With Microsoft Entra, add the "
+                "optional claims email and xms_edov to the ID token."
+            )
+        if not isinstance(claims.get("email"), str) or str(verified).lower() not in ("true", "1"):
             raise InvalidTokenError("The provider has not verified this account's email address.")
         return Account(email=claims["email"], hosted_domain=str(claims.get("hd") or ""))
 

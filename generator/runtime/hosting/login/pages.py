@@ -1,86 +1,81 @@
-"""The HTML of the consent page and the error page."""
+"""The consent page and the error page, from templates that the project may override."""
 
 from __future__ import annotations
 
-from html import escape
+import logging
+from pathlib import Path
 
+import jinja2
 from starlette.responses import HTMLResponse
 
-from .clients import Client
-from .consent import Choice
+from ...errors import SettingsError
+from ..settings import HostingSettings
 from .forms import NO_STORE
-from .redirects import destination_of
 
+logger = logging.getLogger(__name__)
+
+_BUILT_IN = Path(__file__).with_name("templates")
+# Beside custom.py, where regeneration leaves it alone.
+_OVERRIDES = Path(__file__).parents[3] / "pages"
+# No script may run, since a person may type an API key into the page.
+_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; font-src https: data:; "
+    "img-src 'self' https: data:; base-uri 'none'; frame-ancestors 'none'"
+)
 _HEADERS = {
     **NO_STORE,
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": _POLICY,
     "X-Frame-Options": "DENY",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
-_STYLE = """
-:root { color-scheme: light dark; }
-body { font: 16px/1.5 system-ui, sans-serif; margin: 0; padding: 8vh 1rem; }
-main { max-width: 28rem; margin: auto; overflow-wrap: anywhere; }
-h1 { font-size: 1.35rem; line-height: 1.3; }
-fieldset { border: 0; margin: 1.5rem 0; padding: 0; }
-legend { font-weight: 600; padding: 0; }
-label, .destination { display: block; border: 1px solid #8886; border-radius: 8px; }
-label, .destination { margin-top: .5rem; padding: .7rem .9rem; }
-small { display: block; opacity: .75; }
-label small { margin-left: 1.6rem; }
-button { font: inherit; border: 1px solid #8888; border-radius: 8px; padding: .55rem 1.1rem; }
-button[value=allow] { background: #1a5fd0; border-color: #1a5fd0; color: white; }
-"""
 
 
-def _page(title: str, body: str, status: int) -> HTMLResponse:
-    html = f"""<!doctype html>
-<html lang="en"><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{escape(title)}</title><style>{_STYLE}</style>
-<main>{body}</main></html>"""
-    return HTMLResponse(html, status, _HEADERS)
+class Pages:
+    """Renders the pages. An override reaches the template that it replaces as `default/NAME`."""
+
+    def __init__(self, api: str, settings: HostingSettings) -> None:
+        built_in = jinja2.FileSystemLoader(_BUILT_IN)
+        overrides = jinja2.FileSystemLoader(_OVERRIDES, "utf-8-sig")
+        by_prefix = jinja2.PrefixLoader({"default": built_in})
+        self._environment = _environment(jinja2.ChoiceLoader([overrides, by_prefix, built_in]))
+        self._fallback = _environment(built_in)
+        self._values = {
+            "api": api,
+            "logo_url": settings.login_logo_url,
+            "terms_url": settings.login_terms_url,
+            "privacy_url": settings.login_privacy_url,
+        }
+        for path in sorted(_OVERRIDES.glob("*.html")):
+            self._check_override(path, built_in.list_templates())
+
+    def _check_override(self, path: Path, known: list[str]) -> None:
+        # A leading underscore marks a part that an override includes.
+        if path.name not in known and not path.name.startswith(("_", ".")):
+            raise SettingsError(f"{path} overrides nothing. The pages are: {', '.join(known)}.")
+        try:
+            if not path.name.startswith("."):
+                self._environment.get_template(path.name)
+        except jinja2.TemplateSyntaxError as error:
+            raise SettingsError(f"{path}:{error.lineno}: {error.message}") from None
+        except (OSError, UnicodeError) as error:
+            raise SettingsError(f"Can't read {path}: {error}") from None
+
+    def render(self, name: str, status: int, **values: object) -> HTMLResponse:
+        values |= self._values
+        try:
+            html = self._environment.get_template(name).render(values)
+        except Exception:  # A project's template can raise anything.
+            logger.exception("The page %s failed, so the built-in one is shown", name)
+            html = self._fallback.get_template(name).render(values)
+        return HTMLResponse(html, status, _HEADERS)
 
 
-def error_page(message: str, status: int) -> HTMLResponse:
-    return _page("Can't sign in", f"<h1>Can't sign in</h1><p>{escape(message)}</p>", status)
-
-
-def consent_page(
-    api: str,
-    client: Client,
-    redirect_uri: str,
-    choices: list[Choice],
-    action: str,
-    signed_request: str,
-) -> HTMLResponse:
-    host, is_local = destination_of(redirect_uri)
-    caution = "That is a program on this computer. " if is_local else ""
-    origin = "The application chose that name itself."
-    if client.publisher:
-        origin = f"That name is published by {client.publisher}."
-    options = "\n".join(_option(choice, choice is choices[0]) for choice in choices)
-    body = f"""<h1>Let “<bdi>{escape(client.name)}</bdi>” use {escape(api)}?</h1>
-<p>{escape(origin)} Continue only if you just asked the application to connect.</p>
-<p class="destination">Access goes to <strong>{escape(host)}</strong>
-<small>{caution}You will sign in first.</small></p>
-<form method="post" action="{escape(action)}">
-<input type="hidden" name="request" value="{escape(signed_request)}">
-<fieldset><legend>What may the application do?</legend>
-{options}
-</fieldset>
-<button name="decision" value="allow">Allow and sign in</button>
-<button name="decision" value="deny">Cancel</button>
-</form>"""
-    return _page(f"Connect to {api}", body, 200)
-
-
-def _option(choice: Choice, selected: bool) -> str:
-    scopes = ", ".join(f"<strong>{escape(scope)}</strong>" for scope in choice.custom_scopes)
-    included = f"<small>This includes access to: {scopes}</small>" if scopes else ""
-    checked = " checked" if selected else ""
-    return f"""<label><input type="radio" name="access" value="{choice.value}"{checked}>
-{choice.title}<small>{choice.description}</small>{included}</label>"""
+def _environment(loader: jinja2.BaseLoader) -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )

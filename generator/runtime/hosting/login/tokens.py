@@ -6,8 +6,6 @@ out, and nobody gets in while the store is lost or down.
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import hmac
 import re
 import secrets
@@ -18,19 +16,16 @@ from starlette.responses import JSONResponse, Response
 from ..auth.crypto import Claims, ServerCrypto
 from ..errors import OAuthError
 from ..stores.shared import SharedStore
-from .allowlist import Allowlist
 from .clients import ClientRegistry
 from .forms import NO_STORE, read_form
 from .grant_store import LIFETIME, Grant, GrantStore
+from .pkce import s256
+from .refresh_tokens import RefreshTokens
+from .sign_in_methods import SignInMethod
 
 CODE_SECONDS = 120
 ACCESS_SECONDS = 3600
 REFRESH_SECONDS = int(LIFETIME.total_seconds())
-
-
-def s256(verifier: str) -> str:
-    """PKCE's S256 transform."""
-    return base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
 
 
 class TokenService:
@@ -42,34 +37,41 @@ class TokenService:
         store: SharedStore,
         crypto: ServerCrypto,
         clients: ClientRegistry,
-        allowlist: Allowlist,
+        method: SignInMethod,
     ) -> None:
         self._issuer, self._resource = issuer, f"{issuer}/mcp"
         self._store, self._crypto = store, crypto
-        self._clients, self._allowlist = clients, allowlist
-        self._grants = GrantStore(store)
+        self._clients, self._method = clients, method
+        self._grants, self._refresh_tokens = GrantStore(store), RefreshTokens(store)
 
-    def require_own_resource(self, resource: str | None) -> None:
-        if resource is not None and resource.rstrip("/") not in (self._resource, self._issuer):
+    def require_own_resource(self, resources: str) -> None:
+        """A query is ignored: clients repeat the URL that they were given, as in /mcp?org_id=7."""
+        named = {each.partition("?")[0].rstrip("/") for each in resources.split()}
+        if not named <= {self._resource, self._issuer}:
             raise OAuthError("invalid_target", f"The only resource here is {self._resource}.")
 
-    async def issue_code(self, grant: Grant, redirect_uri: str, challenge: str) -> str:
-        grant_id = await self._grants.create(grant, CODE_SECONDS)
+    async def issue_code(
+        self, grant: Grant, credential: str | None, redirect_uri: str, challenge: str
+    ) -> str:
+        """`credential` is the person's own for the API, encrypted."""
+        grant_id = await self._grants.create(grant, CODE_SECONDS, credential)
         bound = {"redirect": s256(redirect_uri), "challenge": challenge}
-        return await self._issue_single_use("code", {"sid": grant_id, **bound}, CODE_SECONDS)
+        claims = {**self._common_claims(grant_id), **bound}
+        await self._store.put(f"code:{claims['jti']}", "unspent", CODE_SECONDS)
+        return self._crypto.sign("code", claims, CODE_SECONDS)
 
-    async def grant_for_access_token(self, access_token: str) -> Grant | None:
-        """The grant of a valid access token, narrowed to the token's scopes; otherwise None."""
+    async def grant_for_access_token(self, access_token: str) -> tuple[str, Grant] | None:
+        """The id of a valid token's grant, and that grant narrowed to the token's scopes."""
         claims = self._crypto.verify("access", access_token, self._resource)
         grant = await self._grant_for_claims(claims) if claims else None
         if not claims or not grant:
             return None
-        return grant.model_copy(update={"scopes": claims["scope"].split()})
+        return claims["sid"], grant.model_copy(update={"scopes": claims["scope"].split()})
 
     async def exchange(self, request: Request) -> Response:
         form = await read_form(request)
-        client = self._clients.authenticate(request, form)
-        self.require_own_resource(form.get("resource"))
+        client = await self._clients.authenticate(request, form)
+        self.require_own_resource(form.get("resource", ""))
         kinds = {
             "authorization_code": ("code", "code"),
             "refresh_token": ("refresh", "refresh_token"),
@@ -83,14 +85,14 @@ class TokenService:
             raise OAuthError("invalid_grant", f"The {field} is unknown, expired or revoked.")
         if kind == "code":
             _verify_code_binding(claims, form)
-        scopes = [each for each in grant.scopes if each in self._allowlist.scopes_of(grant)]
+        scopes = [each for each in grant.scopes if each in self._method.scopes_of(grant)]
         if not scopes:
             raise OAuthError("invalid_grant", "This person is no longer allowed in.")
         if kind == "refresh" and "scope" in form:
             scopes = [each for each in scopes if each in form["scope"].split()]
         if not scopes:
             raise OAuthError("invalid_scope", "None of those scopes was granted.")
-        if await self._store.take(f"{kind}:{claims['jti']}") is None:
+        if (refresh_id := await self._spend(kind, claims["jti"])) is None:
             # Reuse suggests theft. We can't tell which holder is the thief, so revoke the grant.
             await self._grants.delete(claims["sid"])
             raise OAuthError("invalid_grant", f"The {field} was used before; sign in again.")
@@ -98,11 +100,11 @@ class TokenService:
         # refresh doesn't check the account with the provider.
         if kind == "code":
             await self._grants.activate(claims["sid"])
-        return JSONResponse(await self._issue_tokens(claims["sid"], scopes), headers=NO_STORE)
+        return JSONResponse(self._tokens(claims["sid"], refresh_id, scopes), headers=NO_STORE)
 
     async def revoke(self, request: Request) -> Response:
         form = await read_form(request)
-        client = self._clients.authenticate(request, form)
+        client = await self._clients.authenticate(request, form)
         for kind in ("access", "refresh"):
             claims = self._crypto.verify(kind, form.get("token", ""), self._resource)
             if (
@@ -114,26 +116,29 @@ class TokenService:
         return JSONResponse({}, headers=NO_STORE)
 
     async def _grant_for_claims(self, claims: Claims) -> Grant | None:
-        return await self._grants.get(claims["sid"])
+        grant = await self._grants.get(claims["sid"])
+        # After LOGIN_WITH has changed, an earlier sign-in must not get the server's own TOKEN.
+        return grant if grant and grant.method == self._method.name else None
 
-    async def _issue_single_use(self, kind: str, claims: Claims, lifetime: int) -> str:
-        """Signs a token, and stores a record that is deleted when the token is used."""
-        claims = {**claims, **self._common_claims()}
-        await self._store.put(f"{kind}:{claims['jti']}", "unspent", lifetime)
-        return self._crypto.sign(kind, claims, lifetime)
+    async def _spend(self, kind: str, token_id: str) -> str | None:
+        """Spends a code or refresh token. Gives the next refresh token's id, or None on reuse."""
+        if kind == "refresh":
+            return await self._refresh_tokens.rotate(token_id)
+        is_unspent = await self._store.take(f"code:{token_id}")
+        return await self._refresh_tokens.start_chain() if is_unspent else None
 
-    def _common_claims(self) -> Claims:
-        return {"iss": self._issuer, "aud": self._resource, "jti": secrets.token_urlsafe(16)}
+    def _common_claims(self, grant_id: str) -> Claims:
+        token_id = secrets.token_urlsafe(16)
+        return {"iss": self._issuer, "aud": self._resource, "jti": token_id, "sid": grant_id}
 
-    async def _issue_tokens(self, grant_id: str, scopes: list[str]) -> dict[str, object]:
-        access = {**self._common_claims(), "sid": grant_id, "scope": " ".join(scopes)}
+    def _tokens(self, grant_id: str, refresh_id: str, scopes: list[str]) -> dict[str, object]:
+        access = {**self._common_claims(grant_id), "scope": " ".join(scopes)}
+        refresh = {**self._common_claims(grant_id), "jti": refresh_id}
         return {
             "token_type": "Bearer",
             "access_token": self._crypto.sign("access", access, ACCESS_SECONDS),
             "expires_in": ACCESS_SECONDS,
-            "refresh_token": await self._issue_single_use(
-                "refresh", {"sid": grant_id}, REFRESH_SECONDS
-            ),
+            "refresh_token": self._crypto.sign("refresh", refresh, REFRESH_SECONDS),
             "scope": access["scope"],
         }
 
