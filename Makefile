@@ -43,7 +43,13 @@ corpus: $(READY)
 		@modelcontextprotocol/inspector@2.19.0 @modelcontextprotocol/conformance@0.2.0-alpha.12
 	touch $@
 
-e2e: $(READY) .tools/conda/.ready
+.tools/typescript/.ready: | .tools/conda/.ready
+	npm install --silent --prefix $(CURDIR)/.tools/typescript \
+		@modelcontextprotocol/sdk@1.32.3 @modelcontextprotocol/client@2.6.0
+	touch $@
+
+e2e: export NODE_PATH := $(CURDIR)/.tools/typescript/node_modules
+e2e: $(READY) .tools/conda/.ready .tools/typescript/.ready
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[e2e]"
 	$(BIN)/pytest --quiet --capture=tee-sys tests/e2e tests/test_upgrade.py
 

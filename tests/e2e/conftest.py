@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,10 +49,27 @@ def redis(tmp_path):
 @dataclass
 class Gitea:
     url: str
-    token: str
+    admin: Callable[..., str]
+    token: str = ""
     user = "ann"
     password = "a-long-password"
     email = "ann@team.example"
+
+    def add_user(self, name):
+        """Returns an API key of theirs."""
+        account = ("--username", name, "--email", f"{name}@team.example")
+        self.admin("create", *account, "--password", self.password, "--must-change-password=false")
+        return self.admin("generate-access-token", "-u", name, "--scopes", "all", "--raw")
+
+    def register_client(self, public_url):
+        """Returns the settings of a hosted server that is an OAuth client of this Gitea."""
+        callback = f"{public_url}/oauth/callback"
+        application = WEB.post(
+            f"{self.url}/api/v1/user/applications/oauth2",
+            headers={"Authorization": f"token {self.token}"},
+            json={"name": "MCP", "redirect_uris": [callback], "confidential_client": True},
+        ).json()
+        return {f"login_{name}": application[name] for name in ("client_id", "client_secret")}
 
 
 @pytest.fixture(scope="session")
@@ -78,18 +96,9 @@ def gitea():
 
         try:
             eventually(is_up)
-            account = [
-                "--username",
-                Gitea.user,
-                "--password",
-                Gitea.password,
-                "--email",
-                Gitea.email,
-            ]
-            admin("create", *account, "--must-change-password=false")
-            yield Gitea(
-                url, admin("generate-access-token", "-u", Gitea.user, "--scopes", "all", "--raw")
-            )
+            gitea = Gitea(url, admin)
+            gitea.token = gitea.add_user(gitea.user)
+            yield gitea
         finally:
             process.kill()
             process.wait()

@@ -2,7 +2,6 @@
 
 from playwright.sync_api import sync_playwright
 
-from ..support.clients import WEB
 from ..support.hosted import SPEC
 from ..support.projects import ROOT, generate
 from ..support.provider import SECRET, call_with_sdk
@@ -28,15 +27,6 @@ def test_a_person_signs_in_and_calls_a_tool(gitea, redis, api, tmp_path):
             page.get_by_text("You can close this tab").wait_for()
 
     with RoundRobin() as front:
-        application = WEB.post(
-            f"{gitea.url}/api/v1/user/applications/oauth2",
-            headers={"Authorization": f"token {gitea.token}"},
-            json={
-                "name": "MCP",
-                "redirect_uris": [f"{front.url}/oauth/callback"],
-                "confidential_client": True,
-            },
-        ).json()
         settings = {
             "auth": "login",
             "public_url": front.url,
@@ -44,8 +34,7 @@ def test_a_person_signs_in_and_calls_a_tool(gitea, redis, api, tmp_path):
             "redis_url": redis.url,
             "token": "the-api-token",
             "login_issuer": gitea.url,
-            "login_client_id": application["client_id"],
-            "login_client_secret": application["client_secret"],
+            **gitea.register_client(front.url),
             "login_allow": f"{gitea.email}=write",
             "server_info": "true",
         }

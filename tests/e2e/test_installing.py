@@ -11,7 +11,8 @@ import pytest
 
 from ..support.clients import WEB
 from ..support.mounting import free_port
-from ..support.projects import EXAMPLES, ROOT, Project, generate, vendor_document, xmcpgen
+from ..support.projects import EXAMPLES, ROOT, Project, generate, save, vendor_document, xmcpgen
+from ..support.provider import SECRET
 from .conftest import program
 
 
@@ -50,6 +51,8 @@ def test_xmcpgen_generates_once_installed(tmp_path, source):
 
 def test_the_dockerfiles_steps_give_a_server_that_runs_without_xmcpgen(tmp_path, api):
     project = generate(tmp_path, EXAMPLES / "rentals/config.json", "--hosting", name="rentals")
+    own_page = '{% extends "default/error.html" %}{% block footer %}Our own footer{% endblock %}'
+    save(project.package / "pages" / "error.html", own_page)
     steps, image = (project.folder / "Dockerfile").read_text(), tmp_path / "image"
     image.mkdir()
     for name in (name for line in re.findall(r"COPY (.*) \S+", steps) for name in line.split()):
@@ -69,6 +72,10 @@ def test_the_dockerfiles_steps_give_a_server_that_runs_without_xmcpgen(tmp_path,
     with running.http(api, command=command, auth="keys", token="t") as server:
         assert not server.client(key).call("list_properties").failed
         assert WEB.get(f"{server.base}/health").json()["version"]
+    login = {"login_with": "api_key", "public_url": "http://127.0.0.1:9", "secret": SECRET}
+    with running.http(api, command=command, auth="login", **login) as server:
+        page = WEB.get(f"{server.base}/oauth/authorize").text
+        assert "not registered" in page and "Our own footer" in page
 
 
 def test_the_inspector_lists_and_calls_the_hostex_server(tmp_path, api):
