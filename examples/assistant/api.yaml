@@ -4,6 +4,7 @@ servers: [{url: "https://api.assistant.example"}]
 security: [{token: []}]
 x-mcp:
   exposed: true
+  token_check: {operation: getAccount, scopes_field: scopes}
   prompts:
     - name: morning_briefing
       description: What needs the host's attention today.
@@ -77,6 +78,11 @@ paths:
       requestBody:
         required: true
         content: {application/json: {schema: {required: [text], properties: {text: {type: string}}}}}
+      responses: *json
+  /account:
+    get:
+      operationId: getAccount
+      x-mcp: {internal: true}
       responses: *json
   /ledger:
     get:
