@@ -118,15 +118,15 @@ def test_operator_console(tmp_path, provider, api):
         ]
 
 
-def test_host_assistant(tmp_path, provider, api):
+def test_host_assistant(tmp_path, api):
     project, port = built(tmp_path, "assistant"), free_port()
-    with serving(
-        project, api, port, **provider.login_settings(f"http://127.0.0.1:{port}")
-    ) as server:
+    settings = {"public_url": f"http://127.0.0.1:{port}", "secret": "s" * 40}
+    with serving(project, api, port, **settings) as server:
         for uri, status in (("https://claude.ai/cb", 201), ("https://vscode.dev/cb", 400)):
             assert Registered(server.base, redirect_uris=[uri]).response.status_code == status
-        provider.person["email"] = "helper@assistant.example"
-        client = server.client(Registered(server.base).sign_in()["access_token"])
+        api.queue = [Answer({"id": 7, "scopes": ["read"]})]
+        client = server.client(Registered(server.base).sign_in(api_key="key-1")["access_token"])
+        api.reset()
         assert len(client.ask("resources/list")["resources"]) == 2
         assert len(client.ask("resources/templates/list")["resourceTemplates"]) == 3
         assert len(client.ask("prompts/list")["prompts"]) == 3
