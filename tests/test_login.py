@@ -87,6 +87,8 @@ def test_under_a_path_prefix(project, provider, api, root_routes):
         project, api, port, root_routes, auth="login", login_allow=ALLOW, **settings
     ) as server:
         assert not call_with_sdk(server.url, "list_pets").is_error
+        metadata = WEB.get(f"{server.base}/.well-known/openid-configuration").json()
+        assert metadata["subject_types_supported"] and WEB.get(metadata["jwks_uri"]).is_success
 
 
 def test_behind_a_tls_proxy_every_url_is_the_public_one(project, provider, api):
@@ -260,6 +262,7 @@ def test_only_a_star_and_an_admit_hook_together_admit_any_account(project, provi
     for unchanged in (ALLOW, None):
         with serving(hooked, api, provider, free_port(), login_allow=unchanged) as server:
             assert not outcome(server, "bob@far.example")
+            assert ("set it to *=read" in server.log) == (unchanged is None)
 
 
 def change_grant(project, tokens, change):

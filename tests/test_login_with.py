@@ -134,6 +134,24 @@ def test_each_person_acts_with_their_own_key(project, by_key, api):
         assert not stored(project, client)
 
 
+@pytest.mark.parametrize("name", [None, "", {"id": 1}, ANN])
+def test_an_account_with_no_usable_name_is_not_signed_in(by_key, api, name):
+    api.default = Answer({"login": name})
+    with pytest.raises(AssertionError, match="whose account"):
+        connect(by_key, api_key=ANN)
+
+
+def test_a_401_in_an_envelope_ends_the_sign_in(api, tmp_path):
+    spec = accounts_document(token_check="whoami", success={"field": "code", "values": [0]})
+    with serving(generate(tmp_path, spec, "--hosting"), api, "api_key") as server:
+        api.default = Answer({"code": 0})
+        client = connect(server, api_key=ANN)
+        api.default = Answer({"code": 429})
+        assert client.call("list_notes").failed
+        api.default = Answer({"code": 401})
+        assert_signed_out(client.attempt("list_notes"))
+
+
 def test_wrong_keys_can_be_corrected_and_are_throttled(project, api):
     with (
         serving(project, api, "api_key", auth_failure_limit="3/hour") as server,

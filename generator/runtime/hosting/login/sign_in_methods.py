@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from ...errors import NotSentError, SettingsError
 from ...server.service import Service
 from ...upstream.oauth_client import GrantRefusedError, TokenEndpointError, Tokens
+from ...upstream.redaction import MASK
 from ...values.caller import ANY_CONTEXT, Caller, with_implied_scopes
 from ..auth.crypto import ServerCrypto
 from ..auth.methods import parse_scopes
@@ -66,6 +67,12 @@ class ProviderMethod:
                 f"{prefix}LOGIN_ALLOW: * admits every account at the provider, so it needs an "
                 "@admit hook in custom.py to decide who is let in."
             )
+        if project.extensions.admit and not settings.login_allow:
+            logger.warning(
+                "%sLOGIN_ALLOW is empty, so nobody can sign in. To let the admit hook decide, "
+                "set it to *=read or *=write.",
+                prefix,
+            )
         self._client = OidcClient(upstream, settings, callback_url)
 
     def scopes_of(self, account: Account) -> frozenset[str]:
@@ -108,7 +115,8 @@ class _OwnCredentialMethod:
         if reply and self._account_field:
             found = reply.field(self._account_field)
             name = str(found) if type(found) in (str, int) else ""
-            if not name or not name.isprintable():
+            # A masked name could be the same for several accounts.
+            if not name or not name.isprintable() or MASK in name:
                 logger.error("The reply of token_check has no name at %s.", self._account_field)
                 raise AuthUnavailableError("The API didn't say whose account this is.")
         return Person(Account(email=name), scopes, tokens)
