@@ -31,6 +31,7 @@ TOOL = Tool(
     read_only=False,
     aliases=("old",),
     endpoint=ENDPOINT,
+    reply="{a: string}",
     input_schema=SCHEMA,
     exact_schema=SCHEMA,
 )
@@ -51,6 +52,7 @@ CHANGED_FIELDS = {
         "preview": Preview(tool="b", fields=("b",)),
         "wait": Wait(tool="b", field="b", done=("b",)),
         **each({"type": "object"}, "exact_schema output_schema"),
+        "reply": "{b: string}",
         "timeout": 1,
         "endpoint": None,
     },
@@ -127,7 +129,12 @@ OPERATION_KEYS = {
 }
 ARGUMENT_KEYS = {**each("b", "name aliases value"), "hidden": True, "schema": {"type": "integer"}}
 ADDING = {"arguments": {"new": {"in": "query"}}}
-ROOT_KEYS = {"context": "q", "prompts": [{"name": "hi", "text": "Hi"}]}
+ROOT_KEYS = {
+    "context": "q",
+    "prompts": [{"name": "hi", "text": "Hi"}],
+    "public_url": "https://mcp.acme.example",
+    "registry_name": "example.acme/acme",
+}
 IGNORED_KEYS = {
     extension.OperationKeys: {"since_version"},
     extension.ArgumentKeys: {"description"},

@@ -1,7 +1,6 @@
 """What the generated project looks like. `make refresh` rewrites the expected files."""
 
 import ast
-import json
 import os
 import re
 import shutil
@@ -14,16 +13,15 @@ import pytest
 import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from .support.documents import document, operation, parameter, record
 from .support.expected import assert_expected
+from .support.pages import MARKDOWN, broken_links, example_calls
 from .support.projects import EXAMPLES, Project, generate, save, snapshot, xmcpgen
 
 GOLDEN = Path(__file__).parent / "golden"
 # One case holds a whole project, and the others only the files that depend on the kind of document.
 FROM_THE_DOCUMENT = ("TOOLS.md", "tools.json", "api.py", "models.py")
-MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 
 
 @pytest.fixture(scope="module")
@@ -75,10 +73,8 @@ def test_the_summary(rentals):
 
 
 def test_the_references_links_and_example_calls_work(rentals, api):
-    text = (rentals.folder / "TOOLS.md").read_text("utf-8")
-    headings = {each.strip("`").lower() for each in re.findall(r"(?m)^#+ (.*)", text)}
-    assert set(re.findall(r"\]\(#(.*?)\)", text)) <= headings
-    calls = [json.loads(token.content) for token in MARKDOWN.parse(text) if token.type == "fence"]
+    assert not broken_links(rentals.folder / "TOOLS.md")
+    calls = example_calls(rentals.folder / "TOOLS.md")
     with rentals.stdio(api, token="t", confirm="client") as client:
         for call in calls:
             client.call(call["name"], **call["arguments"])
@@ -98,8 +94,7 @@ def test_the_references_links_and_example_calls_work(rentals, api):
 def test_an_example_call_matches_its_pattern(tmp_path, pattern):
     code = parameter("code", schema={"type": "string", "pattern": pattern}, required=True)
     project = generate(tmp_path, document({"GET /a": operation("a", code)}))
-    tokens = MARKDOWN.parse((project.folder / "TOOLS.md").read_text("utf-8"))
-    (call,) = (json.loads(token.content) for token in tokens if token.type == "fence")
+    (call,) = example_calls(project.folder / "TOOLS.md")
     assert re.search(pattern, call["arguments"]["code"])
 
 
@@ -118,14 +113,16 @@ HOSTILE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
 
 
 def hostile_project(folder, text):
-    field = {"type": "string", "description": text, "enum": [text], "customTypePath": "os.system"}
+    """The descriptions that TOOLS.md renders as Markdown are tried in test_page.py."""
+    field = {"type": "string", "enum": [text], "customTypePath": "os.system"}
     declared = operation(
         "act",
-        parameter(text, description=text),
+        parameter(text),
         body=record(outer=record(**{text: field})),
-        reply={**record(**{text: field}), "description": text},
+        reply={**record(**{text: {**field, "description": text}}), "description": text},
         intent_examples=[text],
         since_version=text,
+        description="Acts.",
         more={"summary": text, "tags": [text]},
     )
     schemes = {text: {"type": "apiKey", "in": "query", "name": "k", "description": text}}
@@ -185,5 +182,5 @@ def test_text_stays_text_in_every_file(tmp_path_factory, harmless, noise):
     assert tomllib.loads((project.folder / "pyproject.toml").read_text("utf-8"))["project"][
         "description"
     ].endswith(" ".join(text.split()))
-    shown = MARKDOWN.parse((project.folder / "TOOLS.md").read_text("utf-8"))[1].children
+    shown = MARKDOWN.parse((project.folder / "TOOLS.md").read_text("utf-8"))[2].children
     assert shown[0].content == " ".join(text.replace("\x00", "").split()) + ": MCP tools"

@@ -10,6 +10,7 @@ from ..diagnostics import DiagnosticError, Diagnostics
 from ..runtime.catalog.model import FORMAT, Catalog, Prompt, TokenCheck, Tool
 from ..runtime.catalog.schemas import members, reachable
 from ..runtime.server.prompts import PLACEHOLDER
+from ..spec.about import read_about, tag_descriptions
 from ..spec.document import Document
 from ..spec.model import Operation
 from .follow_ups import FollowUp, OperationNames, follow_up_keys
@@ -77,6 +78,10 @@ def compile_document(
         name=name or default_name(document),
         title=" ".join(document.title.split()) or "API",
         version=document.version or "0",
+        about=read_about(document.root),
+        categories=_categories(tools, document),
+        public_url=keys.public_url,
+        registry_name=keys.registry_name,
         instructions=keys.instructions,
         server=max(servers, key=servers.__getitem__, default=""),
         schemes=builder.security.schemes,
@@ -96,6 +101,12 @@ def compile_document(
 def default_name(document: Document) -> str:
     given = project_name(document.block.keys.name or "")
     return given if PROJECT_NAME.fullmatch(given) else name_from_title(document.title)
+
+
+def _categories(tools: list[Tool], document: Document) -> dict[str, str]:
+    described = tag_descriptions(document.root)
+    names = (tool.category for tool in tools if not tool.internal)
+    return {name: described[name] for name in names if described.get(name)}
 
 
 def _with_etags(tools: list[Tool]) -> list[Tool]:
@@ -167,7 +178,9 @@ def _with_follow_ups(
                 continue  # It has been reported.
             try:
                 rule = FollowUp(key, (tool, operation), (tools[read], read), replies).compile(keys)
-                tool = tool.model_copy(update={key: rule})
+                # A tool that waits returns the read's last reply, not its own.
+                reply = replies.outline(read, operation) if key == "wait" else tool.reply
+                tool = tool.model_copy(update={key: rule, "reply": reply})
             except DiagnosticError as error:
                 diagnostics.add(error.diagnostic)
             if key == "wait" and tools[read].internal and not tool.internal:

@@ -12,11 +12,12 @@ from ..runtime.values.request import HEADER_NAME
 from ..spec.model import Operation, RaisedSchema
 from ..spec.openapi3 import OpenApi3
 from .merging import UNIONS, Merger
+from .reply_outlines import MAX_DEPTH, NO_CONTENT, ReplyOutlines
 from .stages import PublishedSchema
 
 CORRECT_THE_REPLY = "Correct it, or add it to the reply's schema with an overlay."
 _MAX_DESCRIBED = 120
-_OUTPUT_DEPTH = 4
+_MAX_OUTLINED = 40
 _FRAMING = {"content-type", "content-length", "content-encoding", "transfer-encoding", "connection"}
 _FAILURE = re.compile(
     r"\b(log(ged)?|sign(ed)?)[ _-]?(in|on)\b|authenticat|authori[sz]|\bsso\b|error|fail|invalid"
@@ -34,6 +35,7 @@ class Replies:
 
     def __init__(self, reader: OpenApi3) -> None:
         self._reader, self._merger = reader, Merger(reader.schemas)
+        self._outlines = ReplyOutlines(self._merger)
 
     def accept(self, operation: Operation) -> str:
         offered = self._reader.reply_media_types(operation)
@@ -125,6 +127,14 @@ class Replies:
         kinds = {"object", "array"} if through_lists else {"object"}
         return not fields and not kinds.isdisjoint(shape.get("type", kinds))
 
+    def outline(self, operation: Operation, exposed_as: Operation) -> str:
+        """With an output schema, it has every field of that schema, for `diff` to compare."""
+        if schema := self.schema(operation):
+            room = _MAX_DESCRIBED if exposed_as.inherited.output_schema else _MAX_OUTLINED
+            return self._outlines.outline(schema, room)
+        successes = {status for status in self.statuses(operation) if status.startswith("2")}
+        return NO_CONTENT if successes == {"204"} else ""
+
     def output_schema(self, operation: Operation) -> PublishedSchema:
         """Descriptions only, since a client would reject a mismatch after the call was made."""
         schema = self.schema(operation)
@@ -133,7 +143,7 @@ class Replies:
         root: Schema = {"type": "object"}
         level: list[tuple[Schema, Json]] = [(self.shape(schema)[0], root)]
         room = _MAX_DESCRIBED
-        for _ in range(_OUTPUT_DEPTH):
+        for _ in range(MAX_DEPTH):
             deeper = []
             for shape, described in level:
                 if "items" in shape:

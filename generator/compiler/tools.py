@@ -82,6 +82,7 @@ class ToolBuilder:
             output_schema=(
                 self.replies.output_schema(operation) if operation.inherited.output_schema else None
             ),
+            reply=self.replies.outline(operation, operation),
         )
         conditions: Mapping[str, Sequence[str]] = keys.confirm_when or {}
         is_decided = confirmed or conditions or keys.requires_confirmation is not None

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from ..runtime.catalog.model import Json, Schema
 from ..runtime.catalog.portable import shorten_prose
 from .escaping import code_cell, json_text, markdown_line
+from .markdown import blocks_of, joined, on_one_line
 
+_MAX_CELL_LENGTH = 500
 _LIMITS = {
     "minimum": "at least {}",
     "exclusiveMinimum": "more than {}",
@@ -32,13 +35,23 @@ class Row:
     kind: str
     required: str
     details: str
+    """All that is known of the argument, on one line."""
+    summary: str
+    """The same, less the `notes`."""
+    notes: str
+    """The part of the description that is too long for a cell, or from its first list on."""
 
 
 def rows_of(schema: Schema, prefix: str = "", variant: str = "") -> Iterator[Row]:
     for name, member in schema.get("properties", {}).items():
         required = "yes" if name in schema.get("required", ()) else "no"
-        details = " ".join(filter(None, (variant, *_sentences(member))))
-        yield Row(code_cell(prefix + name), _kind(member), required, details)
+        blocks = blocks_of(_description(member))
+        lead = tuple(takewhile(lambda block: block.kind in ("paragraph", "quotation"), blocks))
+        lead = lead[:1] if len(on_one_line(lead)) > _MAX_CELL_LENGTH else lead
+        details = summary = _cell(member, variant, on_one_line(blocks))
+        if notes := joined(blocks[len(lead) :]):
+            summary = _cell(member, variant, f"{on_one_line(lead)} (see below)".lstrip())
+        yield Row(code_cell(prefix + name), _kind(member), required, details, summary, notes)
         yield from _nested_rows(member, prefix + name, variant)
 
 
@@ -56,6 +69,12 @@ def _nested_rows(schema: Schema, path: str, variant: str) -> Iterator[Row]:
         yield from _nested_rows(part, path, variant)
 
 
+def _description(schema: Schema) -> str:
+    """A union or a list may be described only by its branches or its items."""
+    owners = (schema, *schema.get("anyOf", ()), schema.get("items", {}))
+    return next((each["description"] for each in owners if "description" in each), "")
+
+
 def _kind(schema: Schema) -> str:
     kind: str = schema.get("type", "")
     if not kind:
@@ -68,11 +87,16 @@ def _kind(schema: Schema) -> str:
     return f"{kind} ({markdown_line(schema['format'])})" if "format" in schema else kind
 
 
-def _sentences(schema: Schema) -> Iterator[str]:
+def _cell(schema: Schema, variant: str, prose: str) -> str:
+    return " ".join(filter(None, (variant, *_sentences(schema, prose))))
+
+
+def _sentences(schema: Schema, prose: str) -> Iterator[str]:
     if schema.get("deprecated"):
         yield "**Deprecated.**"
-    if prose := markdown_line(schema.get("description", "")):
-        yield prose if prose.endswith((".", "!", "?", ")", "…", "。")) else f"{prose}."
+    if prose:
+        is_ended = prose.rstrip("*)").endswith((".", "!", "?", ":", "…", "。"))
+        yield prose if is_ended else f"{prose}."
     shapes = [schema, *schema.get("anyOf", ())]
     items = [each["items"] for each in shapes if "items" in each]
     for opening, group in (("", shapes), ("Each item: ", items)):

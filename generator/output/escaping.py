@@ -11,6 +11,8 @@ from ..runtime.catalog.model import Json
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
 # An underscore between letters is never emphasis, and names read better without its backslash.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~{}$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=[#\s]*$)")
+_ADDRESS_MARK = re.compile(r":(?=//)|(?<=www)\.", re.IGNORECASE)
+_PLAIN_ADDRESS = re.compile(r"\(?https?://(?!.*://)[^\\]*")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[#+=:-]))")
 
 
@@ -19,17 +21,37 @@ def one_line(text: object) -> str:
 
 
 def markdown_line(text: object) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", one_line(text))
-    return escaped if escaped.startswith("\\") else _BLOCK_START.sub(r"\1\\", escaped)
+    return line_start(inline_text(one_line(text), keeps_addresses=True))
 
 
-def markdown_prose(text: str) -> str:
-    """Paragraphs stay paragraphs, and a line that starts like a list item keeps its own line."""
-    paragraphs = []
-    for paragraph in re.split(r"\n\s*\n", text.replace("\r", "")):
-        lines = re.split(r"\n\s*(?=[-*+|] |\d+[.)] )", paragraph)
-        paragraphs.append("\\\n".join(filter(None, map(markdown_line, lines))))
-    return "\n\n".join(filter(None, paragraphs))
+def inline_text(text: str, keeps_addresses: bool = False) -> str:
+    """Text for the middle of a line of Markdown. A space at either end is kept.
+
+    GitHub takes a bare address and the backslashes after it for a link, which would undo the escape
+    of a tag. So an address is broken up, unless `keeps_addresses` and it has no escape in it.
+    """
+    escaped = _MARKUP.sub(r"\\\g<0>", re.sub(r"\s+", " ", _INVISIBLE.sub("", text)))
+    if not _ADDRESS_MARK.search(escaped):
+        return escaped
+    return " ".join(
+        (
+            word
+            if keeps_addresses and _PLAIN_ADDRESS.fullmatch(word)
+            else _ADDRESS_MARK.sub(r"\\\g<0>", word)
+        )
+        for word in escaped.split(" ")
+    )
+
+
+def line_start(escaped: str) -> str:
+    """Keeps an escaped line from starting a heading or a list."""
+    return _BLOCK_START.sub(r"\1\\", escaped)
+
+
+def fenced(code: str, language: str = "") -> str:
+    code = _INVISIBLE.sub("", code).strip("\n")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def code_span(text: object) -> str:

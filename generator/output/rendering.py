@@ -15,7 +15,7 @@ from ..compiler.client_types import Client
 from ..runtime.catalog.model import Catalog, Tool
 from . import setup_guide
 from .python import LINE_LENGTH, api_values, render_models
-from .reference import FILE_NAME, Tally, render_reference
+from .reference import FILE_NAME, Reference, Tally
 from .samples import Sampler
 from .templates import Templates, generator_sources
 
@@ -63,7 +63,7 @@ class Rendering:
         return {
             **dict(self.file(name) for name in _GENERATED),
             **dict([self.file(f"{_PACKAGE}/api.py", **api_values(self.client))]),
-            FILE_NAME: render_reference(self.catalog, self.custom, self.templates),
+            **Reference(self.catalog, self.custom, self.templates).files(FILE_NAME),
             catalog_path(self.catalog.package): self.catalog_text,
             f"{package}/py.typed": "",
             **{f"{package}/runtime/{name}": text for name, text in self._runtime()},

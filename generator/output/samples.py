@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 from ..compiler.keywords import is_of
 from ..runtime.catalog.model import Json, Schema, Tool
@@ -26,6 +27,7 @@ _FORMATS = {
 }
 _NO_SAMPLE: Json = object()
 _PLAIN = ANNOTATIONS | {"type", "format"}
+_MOST_OPTIONAL_FIELDS = 3
 _MOST_STEPS = 20_000
 _LONGEST_EXAMPLE = 600
 
@@ -40,22 +42,34 @@ class Sampler:
 
     def arguments(self, tool: Tool) -> dict[str, Json] | None:
         self._steps = 0
-        shown = tool.input_schema.get("properties", {})
-        properties = {
-            name: (
-                {**schema, "examples": shown[name]["examples"]}
-                if "examples" in shown.get(name, ())
-                else schema
-            )
-            for name, schema in tool.exact_schema.get("properties", {}).items()
-        }
-        found = self._value({**tool.exact_schema, "properties": properties}, "", 0)
+        schema = _with_examples(tool.exact_schema, tool.input_schema)
+        # The document's example is of the body alone, so it is no sample of the whole call.
+        examples = schema.pop("examples", ())
+        found = self._value(schema, "", 0)
         if found is _NO_SAMPLE:
             return None
         for argument in tool.arguments:
             if argument.location == "path" and found.get(argument.name) in ("", ".", ".."):
                 found[argument.name] = "example"
+        for body in chain(examples, self._optional_bodies(tool, schema, found)):
+            if validator_for(schema, self._definitions).is_valid(call := {**found, **body}):
+                return call
         return dict(found)
+
+    def _optional_bodies(self, tool: Tool, schema: Schema, found: Json) -> Iterator[Json]:
+        """Where no field of the body is required, a call without any would still do nothing."""
+        in_body = [each.name for each in tool.arguments if each.location in ("field", "body")]
+        if not found.keys().isdisjoint(in_body):
+            return
+        shown = tool.input_schema.get("properties", {})
+        offered = [name for name in in_body if name in schema["properties"]]
+        current = [name for name in offered if not shown.get(name, {}).get("deprecated")]
+        illustrated = [name for name in current if "examples" in shown.get(name, ())]
+        for names in (illustrated[:_MOST_OPTIONAL_FIELDS], *([name] for name in current[:10])):
+            # The sample is of the whole call, since one field may make others required.
+            required = list(dict.fromkeys([*schema.get("required", ()), *names]))
+            if names and (call := self._value({**schema, "required": required}, "", 0)):
+                yield from [] if call is _NO_SAMPLE else [{**call, **found}]
 
     def _value(self, schema: Schema, name: str, depth: int) -> Json:
         self._steps += 1
@@ -107,6 +121,8 @@ class Sampler:
         rules = [schema, *schema.get("allOf", ())]
         rules += [part for rule in rules for part in rule.get("then", {}).get("allOf", ())]
         unions = [resolve(b, self._definitions) for rule in rules for b in rule.get("anyOf", ())]
+        if depth > 0 and not (properties or required or unions):
+            yield from self._maps(schema, depth)
         for extra in choices:
             for branch in unions or [{}]:
                 own = branch.get("properties", {})
@@ -120,10 +136,14 @@ class Sampler:
                     inner := self._value(branch, "", depth + 1), dict
                 ):
                     yield {k: v for k, v in {**values, **inner}.items() if v is not _NO_SAMPLE}
+        yield from self._maps(schema, depth)
+
+    def _maps(self, schema: Schema, depth: int) -> Iterator[Json]:
         others = schema.get("additionalProperties")
         value = self._value(others if isinstance(others, dict) else {}, "value", depth + 1)
         if value is not _NO_SAMPLE:
-            yield {f"key{at or ''}": value for at in range(min(schema.get("minProperties", 1), 50))}
+            count = min(schema.get("minProperties") or 1, 50)
+            yield {f"key{at or ''}": value for at in range(count)}
 
     def _arrays(self, schema: Schema, name: str, depth: int) -> Iterator[Json]:
         items, count = schema.get("items", {}), min(max(schema.get("minItems", 0), 1), 200)
@@ -136,6 +156,19 @@ class Sampler:
                 yield [item + type(item)(at) for at in range(count)]
                 yield [type(item)(at + 1) for at in range(count)]
         yield []
+
+
+def _with_examples(exact: Schema, shown: Schema) -> Schema:
+    """A copy of the exact schema, with the examples that only the published one keeps."""
+    schema = {**exact, "examples": shown["examples"]} if "examples" in shown else dict(exact)
+    if "properties" in exact:
+        schema["properties"] = {
+            name: _with_examples(member, shown.get("properties", {}).get(name, {}))
+            for name, member in exact["properties"].items()
+        }
+    if isinstance(exact.get("items"), dict):
+        schema["items"] = _with_examples(exact["items"], shown.get("items", {}))
+    return schema
 
 
 def _numbers(schema: Schema) -> Iterator[Json]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..diagnostics import DiagnosticError, FilePlace
 from ..spec.files import shown
-from . import escaping
+from . import client_setup, escaping, markdown
 
 if TYPE_CHECKING:
     import jinja2
@@ -67,13 +67,18 @@ class Templates:
         )
         environment.filters |= {
             "md": escaping.markdown_line,
-            "prose": escaping.markdown_prose,
+            "prose": markdown.prose,
+            "link": markdown.link,
             "code": escaping.code_span,
             "cell": escaping.code_cell,
             "json": escaping.json_text,
             "docstring": escaping.docstring,
             "comment": escaping.comment,
             "shell": shlex.quote,
+        }
+        environment.globals |= {
+            "local_setup": client_setup.local_setup,
+            "remote_setup": client_setup.remote_setup,
         }
         return environment
 

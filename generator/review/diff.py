@@ -8,6 +8,7 @@ from typing import Literal
 
 from ..compiler.examples import description_without_example
 from ..runtime.catalog.model import Catalog, Endpoint, Frozen, Prompt, Tool
+from .reply_diff import reply_findings
 from .schema_diff import SchemaDiff
 
 Kind = Literal["breaking", "safety", "added", "changed"]
@@ -39,11 +40,23 @@ _Changes = Iterator[tuple[Kind, str] | tuple[Kind, str, str]]
 
 
 def compare(old: Catalog, new: Catalog) -> list[Difference]:
-    differences = [*_tools(old, new), *_prompts(old, new)]
+    differences = [*_tools(old, new), *_prompts(old, new), *_addresses(old, new)]
     for name in old.context:
         if name not in new.context:
             differences.append(Difference("safety", name, "is no longer pinned for hosted callers"))
     return sorted(differences, key=lambda each: KINDS.index(each.kind))
+
+
+def _addresses(old: Catalog, new: Catalog) -> Iterator[Difference]:
+    """Clients are set up with these, and keep using the old one."""
+    for key in ("public_url", "registry_name"):
+        was, now = getattr(old, key), getattr(new, key)
+        if now and not was:
+            yield Difference("added", key, f"is {now}")
+        elif was != now:
+            yield Difference(
+                "breaking", key, f"is {f'now {now}' if now else 'removed'} (was {was})"
+            )
 
 
 def _route(tool: Tool) -> str:
@@ -78,7 +91,11 @@ def _tools(old: Catalog, new: Catalog) -> Iterator[Difference]:
             same_method = _route(before).split()[:1] == _route(after).split()[:1]
             kind: Kind = "changed" if same_method and not changed_hands else "breaking"
             yield Difference(kind, after.name, f"now calls {_route(after)} (was {_route(before)})")
-        changes = (*_markers(before, after), *_arguments(before, after, schemas))
+        changes = (
+            *_markers(before, after),
+            *_arguments(before, after, schemas),
+            *_reply(before, after),
+        )
         yield from (Difference(kind, after.name, *rest) for kind, *rest in changes)
     for tool in newcomers.values():
         if tool.read_only:
@@ -240,6 +257,12 @@ def _arguments(old: Tool, new: Tool, schemas: SchemaDiff) -> _Changes:
         and rule != description_without_example(old.input_schema)
     ):
         yield "breaking", f"has a new rule for its arguments: {rule}"
+
+
+def _reply(old: Tool, new: Tool) -> _Changes:
+    # A model reads whatever comes; only an output schema promises programs a shape.
+    for each in reply_findings(old.reply, new.reply):
+        yield "breaking" if each.narrows and old.output_schema else "changed", each.text, each.path
 
 
 def _prompts(old: Catalog, new: Catalog) -> Iterator[Difference]:

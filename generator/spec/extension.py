@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ..runtime.catalog.model import TOOL_NAME, PagingStyle
 from ..runtime.values.jsontext import scalar_text
@@ -32,6 +33,20 @@ def _as_named_list(value: Any) -> Any:
     if isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()):
         return [{"name": name, **each} for name, each in value.items()]
     return value
+
+
+def _as_endpoint(url: str) -> str:
+    """As with the server's `PUBLIC_URL`, the `/mcp` may be left out."""
+    origin = r"https://[\w.-]+|https?://(localhost|127\.0\.0\.1|\[::1\])"
+    if not re.fullmatch(rf"({origin})(:\d{{1,5}})?(/[\w.~%/-]*)?", url, re.ASCII):
+        raise ValueError("must be like https://mcp.acme.example/mcp, with no password or query")
+    return f"{url.rstrip('/').removesuffix('/mcp')}/mcp"
+
+
+def _as_registry_name(name: str) -> str:
+    if len(name) > 200 or not re.fullmatch(r"[A-Za-z0-9.-]+/[A-Za-z0-9._-]+", name):
+        raise ValueError("must be a reversed domain and a name, such as com.acme/acme-mcp")
+    return name
 
 
 Text = Annotated[str, Field(min_length=1)]
@@ -281,6 +296,12 @@ class RootKeys(InheritedKeys):
     """The block at the document's root."""
 
     name: Text | None = Field(None, description="The default of `--name`.")
+    public_url: Annotated[str, AfterValidator(_as_endpoint)] | None = Field(
+        None, description="Where you host the server. TOOLS.md tells people to connect there."
+    )
+    registry_name: Annotated[str, AfterValidator(_as_registry_name)] | None = Field(
+        None, description="The server's name in the MCP registry, such as `com.acme/acme-mcp`."
+    )
     instructions: Text | None = Field(None, description="Given to the model on connecting.")
     prompts: Annotated[list[PromptKeys], BeforeValidator(_as_named_list)] = Field(
         [], description="MCP prompts."

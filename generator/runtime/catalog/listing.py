@@ -59,6 +59,7 @@ def listed(tool: Tool, confirm: str = "ask", notice: str = "") -> Json:
         "description": describe(tool, notice),
         "inputSchema": offered_schema(tool, takes_token=confirm == "ask"),
         "annotations": {
+            "title": tool.title,
             "readOnlyHint": tool.read_only,
             "destructiveHint": tool.destructive,
             "idempotentHint": tool.idempotent,

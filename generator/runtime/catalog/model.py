@@ -204,6 +204,11 @@ class Tool(Frozen):
     exact_schema: Schema
     """What validates. Its references point into the catalog's `definitions`."""
     output_schema: Schema | None = None
+    reply: str | None = None
+    """An outline of what a call returns, such as `{total: integer, items: [{id: string}]}`.
+
+    Empty if the document doesn't say. None for a tool written in Python, and in a file of 0.1.
+    """
 
     @property
     def may_ask(self) -> bool:
@@ -254,6 +259,17 @@ class TokenCheck(Frozen):
     scopes_field: str | None = None
 
 
+class About(Frozen):
+    """What the document says of the API as a whole. The texts are Markdown."""
+
+    summary: str = ""
+    description: str = ""
+    documentation_url: str = ""
+    support_url: str = ""
+    support_email: str = ""
+    terms_url: str = ""
+
+
 class Catalog(Frozen):
     """The contents of `tools.json`."""
 
@@ -261,6 +277,12 @@ class Catalog(Frozen):
     name: str
     title: str
     version: str
+    about: About = Field(default_factory=About)
+    categories: dict[str, str] = {}
+    """The description of each category that has one."""
+    public_url: str | None = None
+    """The hosted server's endpoint, which ends in `/mcp`."""
+    registry_name: str | None = None
     instructions: str | None = None
     server: str = ""
     """The server that most tools use."""

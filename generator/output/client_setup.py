@@ -1,0 +1,100 @@
+"""How each client is set up for the server. `partials/_client_setup.md.j2` shows a `Setup`."""
+
+from __future__ import annotations
+
+import base64
+import json
+import shlex
+from dataclasses import dataclass, field
+from urllib.parse import quote, urlencode
+
+from ..runtime.catalog.model import Catalog, Json
+from ..runtime.upstream.oauth_client import declared_flow
+from .setup_guide import needed_environment
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One way to reach the server: at its `url`, or by starting its `command`."""
+
+    name: str
+    url: str | None = None
+    command: tuple[str, ...] = ()
+    environment: dict[str, str] = field(default_factory=dict)
+    """The variables that the command needs, each with a placeholder."""
+    can_log_in: bool = False
+    """The command has `login`, for an API with OAuth's authorization code flow."""
+
+    @property
+    def command_line(self) -> str:
+        return shlex.join(self.command)
+
+    @property
+    def claude_code_command(self) -> str:
+        if self.url:
+            return shlex.join(["claude", "mcp", "add", "--transport", "http", self.name, self.url])
+        return self._local_command("claude")
+
+    @property
+    def codex_command(self) -> str:
+        if self.url:
+            return shlex.join(["codex", "mcp", "add", self.name, "--url", self.url])
+        return self._local_command("codex")
+
+    @property
+    def mcp_servers(self) -> Json:
+        """The configuration file of Cursor and, for a local server, of Claude Desktop."""
+        return {"mcpServers": {self.name: self._entry}}
+
+    @property
+    def vscode_servers(self) -> Json:
+        return {"servers": {self.name: self._vscode_entry}}
+
+    @property
+    def cursor_link(self) -> str:
+        config = base64.b64encode(_compact(self._entry).encode()).decode()
+        return f"https://cursor.com/en/install-mcp?{self._query(config)}"
+
+    @property
+    def vscode_link(self) -> str:
+        return (
+            f"https://vscode.dev/redirect/mcp/install?{self._query(_compact(self._vscode_entry))}"
+        )
+
+    @property
+    def _entry(self) -> Json:
+        if self.url:
+            return {"url": self.url}
+        program, *arguments = self.command
+        entry = {"command": program, "args": arguments, "env": self.environment}
+        return {key: value for key, value in entry.items() if value}
+
+    @property
+    def _vscode_entry(self) -> Json:
+        return {"type": "http" if self.url else "stdio", **self._entry}
+
+    def _local_command(self, client: str) -> str:
+        # The name comes first: Claude Code's `--env` takes every word that follows it.
+        options = (word for pair in self.environment.items() for word in ("--env", "=".join(pair)))
+        return shlex.join([client, "mcp", "add", self.name, *options, "--", *self.command])
+
+    def _query(self, config: str) -> str:
+        return urlencode({"name": self.name, "config": config}, quote_via=quote)
+
+
+def remote_setup(catalog: Catalog) -> Setup | None:
+    return Setup(catalog.name, catalog.public_url) if catalog.public_url else None
+
+
+def local_setup(catalog: Catalog, uvx: bool = False) -> Setup:
+    """`uvx` is for a published package: under any other name, it would run a stranger's code."""
+    return Setup(
+        catalog.name,
+        command=("uvx", catalog.command) if uvx else (catalog.command,),
+        environment=needed_environment(catalog),
+        can_log_in=declared_flow(catalog) is not None,
+    )
+
+
+def _compact(value: Json) -> str:
+    return json.dumps(value, separators=(",", ":"))

@@ -1,0 +1,81 @@
+"""What the reference says of one tool."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..compiler.examples import description_without_example
+from ..compiler.reply_outlines import NO_CONTENT, parse_outline
+from ..runtime.catalog.model import Json, Tool
+from .anchors import slug
+from .argument_table import Row, rows_of
+from .escaping import code_span
+from .markdown import blocks_of
+from .reply_layout import laid_out
+from .samples import Sampler
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One tool's section of the page."""
+
+    tool: Tool
+    anchor: str
+    effect: str
+    rows: list[Row]
+    rule: str
+    """What holds between the arguments, such as that one needs another."""
+    call: Json
+    reply: str
+    """The outline of a reply that has fields, laid out for a code block."""
+    returns: str
+    """For any other reply, a few words of Markdown."""
+
+    @property
+    def notes(self) -> dict[str, list[str]]:
+        """Each text that goes under the table, with the arguments that it describes."""
+        notes: dict[str, list[str]] = {}
+        for row in self.rows:
+            if row.notes and row.name not in notes.setdefault(row.notes, []):
+                notes[row.notes].append(row.name)
+        return notes
+
+    @property
+    def description_ends_in_list(self) -> bool:
+        return any("list" in block.kind for block in blocks_of(self.tool.description)[-1:])
+
+    @property
+    def api_scopes(self) -> tuple[str, ...]:
+        endpoint = self.tool.endpoint
+        return (endpoint.user_scopes or endpoint.oauth_scopes) if endpoint else ()
+
+
+def entry_of(tool: Tool, sampler: Sampler) -> Entry:
+    arguments = sampler.arguments(tool)
+    has_fields = "{" in (tool.reply or "")
+    return Entry(
+        tool=tool,
+        anchor=slug(tool.name),
+        effect=_effect(tool),
+        rows=list(rows_of(tool.input_schema)),
+        rule=description_without_example(tool.input_schema),
+        call=None if arguments is None else {"name": tool.name, "arguments": arguments},
+        reply=laid_out(parse_outline(tool.reply or "")) if has_fields else "",
+        returns="" if has_fields else _returns(tool),
+    )
+
+
+def _effect(tool: Tool) -> str:
+    kind = "read-only" if tool.read_only else "destructive write" if tool.destructive else "write"
+    if tool.confirm_when and not tool.requires_confirmation:
+        return f"{kind}, some calls require confirmation"
+    return f"{kind}, requires confirmation" if tool.requires_confirmation else kind
+
+
+def _returns(tool: Tool) -> str:
+    if tool.reply:
+        return "no content" if tool.reply == NO_CONTENT else code_span(tool.reply)
+    if tool.endpoint is None:
+        return ""
+    accept = tool.endpoint.accept
+    return "the API's reply" if accept == "*/*" else f"the API's reply, as {code_span(accept)}"
