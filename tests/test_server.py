@@ -94,7 +94,8 @@ def test_the_sdks_client_takes_any_drift(server, api, mode):
 def test_markers(client):
     tools = client.tools()
     hints = {name: list(tool["annotations"].items()) for name, tool in tools.items()}
-    assert all(len(each) == 4 for each in hints.values())
+    assert all(len(each) == 5 for each in hints.values())
+    assert all(tool["annotations"]["title"] == tool["title"] for tool in tools.values())
     assert {n for n, each in hints.items() if ("readOnlyHint", True) in each} == {
         "list_pets",
         "get_pet",

@@ -12,7 +12,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..diagnostics import DiagnosticError
+from ..runtime.catalog.schemas import NESTING
 from ..spec.model import RaisedSchema
+from ..spec.schemas import SUBTYPES
 from .merging import UNIONS, Merger
 
 NO_CONTENT = "nothing"
@@ -22,11 +24,12 @@ _MAX_FIELDS_OF_AN_OBJECT = 300
 _MAX_NAME_LENGTH = 100
 _MAX_NESTED_LISTS = 3
 _MAX_BRANCHES = 200
+_STRUCTURE = NESTING | {"enum", SUBTYPES}
 _WORD = re.compile(r"[\w$@-]+")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w$@-]+|\S')
 
 
-@dataclass
+@dataclass(slots=True)
 class Outline:
     """One place in a reply: the types that it may have, and what is inside them."""
 
@@ -38,7 +41,8 @@ class Outline:
     """It has more fields than are shown."""
 
     def __str__(self) -> str:
-        return "|".join(map(self.text_of, self.kinds))
+        is_plain = not (self.items or self.fields or self.is_cut)
+        return "|".join(self.kinds if is_plain else map(self.text_of, self.kinds))
 
     def text_of(self, kind: str) -> str:
         if kind == "array" and self.items:
@@ -82,7 +86,7 @@ class ReplyOutlines:
 
     def __init__(self, merger: Merger) -> None:
         self._merger = merger
-        self._named: dict[str, _Shape] = {}
+        self._simple: dict[tuple[object, ...], _Shape] = {}
         self._texts: dict[tuple[_Shape, int], str] = {}
 
     def outline(self, schema: RaisedSchema, room: int) -> str:
@@ -96,11 +100,14 @@ class ReplyOutlines:
         return self._texts[shape, room]
 
     def shape(self, alternatives: list[RaisedSchema]) -> _Shape:
-        if len(alternatives) > 1 or alternatives[0].keys() != {"$ref"}:
+        schema = alternatives[0]
+        if len(alternatives) > 1 or not _STRUCTURE.isdisjoint(schema):
             return self._read(alternatives)
-        if (name := alternatives[0]["$ref"]) not in self._named:
-            self._named[name] = self._read(alternatives)
-        return self._named[name]
+        # Most fields are a reference or a plain type, and those are read once.
+        key = (schema.get("$ref"), "nullable" in schema, *schema.get("type", ()))
+        if key not in self._simple:
+            self._simple[key] = self._read(alternatives)
+        return self._simple[key]
 
     def _read(self, alternatives: list[RaisedSchema]) -> _Shape:
         """Pools the types and fields of a union's branches."""
@@ -147,6 +154,10 @@ class _Shape:
         return {name: self.reader.shape(schemas) for name, schemas in shown}
 
     @cached_property
+    def plain(self) -> Outline:
+        return Outline(self.kinds)
+
+    @cached_property
     def items(self) -> _Shape:
         return self.reader.shape(self.item_schemas)
 
@@ -156,6 +167,8 @@ def _text(root: _Shape, room: int) -> str:
     closed: list[tuple[Outline, _Shape, tuple[_Shape, ...]]] = []
 
     def place(shape: _Shape, within: tuple[_Shape, ...], lists: int = 0) -> Outline:
+        if not (shape.members or shape.item_schemas):
+            return shape.plain
         outline = Outline(shape.kinds)
         if shape.members and "object" in shape.kinds:
             outline.is_cut = True

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
 from ..runtime.catalog.model import Json, Schema
 from ..runtime.catalog.portable import shorten_prose
-from .escaping import code_cell, json_text, markdown_line
+from .escaping import code_cell, code_span, json_text, markdown_line
 from .markdown import blocks_of, joined, on_one_line
 
 _MAX_CELL_LENGTH = 500
+_SENT_AS = re.compile(r'\(Sent as "(.{1,1000})"(?= in the [\w ]+\.\))', re.DOTALL)
 _LIMITS = {
     "minimum": "at least {}",
     "exclusiveMinimum": "more than {}",
@@ -72,7 +74,11 @@ def _nested_rows(schema: Schema, path: str, variant: str) -> Iterator[Row]:
 def _description(schema: Schema) -> str:
     """A union or a list may be described only by its branches or its items."""
     owners = (schema, *schema.get("anyOf", ()), schema.get("items", {}))
-    return next((each["description"] for each in owners if "description" in each), "")
+    text: str = next((each["description"] for each in owners if "description" in each), "")
+    if "(Sent as" not in text:
+        return text
+    # The compiler adds this sentence, and the key in it is no Markdown.
+    return _SENT_AS.sub(lambda match: f"(Sent as {code_span(match[1])}", text, count=1)
 
 
 def _kind(schema: Schema) -> str:

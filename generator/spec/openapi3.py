@@ -42,6 +42,8 @@ class OpenApi3:
 
     def __init__(self, root: Node, references: References, schemas: Schemas) -> None:
         self.root, self.references, self.schemas = root, references, schemas
+        self._successes: dict[Operation, list[Node]] = {}
+        self._responses: dict[Operation, dict[str, Response]] = {}
 
     def declared_parameters(self, operation: Operation) -> list[Node]:
         """An operation's own parameter replaces the path item's of that name and place."""
@@ -141,20 +143,24 @@ class OpenApi3:
         return {}
 
     def responses(self, operation: Operation) -> dict[str, Response]:
+        if operation in self._responses:
+            return self._responses[operation]
         responses = {}
         for status, node in self.by_status(operation).items():
             node = self.references.follow_if_possible(node)
             headers = dict(self.references.section(node, "headers").members())
             responses[status] = Response(node.text("description"), tuple(headers))
-        return responses
+        return self._responses.setdefault(operation, responses)
 
     def by_status(self, operation: Operation) -> dict[str, Node]:
         return dict(self.references.section(operation.node, "responses").members())
 
     def successes(self, operation: Operation) -> list[Node]:
-        replies = self.by_status(operation)
-        codes = sorted(code for code in replies if code.startswith("2")) or ["default"]
-        return [self.references.follow_if_possible(replies[c]) for c in codes if c in replies]
+        if operation not in self._successes:
+            replies, follow = self.by_status(operation), self.references.follow_if_possible
+            codes = sorted(code for code in replies if code.startswith("2")) or ["default"]
+            self._successes[operation] = [follow(replies[c]) for c in codes if c in replies]
+        return self._successes[operation]
 
     def server(self, operation: Operation | None = None) -> str:
         """The first server of the operation, else of its path item, else of the document."""
