@@ -162,7 +162,7 @@ def harmless(tmp_path_factory):
 @given(HOSTILE)
 @example("".join(PIECES))
 def test_text_stays_text_in_every_file(tmp_path_factory, harmless, noise):
-    text = f"{noise}a{noise}"
+    text = f"{noise}a b{noise}"
     project = hostile_project(tmp_path_factory.mktemp("hostile"), text)
     own = outline(project)
     if "{" in text:

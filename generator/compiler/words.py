@@ -17,6 +17,8 @@ _NAME_WORD = re.compile(
 
 
 def ascii_only(text: str) -> str:
+    if text.isascii():
+        return text
     return re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
 
 

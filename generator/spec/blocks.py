@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 import re
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from functools import cache
+from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -111,6 +112,12 @@ def _in_seconds(key: str, node: Node) -> tuple[str, Node]:
     return key, node
 
 
+@cache
+def _defaults(model: type[InheritedKeys]) -> Any:
+    """Most operations have no block, so they share one."""
+    return model.model_validate({})
+
+
 def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Block[Model]:
     places: dict[str, Node] = {}
     for key, node in entries(owner, model is RootKeys):
@@ -127,6 +134,8 @@ def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Blo
             )
         elif node.value is not None:
             places[key] = node
+    if not places:
+        return Block(_defaults(model), owner, places)
     values = {key: _standard_value(key, node.value) for key, node in places.items()}
     try:
         return Block(model.model_validate(values), owner, places)

@@ -168,6 +168,8 @@ def _operations(root: Block[RootKeys], diagnostics: Diagnostics) -> Iterator[Ope
 
 
 def _inherit(*outermost_first: InheritedKeys) -> InheritedKeys:
+    if not any(keys.model_fields_set for keys in outermost_first[1:]):
+        return outermost_first[0]
     values: dict[str, Any] = {
         key: value
         for keys in outermost_first

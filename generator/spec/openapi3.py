@@ -42,11 +42,16 @@ class OpenApi3:
 
     def __init__(self, root: Node, references: References, schemas: Schemas) -> None:
         self.root, self.references, self.schemas = root, references, schemas
+        # Several stages ask for the same parts, and operations share parameters by reference.
+        self._declared: dict[Operation, list[Node]] = {}
+        self._parameters: dict[int, Parameter] = {}
         self._successes: dict[Operation, list[Node]] = {}
         self._responses: dict[Operation, dict[str, Response]] = {}
 
     def declared_parameters(self, operation: Operation) -> list[Node]:
         """An operation's own parameter replaces the path item's of that name and place."""
+        if operation in self._declared:
+            return self._declared[operation]
         by_key = {}
         owners = (operation.item, operation.node)
         lists = (self.references.follow(owner["parameters"]) for owner in owners)
@@ -55,7 +60,7 @@ class OpenApi3:
             location, name = node.text("in").lower(), node.text("name")
             if node.value:
                 by_key[location, name.lower() if location == "header" else name] = node
-        return list(by_key.values())
+        return self._declared.setdefault(operation, list(by_key.values()))
 
     def parameter_keys(self, operation: Operation) -> set[tuple[str, str]]:
         """Each parameter's location and name, with no schema read."""
@@ -63,7 +68,11 @@ class OpenApi3:
         return {(node.text("in").lower(), node.text("name")) for node in declared}
 
     def parameters(self, operation: Operation) -> list[Parameter]:
-        return [self._parameter(node) for node in self.declared_parameters(operation)]
+        declared = self.declared_parameters(operation)
+        for node in declared:
+            if id(node.value) not in self._parameters:
+                self._parameters[id(node.value)] = self._parameter(node)
+        return [self._parameters[id(node.value)] for node in declared]
 
     def _parameter(self, node: Node) -> Parameter:
         location = node.text("in").lower()

@@ -30,6 +30,7 @@ class PasswordFields:
 
     def __init__(self, reader: OpenApi3) -> None:
         self._reader = reader
+        self._schemas: dict[Node, list[Node]] = {}
         self._links: dict[Node, list[Link]] = {}
         self._users: dict[Node, list[Node]] = {}
         self._holding: set[Node] = set()
@@ -45,9 +46,13 @@ class PasswordFields:
         references = self._reader.references
         for response in self._reader.by_status(operation).values():
             response = references.follow_if_possible(response)
-            content = references.section(response, "content").members()
-            for holder in (response, *(references.follow_if_possible(each) for _, each in content)):
-                yield from (holder[key] for key in ("schema", "itemSchema") if key in holder)
+            if response not in self._schemas:
+                content = references.section(response, "content").members()
+                holders = (response, *(references.follow_if_possible(each) for _, each in content))
+                self._schemas[response] = [
+                    each[key] for each in holders for key in ("schema", "itemSchema") if key in each
+                ]
+            yield from self._schemas[response]
 
     def _explore(self, root: Node) -> None:
         """Reads all that `root` leads to, and marks each schema that leads to a password."""

@@ -36,13 +36,16 @@ class References:
 
     def follow(self, node: Node) -> Node:
         """The object behind any chain of references. Not for schemas, which keep theirs."""
+        if "$ref" not in node:
+            return node
         seen: set[str] = set()
         beside: dict[str, object] = {}
         while isinstance(reference := node.get("$ref"), str):
             if reference in seen:
                 raise circular(node)
             seen.add(reference)
-            beside = {key: node.get(key) for key in _BESIDE_A_REFERENCE if key in node} | beside
+            if len(node.value) > 1:
+                beside = {key: node.get(key) for key in _BESIDE_A_REFERENCE if key in node} | beside
             node = self.target(reference, node["$ref"])
         if beside and isinstance(node.value, dict):
             return Node({**node.value, **beside}, node.source, node.pointer)

@@ -57,9 +57,11 @@ class Source:
 
     @cached_property
     def _lines(self) -> JsonLines | YamlLines:
+        if self._is_json:
+            return JsonLines(self._text())
         from .yaml_text import YamlLines
 
-        return JsonLines(self._text()) if self._is_json else YamlLines(self._text())
+        return YamlLines(self._text())
 
     @property
     def root(self) -> Node:
@@ -90,7 +92,8 @@ class Node:
         return hash((self.source, self.pointer))
 
     def __getitem__(self, key: str) -> Node:
-        return Node(self.get(key), self.source, (*self.pointer, key))
+        value = self.value.get(key) if isinstance(self.value, dict) else None
+        return Node(value, self.source, (*self.pointer, key))
 
     def __contains__(self, key: str) -> bool:
         return isinstance(self.value, dict) and key in self.value
