@@ -25,6 +25,7 @@ def test_each_category_gets_pages_that_fit(tmp_path):
     assert pages(folder) == ["aux-tools.md", "pets-2.md", "pets-3.md", "pets.md", "ünï-code.md"]
     paths = [project.folder / "TOOLS.md", *folder.iterdir()]
     assert all(path.stat().st_size <= 400_000 and not broken_links(path) for path in paths)
+    assert "(tools/%C3%BCn%C3%AF-code.md#tool_3_0)" in paths[0].read_text("utf-8")
     shown = [call["name"] for path in paths for call in example_calls(path)]
     assert sorted(shown) == sorted(project.tools)
 

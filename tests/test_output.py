@@ -123,6 +123,7 @@ def hostile_project(folder, text):
         intent_examples=[text],
         since_version=text,
         description="Acts.",
+        tool_name="act",
         more={"summary": text, "tags": [text]},
     )
     schemes = {text: {"type": "apiKey", "in": "query", "name": "k", "description": text}}
@@ -162,6 +163,7 @@ def harmless(tmp_path_factory):
 @given(HOSTILE)
 @example("".join(PIECES))
 def test_text_stays_text_in_every_file(tmp_path_factory, harmless, noise):
+    # With a space inside, the parameter is always renamed, as the harmless one is.
     text = f"{noise}a b{noise}"
     project = hostile_project(tmp_path_factory.mktemp("hostile"), text)
     own = outline(project)

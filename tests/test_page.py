@@ -142,7 +142,7 @@ def test_lists_and_headings_keep_their_places(tmp_path):
     page = read_page(path)
     assert (page.h4.text, page.h5.text, page.ol["start"]) == ("Errors", "More", "3")
     table = page.h5.find_next("table")
-    assert table.select("td")[3].text == "Either a|b or: (see below)."
+    assert table.select("td")[3].text == "Either a|b or: More under the table."
     assert table.find_next("ul").ul.li.text == "by day"
     targets = {a.text: page.find(id=a["href"][1:]) for a in page.select("td a")}
     assert targets["more"].name == "h3" and targets["Connect"].find_next("em").text == "cents"

@@ -52,7 +52,7 @@ def rows_of(schema: Schema, prefix: str = "", variant: str = "") -> Iterator[Row
         lead = lead[:1] if len(on_one_line(lead)) > _MAX_CELL_LENGTH else lead
         details = summary = _cell(member, variant, on_one_line(blocks))
         if notes := joined(blocks[len(lead) :]):
-            summary = _cell(member, variant, f"{on_one_line(lead)} (see below)".lstrip())
+            summary = _cell(member, variant, on_one_line(lead), "*More under the table.*")
         yield Row(code_cell(prefix + name), _kind(member), required, details, summary, notes)
         yield from _nested_rows(member, prefix + name, variant)
 
@@ -93,8 +93,8 @@ def _kind(schema: Schema) -> str:
     return f"{kind} ({markdown_line(schema['format'])})" if "format" in schema else kind
 
 
-def _cell(schema: Schema, variant: str, prose: str) -> str:
-    return " ".join(filter(None, (variant, *_sentences(schema, prose))))
+def _cell(schema: Schema, variant: str, prose: str, pointer: str = "") -> str:
+    return " ".join(filter(None, (variant, *_sentences(schema, prose), pointer)))
 
 
 def _sentences(schema: Schema, prose: str) -> Iterator[str]:

@@ -99,7 +99,7 @@ class Reference:
         }
 
     def single_page(self) -> str:
-        return self._render(FILE_NAME, self._sections, pages={})
+        return self._render(FILE_NAME, self._sections, pages={}, links={})
 
     def files(self, index: str) -> dict[str, str]:
         """Each file's text, by its path from the folder of `index`."""
@@ -108,17 +108,21 @@ class Reference:
             return {index: whole}
         parts = {each.category.name: list(self._parts(each, index)) for each in self._sections}
         paths = _page_paths(pages_folder(index), {name: len(each) for name, each in parts.items()})
-        links = {name: list(map(quote, each)) for name, each in paths.items()}
-        files = {index: self._render(FILE_NAME, self._sections, pages=links)}
+        pages = {name: list(map(quote, each)) for name, each in paths.items()}
+        short_index = self._render(FILE_NAME, self._sections, pages=pages, links={})
         # A user's template that takes no notice of `pages` stays one page.
-        if files[index] == whole:
-            return files
+        if short_index == whole:
+            return {index: whole}
+        files, links = {}, {}
         for name, sections in parts.items():
-            siblings = [link.rpartition("/")[2] for link in links[name]]
+            siblings = [page.rpartition("/")[2] for page in pages[name]]
             for number, (path, section) in enumerate(zip(paths[name], sections, strict=True), 1):
                 page = self._category_page(section, index, siblings, number)
                 files[path] = f"{page_mark(path)}\n\n{page}"
-        return files
+                for entry in _with_anchors_of(page, [section])[0].entries:
+                    links[entry.tool.name] = f"{quote(path)}#{entry.anchor}"
+        full_index = self._render(FILE_NAME, self._sections, pages=pages, links=links)
+        return {index: full_index if _fits(full_index) else short_index, **files}
 
     def _parts(self, section: Section, index: str) -> Iterator[Section]:
         """The category, halved until each part fits on a page."""

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from functools import cache
 from urllib.parse import unquote
 
 import cmarkgfm
@@ -29,10 +30,19 @@ def read_page(path):
 
 
 def broken_links(path):
-    page = read_page(path)
-    anchors = {f"#{each['id']}" for each in page.select("[id]")}
-    own = (unquote(a["href"]) for a in page.select("a") if ":" not in a["href"])
-    return [each for each in own if each not in anchors and not (path.parent / each).is_file()]
+    @cache
+    def anchors_of(name):
+        target = path.parent / (name or path.name)
+        return (
+            {"", *(tag["id"] for tag in read_page(target).select("[id]"))}
+            if target.is_file()
+            else ()
+        )
+
+    own = (unquote(a["href"]) for a in read_page(path).select("a") if ":" not in a["href"])
+    return [
+        each for each in own if each.partition("#")[2] not in anchors_of(each.partition("#")[0])
+    ]
 
 
 def example_calls(path):
