@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 CORPUS ?= ../shared/corpus
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
 
-.PHONY: test lint format demo refresh corpus e2e conformance bench
+.PHONY: test lint format demo refresh corpus e2e conformance bench jobs
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -56,10 +56,18 @@ e2e: $(READY) .tools/conda/.ready .tools/typescript/.ready
 conformance: $(READY) .tools/conda/.ready
 	$(BIN)/pytest --quiet --capture=no tests/conformance
 
-.tools/peer/.ready:
-	$(PYTHON) -m venv .tools/peer
-	.tools/peer/bin/python -m pip install --quiet --disable-pip-version-check fastmcp==4.2.12
+# FastMCP and each real service get an environment of their own, since their requirements conflict.
+.tools/peer/.ready: PACKAGES := fastmcp==4.2.12
+.tools/prefect/.ready: PACKAGES := prefect==3.9.9
+.tools/kinto/.ready: PACKAGES := 'kinto==26.5.*'
+.tools/jupyter/.ready: PACKAGES := jupyter-server==2.21.3 ipykernel
+.tools/%/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGES)
 	touch $@
 
 bench: $(READY) .tools/peer/.ready
 	$(BIN)/python -m benchmarks.run $(CORPUS) .tools/peer/bin/python
+
+jobs: $(READY) $(foreach name,peer prefect kinto jupyter,.tools/$(name)/.ready)
+	$(BIN)/pytest --quiet --capture=no tests/jobs
