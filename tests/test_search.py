@@ -1,4 +1,4 @@
-"""TOOL_MODE=search."""
+"""TOOL_MODE=search, by words."""
 
 import json
 
@@ -17,7 +17,10 @@ SPEC = document(
         "POST /customers/{id}/freeze": operation("freezeAccount", requires_confirmation=True),
         "GET /invoices": operation("listInvoices", intent_examples=["查询所有发票"]),
         "GET /rooms": operation("listRooms", description="空いている部屋を探す", aliases=["rooms"]),
-        "GET /vault": operation("readVault"),
+        "GET /vault": operation("readVault", category="Secrets"),
+        "POST /sites": operation("installSite", description="Sets up WordPress."),
+        "GET /messages/{id}": operation("getMessage", intent_examples=["What is it?"]),
+        "DELETE /messages/{id}/pin": operation("unpinMessage", category="Pins"),
         "PUT /tree": operation("plantTree", body=ref("S0")),
         **{f"GET /filler{n}": operation(f"filler{n}") for n in range(45)},
     },
@@ -42,6 +45,7 @@ def found(client, query):
 
 def test_four_small_tools_with_true_annotations(project, client):
     assert "ACME_MCP_TOOL_MODE=search" in project.result.stdout
+    assert "pip install -e './out[search]'" in project.result.stdout
     tools = client.tools()
     assert [tool["annotations"]["readOnlyHint"] for tool in tools.values()] == [True] * 3 + [False]
     assert len(json.dumps(tools)) < 4000
@@ -55,16 +59,26 @@ def test_four_small_tools_with_true_annotations(project, client):
         ("部屋はありますか", "list_rooms"),
         ('rooms" OR * NEAR(', "list_rooms"),
         ("filler7", "filler7"),
-        ("Where does Marisol live?", "look_up"),
+        ("wordpress", "install_site"),
+        ("unpin message", "unpin_message"),
+        ("ROOMS", "list_rooms"),
+        ("what is it", "get_message"),
     ],
 )
 def test_ranking(client, query, first):
     assert found(client, query)[0] == first
 
 
-def test_the_tool_that_finds_the_id_comes_along(client):
-    assert found(client, "Freeze the account of Ann Berg") == ["freeze_account", "look_up"]
-    assert found(client, "?!") == []
+def test_the_tool_that_finds_the_id_is_named_and_takes_no_place(client):
+    (hit,) = client.call("search_tools", query="Freeze the account of Ann Berg").json
+    assert (hit["name"], hit["ids_from"]) == ("freeze_account", ["look_up"])
+
+
+@pytest.mark.parametrize("query", ["?!", "", "Where does Marisol live?", "secrets"])
+def test_no_match_lists_the_categories_that_the_caller_may_see(client, query):
+    (hint,) = client.call("search_tools", query=query).json
+    assert hint["name"] == "search_tools" and hint["categories"] == {"General": 52, "Pins": 1}
+    assert found(client, "Pins") == ["unpin_message"]
 
 
 def test_describe_opens_what_was_cut(client):
@@ -75,7 +89,7 @@ def test_describe_opens_what_was_cut(client):
 
 
 def test_filters_and_validation_apply_to_the_real_tool(client, api):
-    assert found(client, "read_vault") == []
+    assert "read_vault" not in found(client, "read_vault")
     for tool in ("describe_tool", "call_read_tool"):
         assert "Unknown tool" in client.call(tool, name="read_vault").text
     assert "call_write_tool" in client.call("call_read_tool", name="plant_tree").text

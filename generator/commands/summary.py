@@ -53,11 +53,14 @@ def print_summary(catalog: Catalog, custom: Sequence[Tool], changes: Changes) ->
     for each in categories:
         counts = f"{len(each.tools):5}  {each.reads:4}  {each.writes:5}  {each.confirmed:7}"
         say(f"  {each.name[:width]:{width}}  {counts}")
+    target = folder if folder[0] in "./" else f"./{folder}"
     if len(tools) > MAX_TOOLS or list_size(tools) > MAX_LIST_BYTES:
         say(f"\nThat is too much for some clients: serve it with {catalog.prefix}TOOL_MODE=search.")
+        say("With the `search` extra, that mode finds tools by meaning as well as by words.")
+        target += "[search]"
     place = "here" if folder == "." else f"in {folder}"
     say(f"\n{plural(len(changes.items), 'file')} changed {place}. Next:")
-    say(f"  pip install -e {shlex.quote(folder if folder[0] in './' else f'./{folder}')}")
+    say(f"  pip install -e {shlex.quote(target)}")
     for name, value in needed_environment(catalog).items():
         say(f"  export {name}={value}")
     say(f"  {catalog.command} list")

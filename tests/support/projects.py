@@ -82,8 +82,12 @@ class Project:
         return {tool["name"]: tool for tool in catalog["tools"]}
 
     def environment(self, api=None, plain=None, **settings):
-        """Unless told otherwise, the API is a closed loopback port, never the document's host."""
-        settings = {"base_url": api.url if api else "http://127.0.0.1:9", **settings}
+        """Unless told otherwise, the API is a closed loopback port, never the document's host.
+
+        Search goes by words, so that it ranks alike with and without a model on this machine.
+        """
+        base_url = api.url if api else "http://127.0.0.1:9"
+        settings = {"base_url": base_url, "search_model": "off", **settings}
         own = {f"{self.module}_{k}".upper(): str(v) for k, v in settings.items() if v is not None}
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         return {**kept, "PYTHONPATH": str(self.folder / "src"), **own, **(plain or {})}

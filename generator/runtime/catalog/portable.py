@@ -58,16 +58,26 @@ class _TooLargeError(Exception):
 
 def publish(schema: Schema, definitions: Definitions) -> tuple[Schema, bool]:
     """The portable form of a tool's arguments, and whether anything was cut."""
-    root = {key: value for key, value in schema.items() if key not in ("anyOf", "allOf")}
+    return fit(without_root_unions(schema), definitions, MAX_BYTES)
+
+
+def without_root_unions(schema: Schema) -> Schema:
+    """Some clients refuse a tool whose arguments have one."""
+    return {key: value for key, value in schema.items() if key not in ("anyOf", "allOf")}
+
+
+def fit(schema: Schema, definitions: Definitions, max_bytes: int) -> tuple[Schema, bool]:
+    """The most detailed portable form within that size, and whether anything was cut."""
     for detail in _DETAILS:
-        inliner = _Inliner(definitions, detail)
+        inliner = _Inliner(definitions, detail, max_bytes)
         try:
-            published = inliner.inline(root, 0, ())
+            published = inliner.inline(schema, 0, ())
         except _TooLargeError:
             continue
-        if len(to_json(published)) <= MAX_BYTES:
+        if len(to_json(published)) <= max_bytes:
             return published, inliner.cut or detail is not _DETAILS[0]
-    return {"type": "object", "description": f"{CUT_MARK}: too many arguments to list."}, True
+    kind = {"type": schema["type"]} if "type" in schema else {}
+    return {**kind, "description": f"{CUT_MARK}: too many arguments to list."}, True
 
 
 def shorten_prose(text: str, limit: int) -> str:
@@ -77,8 +87,8 @@ def shorten_prose(text: str, limit: int) -> str:
 
 
 class _Inliner:
-    def __init__(self, definitions: Definitions, detail: _Detail) -> None:
-        self.definitions, self.detail = definitions, detail
+    def __init__(self, definitions: Definitions, detail: _Detail, max_bytes: int) -> None:
+        self.definitions, self.detail, self.max_bytes = definitions, detail, max_bytes
         self.cut = False
         self.least_size = 0
 
@@ -92,7 +102,7 @@ class _Inliner:
             schema = resolve(schema, self.definitions)
         result = self._own_keywords(schema, depth)
         self.least_size += 4 + 8 * len(result) + len(result.get("description", ""))
-        if self.least_size > MAX_BYTES:
+        if self.least_size > self.max_bytes:
             raise _TooLargeError
         union = schema.get("anyOf") or schema.get("oneOf") or ()
         too_deep = depth >= self.detail.depth and "properties" in schema

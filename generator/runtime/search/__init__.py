@@ -1,1 +1,1 @@
-"""The index that finds tools for a request."""
+"""Finds tools for a request, by its words and by its meaning."""

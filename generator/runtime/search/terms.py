@@ -9,7 +9,6 @@ from itertools import pairwise
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_NAME = re.compile(r"""(?<=[\w,] )[A-Z]\w+|(?<!\w)['"“‘][^'"”’]+['"”’]""")
 _GRAMMAR = """
     a about all also am an and any are as at be been being but by can could did do does for from had
     has have he her his how i if in into is it its me of on or our please s she should so some that
@@ -25,16 +24,19 @@ VERBS_OF_METHOD = {
 }
 
 
+def words(text: str) -> list[str]:
+    """In lower case, with camelCase taken apart."""
+    return [match[0].lower() for match in _TOKEN.finditer(_CAMEL_HUMP.sub(" ", text))]
+
+
 def terms(text: str) -> Iterator[str]:
     """Words; in scripts that have no spaces, each character and each pair of them."""
-    for match in _TOKEN.finditer(_CAMEL_HUMP.sub(" ", text)):
+    for match in _TOKEN.finditer(text):
         if run := match[1]:
             yield from run
             yield from map("".join, pairwise(run))
         else:
-            yield match[0].lower()
-
-
-def names_in(request: str) -> list[str]:
-    """The words that are quoted, or capitalised in mid-sentence."""
-    return [term for name in _NAME.findall(request) for term in terms(name)]
+            # Whole and in parts: `WordPress` is typed as one word, and `pageSize` as two.
+            yield from dict.fromkeys(
+                [match[0].lower(), *_CAMEL_HUMP.sub(" ", match[0]).lower().split()]
+            )

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from collections import Counter
+from functools import partial
 
 from ..calls.arguments import ArgumentChecker
 from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
 from ..catalog.built_ins import built_in
-from ..catalog.listing import SELECT_ARGUMENT, TOKEN_ARGUMENT, describe, listed, offered_schema
-from ..catalog.model import CONFIRMATION_TOKEN, SELECT, Json, Schema, Tool
-from ..catalog.portable import CUT_MARK, publish, shorten_prose
-from ..catalog.schemas import Definitions, branches, members
+from ..catalog.listing import SELECT_ARGUMENT, TOKEN_ARGUMENT, listed
+from ..catalog.model import CONFIRMATION_TOKEN, SELECT, Json, Tool
+from ..catalog.portable import CUT_MARK, shorten_prose
 from ..errors import InvalidArgumentsError, ProtocolError, ToolError
 from ..results.blocks import Result, error_result, text_block
+from ..search.meaning import MeaningIndex
+from ..search.ranking import ToolSearch
 from ..values import jsontext
 from ..values.caller import Caller, RequestContext
-
-if TYPE_CHECKING:
-    from ..search.index import Index
+from .describing import ToolDescriber
 
 CALL_READ, CALL_WRITE = "call_read_tool", "call_write_tool"
-
+_MAX_CATEGORIES = 200
 
 _NAME = {"type": "string", "description": "A name from search_tools."}
 _CALL = {
@@ -48,6 +47,7 @@ _TOOLS = (
                 "type": "string",
                 "description": f'Opens an argument marked "{CUT_MARK}", such as items.price.',
             },
+            "offset": {"type": "integer", "minimum": 0, "description": "A next_offset, to go on."},
         },
     ),
     built_in(CALL_READ, "Call a tool that only reads.", _CALL),
@@ -66,12 +66,7 @@ class SearchMode:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._registry = pipeline, pipeline.registry
         self._checkers = {tool.name: ArgumentChecker(tool, {}) for tool in _TOOLS}
-
-    @cached_property
-    def _index(self) -> Index:
-        from ..search.index import Index
-
-        return Index(self._registry.exposed)
+        self._search = _start_search(pipeline)
 
     def listing(self, caller: Caller) -> list[Json]:
         writes = any(not tool.read_only for tool in self._registry.visible(caller))
@@ -96,12 +91,12 @@ class SearchMode:
         try:
             arguments, _ = self._checkers[name].check(given)
             if name == "search_tools":
-                return _answer(self._search(arguments, request_context.caller), request_context)
+                hits = await self._find_tools(arguments, request_context.caller)
+                return _answer(hits, request_context)
             tool = self._find(arguments.pop("name"), request_context.caller)
             if name == "describe_tool":
                 return _answer(
-                    self._describe(tool, arguments.get("path"), request_context.caller),
-                    request_context,
+                    self._describe(tool, arguments, request_context.caller), request_context
                 )
             if name != _route(tool):
                 raise InvalidArgumentsError(f"Call {tool.name} with {_route(tool)}.")
@@ -119,8 +114,9 @@ class SearchMode:
         except ProtocolError as error:
             raise InvalidArgumentsError(str(error)) from None
 
-    def _search(self, arguments: dict[str, Json], caller: Caller) -> Json:
+    async def _find_tools(self, arguments: dict[str, Json], caller: Caller) -> Json:
         shown, limit = partial(self._registry.shows, caller=caller), int(arguments.get("limit", 8))
+        tools = await self._search.search(arguments["query"], shown, limit)
         return [
             {
                 "name": tool.name,
@@ -128,8 +124,17 @@ class SearchMode:
                 "required": tool.exact_schema.get("required", []),
                 **self._markers(tool, caller),
             }
-            for tool in self._index.search(arguments["query"], shown, limit)
-        ]
+            for tool in tools
+        ] or [self._no_match(caller)]
+
+    def _no_match(self, caller: Caller) -> Json:
+        """Shaped as a hit for the tool to call next, so that every answer is a list of tools."""
+        categories = Counter(tool.category for tool in self._registry.visible(caller))
+        return {
+            "name": "search_tools",
+            "description": "No tool matches. Search again with other words, or with a category.",
+            "categories": dict(categories.most_common(_MAX_CATEGORIES)),
+        }
 
     def _markers(self, tool: Tool, caller: Caller) -> Json:
         markers: Json = {"call_with": _route(tool)}
@@ -144,19 +149,22 @@ class SearchMode:
             markers["ids_from"] = id_sources
         return markers
 
-    def _describe(self, tool: Tool, path: str | None, caller: Caller) -> Json:
+    def _describe(self, tool: Tool, arguments: dict[str, Json], caller: Caller) -> Json:
         if not self._registry.shows(tool, caller):
             self._registry.policy.require_scopes(tool, caller)
-        if path:
-            part = _open(tool.exact_schema, path, self._registry.definitions(tool))
-            return {"name": tool.name, "path": path, "schema": part}
-        return {
-            "name": tool.name,
-            "title": tool.title,
-            "description": describe(tool),
-            **self._markers(tool, caller),
-            "inputSchema": offered_schema(tool, takes_token=False),
-        }
+        offers_paths = bool(self._pipeline.project.settings.files_dir)
+        describer = ToolDescriber(tool, self._registry.definitions(tool), offers_paths)
+        offset = int(arguments.get("offset", 0))
+        if path := arguments.get("path"):
+            return describer.part(path, offset)
+        return describer.whole(self._markers(tool, caller), offset)
+
+
+def _start_search(pipeline: Pipeline) -> ToolSearch:
+    project, tools = pipeline.project, pipeline.registry.exposed
+    if (model := project.settings.search_model) == "off":
+        return ToolSearch(tools, None)
+    return ToolSearch(tools, MeaningIndex(tools, model, project.catalog.command))
 
 
 def _route(tool: Tool) -> str:
@@ -166,19 +174,3 @@ def _route(tool: Tool) -> str:
 def _answer(value: Json, request_context: RequestContext) -> Result:
     request_context.outcome = "ok"
     return Result(text_block(jsontext.dumps(value)))
-
-
-def _open(schema: Schema, path: str, definitions: Definitions) -> Schema:
-    for step in path.replace("[]", "").split("."):
-        holders = [schema, *(b["items"] for b in branches(schema, definitions) if "items" in b)]
-        fields = members({"anyOf": holders}, definitions)
-        if step not in fields:
-            known = shorten_prose(", ".join(fields), 600) or "none"
-            raise InvalidArgumentsError(
-                f'There is no field "{step[:100]}" there. The fields are: {known}'
-            )
-        kinds = [each for at, each in enumerate(fields[step]) if each not in fields[step][:at]]
-        schema = kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
-    published, _ = publish({"type": "object", "properties": {"part": schema}}, definitions)
-    part: Schema = published.get("properties", {}).get("part", published)
-    return part

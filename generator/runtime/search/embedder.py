@@ -1,0 +1,192 @@
+"""The program that runs the sentence model. Only this file needs the `search` extra.
+
+It speaks in lines of JSON. It reads the job, and writes a line once the model is loaded and
+another once the tools are embedded. Then it answers each request with a score for each tool.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import sqlite3
+import sys
+import threading
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+# Both libraries report their use by default, and read these variables when they are imported.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
+
+import huggingface_hub as hub  # noqa: E402
+import numpy as np  # noqa: E402
+import onnxruntime  # type: ignore[import-untyped]  # noqa: E402
+from numpy.typing import NDArray  # noqa: E402
+from tokenizers import Tokenizer, Truncation  # noqa: E402
+
+Vector = NDArray[np.float32]
+
+_TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_MAX_TOKENS = 128
+_SAVE_EVERY = 100
+
+
+class SentenceModel:
+    """Turns a text into a vector of length 1."""
+
+    def __init__(self, folder: Path) -> None:
+        if not (weights := _weights_in(folder)) or not (folder / _TOKENIZER).exists():
+            raise FileNotFoundError(f"{folder} must hold {_TOKENIZER} and an ONNX model")
+        self._tokenizer = Tokenizer.from_file(folder / _TOKENIZER).compile()
+        options = onnxruntime.SessionOptions()
+        # More threads would spin while idle, and take the server's cores.
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        pooling = (
+            json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).exists() else {}
+        )
+        self._pools_first_token = bool(pooling.get("pooling_mode_cls_token"))
+        self.fingerprint = bytes([self._pools_first_token])
+        for path in (weights, folder / _TOKENIZER):
+            with path.open("rb") as file:
+                self.fingerprint += hashlib.file_digest(file, "sha256").digest()
+
+    def embed(self, text: str) -> Vector:
+        """One at a time: a quantized model's result depends on the rest of its batch."""
+        text = text.encode(errors="replace").decode()
+        encoding = self._tokenizer.encode(text, padding=None, truncation=Truncation(_MAX_TOKENS))
+        ids = np.array([encoding.ids], np.int64)
+        known = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        inputs = {each.name: known[each.name] for each in self._session.get_inputs()}
+        tokens = np.atleast_2d(self._session.run(None, inputs)[0][0])
+        vector = tokens[0] if self._pools_first_token else tokens.mean(axis=0)
+        return np.asarray(vector / np.linalg.norm(vector), np.float32)
+
+
+class VectorCache:
+    """Vectors on disk, keyed by the content of the model and the text. Search works without it."""
+
+    def __init__(self, name: str) -> None:
+        self.path, self.error = "", ""
+        self._database: sqlite3.Connection | None = None
+        try:
+            self.path = str(hub.cached_assets_path("xmcpgen", name) / "vectors.db")
+            database = sqlite3.connect(self.path)
+            database.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector)")
+            self._database = database
+        except (OSError, ValueError, sqlite3.Error) as error:
+            self._note(error)
+
+    def get(self, key: bytes) -> Vector | None:
+        try:
+            sql = "SELECT vector FROM vectors WHERE key = ?"
+            row = self._database.execute(sql, (key,)).fetchone() if self._database else None
+        except sqlite3.Error as error:
+            self._note(error)
+            return None
+        return np.frombuffer(row[0], np.float32) if row else None
+
+    def save(self, vectors: dict[bytes, Vector]) -> None:
+        rows = [(key, vector.tobytes()) for key, vector in vectors.items()]
+        try:
+            if self._database:
+                with self._database:
+                    self._database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+        except sqlite3.Error as error:
+            self._note(error)
+
+    def _note(self, error: Exception) -> None:
+        self.error = f"Can't keep the vectors in {self.path or 'the cache'}: {error}"
+
+
+def _weights_in(folder: Path) -> Path | None:
+    return next((folder / name for name in _WEIGHTS if (folder / name).exists()), None)
+
+
+def _model_folder(model: str) -> Path:
+    """The hub is asked only for a model that is not on this machine yet."""
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+(@.+)?", model):
+        raise FileNotFoundError("it is neither a folder nor a hub id such as owner/name")
+    repository, _, revision = model.partition("@")
+    revision = revision or "main"
+    cached = hub.try_to_load_from_cache(repository, _TOKENIZER, revision=revision)
+    if isinstance(cached, str) and _weights_in(Path(cached).parent):
+        return Path(cached).parent
+    listing = hub.model_info(repository, revision=revision, timeout=10)
+    offered = {each.rfilename for each in listing.siblings or ()}
+    weights = [name for name in _WEIGHTS if name in offered][:1]
+    if not weights or _TOKENIZER not in offered:
+        raise FileNotFoundError(f"it must have {_TOKENIZER} and one of {', '.join(_WEIGHTS)}")
+    # The tokenizer comes last, because its presence is taken to mean that the rest is there.
+    for name in (*offered & {_POOLING}, *weights, _TOKENIZER):
+        path = hub.hf_hub_download(repository, name, revision=revision)
+    return Path(path).parent
+
+
+def _embed_all(texts: list[str], model: SentenceModel, cache: VectorCache) -> tuple[Vector, int]:
+    """A row for each text, and how many of them the cache lacked."""
+    keys = [hashlib.sha256(model.fingerprint + json.dumps(t).encode()).digest() for t in texts]
+    vectors = {key: vector for key in keys if (vector := cache.get(key)) is not None}
+    missing = list({k: t for k, t in zip(keys, texts, strict=True) if k not in vectors}.items())
+    # Saved in parts, so that a server that is stopped early leaves less for the next to do.
+    for start in range(0, len(missing), _SAVE_EVERY):
+        part = {key: model.embed(text) for key, text in missing[start : start + _SAVE_EVERY]}
+        cache.save(part)
+        vectors |= part
+    return np.array([vectors[key] for key in keys]), len(missing)
+
+
+def _serve(messages: SimpleQueue[Any]) -> None:
+    job = messages.get()
+    model = SentenceModel(_model_folder(job["model"]))
+    _send(loaded=True)
+    cache, groups = VectorCache(job["cache_name"]), job["texts"]
+    vectors, embedded = _embed_all([text for group in groups for text in group], model, cache)
+    _send(embedded=embedded, cache=cache.path, cache_error=cache.error)
+    starts = np.cumsum([0, *map(len, groups)])[:-1]
+    while True:
+        request = model.embed(messages.get())
+        # A tool scores as its nearest text does. `@` would wake BLAS threads, which then spin.
+        scores = (
+            np.maximum.reduceat(np.einsum("ij,j", vectors, request), starts) if groups else starts
+        )
+        _send(scores=scores.tolist())
+
+
+def _send(**message: object) -> None:
+    print(json.dumps(message), flush=True)
+
+
+def _read_until_closed(messages: SimpleQueue[Any]) -> None:
+    try:
+        for line in sys.stdin.buffer:
+            messages.put(json.loads(line))
+    finally:
+        # The server has gone, so whatever is under way is of no use.
+        os._exit(0)
+
+
+def main() -> None:
+    messages: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_read_until_closed, args=[messages]).start()
+    try:
+        _serve(messages)
+    except Exception as error:
+        # The libraries' errors share no base class.
+        _send(error=" ".join(str(error).split())[:400] or type(error).__name__)
+    finally:
+        # A normal exit would wait for the thread that reads.
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main()
