@@ -35,6 +35,7 @@ COMMON_REQUIREMENTS = (
 )
 HOSTING_REQUIREMENTS = ("cryptography>=45", "jinja2>=3.1", "pyjwt>=2.10,<3")
 REDIS_REQUIREMENT = "redis>=6"
+SEARCH_REQUIREMENTS = ("huggingface-hub>=2,<3", "numpy>=2", "onnxruntime>=1.32", "tokenizers>=1,<2")
 _PAGES = "**/*.html"
 
 
@@ -49,8 +50,9 @@ def merged_pyproject(
     _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * hosting))
     listed = project["dependencies"]
     listed.extend(each for each in COMMON_REQUIREMENTS if each not in listed)
+    extras = project.setdefault("optional-dependencies", tomlkit.table())
+    _require(extras, "search", SEARCH_REQUIREMENTS)
     if hosting:
-        extras = project.setdefault("optional-dependencies", tomlkit.table())
         _require(extras, "redis", (REDIS_REQUIREMENT,))
         _package_pages(document)
     own = document.setdefault("tool", tomlkit.table(True)).setdefault("xmcpgen", tomlkit.table())

@@ -56,6 +56,10 @@ def _run(package: str, options: argparse.Namespace) -> int:
         case "call":
             call = commands.call_tool(project, options.tool, options.json, options.dry_run)
             return asyncio.run(call)
+        case "prepare":
+            from .server.prepare_command import prepare
+
+            prepare(project)
         case "login":
             from .server.login_command import login
 
@@ -93,6 +97,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     call.add_argument("tool")
     call.add_argument("json", nargs="?", default="{}", help="the arguments, as a JSON object")
     call.add_argument("--dry-run", action="store_true", help="show the request, and send nothing")
+    commands.add_parser("prepare", help="fetch the search model and embed the tools ahead")
     login = commands.add_parser("login", help="sign in to an API that has OAuth, in a browser")
     login.add_argument("--no-browser", action="store_true", help="only print the address to open")
     commands.add_parser("logout", help="forget that sign-in")

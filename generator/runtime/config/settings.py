@@ -118,6 +118,11 @@ class Settings(Environment):
     tool_mode: Literal["list", "search"] = Field(
         "list", description="list shows every tool; search shows four that find and call them."
     )
+    search_model: str = Field(
+        "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9",
+        description="The ONNX model with which search mode finds tools by meaning: a Hugging Face "
+        "id, a folder, or off. Needs the search extra.",
+    )
     max_result_chars: int = Field(
         40_000,
         ge=0,
