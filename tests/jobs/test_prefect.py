@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+import uuid
 from collections import Counter
 
 import pytest
@@ -39,7 +40,20 @@ if __name__ == "__main__":
     Secret(value="{PASSWORD}").save("database")
     nightly_export.serve("nightly")
 """
+JOIN = """
+from collections import Counter
+names = {f["id"]: f["name"] async for page in api.pages(api.read_flows) for f in page}
+failed = {"tags": {"all_": ["team"]}, "state": {"type": {"any_": ["FAILED"]}}}
+pages = api.pages(api.read_flow_runs, flow_runs=failed)
+Counter([names[run["flow_id"]] async for page in pages for run in page]).most_common(3)
+"""
 STATES = ["COMPLETED"] * 7 + ["FAILED"] * 2 + ["CANCELLED"]
+
+
+def add_run(service, run):
+    """Prefect answers 503 while its SQLite file is locked. The key makes a second try safe."""
+    keyed = {**run, "idempotency_key": uuid.uuid4().hex}
+    eventually(lambda: service.http.post("/flow_runs/", json=keyed).is_success)
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +62,7 @@ def prefect(folder):
         flow = service.json("POST", "/flows/", {"name": "history"})
         for number in range(300):
             state = {"type": STATES[number % len(STATES)]}
-            service.json(
-                "POST", "/flow_runs/", {"flow_id": flow["id"], "state": state, "tags": ["old"]}
-            )
+            add_run(service, {"flow_id": flow["id"], "state": state, "tags": ["old"]})
         variables = {"PATH": os.environ["PATH"], "HOME": str(service.folder), "DO_NOT_TRACK": "1"}
         variables |= {"PREFECT_API_URL": service.url, "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
         variables["PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY"] = "false"
@@ -66,8 +78,12 @@ def prefect(folder):
 
 @pytest.fixture(scope="module")
 def clients(prefect):
-    with servers(prefect, draft(prefect, OVERLAY)) as started:
-        yield started
+    project = draft(prefect, OVERLAY)
+    with (
+        servers(prefect, project) as started,
+        project.stdio(base_url=None, tool_mode="code") as scripting,
+    ):
+        yield {**started, "with a script": scripting}
 
 
 def test_count_300_runs_by_state(job, clients, prefect):
@@ -90,6 +106,23 @@ def test_count_300_runs_by_state(job, clients, prefect):
                 "count_flow_runs", flow_runs={**old, "state": {"type": {"any_": [kind]}}}
             )
             assert result["structuredContent"]["result"] == expected[kind]
+
+
+def test_name_the_three_flows_that_fail_most(job, clients, prefect):
+    """A run has only its flow's id, so the answer joins two lists."""
+    for number in range(20):
+        flow = prefect.json("POST", "/flows/", {"name": f"report-{number}"})
+        for kind in ["FAILED"] * number + ["COMPLETED"]:
+            run = {"flow_id": flow["id"], "state": {"type": kind}, "tags": ["team"]}
+            add_run(prefect, run)
+    expected = [(f"report-{number}", number) for number in (19, 18, 17)]
+    failed = {"tags": {"all_": ["team"]}, "state": {"type": {"any_": ["FAILED"]}}}
+    with job() as model:
+        names = dict(model.call("read_flows", _all_pages=True, _select="[].[id, name]").json)
+        ids = model.call("read_flow_runs", flow_runs=failed, _all_pages=True, _select="[].flow_id")
+        assert Counter(names[each] for each in ids.json).most_common(3) == expected
+    with job("with a script") as model:
+        assert list(map(tuple, model.call("run_script", code=JOIN).json)) == expected
 
 
 def test_start_a_run_and_find_why_it_failed(job, clients, prefect):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from ..catalog.model import Json, Tool
@@ -11,6 +13,7 @@ from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, Unk
 from ..extend import Call
 from ..results.files import FilesFolder
 from ..upstream.client import Upstream
+from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot
 from ..values.caller import Caller, RequestContext, SignIn
 from ..values.reply import Reply
@@ -32,9 +35,15 @@ class PreparedCall:
     dropped: list[str]
     """The names of arguments that were null or empty, and are left out."""
 
+    @property
+    def unsent_note(self) -> str | None:
+        """Tells the model of arguments that were left out, since a filter may be among them."""
+        names = [*self.dropped, *empty_filters(self.tool, self.arguments)]
+        return f"Null or empty, so not sent: {', '.join(names)}." if names else None
+
 
 class Operations:
-    """Prepares and sends calls. Tools, pages, polls, previews and custom tools all use it."""
+    """Prepares and sends calls. Every route to the API uses it, pages, polls and scripts too."""
 
     def __init__(
         self, project: Project, registry: Registry, upstream: Upstream, files: FilesFolder | None
@@ -42,9 +51,11 @@ class Operations:
         self.registry, self.upstream, self._files = registry, upstream, files
         self._extensions, self._request_id = project.extensions, project.catalog.request_id
 
-    async def prepare(self, tool: Tool, given: dict[str, Json], caller: Caller) -> PreparedCall:
+    async def prepare(
+        self, tool: Tool, given: dict[str, Json], caller: Caller, *, loads_files: bool = True
+    ) -> PreparedCall:
         self.registry.policy.require_scopes(tool, caller)
-        if self._files:
+        if self._files and loads_files:
             definitions = self.registry.definitions(tool)
             given = await with_files_loaded(given, tool.exact_schema, definitions, self._files)
         checked, dropped = self._checked(tool, given, caller)
@@ -117,17 +128,24 @@ class Operations:
         url: str | None = None,
     ) -> Reply:
         """A further read made for a call, which is counted and audited as a call of its own."""
+        async with self.counted(tool, context) as own:
+            call = await self.prepare(tool, given, own.caller, loads_files=False)
+            reply = await self.send(call, own, slot, url)
+            own.outcome = "error" if reply.failure else "ok"
+            return reply
+
+    @asynccontextmanager
+    async def counted(self, tool: Tool, context: RequestContext) -> AsyncIterator[RequestContext]:
+        """The context of a further call. The block sets its outcome, unless it raises."""
         async with context.follow_up(tool) as own:
             own.outcome = "cancelled"
             try:
                 if self.registry.policy.is_removed(tool, own.caller):
                     raise RefusedError(f"{tool.name} is switched off for this caller.")
-                reply = await self.send(await self.prepare(tool, given, own.caller), own, slot, url)
+                yield own
             except ToolError as error:
                 own.outcome = error.outcome
                 raise
-            own.outcome = "error" if reply.failure else "ok"
-            return reply
 
     async def run_after_hooks(self, call: PreparedCall, reply: Reply) -> Reply:
         original, shown_call = reply, Call(call.tool, call.arguments, call.caller)

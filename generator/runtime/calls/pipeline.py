@@ -17,7 +17,6 @@ from ..results.presenter import Presenter, Selection
 from ..store import Store
 from ..upstream.client import Upstream
 from ..upstream.delivery import Deadline
-from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import RequestContext
 from ..values.reply import Reply
@@ -90,8 +89,7 @@ class Pipeline:
             call = replace(call, arguments=agreed)
         with self.upstream.reply_slot() as slot:
             reply, selectable = await self._reply_to(call, options, context, slot)
-            if dropped := [*call.dropped, *empty_filters(tool, call.arguments)]:
-                note = f"Null or empty, so not sent: {', '.join(dropped)}."
+            if note := call.unsent_note:
                 reply = replace(reply, notes=(note, *reply.notes))
             if tool.mask:
                 reply = await off_loop(len(reply.body), partial(masked, reply, tool.mask))

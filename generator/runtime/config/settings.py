@@ -115,8 +115,10 @@ class Settings(Environment):
         description="ask: ask the person, or hand out a token where the client can't. "
         "strict: refuse such clients. client: leave it to the client.",
     )
-    tool_mode: Literal["list", "search"] = Field(
-        "list", description="list shows every tool; search shows four that find and call them."
+    tool_mode: Literal["list", "search", "code"] = Field(
+        "list",
+        description="list shows every tool; search shows four that find and call them; code adds "
+        "run_script to those, and needs the code extra.",
     )
     search_model: str = Field(
         "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9",

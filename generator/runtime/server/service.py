@@ -12,9 +12,16 @@ from ..results.blocks import Result
 from ..results.kept import Cipher
 from ..store import MemoryStore, Store
 from ..values.caller import Caller, RequestContext
+from .code_mode import CodeMode
 from .list_mode import ListMode
 from .resources import Resources
 from .search_mode import SearchMode
+
+_MODES: dict[str, type[ListMode | SearchMode]] = {
+    "list": ListMode,
+    "search": SearchMode,
+    "code": CodeMode,
+}
 
 
 class Service:
@@ -24,14 +31,14 @@ class Service:
         self, project: Project, store: Store | None = None, cipher: Cipher | None = None
     ) -> None:
         self.catalog, self.settings = project.catalog, project.settings
-        searches = self.settings.tool_mode == "search"
-        if searches and self.settings.confirm == "client":
+        mode = self.settings.tool_mode
+        if mode != "list" and self.settings.confirm == "client":
             raise SettingsError(
                 f"{self.catalog.prefix}CONFIRM=client relies on each tool's markers, which "
-                f"{self.catalog.prefix}TOOL_MODE=search doesn't list. Use ask or strict."
+                f"{self.catalog.prefix}TOOL_MODE={mode} doesn't list. Use ask or strict."
             )
         self.pipeline = Pipeline(project, store or MemoryStore(), cipher)
-        self.tools = SearchMode(self.pipeline) if searches else ListMode(self.pipeline)
+        self.tools = _MODES[mode](self.pipeline)
         self.resources = Resources(self.pipeline)
         self._reader = self.pipeline.reader if self.settings.max_result_chars else None
 

@@ -1,0 +1,142 @@
+"""The API calls of one script. Each is a call of its own to the pipeline."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+
+from ..calls.operations import Operations, PreparedCall
+from ..calls.paging import RepeatError, pages
+from ..catalog.model import Json, Tool
+from ..catalog.python_names import parameter_names
+from ..errors import RefusedError, ToolError
+from ..extend import ApiError, Operation
+from ..results.masks import masked
+from ..results.notes import notes_on
+from ..upstream.workload import ReplySlot, off_loop
+from ..values.caller import RequestContext
+from ..values.reply import Reply
+from . import limits
+from .limits import LimitError
+
+
+class ScriptReads:
+    """Makes a script's calls, and gives it their masked replies."""
+
+    def __init__(
+        self, operations: Operations, methods: Mapping[str, Tool], context: RequestContext
+    ) -> None:
+        """`methods` has the tools that this caller can know of, by their Python names."""
+        self._operations, self.methods, self._request = operations, methods, context
+        self._context = RequestContext(context.caller, meter=self._meter)
+        self._turns = asyncio.Semaphore(limits.MAX_CALLS_AT_ONCE)
+        self._lists: list[tuple[AsyncIterator[Json], ReplySlot]] = []
+        self._broken: dict[int, ToolError] = {}
+        self._calls = self._bytes = 0
+        self.sources: set[str] = set()
+        """The names of the tools that were read."""
+        self.warnings: dict[str, None] = {}
+        """What the model must be told besides the result, each once."""
+
+    async def call(self, method: str, arguments: dict[str, Json]) -> Json:
+        with self._operations.upstream.reply_slot() as slot:
+            call, reply = await self._send(method, arguments, slot)
+            return await self._for_script(call.tool, reply)
+
+    async def open_pages(self, method: str, arguments: dict[str, Json]) -> int:
+        """The number by which to ask for the list's pages. Nothing is sent yet."""
+        slot = self._operations.upstream.reply_slot()
+        self._lists.append((self._pages(method, arguments, slot), slot))
+        return len(self._lists) - 1
+
+    def has_list(self, number: int) -> bool:
+        return 0 <= number < len(self._lists)
+
+    async def next_page(self, number: int) -> Json:
+        """None after the last page."""
+        if number in self._broken:
+            raise self._broken[number]
+        remaining, slot = self._lists[number]
+        # The slot is given back after each page, since the script may never ask for another.
+        with slot:
+            try:
+                return await anext(remaining, None)
+            except ToolError as error:
+                # Otherwise a second try would find the list ended, and take it for whole.
+                self._broken[number] = error
+                raise
+
+    async def _pages(
+        self, method: str, arguments: dict[str, Json], slot: ReplySlot
+    ) -> AsyncIterator[Json]:
+        call, first = await self._send(method, arguments, slot)
+        if first.failure or call.tool.pagination is None:
+            only = await self._for_script(call.tool, first)
+            self._warn(call.tool, "It has no paging rule, so api.pages gave only one reply.")
+            yield only
+            return
+        try:
+            async for page in pages(self._operations, call, first, None, self._context, slot):
+                yield await self._for_script(call.tool, page.reply)
+        except RepeatError as error:
+            self._warn(call.tool, f"{error}, so the list stopped there, and may be incomplete.")
+
+    async def _send(
+        self, method: str, arguments: dict[str, Json], slot: ReplySlot
+    ) -> tuple[PreparedCall, Reply]:
+        tool = self.methods[method]
+        renamed = {python: own for python, own in parameter_names(tool).items() if python != own}
+        async with self._operations.counted(tool, self._context) as own:
+            if not tool.is_plain_read:
+                why = "may ask for confirmation" if tool.read_only else "changes something"
+                route = "call_read_tool" if tool.read_only else "call_write_tool"
+                raise RefusedError(f"A script can't call {tool.name}, which {why}. Use {route}.")
+            given = Operation(tool.name, renamed).tool_arguments(arguments)
+            call = await self._operations.prepare(tool, given, own.caller, loads_files=False)
+            reply = await self._operations.send(call, own, slot)
+            own.outcome = "error" if reply.failure else "ok"
+        if call.unsent_note:
+            self._warn(tool, call.unsent_note)
+        return call, reply
+
+    @asynccontextmanager
+    async def _meter(self, tool: Tool) -> AsyncIterator[RequestContext]:
+        """Every request passes here, a further page too."""
+        self._calls += 1
+        if self._calls > limits.MAX_CALLS:
+            raise LimitError(f"a script may make at most {limits.MAX_CALLS} calls")
+        async with self._turns, self._request.follow_up(tool) as own:
+            yield own
+
+    async def _for_script(self, tool: Tool, reply: Reply) -> Json:
+        self.sources.add(tool.name)
+        self._bytes += len(reply.body)
+        if self._bytes > limits.MAX_READ_BYTES:
+            raise LimitError(f"a script may read at most {limits.MAX_READ_BYTES >> 20} MiB")
+        return await off_loop(len(reply.body), partial(_as_data, tool, reply))
+
+    def _warn(self, tool: Tool, warning: str) -> None:
+        self.warnings[f"{tool.name}: {warning}"] = None
+
+
+def _as_data(tool: Tool, reply: Reply) -> Json:
+    """What `prelude.py` makes the script's value from. Anything but whole data is raised."""
+    shown = masked(reply, tool.mask)
+    if shown.failure:
+        raise ApiError(tool.name, shown)
+    # Masking adds a note only when it withholds the reply.
+    if withheld := shown.notes[len(reply.notes) :]:
+        raise ToolError(f"{tool.name} failed. {withheld[0]}")
+    if shown.still_streaming:
+        raise ToolError(f"{tool.name} failed. Its stream had not ended after {tool.timeout:g} s.")
+    names = {note.partition(":")[0].lower() for note in notes_on(replace(shown, notes=()), tool)}
+    headers = {name: value for name, value in shown.headers.items() if name in names}
+    about = {"status": shown.status, "headers": headers}
+    if not shown.body:
+        return {**about, "data": None}
+    if shown.raw_json:
+        return {**about, "json": shown.raw_json.text}
+    return {**about, "data": shown.text if shown.is_text else shown.body}
