@@ -48,8 +48,12 @@ corpus: $(READY)
 		@modelcontextprotocol/sdk@1.32.3 @modelcontextprotocol/client@2.6.0
 	touch $@
 
+.tools/mcpb/.ready: | .tools/conda/.ready
+	npm install --silent --prefix $(CURDIR)/.tools/mcpb @anthropic-ai/mcpb@2.1.2
+	touch $@
+
 e2e: export NODE_PATH := $(CURDIR)/.tools/typescript/node_modules
-e2e: $(READY) .tools/conda/.ready .tools/typescript/.ready
+e2e: $(READY) .tools/conda/.ready .tools/typescript/.ready .tools/mcpb/.ready
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[e2e]"
 	$(BIN)/pytest --quiet --capture=tee-sys tests/e2e tests/test_upgrade.py
 

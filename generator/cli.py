@@ -90,6 +90,17 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def _existing_project(given: Path | None, made_by: str) -> Path:
+    from .project.job import enclosing_project, read_recorded
+
+    folder = given or enclosing_project()
+    if folder is None or read_recorded(folder) is None:
+        raise click.UsageError(
+            f"Run this in a project that `{made_by}` made, or name it with --project."
+        )
+    return folder
+
+
 def _run(
     resolve: Callable[[], Job], work: Callable[[Job, Diagnostics], int], watch: bool
 ) -> NoReturn:
@@ -248,16 +259,30 @@ def draft(project: Path | None) -> None:
     """Append the document's new operations to the drafted overlay, unexposed."""
     from .commands.building import exclusively
     from .commands.draft import draft as run
-    from .project.job import enclosing_project, read_recorded, resolve_job
+    from .project.job import resolve_job
 
     def work(diagnostics: Diagnostics) -> int:
-        folder = project or enclosing_project()
-        if folder is None or read_recorded(folder) is None:
-            raise click.UsageError(
-                "Run this in a project that `init` made, or name it with --project."
-            )
+        folder = _existing_project(project, "init")
         with exclusively(folder):
             return run(resolve_job(None, (), False, folder), folder, diagnostics)
+
+    sys.exit(reporting(work))
+
+
+@main.command()
+@click.option("--out", type=_PATH, metavar="FILE", help="Default: build/NAME-mcp-VERSION.mcpb.")
+@project_option
+def bundle(out: Path | None, project: Path | None) -> None:
+    """Pack the server as an .mcpb file, for one-click install."""
+    from .commands.bundle import bundle as run
+    from .project.job import resolve_job
+
+    if out and out.suffix != ".mcpb":
+        raise click.UsageError("--out needs a file name that ends in .mcpb.")
+
+    def work(diagnostics: Diagnostics) -> int:
+        folder = _existing_project(project, "generate")
+        return run(resolve_job(None, (), False, folder), folder, out, diagnostics)
 
     sys.exit(reporting(work))
 

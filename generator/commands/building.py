@@ -1,10 +1,10 @@
-"""The steps that `generate`, `docs` and `lint` share."""
+"""The steps that `generate`, `bundle`, `docs` and `lint` share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,9 +14,12 @@ from ..compiler.custom import read_custom_tools
 from ..compiler.custom_sources import Package
 from ..diagnostics import Diagnostics
 from ..output.python import render_models
+from ..output.rendering import Rendering
+from ..output.templates import Templates
 from ..project.changes import Changes
-from ..project.job import Job
+from ..project.job import PYPROJECT, Job
 from ..project.locking import locked
+from ..project.releases import read_distribution
 from ..runtime.catalog.model import Catalog, Tool
 from ..spec.document import Document, load_document
 from ..spec.files import shown
@@ -61,6 +64,15 @@ def custom_tools(
     tools = read_custom_tools(package, catalog, diagnostics)
     diagnostics.stop_on_errors()
     return tools
+
+
+def rendering_of(job: Job, folder: Path, built: Build, diagnostics: Diagnostics) -> Rendering:
+    custom = custom_tools(job, folder, built.catalog, diagnostics, lambda: built.client)
+    templates = Templates(job.templates)
+    job.read_paths.update(templates.paths.values() if job.templates else ())
+    rendering = Rendering(built.catalog, built.client, custom, job.hosting, templates)
+    distribution = read_distribution(folder, lambda: rendering.file(PYPROJECT)[1])
+    return replace(rendering, distribution=distribution)
 
 
 def exclusively(folder: Path, *, check: bool = False) -> AbstractContextManager[None]:

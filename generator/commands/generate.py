@@ -9,11 +9,11 @@ from pathlib import Path
 
 from ..compiler.catalog import default_name
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
-from ..output.rendering import Rendering, catalog_path
-from ..output.templates import Templates
+from ..output.rendering import catalog_path
 from ..project.changes import Changes
 from ..project.job import PYPROJECT, Job, is_same_spec, recorded_job
 from ..project.manifest import normalised, read_manifest
+from ..project.releases import check_registry_entry
 from ..project.writer import write
 from ..review.diff import Difference, compare
 from ..review.lint import check_envelope
@@ -21,7 +21,7 @@ from ..runtime import VERSION
 from ..runtime.catalog.model import Catalog
 from ..spec.document import load_document
 from ..spec.files import shown
-from .building import Build, build, custom_tools, exclusively, report_drift
+from .building import Build, build, exclusively, rendering_of, report_drift
 from .console import say
 from .copies import source_to_copy, with_copies
 from .draft import name_new_operations
@@ -96,13 +96,11 @@ def produce(
     force: bool = False,
 ) -> int:
     """Writes the project, for which the caller must have locked `folder`, or only checks it."""
-    catalog = built.catalog
-    custom = custom_tools(job, folder, catalog, diagnostics, lambda: built.client)
-    templates = Templates(job.templates)
-    job.read_paths.update(templates.paths.values() if job.templates else ())
-    rendering = Rendering(catalog, built.client, custom, job.hosting, templates)
+    rendering = rendering_of(job, folder, built, diagnostics)
+    catalog, custom = built.catalog, rendering.custom
     changes = Changes(folder, read_manifest(folder, force))
     _refuse_renaming(changes, catalog)
+    check_registry_entry(folder, rendering.distribution, catalog)
     check_envelope(built.document, built.compiled, diagnostics)
     manifest = plan(job, built, rendering, extras, changes, diagnostics)
     differences = _differences(changes, catalog)

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..diagnostics import Diagnostics
-from ..output.rendering import Rendering
+from ..output.reference import NOTICE
+from ..output.rendering import MAINTAINERS_GUIDE, Rendering
 from ..project.changes import Changes
 from ..project.job import PYPROJECT, Job, read_recorded
 from ..project.manifest import Manifest, digest, normalised
@@ -39,8 +40,16 @@ def plan(
 ) -> Manifest:
     old = changes.manifest
     generated, fetched = old.generated, old.fetched
-    if old.fingerprint != rendering.fingerprint or not changes.are_intact(old.generated):
+    has_own_guide = _has_own_guide(changes)
+    is_complete = has_own_guide or MAINTAINERS_GUIDE in generated
+    if (
+        old.fingerprint != rendering.fingerprint
+        or not is_complete
+        or not changes.are_intact(generated)
+    ):
         files = _rendered(built, rendering, diagnostics)
+        if has_own_guide:
+            del files[MAINTAINERS_GUIDE]
         leftovers = [name for name in old.unfinished if not name.startswith(f"{COPIES}/")]
         changes.replace_set({**old.generated, **dict.fromkeys(leftovers)}, files)
         generated = {path: digest(content) for path, content in sorted(files.items())}
@@ -69,6 +78,13 @@ def plan(
         fetched=fetched,
         seeded=sorted({*old.seeded, *seeds, _ATTRIBUTES}),
     )
+
+
+def _has_own_guide(changes: Changes) -> bool:
+    """A DEVELOPING.md that the user wrote stays, and the project goes without ours."""
+    manifest, present = changes.manifest, changes.present(MAINTAINERS_GUIDE)
+    is_recorded = MAINTAINERS_GUIDE in {*manifest.generated, *manifest.unfinished}
+    return not is_recorded and present is not None and f"<!-- {NOTICE}".encode() not in present
 
 
 def _rendered(built: Build, rendering: Rendering, diagnostics: Diagnostics) -> dict[str, bytes]:

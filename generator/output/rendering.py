@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +14,10 @@ from pydantic_core import to_json
 from ..compiler.client_types import Client
 from ..runtime.catalog.model import Catalog, Tool
 from . import setup_guide
+from .client_setup import local_setup
+from .distribution import Distribution
+from .escaping import json_text
+from .listings import REGISTRY_FILE, registry_entry
 from .python import LINE_LENGTH, api_values, render_models
 from .reference import FILE_NAME, Reference, Tally
 from .samples import Sampler
@@ -21,7 +25,14 @@ from .templates import Templates, generator_sources
 
 _RUNTIME = Path(__file__).resolve().parent.parent / "runtime"
 _PACKAGE = "src/package"
-_GENERATED = ("README.md", ".env.example", f"{_PACKAGE}/__init__.py", f"{_PACKAGE}/__main__.py")
+MAINTAINERS_GUIDE = "DEVELOPING.md"
+_GENERATED = (
+    "README.md",
+    MAINTAINERS_GUIDE,
+    ".env.example",
+    f"{_PACKAGE}/__init__.py",
+    f"{_PACKAGE}/__main__.py",
+)
 _SEEDS = (".gitignore", f"{_PACKAGE}/custom.py", "tests/test_server.py")
 _HOSTING_SEEDS = ("Dockerfile", "compose.yaml", ".dockerignore")
 
@@ -44,6 +55,7 @@ class Rendering:
     custom: Sequence[Tool]
     hosting: bool
     templates: Templates
+    distribution: Distribution = field(default_factory=Distribution)
 
     @cached_property
     def catalog_text(self) -> str:
@@ -53,14 +65,14 @@ class Rendering:
     def fingerprint(self) -> str:
         """A digest of every input. While it is unchanged, no file needs to be rendered again."""
         digest = hashlib.sha256(self.catalog_text.encode() + to_json([self.custom, self.hosting]))
-        digest.update(self.client.summary().encode())
+        digest.update(self.client.summary().encode() + to_json(self.distribution))
         for path in (*generator_sources(), *_pages(), *self.templates.paths.values()):
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
         return digest.hexdigest()
 
     def generated(self) -> dict[str, str]:
         package = f"src/{self.catalog.package}"
-        return {
+        files = {
             **dict(self.file(name) for name in _GENERATED),
             **dict([self.file(f"{_PACKAGE}/api.py", **api_values(self.client))]),
             **Reference(self.catalog, self.custom, self.templates).files(FILE_NAME),
@@ -69,6 +81,9 @@ class Rendering:
             **{f"{package}/runtime/{name}": text for name, text in self._runtime()},
             f"{package}/models.py": render_models(self.client),
         }
+        if self.catalog.registry_name:
+            files[REGISTRY_FILE] = registry_entry(self.catalog, self.distribution)
+        return files
 
     def seed_names(self) -> dict[str, str]:
         """The templates of files that are written once, by the path that each gives."""
@@ -101,14 +116,17 @@ class Rendering:
         first = tools[0] if tools else None
         return {
             "catalog": catalog,
+            "distribution": self.distribution,
             "hosting": self.hosting,
             "line_length": LINE_LENGTH,
             "total": Tally("Total", [*catalog.exposed, *self.custom]),
             "variables": setup_guide.server_variables(catalog),
+            "http_variables": setup_guide.http_variables(catalog),
             "hosting_variables": setup_guide.hosting_variables(catalog) if self.hosting else [],
             "environment": setup_guide.needed_environment(catalog),
-            "mcp_servers": setup_guide.client_configuration(catalog, "mcpServers"),
-            "vscode_servers": setup_guide.client_configuration(catalog, "servers", type="stdio"),
+            # For the README templates that users have copied and changed.
+            "mcp_servers": json_text(local_setup(catalog).mcp_servers),
+            "vscode_servers": json_text(local_setup(catalog).vscode_servers),
             "first_tool": first,
             "first_arguments": first and Sampler(catalog.definitions).arguments(first) or {},
         }

@@ -1,4 +1,4 @@
-"""What the generated README and `.env.example` say about settings and clients."""
+"""What the generated pages, `.env.example` and installers say about settings."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from ..runtime.config.variables import host_variables
 from ..runtime.hosting.settings import HostingSettings
 from ..runtime.upstream.addresses import is_complete
 from ..runtime.upstream.oauth_client import declared_flow
-from .escaping import json_text
+from .escaping import one_line
 
 _FOR_LOGIN = ("client_authorization_url", "client_redirect_uri", "client_scopes")
+_FOR_HTTP = ("auth", "public_url", "allowed_hosts", "allowed_origins", "max_request_bytes")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,20 @@ class Variable:
     name: str
     description: str
     default: str = ""
+
+
+@dataclass(frozen=True)
+class InstallSetting:
+    """A setting in the form that an installer shows, from `server.json` or a bundle."""
+
+    variable: str
+    key: str
+    title: str
+    description: str
+    default: str
+    is_required: bool
+    is_secret: bool
+    is_flag: bool
 
 
 def variables_of(fields: dict[str, FieldInfo], prefix: str) -> list[Variable]:
@@ -68,6 +83,11 @@ def server_variables(catalog: Catalog) -> list[Variable]:
     return [token, *schemes, base_url, *{each.name: each for each in hosts}.values(), *others]
 
 
+def http_variables(catalog: Catalog) -> list[Variable]:
+    """Those of the server's variables that mean nothing on stdio."""
+    return variables_of({name: Settings.model_fields[name] for name in _FOR_HTTP}, catalog.prefix)
+
+
 def hosting_variables(catalog: Catalog) -> list[Variable]:
     return variables_of(HostingSettings.model_fields, catalog.prefix)
 
@@ -91,6 +111,44 @@ def needed_environment(catalog: Catalog) -> dict[str, str]:
     return needed
 
 
-def client_configuration(catalog: Catalog, key: str, **extra: str) -> str:
-    server = {**extra, "command": catalog.command, "env": needed_environment(catalog)}
-    return json_text({key: {catalog.name: server}})
+def install_settings(catalog: Catalog) -> list[InstallSetting]:
+    """The few settings that an installer asks for, with the credentials first."""
+    prefix, schemes, needed = catalog.prefix, catalog.schemes, needed_environment(catalog)
+    titles = {"TOKEN": "API credential"} if schemes and f"{prefix}TOKEN" in needed else {}
+    if len(schemes) > 1:
+        titles |= {f"TOKEN_{name}": f"Credential for {name.lower()}" for name in schemes}
+    if any(scheme.token_url for scheme in schemes.values()):
+        titles |= {"CLIENT_ID": "OAuth client id", "CLIENT_SECRET": "OAuth client secret"}
+    titles |= {"BASE_URL": "API address", "READ_ONLY": "Read only", "TOOL_MODE": "Tool mode"}
+    required = _required_credentials(catalog) | (
+        {"BASE_URL"} if f"{prefix}BASE_URL" in needed else set()
+    )
+    variables = {each.name: each for each in server_variables(catalog)}
+    return [
+        InstallSetting(
+            variable=prefix + name,
+            key=name.lower(),
+            title=title,
+            description=one_line(variables[prefix + name].description),
+            default=variables[prefix + name].default,
+            is_required=name in required,
+            is_secret=name.startswith("TOKEN") or name == "CLIENT_SECRET",
+            is_flag=name == "READ_ONLY",
+        )
+        for name, title in titles.items()
+    ]
+
+
+def _required_credentials(catalog: Catalog) -> set[str]:
+    """Those that nothing can stand in for. An installer won't start the server without them."""
+    endpoints = [tool.endpoint for tool in catalog.tools if tool.endpoint]
+    alternatives = [names for each in endpoints if not each.anonymous for names in each.security]
+    always_needed = {
+        name
+        for name, scheme in catalog.schemes.items()
+        if alternatives and all(name in names for names in alternatives)
+        if not (scheme.token_url or scheme.authorization_code)
+    }
+    if f"{catalog.prefix}TOKEN" not in needed_environment(catalog):
+        return {f"TOKEN_{name}" for name in always_needed}
+    return {"TOKEN"} if always_needed else set()

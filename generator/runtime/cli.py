@@ -45,6 +45,11 @@ def main(package: str) -> int:
 
 
 def _run(package: str, options: argparse.Namespace) -> int:
+    if options.version:
+        from .config.version import project_version
+
+        print(package.replace("_", "-"), project_version(package))
+        return 0
     from .server import commands
 
     if options.env_file:
@@ -87,6 +92,7 @@ def _run(package: str, options: argparse.Namespace) -> int:
 
 def _parser(command: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(command, description="An MCP server; on stdio by default.")
+    parser.add_argument("--version", action="store_true", help="print the version, and exit")
     parser.add_argument("--http", action="store_true", help="serve /mcp, /health and /ready")
     parser.add_argument("--host", help="address to listen on (default 127.0.0.1)")
     parser.add_argument("--port", type=int, help="port to listen on (default 8000)")

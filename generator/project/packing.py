@@ -1,0 +1,105 @@
+"""Packs a project from a list of what belongs, so that no secret or store gets into a bundle."""
+
+from __future__ import annotations
+
+import io
+import os
+import zipfile
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import tomlkit
+
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..spec.files import shown
+from .job import PYPROJECT
+from .manifest import normalised
+
+_LICENCES = ("LICEN[CS]E", "LICEN[CS]E.md", "LICEN[CS]E.txt")
+_LINK_REMEDY = "Put the file itself in the project."
+_DATA_REMEDY = "If the server needs it, give its exact name in [tool.setuptools.package-data]."
+
+
+def project_files(
+    folder: Path, package: str, generated: Collection[str], diagnostics: Diagnostics
+) -> dict[str, bytes]:
+    """Warns of each file in `src/` that is left out, since the user's code may need it."""
+    pyproject: Any = tomlkit.parse(normalised(_read(folder / PYPROJECT)).decode())
+    # The document's URL may hold a token, and its paths are those of the maintainer's machine.
+    del pyproject["tool"]["xmcpgen"]
+    needed = {name for name in generated if name.startswith("src/")}
+    needed |= set(_named_files(folder, pyproject.unwrap()))
+    # Without its hooks, the server would start, and let through calls that they refuse.
+    needed |= {name for name in [f"src/{package}/custom.py"] if os.path.lexists(folder / name)}
+    files = {PYPROJECT: tomlkit.dumps(pyproject).encode()}
+    for name in sorted({*needed, *_source_files(folder)}):
+        place = FilePlace(shown(folder / name))
+        if name not in needed and not _is_code(PurePosixPath(name), package):
+            diagnostics.warn("project", place, "this is left out of the bundle", _DATA_REMEDY)
+        elif _is_in_project(folder, name):
+            files[name] = _read(folder / name)
+        elif name in needed:
+            message = "the bundle needs this, but it is not a file of the project"
+            diagnostics.error("project", place, message, _LINK_REMEDY)
+        else:
+            diagnostics.warn("project", place, "this link is left out of the bundle", _LINK_REMEDY)
+    return files
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        message = f"can't read this: {error.strerror}"
+        raise DiagnosticError("unreadable", FilePlace(shown(path)), message) from None
+
+
+def _named_files(folder: Path, pyproject: dict[str, Any]) -> Iterator[str]:
+    """Those without which the package can't be built, and the data that the user named."""
+    project = pyproject["project"]
+    readme, licence = project.get("readme"), project.get("license")
+    if isinstance(readme, str):
+        yield readme
+    yield from (e["file"] for e in (readme, licence) if isinstance(e, dict) and "file" in e)
+    for pattern in project.get("license-files", _LICENCES):
+        yield from (path.relative_to(folder).as_posix() for path in folder.glob(pattern))
+    package_data = pyproject.get("tool", {}).get("setuptools", {}).get("package-data", {})
+    for package, patterns in package_data.items():
+        # A pattern such as *.json counts for nothing: it would take in a key file too.
+        names = (f"src/{package.replace('.', '/')}/{pattern}" for pattern in patterns)
+        yield from (name for name in names if os.path.lexists(folder / name))
+
+
+def _source_files(folder: Path) -> Iterator[str]:
+    """A link to a folder is listed, and not followed."""
+    for parent, folders, names in os.walk(folder / "src"):
+        folders[:] = [e for e in folders if e != "__pycache__" and not e.endswith(".egg-info")]
+        links = [each for each in folders if Path(parent, each).is_symlink()]
+        yield from (Path(parent, each).relative_to(folder).as_posix() for each in names + links)
+
+
+def _is_code(path: PurePosixPath, package: str) -> bool:
+    """A module that Python could import, or an overridden sign-in page."""
+    if path.suffix == ".html":
+        return path.is_relative_to(f"src/{package}/pages") and not path.name.startswith(".")
+    return path.suffix == ".py" and all(map(str.isidentifier, path.with_suffix("").parts))
+
+
+def _is_in_project(folder: Path, name: str) -> bool:
+    """A link counts only if it leads to the same kind of file in the project, and not to `.env`."""
+    path, real = PurePosixPath(name), Path(os.path.realpath(folder / name))
+    is_same_kind = real.suffix == path.suffix and not real.name.startswith(".")
+    is_inside = not path.is_absolute() and ".." not in path.parts
+    return is_inside and is_same_kind and real.is_relative_to(folder.resolve()) and real.is_file()
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    """With no dates, so that the same files give the same archive."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name in sorted(files):
+            entry = zipfile.ZipInfo(PurePosixPath(name).as_posix())
+            entry.external_attr = 0o100644 << 16
+            archive.writestr(entry, files[name], zipfile.ZIP_DEFLATED)
+    return content.getvalue()
