@@ -207,6 +207,15 @@ def test_a_needed_file_outside_the_project_stops_the_bundle(project, tmp_path, n
     assert not (project.folder / "build").exists()
 
 
+def test_the_files_that_pyproject_names_are_packed(project):
+    save(project.folder / "legal/TERMS.txt", "Terms")
+    save(project.package / "rates.csv", "1")
+    edit_pyproject(project, "readme =", 'license-files = ["legal/*.txt", ""]\nreadme =')
+    edit_pyproject(project, "acme_mcp = [", '"*" = ["rates.csv"]\nacme_mcp = [')
+    assert {"legal/TERMS.txt", "src/acme_mcp/rates.csv"} <= bundled(project).keys()
+    assert not project.said
+
+
 def test_a_stale_server_is_not_bundled(project):
     hidden = document({"GET /pets": operation("listPets", requires_confirmation=True)})
     save(project.folder.parent / "config.json", hidden)

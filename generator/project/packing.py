@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import io
 import os
 import zipfile
@@ -29,7 +30,7 @@ def project_files(
     # The document's URL may hold a token, and its paths are those of the maintainer's machine.
     del pyproject["tool"]["xmcpgen"]
     needed = {name for name in generated if name.startswith("src/")}
-    needed |= set(_named_files(folder, pyproject.unwrap()))
+    needed |= set(_named_files(folder, package, pyproject.unwrap()))
     # Without its hooks, the server would start, and let through calls that they refuse.
     needed |= {name for name in [f"src/{package}/custom.py"] if os.path.lexists(folder / name)}
     files = {PYPROJECT: tomlkit.dumps(pyproject).encode()}
@@ -40,7 +41,7 @@ def project_files(
         elif _is_in_project(folder, name):
             files[name] = _read(folder / name)
         elif name in needed:
-            message = "the bundle needs this, but it is not a file of the project"
+            message = "the bundle needs this, but it is hidden or not a file of the project"
             diagnostics.error("project", place, message, _LINK_REMEDY)
         else:
             diagnostics.warn("project", place, "this link is left out of the bundle", _LINK_REMEDY)
@@ -55,19 +56,21 @@ def _read(path: Path) -> bytes:
         raise DiagnosticError("unreadable", FilePlace(shown(path)), message) from None
 
 
-def _named_files(folder: Path, pyproject: dict[str, Any]) -> Iterator[str]:
+def _named_files(folder: Path, package: str, pyproject: dict[str, Any]) -> Iterator[str]:
     """Those without which the package can't be built, and the data that the user named."""
     project = pyproject["project"]
     readme, licence = project.get("readme"), project.get("license")
     if isinstance(readme, str):
         yield readme
-    yield from (e["file"] for e in (readme, licence) if isinstance(e, dict) and "file" in e)
-    for pattern in project.get("license-files", _LICENCES):
-        yield from (path.relative_to(folder).as_posix() for path in folder.glob(pattern))
+    yield from (str(e["file"]) for e in (readme, licence) if isinstance(e, dict) and "file" in e)
+    patterns = project.get("license-files")
+    for pattern in patterns if isinstance(patterns, list) else _LICENCES:
+        yield from (Path(each).as_posix() for each in glob.glob(str(pattern), root_dir=folder))
     package_data = pyproject.get("tool", {}).get("setuptools", {}).get("package-data", {})
-    for package, patterns in package_data.items():
+    for owner, entries in package_data.items():
+        parent = package if owner == "*" else owner.replace(".", "/")
         # A pattern such as *.json counts for nothing: it would take in a key file too.
-        names = (f"src/{package.replace('.', '/')}/{pattern}" for pattern in patterns)
+        names = (f"src/{parent}/{entry}" for entry in entries)
         yield from (name for name in names if os.path.lexists(folder / name))
 
 
