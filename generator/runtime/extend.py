@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
@@ -196,17 +196,18 @@ class Markers:
             destructive=self.destructive and not self.read_only,
             idempotent=self.read_only,
             requires_confirmation=self.requires_confirmation,
-            intent_examples=_as_tuple(self.intent_examples),
+            intent_examples=as_tuple(self.intent_examples),
             since_version=self.since_version,
-            aliases=_as_tuple(self.aliases),
-            scopes=_as_tuple(self.scopes or ("read" if self.read_only else "write")),
+            aliases=as_tuple(self.aliases),
+            scopes=as_tuple(self.scopes or ("read" if self.read_only else "write")),
             timeout=self.timeout,
             **schemas,
         )
 
 
-def _as_tuple(texts: Sequence[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(texts)
+def as_tuple(texts: Iterable[str]) -> tuple[str, ...]:
+    """A lone string is one text, not its letters."""
+    return (texts,) if isinstance(texts, str) else tuple(dict.fromkeys(texts))
 
 
 tool = Markers

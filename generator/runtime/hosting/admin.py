@@ -11,6 +11,7 @@ from ..calls.policy import matches
 from ..config.project import Project
 from ..config.settings import load_settings
 from ..errors import SettingsError
+from ..extend import as_tuple
 from .auth.crypto import ServerCrypto
 from .auth.keys import KeyRecord, KeyStore
 from .login.grant_store import Grant, GrantStore
@@ -76,8 +77,8 @@ class Admin:
         key = KeyRecord(
             name=name,
             created=datetime.now(UTC).date().isoformat(),
-            scopes=self._checked_scopes(_as_tuple(scopes)),
-            tools=() if tools is None else self._checked_tools(_as_tuple(tools)),
+            scopes=self._checked_scopes(as_tuple(scopes)),
+            tools=() if tools is None else self._checked_tools(as_tuple(tools)),
             context=self._checked_context(context or {}),
             credential_variable=credential_variable,
             encrypted_credential=None if credential is None else self._encrypted(credential),
@@ -128,7 +129,7 @@ class Admin:
             raise ValueError(
                 f"No context is named {min(unknown)}. The names: {', '.join(names) or 'none'}."
             )
-        return {name: _as_tuple(values) for name, values in given.items()}
+        return {name: as_tuple(values) for name, values in given.items()}
 
     def _check_rate(self, key: KeyRecord) -> None:
         try:
@@ -153,7 +154,3 @@ def _records(grants: dict[str, Grant]) -> list[SignInRecord]:
         SignInRecord(short_id, grant.email, grant.client, tuple(grant.scopes), grant.ends)
         for short_id, grant in grants.items()
     ]
-
-
-def _as_tuple(texts: Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(dict.fromkeys(texts))

@@ -196,17 +196,12 @@ class Gate:
         """Counts and audits a page, a poll or another read that a call makes besides its own."""
         context, started = RequestContext(caller, "unavailable"), time.monotonic()
         try:
-            if wait := await self.limits.charge_call(self._limited_as(request, caller), 1):
+            if wait := await self.limits.charge_call(request, caller, 1):
                 context.outcome = "limited"
                 raise ToolError(str(RateLimitedError("requests", wait)))
             yield context
         finally:
             self.audit.record(request, context, tool.name, context.outcome or "error", started)
-
-    def _limited_as(self, request: Request, caller: Caller) -> str:
-        return (
-            self.limits.client_address(request) if caller.identity == "local" else caller.identity
-        )
 
     def _target_tool(self, message: Json, caller: Caller) -> Tool | None:
         """The tool that a call would run.
@@ -223,17 +218,16 @@ class Gate:
         self, request: Request, caller: Caller, call: Json, tool: Tool | None
     ) -> None:
         """Enforces the rate limit, then the scopes. `call` is None for lists, pings and so on."""
-        identity = self._limited_as(request, caller)
         lacks_scope = tool is not None and caller.lacks_scope_for(tool)
         try:
             if call is None:
-                retry_after = await self.limits.charge_other_request(identity)
+                retry_after = await self.limits.charge_other_request(request, caller)
             else:
                 writes = (
                     tool is not None and not lacks_scope and self._may_write(tool, _params(call))
                 )
                 retry_after = await self.limits.charge_call(
-                    identity, self.limits.write_cost if writes else 1
+                    request, caller, self.limits.write_cost if writes else 1
                 )
         except StoreUnavailableError as outage:
             raise ServiceUnavailableError(outage) from None

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
@@ -19,7 +17,7 @@ from .audit import AuditLog
 from .auth.accepted_tokens import AcceptedTokens
 from .auth.authentication import Authenticator
 from .auth.crypto import ServerCrypto
-from .auth.discovery import Discovery, cors_route
+from .auth.discovery import Discovery, Issuer
 from .auth.forward import ForwardedTokenAuth
 from .auth.keys import KeyAuth
 from .auth.methods import AuthMethod
@@ -54,13 +52,12 @@ class HostedServer:
             self._require_base_url()
         self.routes: list[Route] = []
         self.root_routes: list[Route] = []
-        self._issuers: list[str] = []
-        self._oauth: OAuthResourceServer | None = None
+        self._issuers: list[Issuer] = []
         methods = self._methods(auth)
-        self._scope_map = settings.oauth_scope_map if "login" not in auth else {}
-        self._discovery = Discovery(project, self._issuers, self._scope_map)
-        self.routes += map(self._with_spelt_issuer, self._discovery.routes)
-        self.root_routes += map(self._with_spelt_issuer, self._discovery.root_routes)
+        scope_map = settings.oauth_scope_map if "login" not in auth else {}
+        self._discovery = Discovery(project, self._issuers, scope_map)
+        self.routes += self._discovery.routes
+        self.root_routes += self._discovery.root_routes
         self._authenticator = Authenticator(
             project, methods, self._limits, self._discovery, AcceptedTokens(self._store)
         )
@@ -71,7 +68,7 @@ class HostedServer:
         service, settings, methods = self.service, self._settings, list[AuthMethod]()
         if "keys" in auth:
             crypto = ServerCrypto(settings.secret) if settings.secret else None
-            methods.append(KeyAuth(service.catalog, self._store, crypto, self._limits))
+            methods.append(KeyAuth(service.catalog, self._store, crypto))
         if "login" in auth:
             login = AuthorizationServer(service, settings, self._store, self._limits)
             methods.append(login)
@@ -79,26 +76,12 @@ class HostedServer:
             self.routes += login.routes
             self.root_routes += login.root_routes
         if "oauth" in auth:
-            self._oauth = OAuthResourceServer(service, settings)
-            methods.append(self._oauth)
-            self._issuers.append(self._oauth.issuer)
+            oauth = OAuthResourceServer(service, settings)
+            methods.append(oauth)
+            self._issuers.append(oauth.provider)
         if "forward" in auth:
             methods.append(ForwardedTokenAuth(service, settings))
         return methods
-
-    def _with_spelt_issuer(self, route: Route) -> Route:
-        """The same metadata route, naming OAUTH_ISSUER as the provider itself spells it."""
-        if (oauth := self._oauth) is None:
-            return route
-
-        async def serve(request: Request) -> Response:
-            spelt = await oauth.provider.spelt_issuer()
-            issuers = [spelt if each == oauth.issuer else each for each in self._issuers]
-            discovery = Discovery(self.service.pipeline.project, issuers, self._scope_map)
-            response: Response = await discovery.routes[0].endpoint(request)
-            return response
-
-        return cors_route(route.path, "GET", serve)
 
     def _require_base_url(self) -> None:
         """Fails at start, not at the first call, if the API's base URL is unusable."""

@@ -9,7 +9,8 @@ import time
 from starlette.requests import Request
 
 from ..errors import SettingsError
-from .hashing import sha256_hex
+from ..values.caller import Caller
+from ..values.hashing import sha256_hex
 from .settings import DEFAULT_RATE_LIMIT, HostingSettings, Window, parse_rate
 from .stores.shared import SharedStore
 
@@ -32,31 +33,29 @@ class RateLimiter:
         self._call_windows = _strictest(parse_rate(self._rate))
         self._failure_windows = _strictest(parse_rate(settings.auth_failure_limit))
         self._throttled_until: dict[str, float] = {}
-        self._own_rates: dict[str, str] = {}
         if any(window.allowance < self.write_cost for window in self._call_windows):
             raise SettingsError(
                 f"{prefix}WRITE_COST is over {prefix}RATE_LIMIT: no write would fit."
             )
 
-    def set_rate(self, identity: str, rate: str | None) -> None:
-        """Gives one caller a rate of their own, or with None, the server's."""
-        if rate:
-            self._own_rates[identity] = rate
-        else:
-            self._own_rates.pop(identity, None)
+    def rate_of(self, caller: Caller) -> str:
+        return caller.rate_limit or self._rate
 
-    def rate_of(self, identity: str) -> str:
-        return self._own_rates.get(identity, self._rate)
-
-    async def charge_call(self, identity: str, cost: int) -> float:
-        own = self._own_rates.get(identity)
+    async def charge_call(self, request: Request, caller: Caller, cost: int) -> float:
+        own = caller.rate_limit
         windows = _strictest(parse_rate(own)) if own else self._call_windows
-        return await self._charge("calls", identity, cost, windows)
+        return await self._charge("calls", self._counted_as(request, caller), cost, windows)
 
-    async def charge_other_request(self, identity: str) -> float:
-        return await self._charge(
-            "others", identity, 1, _OTHER_REQUEST_WINDOWS if self._call_windows else []
-        )
+    async def charge_other_request(self, request: Request, caller: Caller) -> float:
+        windows = _OTHER_REQUEST_WINDOWS if self._call_windows else []
+        return await self._charge("others", self._counted_as(request, caller), 1, windows)
+
+    async def charge_key_attempt(self, request: Request, cost: int = 1) -> float:
+        """Counts an API key that was typed into the consent page. A cost of -1 takes it back.
+
+        The count is apart from that of bad tokens, which would stop people from signing in again.
+        """
+        return await self._charge("keys", self.client_address(request), cost, self._failure_windows)
 
     async def charge_sign_in(self, request: Request) -> float:
         return await self._charge("sign-ins", self.client_address(request), 1, _SIGN_IN_WINDOWS)
@@ -87,6 +86,9 @@ class RateLimiter:
         except ValueError:
             return address
         return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
+
+    def _counted_as(self, request: Request, caller: Caller) -> str:
+        return self.client_address(request) if caller.identity == "local" else caller.identity
 
     async def _charge(self, kind: str, subject: str, cost: int, windows: list[Window]) -> float:
         if not windows:

@@ -24,7 +24,7 @@ def server_info_tool(catalog: Catalog, limits: RateLimiter) -> CustomTool:
             "scopes": None if caller.scopes is None else sorted(caller.scopes),
             "tools": caller.tools or None,
             "context": {name: caller.granted(name) for name in catalog.context},
-            "rate_limit": limits.rate_of(caller.identity),
+            "rate_limit": limits.rate_of(caller),
             "write_cost": limits.write_cost,
         }
 

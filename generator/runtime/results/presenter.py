@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import base64
 from collections.abc import Callable
 
 from ..catalog.model import SELECT, Json, Tool
 from ..catalog.portable import shorten_prose
 from ..errors import StoreUnavailableError, ToolError
+from ..upstream.bodies import from_base64
 from ..upstream.workload import off_loop
 from ..values import jsontext
 from ..values.caller import Caller
@@ -177,8 +177,7 @@ def _file_of(value: Content, arguments: dict[str, Json]) -> bytes:
     try:
         if not isinstance(value, str):
             raise ValueError
-        digits = "".join(value.rpartition("base64,")[2].split()).rstrip("=")
-        return base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
+        return from_base64(value.rpartition("base64,")[2])
     except ValueError:
         raise ToolError(
             "That part is not base64 text. Give the `path` of a string that is."

@@ -17,7 +17,7 @@ from ..config.project import Project
 from ..errors import NotSentError, SettingsError
 from ..upstream.client import Upstream
 from ..upstream.oauth_client import OAuthClient, new_verifier
-from ..upstream.saved_login import SavedLogin, SignIn
+from ..upstream.saved_login import SavedLogin, SavedSignIn
 from ..values.caller import LOCAL
 from .request_checks import is_loopback
 
@@ -133,7 +133,7 @@ class _Attempt:
             return f"The API didn't grant access: {said[:300]!r}."
         try:
             tokens = await self._client.exchange(query["code"], self._redirect_uri, self._verifier)
-            await self._saved.save(SignIn(client=self._client.registration, tokens=tokens))
+            await self._saved.save(SavedSignIn(client=self._client.registration, tokens=tokens))
         except NotSentError as error:
             return error.reason
         return None

@@ -110,11 +110,16 @@ def _file_bytes(name: str, file: dict[str, str]) -> bytes:
         raise InvalidArgumentsError(f"{name} needs either base64 or text.")
     if "text" in file:
         return file["text"].encode()
-    digits = "".join(file["base64"].split()).rstrip("=")
     try:
-        return base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
+        return from_base64(file["base64"])
     except ValueError:
         raise InvalidArgumentsError(f"{name}.base64 is not valid base64.") from None
+
+
+def from_base64(text: str) -> bytes:
+    """Takes either alphabet, with or without padding and line breaks. Raises ValueError."""
+    digits = "".join(text.split()).rstrip("=")
+    return base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
 
 
 def _file_type(name: str, file: dict[str, str], declared: str) -> str:

@@ -6,8 +6,6 @@ proxies, certificates and limits as every other request to the API.
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import re
 import secrets
 import time
@@ -20,6 +18,7 @@ from pydantic import BaseModel, Field
 from ..catalog.model import AuthorizationCode, Catalog, Json, Tool
 from ..config.settings import Settings
 from ..errors import NotSentError, SettingsError, TransportError
+from ..values.hashing import s256
 from .addresses import Addresses, is_complete
 
 if TYPE_CHECKING:
@@ -129,14 +128,13 @@ class OAuthClient:
     def authorization_url(
         self, redirect_uri: str, state: str, verifier: str, scopes: Iterable[str]
     ) -> str:
-        digest = hashlib.sha256(verifier.encode()).digest()
         fields = {
             "response_type": "code",
             "client_id": self.registration.client_id,
             "redirect_uri": redirect_uri,
             "scope": " ".join(scopes),
             "state": state,
-            "code_challenge": base64.urlsafe_b64encode(digest).decode().rstrip("="),
+            "code_challenge": s256(verifier),
             "code_challenge_method": "S256",
         }
         page = urlsplit(self.registration.authorization_url)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import json
 import os
 import tempfile
@@ -16,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..catalog.model import Catalog
 from ..errors import NotSentError
+from ..values.hashing import sha256_hex
 from .addresses import Addresses
 from .oauth_client import GrantRefusedError, OAuthClient, Registration, TokenEndpointError, Tokens
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _LOCK_SECONDS = 20
 
 
-class SignIn(BaseModel):
+class SavedSignIn(BaseModel):
     """The file's contents. With the client in it, the server needs no settings to refresh."""
 
     format: int = 1
@@ -48,18 +48,18 @@ class SavedLogin:
         self, catalog: Catalog, addresses: Addresses, transport: Callable[[], Transport]
     ) -> None:
         self._command, self._addresses, self._transport = catalog.command, addresses, transport
-        self._refreshing: asyncio.Task[SignIn] | None = None
+        self._refreshing: asyncio.Task[SavedSignIn] | None = None
 
     @property
     def path(self) -> Path:
         # Not under XDG_CONFIG_HOME: clients start servers without that variable.
-        digest = hashlib.sha256(json.dumps(self._addresses.destinations()).encode()).hexdigest()
+        digest = sha256_hex(json.dumps(self._addresses.destinations()))
         return Path(os.path.expanduser("~"), f".{self._command}", f"login-{digest[:16]}.json")
 
     def exists(self) -> bool:
         return os.path.exists(self.path)
 
-    async def save(self, sign_in: SignIn) -> None:
+    async def save(self, sign_in: SavedSignIn) -> None:
         async with self._locked():
             self._write(sign_in)
 
@@ -71,7 +71,7 @@ class SavedLogin:
             self.path.unlink(missing_ok=True)
         return True
 
-    async def current(self) -> SignIn:
+    async def current(self) -> SavedSignIn:
         """The sign-in, refreshed if that is due. Raises `NotSentError` if it has no live token."""
         sign_in = self._read()
         if (tokens := sign_in.tokens) and (tokens.needs_refresh or tokens.has_expired):
@@ -82,7 +82,7 @@ class SavedLogin:
                     raise
         return sign_in
 
-    async def replace(self, access_token: str) -> SignIn:
+    async def replace(self, access_token: str) -> SavedSignIn:
         """Refreshes, unless another call or process has replaced that token already."""
         if self._refreshing is None or self._refreshing.done():
             self._refreshing = asyncio.create_task(self._refresh(access_token))
@@ -93,7 +93,7 @@ class SavedLogin:
         if self._refreshing:
             await asyncio.gather(self._refreshing, return_exceptions=True)
 
-    async def _refresh(self, access_token: str) -> SignIn:
+    async def _refresh(self, access_token: str) -> SavedSignIn:
         async with self._locked():
             sign_in = self._read()
             if sign_in.tokens is None or sign_in.tokens.access_token != access_token:
@@ -104,21 +104,21 @@ class SavedLogin:
             try:
                 sign_in.tokens = await client.refresh(sign_in.tokens)
             except GrantRefusedError as refusal:
-                self._write(SignIn(client=sign_in.client, tokens=None))
+                self._write(SavedSignIn(client=sign_in.client, tokens=None))
                 raise self._must_sign_in(refusal.reason) from None
             self._write(sign_in)
             return sign_in
 
-    def _read(self) -> SignIn:
+    def _read(self) -> SavedSignIn:
         try:
-            sign_in = SignIn.model_validate_json(self.path.read_bytes())
+            sign_in = SavedSignIn.model_validate_json(self.path.read_bytes())
         except (OSError, ValidationError):
             raise self._must_sign_in(f"The sign-in in {self.path} can't be read.") from None
         if sign_in.tokens is None:
             raise self._must_sign_in("The API has ended the sign-in.")
         return sign_in
 
-    def _write(self, sign_in: SignIn) -> None:
+    def _write(self, sign_in: SavedSignIn) -> None:
         """Replaces the file whole, with one that only this user can read."""
         descriptor, staged = tempfile.mkstemp(dir=self.path.parent)
         try:

@@ -31,8 +31,7 @@ def path_text(argument: Argument, value: Json) -> str:
         segments = re.split(r"[/\\]", text)
         if not text or {".", ".."} & set(segments) or (argument.reserved and "" in segments):
             raise InvalidArgumentsError(
-                f'{argument.name} is part of the path, so it can\'t be empty, "." or "..". '
-                "Nothing was sent."
+                f'{argument.name} is part of the path, so it can\'t be empty, "." or "..".'
             )
         text = text.replace("'", "''") if argument.quoted else text
         return quote(text, safe="/" if argument.reserved else "")

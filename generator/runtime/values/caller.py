@@ -57,6 +57,8 @@ class Caller:
     client: str | None = None
     read_only: bool = False
     """The person allowed only reads, whatever the scopes would allow."""
+    rate_limit: str | None = None
+    """The caller's own, in place of the server's RATE_LIMIT."""
     sign_in: SignIn | None = field(default=None, repr=False, compare=False)
 
     def lacks_scope_for(self, tool: Tool) -> bool:

@@ -129,11 +129,6 @@ class Reply:
     def json(self) -> Json:
         return json.loads(self.text)
 
-    @cached_property
-    def exact_json(self) -> Json:
-        """The body with its numbers' digits kept, or `jsontext.MISSING`."""
-        return jsontext.loads(self.text)
-
     def with_note(self, note: str) -> Reply:
         return replace(self, notes=(*self.notes, note))
 

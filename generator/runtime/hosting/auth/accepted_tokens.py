@@ -6,8 +6,8 @@ import time
 from collections.abc import Awaitable
 
 from ...values.caller import Caller
+from ...values.hashing import sha256_hex
 from ..errors import InvalidTokenError, UnknownTokenError
-from ..hashing import sha256_hex
 from ..stores.shared import SharedStore
 
 _DAY_SECONDS = 86_400

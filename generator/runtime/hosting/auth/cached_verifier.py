@@ -7,8 +7,8 @@ import time
 from collections.abc import Awaitable, Callable
 
 from ...values.caller import Caller
+from ...values.hashing import sha256_hex
 from ..errors import AuthUnavailableError, InvalidTokenError
-from ..hashing import sha256_hex
 
 _MAX_CACHED = 10_000
 _REJECTION_CACHE_SECONDS = 5

@@ -14,6 +14,10 @@ from starlette.routing import Route
 from ...catalog.model import Json
 from ...config.project import Project
 from .methods import parse_scopes
+from .provider import IdentityProvider
+
+Issuer = str | IdentityProvider
+"""This server's own address, or an outside provider, which is asked how it spells its own."""
 
 _METADATA_PATH = "/.well-known/oauth-protected-resource"
 
@@ -36,7 +40,9 @@ def document_route(path: str, document: Json) -> Route:
 class Discovery:
     """Serves the protected resource metadata, and builds the challenges that point to it."""
 
-    def __init__(self, project: Project, issuers: Sequence[str], scope_map: dict[str, str]) -> None:
+    def __init__(
+        self, project: Project, issuers: Sequence[Issuer], scope_map: dict[str, str]
+    ) -> None:
         base = project.settings.public_base
         self._scope_map, self._realm = scope_map, project.catalog.command
         self._metadata_url = f"{base}{_METADATA_PATH}/mcp" if issuers else None
@@ -44,14 +50,18 @@ class Discovery:
         document = {
             "resource": f"{base}/mcp",
             "resource_name": project.catalog.title,
-            "authorization_servers": list(issuers),
             "scopes_supported": self._all_scopes,
             "bearer_methods_supported": ["header"],
         }
+
+        async def serve(_: Request) -> Response:
+            spelt = [i if isinstance(i, str) else await i.spelt_issuer() for i in issuers]
+            return JSONResponse({**document, "authorization_servers": spelt})
+
         paths = (_METADATA_PATH, f"{_METADATA_PATH}/mcp") if issuers else ()
-        self.routes = [document_route(path, document) for path in paths]
+        self.routes = [cors_route(path, "GET", serve) for path in paths]
         at_root = f"{_METADATA_PATH}{urlsplit(base).path}/mcp"
-        self.root_routes = [document_route(at_root, document)] if issuers else []
+        self.root_routes = [cors_route(at_root, "GET", serve)] if issuers else []
 
     def challenge(self, error: str = "", description: str = "", scopes: Sequence[str] = ()) -> str:
         """The value of a `WWW-Authenticate` header."""

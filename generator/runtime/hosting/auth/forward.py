@@ -10,9 +10,9 @@ from ...errors import SettingsError, ToolError
 from ...server.service import Service
 from ...upstream.client import Upstream
 from ...values.caller import ANY_CONTEXT, Caller
+from ...values.hashing import sha256_hex
 from ...values.reply import Reply
 from ..errors import AuthUnavailableError, InvalidTokenError
-from ..hashing import sha256_hex
 from ..settings import HostingSettings
 from .cached_verifier import CachedVerifier
 from .methods import parse_scopes

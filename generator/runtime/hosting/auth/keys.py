@@ -13,9 +13,8 @@ from pydantic import BaseModel
 
 from ...catalog.model import Catalog
 from ...values.caller import Caller
+from ...values.hashing import sha256_hex
 from ..errors import AuthUnavailableError, InvalidTokenError, UnknownTokenError
-from ..hashing import sha256_hex
-from ..limits import RateLimiter
 from ..stores.shared import SharedStore
 from .crypto import ServerCrypto
 
@@ -80,10 +79,8 @@ class KeyStore:
 class KeyAuth:
     """Verifies keys."""
 
-    def __init__(
-        self, catalog: Catalog, store: SharedStore, crypto: ServerCrypto | None, limits: RateLimiter
-    ) -> None:
-        self._keys, self._crypto, self._limits = KeyStore(catalog, store), crypto, limits
+    def __init__(self, catalog: Catalog, store: SharedStore, crypto: ServerCrypto | None) -> None:
+        self._keys, self._crypto = KeyStore(catalog, store), crypto
         self._variable_prefix = catalog.prefix
 
     def recognises(self, token: str) -> bool:
@@ -94,13 +91,13 @@ class KeyAuth:
             raise UnknownTokenError("This key is unknown or revoked.")
         if key.has_expired:
             raise InvalidTokenError("This key has expired.")
-        self._limits.set_rate(identity := f"key:{key.name}", key.rate_limit)
         return Caller(
-            identity=identity,
+            identity=f"key:{key.name}",
             scopes=frozenset(key.scopes),
             tools=key.tools,
             context=key.context,
             credential=self._credential(key),
+            rate_limit=key.rate_limit,
         )
 
     def _credential(self, key: KeyRecord) -> str | None:

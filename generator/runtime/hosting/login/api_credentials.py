@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from ...catalog.model import Tool
 from ...errors import StoreUnavailableError
 from ...upstream.oauth_client import GrantRefusedError, OAuthClient, TokenEndpointError, Tokens
+from ...values.hashing import sha256_hex
 from ...values.reply import Reply
 from ..auth.crypto import ServerCrypto
 from ..errors import AuthUnavailableError
-from ..hashing import sha256_hex
 from ..settings import Window
 from ..stores.shared import SharedStore
 from .credential_check import CredentialCheck

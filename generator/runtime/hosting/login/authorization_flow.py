@@ -15,9 +15,9 @@ from starlette.responses import RedirectResponse, Response
 
 from ...config.project import Project
 from ...values.caller import Caller, with_implied_scopes
+from ...values.hashing import sha256_hex
 from ..auth.crypto import ServerCrypto
 from ..errors import AuthUnavailableError, InvalidTokenError, OAuthError
-from ..hashing import sha256_hex
 from ..limits import RateLimiter
 from ..stores.shared import SharedStore
 from .api_credentials import encrypted
@@ -25,7 +25,6 @@ from .clients import ClientRegistry, publisher_of, short_id
 from .consent import Choice, choices_for, preselected
 from .forms import NO_STORE, parse_parameters, read_form
 from .grant_store import Grant
-from .key_attempts import KeyAttempts
 from .pages import Pages
 from .redirects import destination_of, is_registered, with_query
 from .sign_in_methods import ApiKeyMethod, Attempt, Person, SignInMethod
@@ -66,7 +65,6 @@ class AuthorizationFlow:
     clients: ClientRegistry
     tokens: TokenService
     method: SignInMethod
-    key_attempts: KeyAttempts
     pages: Pages
 
     @property
@@ -153,7 +151,8 @@ class AuthorizationFlow:
         """Raises `OAuthError` with a message that asks the person to try again."""
         if not _API_KEY.fullmatch(key := typed.strip()):
             raise OAuthError("invalid_request", "Paste your API key, and nothing else.")
-        if wait := await self.key_attempts.charge(request):
+        # Counted before the API is asked, so that parallel guesses can't outrun the limit.
+        if wait := await self.limits.charge_key_attempt(request):
             message = f"Too many wrong keys came from here. Try again in {math.ceil(wait)} seconds."
             raise OAuthError("slow_down", message, 429)
         try:
@@ -164,9 +163,9 @@ class AuthorizationFlow:
             )
             raise OAuthError("access_denied", message) from None
         except AuthUnavailableError as outage:
-            await self.key_attempts.refund(request)
+            await self.limits.charge_key_attempt(request, -1)
             raise OAuthError("temporarily_unavailable", str(outage), 503) from None
-        await self.key_attempts.refund(request)
+        await self.limits.charge_key_attempt(request, -1)
         return person
 
     async def callback(self, request: Request) -> Response:

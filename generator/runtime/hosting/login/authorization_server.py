@@ -25,7 +25,6 @@ from .authorization_flow import AuthorizationFlow
 from .client_assertions import ALGORITHMS
 from .clients import AUTH_METHODS, ClientRegistry
 from .forms import NO_STORE
-from .key_attempts import KeyAttempts
 from .pages import Pages
 from .sign_in_methods import ApiKeyMethod, ApiOAuthMethod, ProviderMethod, SignInMethod
 from .tokens import TokenService
@@ -53,12 +52,8 @@ class AuthorizationServer:
             self._credentials = ApiCredentials(store, crypto, method.check, oauth_client)
         clients = ClientRegistry(crypto, settings.login_redirect_hosts, self.issuer, store)
         tokens = self._tokens = TokenService(self.issuer, store, crypto, clients, method)
-        pages, attempts = Pages(service.catalog.title, settings), KeyAttempts(
-            store, limits, settings
-        )
-        flow = AuthorizationFlow(
-            project, store, crypto, limits, clients, tokens, method, attempts, pages
-        )
+        pages = Pages(service.catalog.title, settings)
+        flow = AuthorizationFlow(project, store, crypto, limits, clients, tokens, method, pages)
         metadata, as_page = self._metadata(project.scopes), partial(_as_page, pages)
         self.routes = [
             Route("/oauth/authorize", _handling_errors(flow.authorize, as_page)),

@@ -8,9 +8,9 @@ from contextlib import suppress
 import jwt
 
 from ...catalog.model import Json
+from ...values.hashing import sha256_hex
 from ..auth.crypto import Claims
 from ..auth.provider import CLOCK_SKEW_SECONDS
-from ..hashing import sha256_hex
 from ..settings import Window
 from ..stores.shared import SharedStore
 from .metadata_documents import MetadataDocuments

@@ -20,9 +20,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from ...catalog.model import Json
+from ...values.hashing import sha256_hex
 from ..auth.crypto import ServerCrypto
 from ..errors import OAuthError
-from ..hashing import sha256_hex
 from ..stores.shared import SharedStore
 from .client_assertions import ASSERTION_TYPE, ClientAssertions, claimed_client
 from .forms import NO_STORE, read_body

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 from datetime import UTC, datetime, timedelta
 
-from ..hashing import sha256_hex
+from ...values.hashing import sha256_hex
 from ..stores.shared import SharedStore
 from .allowlist import Account
 

@@ -6,12 +6,12 @@ import logging
 from typing import get_args
 
 from ...upstream.client import Upstream
+from ...values.hashing import s256
 from ...values.request import Request
 from ..auth.provider import IdentityProvider
 from ..errors import AuthUnavailableError, InvalidTokenError
 from ..settings import Algorithm, HostingSettings
 from .allowlist import Account
-from .pkce import s256
 from .redirects import with_query
 
 logger = logging.getLogger(__name__)

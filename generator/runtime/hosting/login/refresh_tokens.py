@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import secrets
 
-from ..hashing import sha256_hex
+from ...values.hashing import sha256_hex
 from ..stores.shared import SharedStore
 from .grant_store import LIFETIME
 

@@ -13,13 +13,13 @@ import secrets
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from ...values.hashing import s256
 from ..auth.crypto import Claims, ServerCrypto
 from ..errors import OAuthError
 from ..stores.shared import SharedStore
 from .clients import ClientRegistry
 from .forms import NO_STORE, read_form
 from .grant_store import LIFETIME, Grant, GrantStore
-from .pkce import s256
 from .refresh_tokens import RefreshTokens
 from .sign_in_methods import SignInMethod
 
