@@ -276,3 +276,15 @@ def test_a_name_that_is_taken_is_told_apart_by_a_word(tmp_path):
     loaded = load_document(Location(str(tmp_path / "api.json")), (), Diagnostics())
     _, [(_, [draft])] = draft_blocks(loaded, loaded.operations[1:], False, None, {"list_toys"})
     assert ("tool_name", "list_pet_toys", "") in draft.keys
+
+
+def test_no_paging_is_drafted_on_an_argument_that_the_draft_hides(tmp_path):
+    def paged(name, **marks):
+        return told(name, "", {**parameter("page", schema=INTEGER), **marks}, reply=listing(NAMED))
+
+    spec = document(
+        {"GET /pets": paged("listPets"), "GET /toys": paged("listToys", **{"x-internal": True})}
+    )
+    tools = by_route(init(tmp_path, spec))
+    assert tools["GET /pets"]["pagination"]["argument"] == ["page"]
+    assert "pagination" not in tools["GET /toys"]

@@ -83,24 +83,19 @@ def draft_additions(
     custom_names: Iterable[str],
 ) -> list[tuple[str, list[Draft]]]:
     """Each category, with the drafts of its `new` operations. A tool keeps the name it has."""
-    import jsonpath
     import yaml
 
-    def pointer_of(draft: Draft) -> Pointer:
-        [match] = jsonpath.finditer(yaml.load(draft.target, yaml.CSafeLoader), document.root.value)
-        return match.parts
-
-    written, by_pointer = _written_by_overlays(document), {each.pointer: each for each in new}
+    written, wanted = _written_by_overlays(document), set(new)
     taken = {*tool_names.values(), *custom_names}
     for each in document.operations:
-        own = [] if each.pointer in by_pointer else [each.keys.tool_name or ""]
+        own = [] if each in wanted else [each.keys.tool_name or ""]
         taken.update(own, each.keys.aliases)
     groups: dict[str, list[Draft]] = {}
     # All are drafted, since a name depends on its neighbours, as when they share a prefix.
     root_paging, drafted = draft_blocks(document, selected, False, _ruled_envelope(document))
     for category, drafts in drafted:
         for draft in drafts:
-            if (operation := by_pointer.get(pointer_of(draft))) is None:
+            if (operation := draft.operation) not in wanted:
                 continue
             keys = {key: (value, reason) for key, value, reason in draft.keys}
             if root_paging:

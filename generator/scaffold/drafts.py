@@ -35,6 +35,7 @@ Key = tuple[str, Json, str]
 class Draft:
     """The overlay action drafted for one operation."""
 
+    operation: Operation
     summary: str
     target: str
     exposed: bool
@@ -64,6 +65,7 @@ def draft_blocks(
         summary = operation.summary or operation.description
         groups.setdefault(operation.first_tag or "General", []).append(
             Draft(
+                operation,
                 shorten_prose(one_line(summary) or operation.route, 94),
                 _yaml(_target(operation)),
                 ("exposed", True, "") in keys,
@@ -141,8 +143,9 @@ class _Drafter:
             reason = "; ".join(f"{argument}: {why}" for argument, _, why in hidden)
             keys.append(("arguments", {argument: value for argument, value, _ in hidden}, reason))
         obstacle = objection or ("" if read_only or self._writes else "a write")
-        if not objection:
+        if not objection and tool.endpoint:
             unoffered = {argument for argument, _, _ in hidden}
+            offered = tuple(each for each in tool.arguments if each.name not in unoffered)
             self.tools[operation] = tool.model_copy(
                 update={
                     "read_only": read_only,
@@ -150,7 +153,7 @@ class _Drafter:
                         "requires_confirmation", tool.requires_confirmation
                     ),
                     "confirm_when": conditions,
-                    "arguments": tuple(a for a in tool.arguments if a.name not in unoffered),
+                    "endpoint": tool.endpoint.model_copy(update={"arguments": offered}),
                     "internal": bool(obstacle),
                 }
             )
