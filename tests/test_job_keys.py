@@ -227,8 +227,8 @@ def test_init_drafts_previews_where_the_item_can_be_named(tmp_path):
         "DELETE /logs/{id}": vendor("purge"),
     }
     tools = init(tmp_path, document(operations), "--writes").tools
-    assert [name for name, tool in tools.items() if "preview" in tool] == ["cancel", "scrap"]
-    assert tools["cancel"]["preview"] == {
+    assert [name for name, tool in tools.items() if "preview" in tool] == ["cancel_home", "scrap"]
+    assert tools["cancel_home"]["preview"] == {
         "tool": "home",
         "arguments": {"id": "home_id"},
         "fields": ["data.title"],

@@ -52,7 +52,9 @@ def test_a_generated_project_declares_what_it_imports(tmp_path, flags):
     project = generate(tmp_path, SPEC, *flags)
     sources = set(project.package.rglob("*.py"))
     of_redis = {path for path in sources if path.name == "redis_store.py"}
-    assert not undeclared(sources - of_redis, project.folder)
+    of_search = {path for path in sources if path.name == "embedder.py"}
+    assert not undeclared(sources - of_redis - of_search, project.folder)
+    assert not undeclared(of_search, project.folder, "search")
     assert not undeclared((project.folder / "tests").glob("*.py"), project.folder, "test")
     assert not flags or not undeclared(of_redis, project.folder, "redis")
     assert undeclared([save(tmp_path / "new.py", "import yaml")], project.folder) == {"yaml"}

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..runtime.catalog.model import Tool
-from ..runtime.search.index import takes_text
 from ..spec.model import Operation, RaisedSchema
 from .replies import Replies
 from .words import literal_segments, singular, words
 
 _IDENTIFIERS = {"id", "uuid", "guid", "sid", "uri", "code", "key", "slug", "number", "name"}
+_TEXT_INPUTS = {"q", "query", "search", "keyword", "keywords", "term", "text"}
 _MAX_ID_SOURCES = 3
 _MAX_CANDIDATES = 40
 _REPLY_DEPTH = 3
@@ -32,7 +32,7 @@ def find_id_sources(
     for candidates in providers.values():
         candidates.sort(key=lambda each: -each[0])
         del candidates[_MAX_CANDIDATES:]
-    id_sources, searches = {}, {tool.name: takes_text(tool) for tool, _ in pairs}
+    id_sources, searches = {}, {tool.name: _takes_text(tool) for tool, _ in pairs}
     for tool, operation in pairs:
         path, ranked = operation.path.split("/"), []
         for thing in needs[tool.name]:
@@ -48,6 +48,12 @@ def find_id_sources(
         in_turn = (each[at] for at in range(_MAX_ID_SOURCES) for each in ranked if at < len(each))
         id_sources[tool.name] = list(dict.fromkeys(in_turn))[:_MAX_ID_SOURCES]
     return id_sources
+
+
+def _takes_text(tool: Tool) -> bool:
+    """Whether it finds things by their names."""
+    named = any(each.key.lower() in _TEXT_INPUTS for each in tool.arguments)
+    return tool.read_only and (named or "search" in words(tool.name))
 
 
 def _nouns(text: str) -> list[str]:

@@ -13,13 +13,6 @@ from .terms import GRAMMAR, VERBS_OF_METHOD, terms, words
 _MAX_TERMS = 32
 # Of "Create an order" and "Create an order note", a request for an order says all of the first.
 _WHOLE_TITLE = 0.5
-_TEXT_INPUTS = {"q", "query", "search", "keyword", "keywords", "term", "text"}
-
-
-def takes_text(tool: Tool) -> bool:
-    """Whether it finds things by their names."""
-    named = any(each.key.lower() in _TEXT_INPUTS for each in tool.arguments)
-    return tool.read_only and (named or "search" in words(tool.name))
 
 
 class Index:

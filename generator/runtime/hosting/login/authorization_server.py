@@ -31,6 +31,12 @@ from .tokens import TokenService
 
 Handler = Callable[[Request], Awaitable[Response]]
 _METADATA_PATH = "/.well-known/oauth-authorization-server"
+# Checked together, so that one message names all that is missing.
+_NEEDED = {
+    "provider": ("login_issuer", "login_client_id", "login_client_secret"),
+    "api_key": (),
+    "api_oauth": ("login_client_id",),
+}
 _UNKNOWN_TOKEN = "The token is unknown, expired or revoked."
 
 
@@ -42,7 +48,8 @@ class AuthorizationServer:
     ) -> None:
         project, prefix = service.pipeline.project, service.catalog.prefix
         public_url = service.settings.public_url
-        require_settings(prefix, "login", public_url=public_url, secret=settings.secret)
+        needed = {name: getattr(settings, name) for name in _NEEDED[settings.login_with]}
+        require_settings(prefix, "login", public_url=public_url, secret=settings.secret, **needed)
         require_https(prefix, public_url=public_url)
         self.issuer, crypto = service.settings.public_base, ServerCrypto(settings.secret or "")
         method = self._method = _method(service, settings, crypto, f"{self.issuer}/oauth/callback")

@@ -52,14 +52,8 @@ class ProviderMethod:
     def __init__(self, service: Service, settings: HostingSettings, callback_url: str) -> None:
         project, upstream = service.pipeline.project, service.pipeline.upstream
         prefix = service.catalog.prefix
-        require_settings(
-            prefix,
-            "login",
-            login_issuer=settings.login_issuer,
-            login_client_id=settings.login_client_id,
-            login_client_secret=settings.login_client_secret,
-            token=upstream.credentials.secrets or project.extensions.credential,
-        )
+        credential = upstream.credentials.secrets or project.extensions.credential
+        require_settings(prefix, "login", token=credential)
         require_https(prefix, login_issuer=settings.login_issuer)
         self._allowlist = Allowlist(settings, project.scopes, prefix)
         if self._allowlist.admits_anyone and not project.extensions.admit:
@@ -145,7 +139,6 @@ class ApiOAuthMethod(_OwnCredentialMethod):
     def __init__(self, service: Service, settings: HostingSettings, callback_url: str) -> None:
         super().__init__(service, settings)
         client_id, secret = settings.login_client_id, settings.login_client_secret
-        require_settings(service.catalog.prefix, "login", login_client_id=client_id)
         self.client = service.pipeline.upstream.oauth_client(client_id or "", secret)
         self._service, self._callback_url = service, callback_url
 
