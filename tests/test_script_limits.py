@@ -87,9 +87,10 @@ def caught(code):
         (caught("while True: await api.get()"), "at most 30 calls", 30),
         (caught("[page async for page in api.pages(api.endless)]"), "at most 30 calls", 30),
         ("x = [1]\nfor _ in range(60):\n    x = [x, x]\nx", "at most 100,000 characters", 0),
+        ("import time\nwhile True: time.sleep(0)", "few sleeps", 0),
         ("#" * 50_001, "at most 50,000 characters", 0),
     ],
-    ids=["cpu", "one value", "memory", "calls", "pages", "result", "code"],
+    ids=["cpu", "one value", "memory", "calls", "pages", "result", "sleeps", "code"],
 )
 def test_a_limit_stops_the_script(client, api, code, words, calls):
     api.default = lambda *_: Answer([len(api.seen)])

@@ -25,10 +25,10 @@ from ..errors import ToolError
 from . import limits
 from .limits import LimitError
 from .reads import ScriptReads
-from .source import to_json, without_async_for
+from .source import loop_variable_setup, to_json, without_async_for
 
 _PRELUDE = files(__name__.rpartition(".")[0]).joinpath("prelude.py").read_text("utf-8")
-# Monty numbers what it is fed: the prelude, the line that makes `api`, then the script.
+# Monty numbers what it is fed: the prelude, the setup of this script, then the script.
 _SCRIPT_FILE = "<python-input-2>"
 _NO_METHOD = re.compile(r"AttributeError: 'Api' object has no attribute '(\w+)'")
 _MAX_MESSAGE_CHARS = 6000
@@ -95,7 +95,9 @@ class Sandbox:
     def _evaluate(self, session: monty.MontySession) -> Any:
         session.feed_run(_PRELUDE)
         inputs = {"_host": monty.ClassInstance(_Host()), "_names": list(self._reads.methods)}
-        session.feed_run("api = Api(_host, _names)", inputs=inputs)
+        session.feed_run(
+            f"api = Api(_host, _names)\n{loop_variable_setup(self._code)}", inputs=inputs
+        )
         with self._lock:
             if self._stopped:
                 raise CancelledError
@@ -178,6 +180,8 @@ class Sandbox:
             return too_long
         if message.startswith("MemoryError"):
             return LimitError(f"a script may hold at most {limits.MAX_MEMORY_BYTES >> 20} MiB")
+        if message.startswith("RuntimeError: suspension limit"):
+            return LimitError(f"a script may make at most {limits.MAX_CALLS} calls, and few sleeps")
         if missing := _NO_METHOD.fullmatch(message):
             nearest = difflib.get_close_matches(missing[1], self._reads.methods, 1)
             hint = f"Did you mean api.{nearest[0]}?" if nearest else "Find one with search_tools."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import datetime
 import io
 import json
@@ -14,7 +15,9 @@ from ..errors import ToolError
 from . import limits
 from .limits import LimitError
 
-_COROUTINE = re.compile(r"<coroutine (object \w+|external_future\(\d+\))>")
+_BUILTINS = {name for name in vars(builtins) if name.isalpha() and name.islower()}
+_LOOP_TARGET = re.compile(r"\bfor\b([\w\s,*()\[\]]{1,200}?)\bin\b")
+_COROUTINE = re.compile(r'(?<!\\)"<coroutine object \w+>"$')
 
 
 def without_async_for(code: str) -> str:
@@ -30,6 +33,18 @@ def without_async_for(code: str) -> str:
             row, start = word.start
             lines[row - 1] = lines[row - 1][:start] + lines[row - 1][word.end[1] :].lstrip(" \t")
     return "".join(lines)
+
+
+def loop_variable_setup(code: str) -> str:
+    """Code to run first, which makes a global of each builtin that a loop variable is named after.
+
+    Otherwise monty 1.7 reads `[id for id in ids]`, outside a function, as the builtin `id`.
+    """
+    # A match inside a string or a comment does no harm.
+    names = {name for target in _LOOP_TARGET.findall(code) for name in re.findall(r"\w+", target)}
+    # Monty lacks some of Python's builtins.
+    rebinding = "try:\n    {0} = {0}\nexcept NameError:\n    pass\n"
+    return "".join(map(rebinding.format, sorted(names & _BUILTINS)))
 
 
 def to_json(value: object, what: str) -> str:

@@ -14,7 +14,6 @@ from ..scripts import limits
 from ..scripts.signatures import signature
 from ..values import jsontext
 from ..values.caller import Caller, RequestContext
-from .describing import ToolDescriber
 from .search_mode import SearchMode
 
 _RUN_SCRIPT = built_in(
@@ -74,20 +73,15 @@ class CodeMode(SearchMode):
             return error_result(str(error))
 
     def _describe(self, tool: Tool, arguments: dict[str, Json], caller: Caller) -> Json:
-        path, offset = arguments.get("path"), int(arguments.get("offset", 0))
-        if path not in (None, "", _REPLY_PATH) or not self._registry.shows(tool, caller):
+        if arguments.get("path") != _REPLY_PATH or not self._registry.shows(tool, caller):
             return super()._describe(tool, arguments, caller)
-        if not path:
-            offers_paths = bool(self._pipeline.project.settings.files_dir)
-            describer = ToolDescriber(tool, self._registry.definitions(tool), offers_paths)
-            return describer.whole(self._details(tool, caller), offset)
-        outline = tool.reply or ""
+        offset, outline = int(arguments.get("offset", 0)), tool.reply or ""
         part = _start_of(outline[offset:], _MAX_REPLY_PART_CHARS)
         more = {"next_offset": end} if (end := offset + len(part)) < len(outline) else {}
         return {"name": tool.name, "returns": part, **more}
 
     def _details(self, tool: Tool, caller: Caller) -> Json:
-        details = self._markers(tool, caller)
+        details = super()._details(tool, caller)
         method = self._method_of.get(tool.name)
         if method is None or not tool.is_plain_read:
             return {**details, "python": "Scripts can't call this tool."}

@@ -157,7 +157,11 @@ class SearchMode:
         offset = int(arguments.get("offset", 0))
         if path := arguments.get("path"):
             return describer.part(path, offset)
-        return describer.whole(self._markers(tool, caller), offset)
+        return describer.whole(self._details(tool, caller), offset)
+
+    def _details(self, tool: Tool, caller: Caller) -> Json:
+        """What `describe_tool` gives besides the prose and the schema. Code mode adds to it."""
+        return self._markers(tool, caller)
 
 
 def _start_search(pipeline: Pipeline) -> ToolSearch:
