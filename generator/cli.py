@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import sys
@@ -85,7 +86,9 @@ def main() -> None:
     pyproject.toml, else ./config.json.
     """
     # A large document is millions of objects and no garbage: collecting often doubles the time.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(3_000_000, 5, 5)
+    # Nor is it worth searching them for cycles at exit.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
