@@ -53,7 +53,9 @@ def test_a_generated_project_declares_what_it_imports(tmp_path, flags):
     sources = set(project.package.rglob("*.py"))
     of_redis = {path for path in sources if path.name == "redis_store.py"}
     of_search = {path for path in sources if path.name == "embedder.py"}
-    assert not undeclared(sources - of_redis - of_search, project.folder)
+    of_code = {path for path in sources if path.name == "sandbox.py"}
+    assert not undeclared(sources - of_redis - of_search - of_code, project.folder)
+    assert not undeclared(of_code, project.folder, "code")
     assert not undeclared(of_search, project.folder, "search")
     assert not undeclared((project.folder / "tests").glob("*.py"), project.folder, "test")
     assert not flags or not undeclared(of_redis, project.folder, "redis")

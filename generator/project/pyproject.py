@@ -36,7 +36,7 @@ COMMON_REQUIREMENTS = (
 HOSTING_REQUIREMENTS = ("cryptography>=45", "jinja2>=3.1", "pyjwt>=2.10,<3")
 REDIS_REQUIREMENT = "redis>=6"
 SEARCH_REQUIREMENTS = ("huggingface-hub>=2,<3", "numpy>=2", "onnxruntime>=1.32", "tokenizers>=1,<2")
-CODE_REQUIREMENT = "pydantic-monty>=1.7,<2"
+CODE_REQUIREMENTS = ("pydantic-monty>=1.7,<2", "pydantic-monty-client")
 _PAGES = "**/*.html"
 
 
@@ -53,7 +53,7 @@ def merged_pyproject(
     listed.extend(each for each in COMMON_REQUIREMENTS if each not in listed)
     extras = project.setdefault("optional-dependencies", tomlkit.table())
     _require(extras, "search", SEARCH_REQUIREMENTS)
-    _require(extras, "code", (CODE_REQUIREMENT,))
+    _require(extras, "code", CODE_REQUIREMENTS)
     if hosting:
         _require(extras, "redis", (REDIS_REQUIREMENT,))
         _package_pages(document)

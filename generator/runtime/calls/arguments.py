@@ -19,8 +19,6 @@ MAX_NESTING = 64
 _REPAIR_ROUNDS = 6
 # n8n and Gemini CLI add these to every call, and the model can't leave them out.
 _CLIENT_KEYS = frozenset({"toolCallId", "sessionId", "chatInput", "wait_for_previous"})
-# A client that turned a longer id into a number may have rounded it to another id.
-_EXACT_IN_JAVASCRIPT = 2**53
 _MAX_PROBLEMS = 8
 # Room for every value of a long list, such as the time zones.
 _LONGEST_EXPLANATION = 16_000
@@ -178,7 +176,7 @@ def _repair(arguments: Json, mismatches: list[Mismatch], dropped: list[str]) -> 
         elif isinstance(value, str) and (parsed := _from_text(value, types)) is not None:
             parent[path[-1]] = parsed
             changed = True
-        elif type(value) is int and "string" in types and abs(value) < _EXACT_IN_JAVASCRIPT:
+        elif type(value) is int and "string" in types and abs(value) < jsontext.EXACT_IN_JAVASCRIPT:
             parent[path[-1]] = str(value)
             changed = True
     return changed

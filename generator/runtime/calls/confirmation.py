@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
-import json
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -120,9 +118,7 @@ async def _in_time(waiting: Awaitable[Value], call: PreparedCall) -> Value:
 
 
 def _key(kind: str, token: str, call: PreparedCall) -> str:
-    bound = [kind, token, call.caller.binding, call.tool.name, call.given]
-    text = json.dumps(bound, sort_keys=True, default=repr)
-    return f"confirmation:{hashlib.sha256(text.encode()).hexdigest()}"
+    return f"confirmation:{call.digest_with(kind, token)}"
 
 
 def _if_agreed(agreed: bool, arguments: dict[str, Json]) -> dict[str, Json]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from ..upstream.client import Upstream
 from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot
 from ..values.caller import Caller, RequestContext, SignIn
+from ..values.hashing import sha256_hex
 from ..values.reply import Reply
 from .file_arguments import with_files_loaded
 from .registry import Registry
@@ -40,6 +42,11 @@ class PreparedCall:
         """Tells the model of arguments that were left out, since a filter may be among them."""
         names = [*self.dropped, *empty_filters(self.tool, self.arguments)]
         return f"Null or empty, so not sent: {', '.join(names)}." if names else None
+
+    def digest_with(self, *parts: str) -> str:
+        """Ties a token to this caller, this tool and these arguments."""
+        bound = [*parts, self.caller.binding, self.tool.name, self.given]
+        return sha256_hex(json.dumps(bound, sort_keys=True, default=repr))
 
 
 class Operations:

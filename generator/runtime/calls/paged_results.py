@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import secrets
 import time
 from collections.abc import AsyncIterator
@@ -107,9 +105,7 @@ class PagedResults:
 
 
 def _key(token: str, call: PreparedCall) -> str:
-    bound = [token, call.caller.binding, call.tool.name, call.given]
-    text = json.dumps(bound, sort_keys=True, default=repr)
-    return f"page:{hashlib.sha256(text.encode()).hexdigest()}"
+    return f"page:{call.digest_with(token)}"
 
 
 def _cap_reached(pages: int, size: int, stop_at: float, call: PreparedCall) -> str | None:

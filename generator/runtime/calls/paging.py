@@ -17,7 +17,6 @@ from .operations import Operations, PreparedCall
 
 # Some APIs send an empty page in mid-list, and others send empty pages for ever.
 _MAX_EMPTY_IN_A_ROW = 3
-_EXACT_IN_JAVASCRIPT = 2**53
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ def _next_request(
             and (token - rule.first if rule.style == "offset" else count) >= total
         ):
             return None
-    if type(token) is int and token >= _EXACT_IN_JAVASCRIPT:
+    if type(token) is int and token >= jsontext.EXACT_IN_JAVASCRIPT:
         token = str(token)
     return PageRequest(_with_member(request.arguments, rule.argument, token))
 

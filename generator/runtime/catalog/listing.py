@@ -45,7 +45,7 @@ def offered_schema(tool: Tool, takes_token: bool) -> Schema:
     if tool.pagination:
         added |= {ALL_PAGES: ALL_PAGES_ARGUMENT}
         added |= {PAGE: _PAGE_ARGUMENT} if tool.pagination.style == "next_url" else {}
-    if takes_token and (tool.requires_confirmation or tool.confirm_when):
+    if takes_token and tool.may_ask:
         added[CONFIRMATION_TOKEN] = TOKEN_ARGUMENT
     schema = tool.input_schema
     return {**schema, "properties": {**schema.get("properties", {}), **added}} if added else schema

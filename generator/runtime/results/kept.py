@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import base64
-import hashlib
 import json
 import secrets
 import time
@@ -16,6 +15,7 @@ from typing import NamedTuple, Protocol
 from ..store import Store
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import Caller
+from ..values.hashing import sha256_hex
 from ..values.raw_json import RawJson
 
 Content = RawJson | str
@@ -124,10 +124,7 @@ def size_of(content: Content) -> int:
 
 
 def _key(handle: str, caller: Caller) -> str:
-    owner, own = (
-        hashlib.sha256(each.encode()).hexdigest()[:32]
-        for each in (caller.identity, handle + caller.binding)
-    )
+    owner, own = (sha256_hex(each)[:32] for each in (caller.identity, handle + caller.binding))
     return f"{owner}:{own}"
 
 

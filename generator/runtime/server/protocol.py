@@ -183,9 +183,7 @@ def _confirmation_channel(
         try:
             return _agrees(await context.session.elicit_form(message, _FORM, context.request_id))
         except (MCPError, ValueError):
-            raise RefusedError(
-                "Nothing was done: the client failed to ask for confirmation."
-            ) from None
+            raise RefusedError("The client failed to ask for confirmation.") from None
 
     return ConfirmationChannel(ask=ask) if context.session.can_send_request else NO_CHANNEL
 

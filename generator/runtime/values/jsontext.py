@@ -10,6 +10,8 @@ from ..catalog.model import Json
 from ..errors import InvalidArgumentsError
 
 MISSING: Json = object()
+EXACT_IN_JAVASCRIPT = 2**53
+"""From here on, a client may round a whole number to another, which for an id is another id."""
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 _parsed = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal).decode
 
