@@ -110,7 +110,7 @@ def test_a_readme_can_include_the_set_up(tmp_path):
 def test_every_tool_that_the_server_adds_is_listed(tmp_path):
     project = generate(tmp_path, document({"POST /a": operation("a", title="Act")}))
     table = read_page(project.folder / "TOOLS.md").find(id="built-in-tools").find_next("table")
-    with project.stdio(tool_mode="search") as client:
+    with project.stdio(tool_mode="code") as client:
         tools = {tool["name"]: tool for tool in client.ask("tools/list")["tools"]}
     assert tools.keys() == {code.text for code in table.select("code")} - {"server_info"}
     assert all(tool["annotations"]["title"] == tool["title"] for tool in tools.values())
