@@ -74,4 +74,4 @@ bench: $(READY) .tools/peer/.ready
 	$(BIN)/python -m benchmarks.run $(CORPUS) .tools/peer/bin/python
 
 jobs: $(READY) $(foreach name,peer prefect kinto jupyter,.tools/$(name)/.ready)
-	$(BIN)/pytest --quiet --capture=no tests/jobs
+	$(BIN)/pytest --quiet tests/jobs

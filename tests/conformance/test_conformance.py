@@ -17,7 +17,9 @@ FILES = {"image": "image/png", "audio": "audio/wav", "document": "application/pd
 def answer(request, _):
     kind = request.path.split("/")[1]
     if kind in FILES:
-        return Answer(b"\x00\x01", headers={"Content-Type": FILES[kind]})
+        # An image is known by its first bytes, not by its label.
+        start = b"\x89PNG\r\n\x1a\n" if kind == "image" else b""
+        return Answer(start + b"\x00\x01", headers={"Content-Type": FILES[kind]})
     if kind == "slow":
         # The suite wants three progress notifications, and they come a second apart.
         time.sleep(5)
