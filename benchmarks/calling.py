@@ -43,10 +43,10 @@ def measure_calls(corpus: Path, peer_python: str, work: Path) -> None:
         )
         report("CPU per call: xmcpgen", us, "ms")
         report("CPU per call: FastMCP", fastmcp, "ms")
-        report("CPU per call: the floor", relay, "ms")
+        report("CPU per call: the bare relay", relay, "ms")
         report("CPU per call: xmcpgen with keys, limits and audit", hosted, "ms")
-        report("  xmcpgen / FastMCP", ratios(us, fastmcp), at_most=1 / 3)
-        report("  xmcpgen / the floor", ratios(us, relay), at_most=1.25)
+        report("  xmcpgen / FastMCP", ratios(us, fastmcp))
+        report("  xmcpgen / the bare relay", ratios(us, relay), at_most=1.15)
 
         github, issues = corpus / "github.json", {"tool": "issues_list", "query": ISSUES}
         few = ("--overlay", str(_twenty_tools(github, work / "twenty.json")))

@@ -29,7 +29,8 @@ def first_list(program: Program) -> Start:
     finally:
         process.kill()
         process.wait()
-    return Start(seconds, megabytes, len(line) / 1e6, len(json.loads(line)["result"]["tools"]))
+    names = {tool["name"] for tool in json.loads(line)["result"]["tools"]}
+    return Start(seconds, megabytes, len(line) / 1e6, len(names - {"read_result"}))
 
 
 def measure_starts(corpus: Path, peer_python: str, work: Path) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass, replace
 
 from ..catalog.model import Json, Pagination
@@ -67,7 +67,7 @@ async def pages(
     url: str | None,
     context: RequestContext,
     slot: ReplySlot | None,
-) -> AsyncIterator[Page]:
+) -> AsyncGenerator[Page, None]:
     """The page that `call` has read, then each further one as it is asked for."""
     rule, request, reply = call.tool.pagination, PageRequest(call.given, url), first
     assert rule is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
@@ -127,11 +128,12 @@ class Pipeline:
             reply = await wait_for_job(operations, call, reply, deadline, context, slot)
             return reply, not reply.failure
         if tool.pagination:
-            further = pages(operations, call, reply, url, context, slot)
             repeated = {SELECT: options[SELECT]} if SELECT in options else {}
-            if ALL_PAGES in options:
-                return await self._paged.joined(further, reply, call, repeated, slot), True
-            return await self._paged.one(further, reply, call, repeated), True
+            # Left unfinished, the generator would cost the event loop a task to close it.
+            async with aclosing(pages(operations, call, reply, url, context, slot)) as further:
+                if ALL_PAGES in options:
+                    return await self._paged.joined(further, reply, call, repeated, slot), True
+                return await self._paged.one(further, reply, call, repeated), True
         return reply, True
 
     async def _read_result(self, given: dict[str, Json], context: RequestContext) -> Result:
