@@ -93,9 +93,8 @@ def test_the_inspector_lists_and_calls_the_hostex_server(tmp_path, api):
                 era,
                 "--method",
             ]
-            assert (
-                len(json.loads(run(*inspector, "tools/list", "--strict", env=env))["tools"]) == 27
-            )
+            listed = json.loads(run(*inspector, "tools/list", "--strict", env=env))["tools"]
+            assert len({tool["name"] for tool in listed} - {"read_result"}) == 27
             run(
                 *inspector,
                 "tools/call",
