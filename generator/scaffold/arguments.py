@@ -7,13 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Argument, Json, Tool
 from ..runtime.catalog.schemas import Definitions, branches
 from ..spec.document import Document
-from ..spec.hints import internal_mark
+from ..spec.hints import optional_parameters
 from ..spec.model import Operation
-from ..spec.source import Node
 from .secrets import safe_setting
 
 _NEARLY_ALL = 0.8
@@ -30,39 +28,29 @@ class HiddenArguments:
 
     @cached_property
     def _common(self) -> set[tuple[str, str]]:
-        operations = self._document.operations
-        uses = Counter(key for operation in operations for key in self._optional(operation))
+        operations, reader = self._document.operations, self._document.reader
+        uses = Counter(
+            key for operation in operations for key in optional_parameters(reader, operation)
+        )
         enough = max(_FEWEST_USES, _NEARLY_ALL * len(operations))
         return {key for key, count in uses.items() if count >= enough}
 
     def of(self, operation: Operation, tool: Tool) -> Iterator[tuple[str, dict[str, Json], str]]:
         """Each argument's name, its keys, and the reason for them."""
-        optional = self._optional(operation)
+        optional = optional_parameters(self._document.reader, operation)
         spoken_for = {*operation.keys.arguments, *self._document.block.keys.context}
         spoken_for.add(operation.keys.idempotency_key or "")
         for argument in tool.arguments:
             if argument.fixed or not spoken_for.isdisjoint((argument.name, argument.key)):
                 continue
             key = (argument.location, argument.key.lower())
-            node = optional.get(key)
             is_constant_header = argument.location == "header" and not _PER_CALL.search(key[1])
             if keys := self._keeping_secrets(argument, tool):
                 yield argument.name, keys, "could put secrets in the reply"
-            elif node and (mark := internal_mark(node)):
+            elif mark := optional.get(key):
                 yield argument.name, _unsent(argument), f"marked {mark}"
-            elif node and is_constant_header and key in self._common:
+            elif key in optional and is_constant_header and key in self._common:
                 yield argument.name, _unsent(argument), "optional, and on nearly every call"
-
-    def _optional(self, operation: Operation) -> dict[tuple[str, str], Node]:
-        try:
-            declared = self._document.reader.declared_parameters(operation)
-        except DiagnosticError:
-            return {}
-        return {
-            (node.text("in").lower(), node.text("name").lower()): node
-            for node in declared
-            if not node.flag("required") and node.text("in").lower() != "path"
-        }
 
     def _keeping_secrets(self, argument: Argument, tool: Tool) -> dict[str, Json]:
         if (safe := safe_setting(argument.key)) is None:

@@ -16,7 +16,7 @@ from ..runtime.catalog.model import TOOL_NAME, Json, Tool
 from ..runtime.catalog.portable import shorten_prose
 from ..spec.document import Document
 from ..spec.foreign_keys import CARRIED_KEYS, foreign_keys
-from ..spec.hints import internal_mark
+from ..spec.hints import operation_mark
 from ..spec.model import Operation
 from .arguments import HiddenArguments
 from .envelopes import Envelope
@@ -163,9 +163,7 @@ class _Drafter:
         """Why the document doesn't want the operation to be a tool, if it doesn't."""
         if declared.get("exposed") is False or operation.keys.internal:
             return "the document keeps it from MCP"
-        tags = self._document.root["tags"].items()
-        own_tags = [tag for tag in tags if tag.text("name") == operation.first_tag]
-        mark = internal_mark(operation.node, operation.item, *own_tags)
+        mark = operation_mark(self._document.root, operation)
         return f"the document marks it {mark}" if mark and not declared.get("exposed") else ""
 
     def _reading(self, operation: Operation, tool: Tool, declared: dict[str, Json]) -> list[Key]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
+from ..diagnostics import DiagnosticError
 from .model import Operation
+from .openapi3 import OpenApi3
 from .source import Node
 
 _KEPT_OUT = re.compile(
@@ -38,3 +40,22 @@ def sdk_name(operation: Operation) -> tuple[str, str]:
         if name := operation.node.text(method):
             return " ".join(operation.node.texts(group)), name
     return "", ""
+
+
+def operation_mark(root: Node, operation: Operation) -> str:
+    """The `internal_mark` of the operation, its path item or its first tag."""
+    own_tags = [tag for tag in root["tags"].items() if tag.text("name") == operation.first_tag]
+    return internal_mark(operation.node, operation.item, *own_tags)
+
+
+def optional_parameters(reader: OpenApi3, operation: Operation) -> dict[tuple[str, str], str]:
+    """The `internal_mark` of each optional parameter, by its location and name in lower case."""
+    try:
+        declared = reader.declared_parameters(operation)
+    except DiagnosticError:
+        return {}
+    return {
+        (node.text("in").lower(), node.text("name").lower()): internal_mark(node)
+        for node in declared
+        if not node.flag("required") and node.text("in").lower() != "path"
+    }
