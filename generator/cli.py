@@ -87,7 +87,7 @@ def main() -> None:
     """
     # A large document is millions of objects and no garbage: collecting often doubles the time.
     gc.set_threshold(3_000_000, 5, 5)
-    # Nor is it worth searching them for cycles at exit.
+    # This skips the last collection, at exit, which would only walk all those objects again.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -11,7 +11,7 @@ from ..errors import InvalidArgumentsError
 
 MISSING: Json = object()
 EXACT_IN_JAVASCRIPT = 2**53
-"""From here on, a client may round a whole number to another, which for an id is another id."""
+"""A client may round a whole number of this size or more, and so turn one id into another."""
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 _parsed = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal).decode
 
