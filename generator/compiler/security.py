@@ -16,7 +16,7 @@ from ..runtime.values.request import HEADER_NAME
 from ..spec.document import Document
 from ..spec.model import Operation, SecurityScheme
 from .inputs import Input, unsendable
-from .words import literal_segments, words
+from .words import joined_words, literal_segments, words
 
 _RANK = ("bearer", "header", "query", "cookie", "basic")
 _BEARER = SecurityScheme("bearer", "bearer")
@@ -66,7 +66,7 @@ class Security:
 
     def _looks_like_key(self, given: Input, operation: Operation) -> bool:
         """Whether an ordinary parameter is the API's key. One that `x-mcp` names is not."""
-        name = "".join(words(given.key))
+        name = joined_words(given.key)
         if given.location not in ("header", "query", "cookie") or given.fixed:
             return False
         is_described = bool(_DESCRIBES_KEY.search(given.schema.get("description", "")))
@@ -80,7 +80,7 @@ class Security:
         return (
             is_key
             and given.schema.get("type") not in ("array", "object", "boolean", "integer")
-            and name not in ("".join(words(entry)) for entry in named)
+            and name not in (joined_words(entry) for entry in named)
             and not self._is_elsewhere(operation)
         )
 

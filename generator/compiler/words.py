@@ -28,6 +28,11 @@ def words(text: str) -> tuple[str, ...]:
     return _split(text, _WORD)
 
 
+def joined_words(name: str) -> str:
+    """For comparing names in any spelling: `next_page` and `nextPage` both give `nextpage`."""
+    return "".join(words(name))
+
+
 def name_words(text: str) -> tuple[str, ...]:
     """For making names. A digit doesn't end a word, so `i18n` stays whole."""
     return _split(text, _NAME_WORD)

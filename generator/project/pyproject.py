@@ -89,7 +89,7 @@ def _require(table: Any, key: str, requirements: tuple[str, ...]) -> None:
         same = [
             at
             for at, each in enumerate(listed)
-            if _name(each) == _name(requirement) and not re.search(r"[\[;@]", each)
+            if package_name(each) == package_name(requirement) and not re.search(r"[\[;@]", each)
         ]
         if not same:
             listed.append(requirement)
@@ -98,5 +98,6 @@ def _require(table: Any, key: str, requirements: tuple[str, ...]) -> None:
             listed[same[0]] = requirement
 
 
-def _name(requirement: str) -> str:
+def package_name(requirement: str) -> str:
+    """The name in a requirement, in the form in which PyPI compares names."""
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()

@@ -14,6 +14,7 @@ from ..output.distribution import Distribution
 from ..runtime.catalog.model import Catalog
 from ..spec.files import shown
 from .job import PYPROJECT, read_recorded
+from .pyproject import package_name
 
 _VERSION = re.compile(r"v?\d[\w.!+-]{0,99}", re.ASCII)
 
@@ -45,8 +46,8 @@ def check_registry_entry(folder: Path, distribution: Distribution, catalog: Cata
     if distribution.is_private and not catalog.public_url:
         message = "the package is private and there is no `public_url`: the registry needs one"
         raise _error(folder, message, "Set `public_url`, or remove `registry_name`.")
-    names = {re.sub(r"[-_.]+", "-", each).lower() for each in (distribution.name, catalog.command)}
-    if distribution.is_published(catalog) and len(names) > 1:
+    is_renamed = package_name(distribution.name) != package_name(catalog.command)
+    if distribution.is_published(catalog) and is_renamed:
         raise _error(
             folder,
             f'the package is named "{distribution.name}", so `uvx {catalog.command}` would run '

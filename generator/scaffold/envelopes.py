@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ..compiler.keywords import is_of, retyped
 from ..compiler.replies import Replies
-from ..compiler.words import words
+from ..compiler.words import joined_words
 from ..runtime.catalog.model import Json
 from ..spec.model import Operation, RaisedSchema
 
@@ -44,8 +44,8 @@ def find_envelope(operations: Sequence[Operation], replies: Replies) -> Envelope
     described = [(each, dict(replies.fields(replies.schema(each)))) for each in operations]
     described = [(operation, fields) for operation, fields in described if fields]
     uses = Counter(name for _, fields in described for name in fields)
-    candidates = [name for name in uses if _plain(name) in (*_FLAGS, *_CODES, *_VAGUE)]
-    for name in sorted(candidates, key=lambda name: (_plain(name) in _VAGUE, -uses[name])):
+    candidates = [name for name in uses if joined_words(name) in (*_FLAGS, *_CODES, *_VAGUE)]
+    for name in sorted(candidates, key=lambda name: (joined_words(name) in _VAGUE, -uses[name])):
         having = [(operation, fields) for operation, fields in described if name in fields]
         if _is_envelope(name, having, len(described)):
             shared = {other for other, count in uses.items() if count > len(having) / 2}
@@ -61,16 +61,12 @@ def find_envelope(operations: Sequence[Operation], replies: Replies) -> Envelope
     return None
 
 
-def _plain(name: str) -> str:
-    return "".join(words(name))
-
-
 def _is_envelope(
     name: str, having: list[tuple[Operation, dict[str, RaisedSchema]]], total: int
 ) -> bool:
     scalars = [fields for _, fields in having if not fields[name].keys() & {"properties", "items"}]
     scalars = [each for each in scalars if each[name].get("type") not in (["object"], ["array"])]
-    if _plain(name) not in _VAGUE:
+    if joined_words(name) not in _VAGUE:
         return len(scalars) >= total / 2
     wrapping = [
         fields

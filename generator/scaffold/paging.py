@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from ..compiler.argument_paths import ArgumentPath, find_paths
 from ..compiler.paging import Paging, stated_first
-from ..compiler.words import words
+from ..compiler.words import joined_words
 from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Json, Pagination, Tool
 from ..runtime.catalog.schemas import members
@@ -123,10 +123,6 @@ def draft_paging(
     return best
 
 
-def _plain(name: str) -> str:
-    return "".join(words(name))
-
-
 class _Read:
     """One read's arguments and reply fields, by their plain names."""
 
@@ -162,13 +158,13 @@ class _Read:
             schema = self._tool.exact_schema["properties"][each.name]
             inner = members(schema, self._paging.definitions)
             if each.location == "body":
-                yield from ((_plain(key), key) for key in inner)
-            elif inner and _plain(each.key) in ("page", "paging", "pagination"):
+                yield from ((joined_words(key), key) for key in inner)
+            elif inner and joined_words(each.key) in ("page", "paging", "pagination"):
                 for key in inner:
-                    plain = "page" if _plain(key) == "number" else _plain(key)
+                    plain = "page" if joined_words(key) == "number" else joined_words(key)
                     yield plain, f"{each.key}.{key}"
             else:
-                yield _plain(each.key), each.key
+                yield joined_words(each.key), each.key
 
     def _gather_fields(self, items: str) -> None:
         """Those beside the list, and inside objects that hold facts about the page."""
@@ -177,7 +173,7 @@ class _Read:
             for name, shape in replies.fields(schema):
                 is_about_page = re.search("meta|pag|link|cursor", name.lower())
                 if "properties" not in shape:
-                    self._fields.setdefault(_plain(name), (prefix + name, shape))
+                    self._fields.setdefault(joined_words(name), (prefix + name, shape))
                 elif prefix.count(".") < 2 and (is_about_page or items.startswith(f"{name}.")):
                     level.append((f"{prefix}{name}.", shape))
 

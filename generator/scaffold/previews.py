@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ..compiler.follow_ups import matching_arguments
 from ..compiler.replies import Replies
-from ..compiler.words import words
+from ..compiler.words import joined_words
 from ..runtime.catalog.model import Json, Tool
 from ..runtime.values.request import PLACEHOLDER
 from ..spec.model import Operation, RaisedSchema
@@ -69,5 +69,5 @@ def _pattern(tool: Tool) -> str:
 
 
 def _names_among(fields: dict[str, RaisedSchema]) -> list[str]:
-    texts = {"".join(words(k)): k for k, shape in fields.items() if shape.get("type") == ["string"]}
+    texts = {joined_words(k): k for k, shape in fields.items() if shape.get("type") == ["string"]}
     return [texts[name] for name in _NAMING if name in texts][:_MAX_FIELDS]

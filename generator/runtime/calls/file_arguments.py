@@ -9,6 +9,7 @@ from pathlib import PurePath
 from ..catalog.model import Json, Schema
 from ..catalog.schemas import Definitions, branches, map_children, members
 from ..results.files import FilesFolder
+from ..upstream.bodies import FILE_KEYS
 
 _PATH = {"type": "string", "description": "A file in the server's folder, in place of the content."}
 _BESIDE_PATH = {"path", "filename", "content_type"}
@@ -57,7 +58,7 @@ async def with_files_loaded(
 
 
 def _is_file(schema: Schema) -> bool:
-    return set(schema.get("properties", ())) == {"base64", "text", "filename", "content_type"}
+    return set(schema.get("properties", ())) == FILE_KEYS
 
 
 def _is_base64(schema: Schema) -> bool:

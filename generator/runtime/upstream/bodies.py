@@ -13,7 +13,7 @@ from ..errors import InvalidArgumentsError
 from ..values.jsontext import dumps, scalar_text
 from . import styles
 
-_FILE_KEYS = {"base64", "text", "filename", "content_type"}
+FILE_KEYS = {"base64", "text", "filename", "content_type"}
 _OCTETS = "application/octet-stream"
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(;[ -~]*)?", re.ASCII)
 
@@ -64,7 +64,7 @@ def _is_file(value: Json) -> bool:
     """Other objects go as JSON, even if they have a member called `text`."""
     if not isinstance(value, dict) or value.keys().isdisjoint(("base64", "text")):
         return False
-    return value.keys() <= _FILE_KEYS and all(isinstance(each, str) for each in value.values())
+    return value.keys() <= FILE_KEYS and all(isinstance(each, str) for each in value.values())
 
 
 def _parts(value: dict[str, Json], fields: dict[str, Argument]) -> Iterator[bytes]:
