@@ -31,7 +31,8 @@ demo: $(READY)
 	$(BIN)/python examples/rentals/demo.py build/rentals-mcp
 
 refresh: $(READY)
-	REFRESH=1 $(BIN)/pytest --quiet tests/test_output.py tests/test_examples.py tests/test_docs.py
+	REFRESH=1 $(BIN)/pytest --quiet tests/output/test_project_files.py \
+		tests/repository/test_examples.py tests/repository/test_docs.py
 
 corpus: $(READY)
 	$(BIN)/python -m tests.corpus.check $(CORPUS)
@@ -55,7 +56,7 @@ corpus: $(READY)
 e2e: export NODE_PATH := $(CURDIR)/.tools/typescript/node_modules
 e2e: $(READY) .tools/conda/.ready .tools/typescript/.ready .tools/mcpb/.ready
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[e2e]"
-	$(BIN)/pytest --quiet --capture=tee-sys tests/e2e tests/test_upgrade.py
+	$(BIN)/pytest --quiet --capture=tee-sys tests/e2e tests/project/test_upgrade.py
 
 conformance: $(READY) .tools/conda/.ready
 	$(BIN)/pytest --quiet --capture=no tests/conformance

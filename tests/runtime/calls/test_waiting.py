@@ -1,0 +1,60 @@
+"""A call that starts a job waits for it, and never invites starting it twice."""
+
+import pytest
+
+from tests.support.api import Answer
+from tests.support.clients import Outcome
+from tests.support.documents import document, operation
+from tests.support.projects import generate
+
+WAIT = {
+    "operation": "get_job",
+    "arguments": {"id": "job.id"},
+    "field": "state",
+    "done": ["done"],
+    "failed": ["lost"],
+}
+SPEC = document(
+    {
+        "POST /teams/{team}/jobs": operation("start", wait=WAIT),
+        "POST /teams/{team}/hasty": operation("hasty", wait=WAIT, timeout=1.5),
+        "GET /teams/{team}/jobs/{id}": operation("get_job", mask=["key"]),
+    }
+)
+STARTED = Answer({"job": {"id": "j1"}}, 202)
+
+
+@pytest.fixture(scope="module")
+def client(folder, module_api):
+    with generate(folder, SPEC).stdio(module_api) as client:
+        yield client
+
+
+def test_it_polls_reports_progress_and_returns_the_last_reply(client, api):
+    api.queue = [STARTED, Answer({"state": "busy"}), Answer({"state": "done", "key": "k"})]
+    call = {"name": "start", "arguments": {"team": "a"}, "_meta": {"progressToken": 1}}
+    assert Outcome(client.ask("tools/call", call)).json == {"state": "done", "key": "[redacted]"}
+    assert [each.target for each in api.seen] == ["/teams/a/jobs", *["/teams/a/jobs/j1"] * 2]
+    assert any('state is "busy"' in each["params"]["message"] for each in client.notifications)
+
+
+def test_a_failed_job_is_an_error(client, api):
+    api.queue = [STARTED, Answer({"state": "lost", "why": "no disk"})]
+    result = client.call("start", team="a")
+    assert result.failed and "no disk" in result.body
+
+
+@pytest.mark.parametrize(
+    ("tool", "poll"), [("hasty", Answer({"state": "busy"})), ("start", Answer(status=403))]
+)
+def test_an_unfinished_wait_says_how_to_check(client, api, tool, poll):
+    api.queue, api.default = [STARTED], poll
+    result = client.call(tool, team="a")
+    assert "The job was started" in result.text and "Don't start it again" in result.text
+    assert "call get_job" in result.text and result.next_arguments == {"team": "a", "id": "j1"}
+
+
+def test_nothing_is_polled_without_a_job(client, api):
+    api.queue = [Answer(status=400), Answer({})]
+    assert client.call("start", team="a").failed
+    assert "has no job.id" in client.call("start", team="a").text and len(api.seen) == 2

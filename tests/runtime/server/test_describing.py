@@ -1,0 +1,93 @@
+"""`describe_tool` stays within its budget, and all that it leaves out can be opened."""
+
+import pytest
+
+from tests.support.documents import TEXT, document, operation, parameter, record, ref
+from tests.support.projects import generate
+
+PROSE = "Many words about it. " * 30
+ZONES = [f"Region/City_{n}" for n in range(1500)]
+FIELDS = [f"a_rather_long_field_name_{n}" for n in range(900)]
+STEPS = [
+    record(kind={"type": "string", "enum": [f"step-{n}"]}, **{f"f{n}_{m}": TEXT for m in range(20)})
+    for n in range(40)
+]
+WORDY = {f"w{n}": {**TEXT, "description": f"{PROSE}End of {n}."} for n in range(25)}
+FILE = {"type": "string", "format": "byte"}
+SPEC = document(
+    {
+        "GET /small": operation("small", parameter("q", description="What to find.")),
+        "POST /wordy": operation(
+            "wordy", body=record(**WORDY, link=record(**{"odata.type": TEXT}))
+        ),
+        "POST /wide": operation("wide", body=record(box=record(**dict.fromkeys(FIELDS, TEXT)))),
+        "GET /flat": operation("flat", *map(parameter, FIELDS)),
+        "POST /zone": operation("zone", body=record(zone={**TEXT, "enum": ZONES}, size=TEXT)),
+        "POST /flow": operation(
+            "flow", body=record(steps={"type": "array", "items": {"oneOf": STEPS}}, size=TEXT)
+        ),
+        "POST /tree": operation("tree", body=record(root=ref("Node"), size=TEXT)),
+        "GET /loud": operation(
+            "loud", description='"\x01' * 5000, intent_examples=[f"{n} {PROSE}" for n in range(2)]
+        ),
+    },
+    schemas={
+        "Node": record(
+            icon=FILE, children={"type": "object", "additionalProperties": ref("Node")}, **WORDY
+        )
+    },
+)
+
+
+@pytest.fixture(scope="module")
+def describe(folder):
+    with generate(folder, SPEC).stdio(tool_mode="search", files_dir=folder) as client:
+
+        def describe(name, **arguments):
+            result = client.call("describe_tool", name=name, **arguments)
+            assert len(result.text) <= 8000
+            return result.json
+
+        yield describe
+
+
+def every_page(describe, key, name, **arguments):
+    page, found = {"next_offset": 0}, []
+    while "next_offset" in page:
+        page = describe(name, offset=page["next_offset"], **arguments)
+        found += page.get(key, [])
+    return found
+
+
+def test_a_small_tool_is_shown_whole(describe):
+    answer = describe("small")
+    assert answer["inputSchema"]["properties"]["q"]["description"] == "What to find."
+    assert "note" not in answer
+
+
+def test_shortened_prose_is_whole_at_its_path(describe):
+    answer = describe("wordy")
+    assert "path" in answer["note"] and set(WORDY) < set(answer["inputSchema"]["properties"])
+    assert describe("wordy", path="w7")["schema"] == WORDY["w7"]
+    assert describe("wordy", path="link.odata.type")["schema"] == TEXT
+
+
+def test_long_lists_come_in_pages(describe):
+    assert every_page(describe, "values", "zone", path="zone") == ZONES
+    assert every_page(describe, "fields", "flat") == FIELDS
+    assert every_page(describe, "fields", "wide", path="box") == FIELDS
+    assert describe("wide", path=f"box.{FIELDS[-1]}")["schema"] == TEXT
+
+
+def test_each_branch_of_a_wide_union_opens(describe):
+    assert "option33: kind=step-32" in every_page(describe, "options", "flow", path="steps")
+    assert describe("flow", path="steps[].option33")["schema"] == STEPS[32]
+
+
+def test_a_path_passes_through_maps_and_recursion(describe):
+    assert describe("tree", path="root.children.children.w3")["schema"] == WORDY["w3"]
+    assert "path" in describe("tree", path="root.icon")["schema"]["anyOf"][1]["properties"]
+
+
+def test_long_prose_leaves_room_for_the_arguments(describe):
+    assert describe("loud")["inputSchema"]["type"] == "object"
