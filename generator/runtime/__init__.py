@@ -1,3 +1,3 @@
 """The MCP server. It knows no OpenAPI: `tools.json` tells it everything."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
