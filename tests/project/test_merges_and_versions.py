@@ -8,6 +8,7 @@ import sys
 
 import pytest
 import yaml
+from xmcpgen.runtime import VERSION
 
 from tests.support.documents import document, operation
 from tests.support.projects import ROOT, generate, save, snapshot, xmcpgen
@@ -83,7 +84,7 @@ def test_a_downgrade_is_refused_and_an_upgrade_announced(tmp_path):
         assert "a newer xmcpgen (0.10.0)" in xmcpgen(command, cwd=out, status=1).stderr
     del manifest["version"]
     save(out / ".xmcpgen.json", {**manifest, "format": 1})
-    assert "from xmcpgen 0.1.0 to 0.2.0" in xmcpgen("generate", cwd=out).stdout
+    assert f"from xmcpgen 0.1.0 to {VERSION}" in xmcpgen("generate", cwd=out).stdout
     assert "from xmcpgen" not in xmcpgen("generate", cwd=out).stdout
 
 
