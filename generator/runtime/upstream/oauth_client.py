@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     from .transport import Transport
 
 _MAX_RENEWAL_MARGIN_SECONDS = 60
-# Some providers answer these with 200 or 400 too. None of them says that the grant is bad.
-_PASSING_FAILURE = re.compile(r"unavailable|server_error|internal|fatal|timeout|limit|slow_down")
+# What GitHub, Slack, Gitea and Atlassian say in place of the standard `invalid_grant`.
+_DEAD_REFRESH_TOKEN = re.compile(
+    r"(invalid|bad|parse).refresh.token|token.(is |was |has )?(invalid|expired|revoked|already)"
+)
 
 
 class GrantRefusedError(NotSentError):
@@ -174,7 +176,7 @@ class OAuthClient:
         answer = answer if isinstance(answer, dict) else {}
         if 200 <= reply.status < 300 and _is_token(answer.get("access_token")):
             return _tokens_in(answer)
-        raise _failure(reply.status, answer.get("error"))
+        raise _failure(reply.status, answer)
 
 
 def _is_token(value: Json) -> bool:
@@ -193,14 +195,21 @@ def _tokens_in(answer: dict[str, Json]) -> Tokens:
     return tokens
 
 
-def _failure(status: int, error: Json) -> NotSentError:
+def _failure(status: int, answer: dict[str, Json]) -> NotSentError:
     """Only the error's code is quoted: its description may repeat a token."""
+    error = answer.get("error")
     code = error if isinstance(error, str) and re.fullmatch(r"[A-Za-z_]{1,40}", error) else ""
-    answer = f"HTTP {status}, {code}" if code else f"HTTP {status}"
-    # A wrong client secret must not end everybody's sign-in. Gitea and others answer a spent
-    # refresh token with `unauthorized_client`, so that one counts as a refusal.
-    if "client" in code and code != "unauthorized_client":
-        return TokenEndpointError(f"The API doesn't accept this client's id or secret ({answer}).")
-    if code and status in (200, 400, 401, 403) and not _PASSING_FAILURE.search(code):
-        return GrantRefusedError(f"The API refused the sign-in ({answer}).")
-    return TokenEndpointError(f"The API's token endpoint gave no access token ({answer}).")
+    said = f"HTTP {status}, {code}" if code else f"HTTP {status}"
+    if status in (200, 400, 401, 403) and _is_dead_grant(code, answer.get("error_description")):
+        return GrantRefusedError(f"The API refused the sign-in ({said}).")
+    if "client" in code:
+        return TokenEndpointError(f"The API doesn't accept this client's id or secret ({said}).")
+    return TokenEndpointError(f"The API's token endpoint gave no access token ({said}).")
+
+
+def _is_dead_grant(code: str, description: Json) -> bool:
+    """In doubt it is not: a wrong client secret would end everybody's sign-in."""
+    said = str(description).lower()
+    blames_client = code == "invalid_client" or "client" in said
+    blames_token = bool(_DEAD_REFRESH_TOKEN.search(f"{code} {said}"))
+    return code == "invalid_grant" or (blames_token and not blames_client)

@@ -276,7 +276,16 @@ def test_a_write_is_not_repeated_after_a_refresh(by_oauth, api):
     assert not client.call("add_note").failed
 
 
-@pytest.mark.parametrize("answer", [Answer({}, 503), Answer({"error": "invalid_client"}, 401)])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Answer({}, 503),
+        *(
+            Answer({"error": code}, 401)
+            for code in ("invalid_client", "unauthorized_client", "access_denied")
+        ),
+    ],
+)
 def test_a_failing_token_endpoint_signs_nobody_out(by_oauth, api, answer):
     client, api.by_path["/token"] = expired(by_oauth, api), answer
     assert client.attempt("list_notes").status_code == 503

@@ -215,13 +215,17 @@ def test_after_a_401_only_a_read_is_sent_again(machine, api):
         assert "has ended the sign-in" in client.call("list_pets").text and not api.seen
 
 
-def test_an_outage_ends_no_sign_in(machine, api):
+def test_an_outage_or_a_wrong_client_secret_ends_no_sign_in(machine, api):
     machine.log_in()
     with machine.serve() as client:
         for answer in [
             Answer("down", 503),
             Answer({"error": "slow_down"}, 429),
             Answer({"error": "invalid_client"}, 401),
+            Answer({"error": "unauthorized_client"}, 401),
+            Answer({"error": "unauthorized_client", "error_description": "Bad client secret"}, 400),
+            Answer({"error": "access_denied", "error_description": "Unauthorized"}, 401),
+            Answer({"error": "invalid_request"}, 400),
             Answer({"ok": False, "error": "ratelimited"}),
         ]:
             api.before_refresh = lambda answer=answer: answer
@@ -231,9 +235,26 @@ def test_an_outage_ends_no_sign_in(machine, api):
             assert f"HTTP {answer.status}" in client.call("list_pets").text
         api.before_refresh = lambda: None
         assert not client.call("list_pets").failed
-        machine.age_tokens()
-        api.before_refresh = lambda: Answer({"ok": False, "error": "invalid_refresh_token"})
-        assert "`acme-mcp login`" in client.call("list_pets").text
+
+
+def test_a_dead_grant_ends_the_sign_in(machine, api):
+    machine.log_in()
+    machine.age_tokens()
+    saved = machine.file.read_text()
+    with machine.serve() as client:
+        for answer in [
+            Answer({"error": "invalid_grant"}, 400),
+            Answer({"ok": False, "error": "invalid_refresh_token"}),
+            Answer({"error": "bad_refresh_token"}),
+            *(
+                Answer({"error": "unauthorized_client", "error_description": said}, 400)
+                for said in ("token was already used", "unable to parse refresh token")
+            ),
+        ]:
+            machine.file.write_text(saved)
+            api.before_refresh = lambda answer=answer: answer
+            assert "`acme-mcp login`" in client.call("list_pets").text
+            assert json.loads(machine.file.read_text())["tokens"] is None
         machine.file.write_text("{")
         assert "can't be read. Run `acme-mcp login`" in client.call("list_pets").text
 
