@@ -7,13 +7,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+[a-z]*")
-_NAME_WORD = re.compile(
-    r"[A-Z]{2,}s(?![a-z])"  # IDs
-    r"|[A-Z][0-9]+[A-Z](?![a-z]|[A-Z](?![a-z]))"  # B2B
-    r"|[A-Z]+(?![a-z])(?:[0-9][a-z0-9]*)?"  # HTTP, I18n
-    r"|[A-Z]?[a-z0-9]+"
-)
+from ..runtime.catalog.words import split_words
 
 
 def ascii_only(text: str) -> str:
@@ -25,7 +19,7 @@ def ascii_only(text: str) -> str:
 @lru_cache(maxsize=65_536)
 def words(text: str) -> tuple[str, ...]:
     """For finding meaning. A digit ends a word, so `oauth2token` has the word `token`."""
-    return _split(text, _WORD)
+    return tuple(split_words(_english(text), after_digits=True))
 
 
 def joined_words(name: str) -> str:
@@ -35,11 +29,12 @@ def joined_words(name: str) -> str:
 
 def name_words(text: str) -> tuple[str, ...]:
     """For making names. A digit doesn't end a word, so `i18n` stays whole."""
-    return _split(text, _NAME_WORD)
+    return tuple(split_words(_english(text)))
 
 
-def _split(text: str, word: re.Pattern[str]) -> tuple[str, ...]:
-    return tuple(map(str.lower, word.findall(ascii_only(text).replace("OAuth", "Oauth"))))
+def _english(text: str) -> str:
+    """Only A to Z can be in a name or a word list, so any other letter parts words."""
+    return ascii_only(text).encode("ascii", "replace").decode()
 
 
 def singular(word: str) -> str:

@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.model import Json
+from ..runtime.catalog.words import split_words
 from .extension import (
     ArgumentKeys,
     InheritedKeys,
@@ -76,7 +77,7 @@ def is_block_key(key: object) -> bool:
 
 
 def standard_key(key: str, at_root: bool) -> str:
-    snake = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
+    snake = "_".join(split_words(key)) if key[:1].isalpha() else key
     return "tool_name" if snake == "name" and not at_root else _SYNONYMS.get(snake, snake)
 
 

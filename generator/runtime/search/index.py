@@ -8,7 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from ..catalog.model import Tool
-from .terms import GRAMMAR, VERBS_OF_METHOD, terms, words
+from ..catalog.words import split_words
+from .terms import GRAMMAR, VERBS_OF_METHOD, terms
 
 _MAX_TERMS = 32
 # Of "Create an order" and "Create an order note", a request for an order says all of the first.
@@ -21,7 +22,7 @@ class Index:
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._tools = list(tools)
         self._rows = {tool.name: row for row, tool in enumerate(tools)}
-        self._title_lengths = [len(set(words(tool.title)) - GRAMMAR) or 1 for tool in tools]
+        self._title_lengths = [len(set(split_words(tool.title)) - GRAMMAR) or 1 for tool in tools]
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute(
             "CREATE VIRTUAL TABLE tools USING fts5(title, rest, tokenize = porter)"

@@ -18,8 +18,8 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from ..catalog.model import Json, Tool
+from ..catalog.words import split_words
 from ..errors import SettingsError
-from .terms import words
 
 # The first two count from the server's start, so that a slow hub or a huge API delays only the
 # earliest searches. Clients give up on a call after 60 s.
@@ -134,4 +134,4 @@ def _summary(tool: Tool) -> str:
     place = re.sub(r"\{.*?\}", "", tool.endpoint.path) if tool.endpoint else tool.name
     prose = tool.description.removeprefix(tool.title).lstrip(". \n")[:1000]
     sentence = re.split(r"(?<=[.!?]) ", " ".join(_MARKUP.sub("", prose).split()))[0]
-    return f"{tool.title}. {' '.join(words(place))}. {sentence[:200]}"
+    return f"{tool.title}. {' '.join(split_words(place))}. {sentence[:200]}"

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from ..catalog.model import Tool
+from ..catalog.words import split_words
 from .index import Index
 from .meaning import MeaningIndex
-from .terms import words
 
 _MAX_REQUEST_CHARS = 2000
 # What the best match by words gains, on the scale of cosine similarity.
@@ -50,4 +50,4 @@ class ToolSearch:
 
 def _plain(phrase: str) -> str:
     """Without case, spacing or punctuation."""
-    return "".join(words(phrase))
+    return "".join(split_words(phrase))

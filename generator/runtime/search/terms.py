@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ..catalog.words import split_words
+
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _GRAMMAR = """
     a about all also am an and any are as at be been being but by can could did do does for from had
     has have he her his how i if in into is it its me of on or our please s she should so some that
@@ -24,11 +25,6 @@ VERBS_OF_METHOD = {
 }
 
 
-def words(text: str) -> list[str]:
-    """In lower case, with camelCase taken apart."""
-    return [match[0].lower() for match in _TOKEN.finditer(_CAMEL_HUMP.sub(" ", text))]
-
-
 def terms(text: str) -> Iterator[str]:
     """Words; in scripts that have no spaces, each character and each pair of them."""
     for match in _TOKEN.finditer(text):
@@ -37,6 +33,4 @@ def terms(text: str) -> Iterator[str]:
             yield from map("".join, pairwise(run))
         else:
             # Whole and in parts: `WordPress` is typed as one word, and `pageSize` as two.
-            yield from dict.fromkeys(
-                [match[0].lower(), *_CAMEL_HUMP.sub(" ", match[0]).lower().split()]
-            )
+            yield from dict.fromkeys([match[0].lower(), *split_words(match[0])])
