@@ -118,10 +118,10 @@ class Client:
 
 
 class StdioClient(Client):
-    def __init__(self, command, environment, version, person):
+    def __init__(self, command, environment, version, person, start=subprocess.Popen):
         super().__init__(version, person)
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe)
+        self.process = start(command, env=environment, stdin=pipe, stdout=pipe)
         self._lines = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
 

@@ -5,7 +5,10 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import chdir, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, contextmanager, suppress
+from copy import copy
+from io import TextIOWrapper
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,7 @@ from click.testing import CliRunner
 from xmcpgen.cli import main
 
 from .clients import MODERN, HttpClient, StdioClient
+from .forking import Forked
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
@@ -70,7 +74,30 @@ def eventually(condition, seconds=60):
     return found
 
 
+def finish(process, input):
+    """`subprocess.run`, for a process that may be forked."""
+
+    def write():
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(input.encode())
+
+    def read(stream):
+        with TextIOWrapper(stream, "utf-8") as text:
+            return text.read()
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(write)
+        outputs = pool.map(read, [process.stdout, process.stderr])
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(process.args, process.returncode, *outputs)
+
+
 class Project:
+    may_fork = sys.platform == "linux" and not os.environ.get("COLD")
+
     def __init__(self, folder, name="acme"):
         self.folder, self.module = folder, f"{name}_mcp".replace("-", "_")
         self.package = folder / "src" / self.module
@@ -92,28 +119,45 @@ class Project:
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         return {**kept, "PYTHONPATH": str(self.folder / "src"), **own, **(plain or {})}
 
-    def run(self, *arguments, api=None, input="", status=0, **settings):
-        done = subprocess.run(
-            [*self.command, *arguments],
-            env=self.environment(api, **settings),
-            cwd=self.folder,
-            input=input,
-            capture_output=True,
-            text=True,
-            timeout=60,
+    def start(self, command, env, **options):
+        """Forks a warm process, unless the test needs what only a new interpreter shows.
+
+        Python and libraries read their own variables as they load, so those need a new one too.
+        """
+        usual = ("PATH", "PYTHONPATH", self.module.upper())
+        forks = (
+            self.may_fork
+            and command[:2] in ([sys.executable, "-m"], [sys.executable, "-c"])
+            and all(name.startswith(usual) for name in env)
         )
+        return (Forked if forks else subprocess.Popen)(command, env=env, **options)
+
+    def run(self, *arguments, api=None, input="", status=0, **settings):
+        command, environment = [*self.command, *arguments], self.environment(api, **settings)
+        pipe = subprocess.PIPE
+        process = self.start(
+            command, environment, cwd=self.folder, stdin=pipe, stdout=pipe, stderr=pipe
+        )
+        done = finish(process, input)
         assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
         return done
 
+    def cold(self):
+        """The same project in new interpreters, for tests of start-up, imports and memory."""
+        other = copy(self)
+        other.may_fork = False
+        return other
+
     def patched(self, code):
         """The same project, with `code` run first in the server's process."""
-        other = Project(self.folder, self.module.removesuffix("_mcp"))
+        other = copy(self)
         start = f"from {self.module}.__main__ import main; raise SystemExit(main())"
         other.command = [sys.executable, "-c", f"{code}\n{start}"]
         return other
 
     def stdio(self, api=None, version=MODERN, person=None, **settings):
-        return StdioClient(self.command, self.environment(api, **settings), version, person)
+        environment = self.environment(api, **settings)
+        return StdioClient(self.command, environment, version, person, self.start)
 
     @contextmanager
     def http(self, api=None, port=0, command=None, **settings):
@@ -133,7 +177,7 @@ class Server:
         self._out, self._err = stem.with_suffix(".out"), stem.with_suffix(".err")
         with self._out.open("w") as out, self._err.open("w") as err:
             environment = project.environment(api, **settings)
-            self.process = subprocess.Popen(
+            self.process = project.start(
                 command, env=environment, cwd=project.folder, stdout=out, stderr=err
             )
         eventually(lambda: "/mcp\n" in self.log or self.process.poll() is not None)
@@ -158,6 +202,7 @@ class Server:
 
 
 def peak_megabytes(process):
+    assert not isinstance(process, Forked), "a fork shares memory: start it from project.cold()"
     if not (status := Path(f"/proc/{process.pid}/status")).exists():
         pytest.skip("memory is read from Linux's /proc")
     return int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024

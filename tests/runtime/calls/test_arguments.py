@@ -67,7 +67,7 @@ SPEC = document(
 
 @pytest.fixture(scope="module")
 def client(folder, module_api):
-    with generate(folder, SPEC).stdio(module_api) as client:
+    with generate(folder, SPEC).cold().stdio(module_api) as client:
         yield client
 
 

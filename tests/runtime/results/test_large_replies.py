@@ -12,7 +12,7 @@ from tests.support.projects import generate, peak_megabytes
 
 @pytest.fixture(scope="module")
 def project(folder):
-    return generate(folder, document({"GET /a": operation("read", select=True)}))
+    return generate(folder, document({"GET /a": operation("read", select=True)})).cold()
 
 
 def rows(count):

@@ -124,7 +124,7 @@ time.monotonic = lambda: real() + int(open({str(ahead)!r}).read() or 0)"""
 
 def test_thirty_megabytes_can_be_read_to_the_end_in_bounded_memory(project, api):
     api.default = Answer({"items": [{"id": n, "note": "x" * 80} for n in range(280_000)]})
-    with project.stdio(api, max_result_chars=400_000) as client:
+    with project.cold().stdio(api, max_result_chars=400_000) as client:
         first, *rest = (each.json for each in to_the_end(client, client.call("read")))
         assert [each["id"] for part in (first["items"], *rest) for each in part] == [
             *range(280_000)
