@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pydantic_core import to_json
@@ -18,7 +19,6 @@ from ..errors import (
     ToolError,
     UnknownOutcomeError,
 )
-from ..results.masks import masked
 from ..values.caller import RequestContext
 from ..values.reply import File, Reply
 from .operations import Operations, PreparedCall
@@ -42,53 +42,55 @@ async def run_custom_tool(
             f"{error.reason}\nBefore that, {tool.name} had started these writes, which may have "
             f"taken effect: {', '.join(dict.fromkeys(sender.writes))}."
         ) from None
-    return await operations.run_after_hooks(call, reply)
+    reply = replace(reply.unmasked, credentials=frozenset(sender.credentials))
+    return await operations.finish(call, reply)
 
 
 class _Sender:
-    """The calls of one run of a custom tool."""
+    """The calls of one run of a custom tool, which sees the true values of their replies."""
 
     def __init__(self, operations: Operations, tool: Tool, context: RequestContext) -> None:
         self._operations, self._tool, self._context = operations, tool, context
         self.writes: list[str] = []
+        self.credentials = set(operations.upstream.credentials.secrets)
 
     async def send(self, name: str, given: dict[str, Any]) -> Reply:
-        return await self._send(await self._prepare(name, given))
+        return self._for_tool((await self._send(name, given))[1])
 
     async def pages(self, name: str, given: dict[str, Any]) -> AsyncIterator[Reply]:
-        call = await self._prepare(name, given)
-        first = await self._send(call)
+        call, first = await self._send(name, given)
         if first.failure or call.tool.pagination is None:
-            yield first
+            yield self._for_tool(first)
             return
         with suppress(RepeatError):
             async for page in pages(self._operations, call, first, None, self._context, None):
-                yield page.reply
+                yield self._for_tool(page.reply)
 
-    async def _prepare(self, name: str, given: dict[str, Any]) -> PreparedCall:
-        tool, registry, caller = self._tool, self._operations.registry, self._context.caller
-        operation, refusal = registry.by_name[name], f"{tool.name} can't call {name}"
-        if registry.policy.is_removed(operation, caller):
-            raise RefusedError(f"{refusal}: it is switched off for this caller.")
-        if tool.read_only and not operation.read_only:
-            raise RefusedError(f"{refusal}: it writes, and {tool.name} is read-only.")
-        call = await self._operations.prepare(operation, _as_json(given), caller)
-        if needs_confirmation(call) and not tool.requires_confirmation:
-            raise RefusedError(f"{refusal}: it needs confirmation, and {tool.name} asks for none.")
-        return call
-
-    async def _send(self, call: PreparedCall) -> Reply:
-        started = [] if call.tool.read_only else [call.tool.name]
-        self.writes += started
-        try:
-            with self._operations.upstream.reply_slot() as slot:
-                reply = await self._operations.send(call, self._context, slot)
-        except NotSentError:
-            if started:
-                self.writes.remove(call.tool.name)
-            raise
+    def _for_tool(self, reply: Reply) -> Reply:
+        self.credentials |= reply.credentials
         # A failure that the tool doesn't catch is shown to the model.
-        return masked(reply, call.tool.mask) if reply.failure else reply
+        return reply if reply.failure else reply.unmasked
+
+    async def _send(self, name: str, given: dict[str, Any]) -> tuple[PreparedCall, Reply]:
+        operations, tool = self._operations, self._tool
+        operation, refusal = operations.registry.by_name[name], f"{tool.name} can't call {name}"
+        async with operations.counted(operation, self._context) as own:
+            if tool.read_only and not operation.read_only:
+                raise RefusedError(f"{refusal}: it writes, and {tool.name} is read-only.")
+            call = await operations.prepare(operation, _as_json(given), own.caller)
+            if needs_confirmation(call) and not tool.requires_confirmation:
+                raise RefusedError(
+                    f"{refusal}: it needs confirmation, and {tool.name} asks for none."
+                )
+            started = [] if operation.read_only else [name]
+            self.writes += started
+            try:
+                with operations.upstream.reply_slot() as slot:
+                    return call, await operations.send(call, own, slot)
+            except NotSentError:
+                if started:
+                    self.writes.remove(name)
+                raise
 
 
 async def _as_reply(running: Awaitable[Any]) -> Reply:

@@ -1,4 +1,4 @@
-"""The one way to the API: policy, validation and hooks around a single request."""
+"""The one way to the API: policy, validation, hooks, metering and masks around one request."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ from ..config.project import Project
 from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, UnknownOutcomeError
 from ..extend import Call
 from ..results.files import FilesFolder
+from ..results.masks import masked
 from ..upstream.client import Upstream
+from ..upstream.delivery import Deadline
 from ..upstream.request_builder import empty_filters
-from ..upstream.workload import ReplySlot
+from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import Caller, RequestContext, SignIn
 from ..values.hashing import sha256_hex
 from ..values.reply import Reply
@@ -93,34 +95,59 @@ class Operations:
         call: PreparedCall,
         context: RequestContext,
         slot: ReplySlot | None,
+        *,
         url: str | None = None,
+        deadline: Deadline | None = None,
     ) -> Reply:
-        """`url` is that of a further page, which the API gave."""
-        credential = await self._credential_for(call)
-        if not call.tool.read_only:
+        """Counts, sends, masks and audits one request. No route to the API goes around it.
+
+        `url` is that of a further page, which the API gave.
+        """
+        tool = call.tool
+        if context.admitted != tool.name:
+            async with self.counted(tool, context) as own:
+                return await self.send(call, own, slot, url=url, deadline=deadline)
+        context.admitted = None
+        credential, writes = await self._credential_for(call), int(not tool.read_only)
+        if writes:
             # From here on, a call that is cancelled may still have taken effect.
             context.outcome = "unknown"
-            context.writes += 1
-        if sign_in := call.caller.sign_in:
-            reply = await self._send_signed_in(call, sign_in, slot, url)
-        else:
-            reply = await self.upstream.send(call.tool, call.arguments, credential, slot, url)
-        if not call.tool.read_only and reply.failure and not reply.outcome_unknown:
-            context.writes -= 1
+        context.writes += writes
+        try:
+            if sign_in := call.caller.sign_in:
+                reply = await self._send_signed_in(call, sign_in, slot, url, deadline)
+            else:
+                reply = await self.upstream.send(
+                    tool, call.arguments, credential, slot, url, deadline
+                )
+        except NotSentError:
+            context.writes -= writes
+            raise
+        if reply.failure and not reply.outcome_unknown:
+            context.writes -= writes
         if source := self._request_id:
             found = reply.headers.get(source.lower()) or reply.field(source)
             context.api_request_id = str(found)[:200] if isinstance(found, str | int) else None
-        return await self.run_after_hooks(call, reply)
+        reply = await self.finish(call, reply)
+        context.outcome = "unknown" if reply.outcome_unknown else "error" if reply.failure else "ok"
+        return reply
 
     async def _send_signed_in(
-        self, call: PreparedCall, sign_in: SignIn, slot: ReplySlot | None, url: str | None
+        self,
+        call: PreparedCall,
+        sign_in: SignIn,
+        slot: ReplySlot | None,
+        url: str | None,
+        deadline: Deadline | None,
     ) -> Reply:
         """Sends with the person's own credential. Only a read is repeated with a renewed one."""
         tool, credential = sign_in.adapt(call.tool), sign_in.credential
-        reply = await self.upstream.send(tool, call.arguments, credential, slot, url)
+        reply = await self.upstream.send(tool, call.arguments, credential, slot, url, deadline)
         if reply.failure and await sign_in.recover(credential, reply, tool):
             if tool.read_only:
-                return await self.upstream.send(tool, call.arguments, sign_in.credential, slot, url)
+                return await self.upstream.send(
+                    tool, call.arguments, sign_in.credential, slot, url, deadline
+                )
             return reply.with_note("The person's API token had run out, and is now renewed.")
         if reply.failure and sign_in.has_ended:
             return reply.with_note("The person's sign-in has ended: they must connect again.")
@@ -132,20 +159,20 @@ class Operations:
         given: dict[str, Json],
         context: RequestContext,
         slot: ReplySlot | None,
+        *,
         url: str | None = None,
+        deadline: Deadline | None = None,
     ) -> Reply:
-        """A further read made for a call, which is counted and audited as a call of its own."""
+        """Prepares and sends a further request of a call, such as a page or a poll."""
         async with self.counted(tool, context) as own:
             call = await self.prepare(tool, given, own.caller, loads_files=False)
-            reply = await self.send(call, own, slot, url)
-            own.outcome = "error" if reply.failure else "ok"
-            return reply
+            return await self.send(call, own, slot, url=url, deadline=deadline)
 
     @asynccontextmanager
     async def counted(self, tool: Tool, context: RequestContext) -> AsyncIterator[RequestContext]:
-        """The context of a further call. The block sets its outcome, unless it raises."""
+        """The context of a further request, which is counted and audited even if it is refused."""
         async with context.follow_up(tool) as own:
-            own.outcome = "cancelled"
+            own.outcome, own.admitted = "cancelled", tool.name
             try:
                 if self.registry.policy.is_removed(tool, own.caller):
                     raise RefusedError(f"{tool.name} is switched off for this caller.")
@@ -153,8 +180,20 @@ class Operations:
             except ToolError as error:
                 own.outcome = error.outcome
                 raise
+            finally:
+                context.writes += own.writes
 
-    async def run_after_hooks(self, call: PreparedCall, reply: Reply) -> Reply:
+    async def finish(self, call: PreparedCall, reply: Reply) -> Reply:
+        """Runs the `after_call` hooks on the true reply, and masks what they leave."""
+        if self._extensions.after:
+            reply = await self._run_after_hooks(call, reply)
+        return await off_loop(len(reply.body), lambda: self._masked(reply, call.tool))
+
+    def _masked(self, reply: Reply, tool: Tool) -> Reply:
+        shown = masked(self.upstream.redacted(reply), tool.mask)
+        return reply if shown is reply else replace(shown, before_masks=reply)
+
+    async def _run_after_hooks(self, call: PreparedCall, reply: Reply) -> Reply:
         original, shown_call = reply, Call(call.tool, call.arguments, call.caller)
         for hook in self._extensions.after:
             try:
@@ -172,6 +211,7 @@ class Operations:
                     failure=changed.failure or reply.failure,
                     outcome_unknown=reply.outcome_unknown,
                     still_streaming=reply.still_streaming,
+                    credentials=reply.credentials,
                     before_hooks=original,
                 )
         return reply

@@ -76,7 +76,7 @@ async def pages(
     count = empty = 0
     while True:
         # A hook may have filtered the items, and the next page depends on what the API sent.
-        sent = reply.before_hooks or reply
+        sent = reply.as_sent
         items = items_of(sent, rule)
         digest = hashlib.sha256(items.data).digest()
         if items.items and digest in seen:
@@ -114,7 +114,9 @@ async def _read(
     slot: ReplySlot | None,
 ) -> Reply:
     try:
-        reply = await operations.follow_up(call.tool, request.arguments, context, slot, request.url)
+        reply = await operations.follow_up(
+            call.tool, request.arguments, context, slot, url=request.url
+        )
     except ToolError as error:
         raise PagingError(error.reason, None if error.outcome == "refused" else request) from None
     if reply.failure:

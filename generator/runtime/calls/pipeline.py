@@ -13,12 +13,11 @@ from ..errors import InvalidArgumentsError, ToolError
 from ..results.blocks import Result, error_result
 from ..results.files import open_files_folder
 from ..results.kept import LIFETIME_SECONDS, Cipher, KeptResults
-from ..results.masks import masked
 from ..results.presenter import Presenter, Selection
 from ..store import Store
 from ..upstream.client import Upstream
 from ..upstream.delivery import Deadline
-from ..upstream.workload import ReplySlot, off_loop
+from ..upstream.workload import ReplySlot
 from ..values.caller import RequestContext
 from ..values.reply import Reply
 from .arguments import ArgumentChecker
@@ -62,7 +61,7 @@ class Pipeline:
         saves_files: bool = True,
     ) -> Result:
         # Set first, so that a call cancelled by a disconnect is still audited.
-        context.outcome = "cancelled"
+        context.outcome, context.admitted = "cancelled", tool.name
         try:
             if tool is self.reader:
                 return await self._read_result(given, context)
@@ -92,8 +91,6 @@ class Pipeline:
             reply, selectable = await self._reply_to(call, options, context, slot)
             if note := call.unsent_note:
                 reply = replace(reply, notes=(note, *reply.notes))
-            if tool.mask:
-                reply = await off_loop(len(reply.body), partial(masked, reply, tool.mask))
             result = await self.presenter.present(
                 reply, tool, context.caller, pick if selectable else None, saves=saves_files
             )
@@ -119,12 +116,10 @@ class Pipeline:
             reply = await run_custom_tool(self.project, operations, call, context)
             return reply, not reply.failure
         url = await self._paged.url_for(options[PAGE], call) if PAGE in options else None
-        reply = await operations.send(call, context, slot, url)
+        reply = await operations.send(call, context, slot, url=url, deadline=deadline)
         if reply.failure:
             return reply, False
         if tool.wait:
-            # The write has succeeded, even if the wait is cancelled.
-            context.outcome = "ok"
             reply = await wait_for_job(operations, call, reply, deadline, context, slot)
             return reply, not reply.failure
         if tool.pagination:

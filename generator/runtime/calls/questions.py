@@ -8,7 +8,6 @@ from fnmatch import fnmatchcase
 
 from ..catalog.model import Json, Schema, Tool
 from ..errors import ToolError
-from ..results.masks import masked
 from ..values import jsontext
 from ..values.caller import RequestContext
 from .operations import Operations, PreparedCall
@@ -69,9 +68,7 @@ async def _preview(operations: Operations, call: PreparedCall, context: RequestC
     try:
         async with asyncio.timeout(PREVIEW_SECONDS):
             with operations.upstream.reply_slot() as slot:
-                reply = masked(
-                    await operations.follow_up(read, arguments, context, slot), read.mask
-                )
+                reply = await operations.follow_up(read, arguments, context, slot)
         if reply.failure:
             raise ToolError(reply.failure)
     except (ToolError, TimeoutError) as error:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
-from functools import partial
 
 from ..catalog.model import Json, Tool, Wait
 from ..errors import ToolError
-from ..results.masks import masked
 from ..upstream.delivery import Deadline
-from ..upstream.workload import ReplySlot, off_loop
+from ..upstream.workload import ReplySlot
 from ..values import jsontext
 from ..values.caller import RequestContext
 from ..values.reply import Reply
@@ -32,16 +30,14 @@ async def wait_for_job(
     rule, reply, pause = call.tool.wait, first, _FIRST_PAUSE
     assert rule is not None
     read = operations.registry.by_name[rule.tool]
-    arguments = {name: first.field(path) for name, path in rule.arguments.items()}
+    arguments = {name: first.unmasked.field(path) for name, path in rule.arguments.items()}
     if missing := [
         rule.arguments[k] for k, v in arguments.items() if v in (jsontext.MISSING, None)
     ]:
         return first.with_note(_unfinished(f"its reply has no {missing[0]}", read, None))
     given = call.tool.defaults | call.given
     arguments = {name: given[name] for name in rule.shared if name in given} | arguments
-    shown = {
-        name: masked(first, call.tool.mask).field(path) for name, path in rule.arguments.items()
-    }
+    shown = {name: first.field(path) for name, path in rule.arguments.items()}
     reason = f"it had not ended after {deadline.seconds:g} s"
     while (left := deadline.at - asyncio.get_running_loop().time() - _TIME_FOR_LAST_POLL) > 0:
         await asyncio.sleep(min(pause, left))
@@ -55,7 +51,7 @@ async def wait_for_job(
         except ToolError as error:
             reason = f"checking on it failed ({error.reason})"
             break
-        reply = await off_loop(len(polled.body), partial(masked, polled, read.mask))
+        reply = polled
         context.progress = f"{rule.field} is {jsontext.dumps(reply.field(rule.field))[:100]}"
         if any(jsontext.same(state, each) for each in rule.failed):
             return replace(reply, failure=f"The job was started, and failed: {context.progress}.")
@@ -68,7 +64,7 @@ def _state_in(reply: Reply, rule: Wait) -> Json:
     if reply.failure:
         raise ToolError(reply.failure)
     # A job that has only just started may have no state yet.
-    return reply.field(rule.field)
+    return reply.unmasked.field(rule.field)
 
 
 def _unfinished(reason: str, read: Tool, arguments: dict[str, Json] | None) -> str:

@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..catalog.model import CONFIRMATION_TOKEN, TOOL_NAME, Json, Tool
-from ..errors import MissingScopeError, StoreUnavailableError, ToolError
+from ..errors import MissingScopeError, NotSentError, StoreUnavailableError
 from ..server.request_checks import error_message, rpc_error
 from ..server.service import Service
 from ..values.caller import SCOPE_KEY, Caller, RequestContext
@@ -193,12 +193,13 @@ class Gate:
     async def _meter(
         self, request: Request, caller: Caller, tool: Tool
     ) -> AsyncIterator[RequestContext]:
-        """Counts and audits a page, a poll or another read that a call makes besides its own."""
+        """Counts and audits a page, a poll or another request that a call makes besides its own."""
         context, started = RequestContext(caller, "unavailable"), time.monotonic()
         try:
-            if wait := await self.limits.charge_call(request, caller, 1):
+            cost = 1 if tool.read_only else self.limits.write_cost
+            if wait := await self.limits.charge_call(request, caller, cost):
                 context.outcome = "limited"
-                raise ToolError(str(RateLimitedError("requests", wait)))
+                raise NotSentError(str(RateLimitedError("requests", wait)))
             yield context
         finally:
             self.audit.record(request, context, tool.name, context.outcome or "error", started)
@@ -240,6 +241,9 @@ class Gate:
 
     def _may_write(self, tool: Tool, params: Json) -> bool:
         """Whether this request can write. A request that only asks for confirmation can't."""
+        if tool.endpoint is None:
+            # Each write of a custom tool is counted as it is sent.
+            return False
         if not tool.requires_confirmation or self.service.settings.confirm == "client":
             return not tool.read_only
         has_confirmation = "requestState" in params or CONFIRMATION_TOKEN in str(

@@ -10,6 +10,8 @@ from ..upstream.redaction import MASK
 from ..values.raw_json import RawJson
 from ..values.reply import Reply
 
+WITHHELD = "The reply is withheld: it is not JSON, so its secret fields could not be masked."
+
 
 def masked(reply: Reply, paths: Sequence[str]) -> Reply:
     if not paths or not reply.body or not reply.is_text:
@@ -21,9 +23,7 @@ def masked(reply: Reply, paths: Sequence[str]) -> Reply:
     except RecursionError:
         text = None
     if text is None:
-        return reply.with_text("[withheld]").with_note(
-            "The reply is withheld: it is not JSON, so its secret fields could not be masked."
-        )
+        return reply.with_text("[withheld]").with_note(WITHHELD)
     return reply.with_text(text)
 
 

@@ -14,7 +14,7 @@ from ..catalog.model import Json, Tool
 from ..catalog.python_names import parameter_names
 from ..errors import RefusedError, ToolError
 from ..extend import ApiError, Operation
-from ..results.masks import masked
+from ..results.masks import WITHHELD
 from ..results.notes import notes_on
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import RequestContext
@@ -97,7 +97,6 @@ class ScriptReads:
             given = Operation(tool.name, renamed).tool_arguments(arguments)
             call = await self._operations.prepare(tool, given, own.caller, loads_files=False)
             reply = await self._operations.send(call, own, slot)
-            own.outcome = "error" if reply.failure else "ok"
         if call.unsent_note:
             self._warn(tool, call.unsent_note)
         return call, reply
@@ -122,14 +121,12 @@ class ScriptReads:
         self.warnings[f"{tool.name}: {warning}"] = None
 
 
-def _as_data(tool: Tool, reply: Reply) -> Json:
+def _as_data(tool: Tool, shown: Reply) -> Json:
     """What `prelude.py` makes the script's value from. Anything but whole data is raised."""
-    shown = masked(reply, tool.mask)
     if shown.failure:
         raise ApiError(tool.name, shown)
-    # Masking adds a note only when it withholds the reply.
-    if withheld := shown.notes[len(reply.notes) :]:
-        raise ToolError(f"{tool.name} failed. {withheld[0]}")
+    if WITHHELD in shown.notes:
+        raise ToolError(f"{tool.name} failed. {WITHHELD}")
     if shown.still_streaming:
         raise ToolError(f"{tool.name} failed. Its stream had not ended after {tool.timeout:g} s.")
     names = {note.partition(":")[0].lower() for note in notes_on(replace(shown, notes=()), tool)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -42,7 +42,7 @@ class _Fetched:
 
 
 class Upstream:
-    """Sends tools' requests to the API, and returns replies that are masked and judged."""
+    """Sends tools' requests to the API, and returns replies that are judged, but not yet masked."""
 
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self._catalog, self._settings = catalog, settings
@@ -106,9 +106,10 @@ class Upstream:
         own: str | None,
         slot: ReplySlot | None = None,
         url: str | None = None,
+        deadline: Deadline | None = None,
     ) -> Reply:
         """`own` is the caller's API credential, if any. `url` is a next page's, from the API."""
-        deadline, fetched = Deadline.after(tool.timeout), _Fetched()
+        deadline, fetched = deadline or Deadline.after(tool.timeout), _Fetched()
         send_once = partial(self._send_once, tool, arguments, own, slot, url, deadline, fetched)
         reply = await send_once()
         if fetched.latest and reply.status == 401:
@@ -120,8 +121,13 @@ class Upstream:
             else:
                 reply = await send_once() if tool.read_only else reply
         secrets = self.credentials.secrets.union(fetched.secrets, filter(None, [own]))
-        redactor = redactor_for(secrets, self._query_keys)
-        return await off_loop(len(reply.body), lambda: judged(redactor.reply(reply), tool))
+        return await off_loop(
+            len(reply.body), lambda: judged(replace(reply, credentials=secrets), tool)
+        )
+
+    def redacted(self, reply: Reply) -> Reply:
+        """The reply without the credentials that it echoes."""
+        return redactor_for(reply.credentials, self._query_keys).reply(reply)
 
     async def _send_once(
         self,

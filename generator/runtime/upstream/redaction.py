@@ -40,6 +40,8 @@ class Redactor:
         reply = reply if headers == reply.headers else replace(reply, headers=headers)
         if not self._secrets:
             return reply
+        if reply.failure and (failure := self._header(reply.failure)) != reply.failure:
+            reply = replace(reply, failure=failure)
         if not reply.is_text:
             body = reply.body
             for secret in self._long:

@@ -93,6 +93,8 @@ class RequestContext:
     """How a job that is being waited for is getting on."""
     meter: Callable[[Tool], AbstractAsyncContextManager[RequestContext]] | None = None
     """Set by a hosted server, to count and audit each further API call that this one needs."""
+    admitted: str | None = None
+    """The tool whose one request has been counted already, until that request is sent."""
 
     def follow_up(self, tool: Tool) -> AbstractAsyncContextManager[RequestContext]:
         """The context of a further call, such as a page or a poll."""

@@ -51,6 +51,24 @@ class Reply:
     """What the model should know about how the reply came about."""
     before_hooks: Reply | None = dataclasses.field(default=None, repr=False)
     """The reply as it came, if an `after_call` hook has replaced it."""
+    before_masks: Reply | None = dataclasses.field(default=None, repr=False)
+    """The reply with its true values, if anything in it has been masked."""
+    masked_fields: tuple[str, ...] = ()
+    """The names of the fields that were masked."""
+    masked_values: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
+    """What those fields held, so that a copy elsewhere can be masked too."""
+    credentials: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
+    """The server's and the caller's credentials, which the API may have echoed."""
+
+    @property
+    def unmasked(self) -> Reply:
+        """For `custom.py` and the server's own steps. A model is never shown it."""
+        return self.before_masks or self
+
+    @property
+    def as_sent(self) -> Reply:
+        """As the API sent it, before any hook or mask."""
+        return self.before_hooks or self.unmasked
 
     @property
     def media_type(self) -> str:

@@ -21,7 +21,7 @@ from .methods import parse_scopes
 async def send_token_check(upstream: Upstream, tool: Tool, token: str) -> Reply:
     """The API's verdict on a token. Raises `AuthUnavailableError` if it gave none."""
     try:
-        reply = await upstream.send(tool, {}, token)
+        reply = upstream.redacted(await upstream.send(tool, {}, token))
     except ToolError as error:
         raise AuthUnavailableError(f"The token can't be verified. {error}") from None
     if reply.status == 429 or reply.status >= 500:
