@@ -7,7 +7,7 @@ import gc
 import io
 import sys
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -20,6 +20,7 @@ from .runtime import VERSION
 if TYPE_CHECKING:
     from .project.job import Job
 
+Command = Callable[["Job", Diagnostics], int]
 _PATH = click.Path(path_type=Path)
 
 
@@ -44,7 +45,7 @@ def _headers(context: click.Context, option: click.Parameter, lines: tuple[str, 
     return headers
 
 
-spec_argument = click.argument("spec", required=False)
+spec_argument = click.argument("spec", default="")
 name_option = click.option(
     "--name", callback=_project_name, help="acme gives acme-mcp. Default: from the title."
 )
@@ -93,27 +94,12 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _existing_project(given: Path | None, made_by: str) -> Path:
-    from .project.job import enclosing_project, read_recorded
+def _run(command: Command, options: dict[str, Any], watch: bool = False) -> NoReturn:
+    """`options` are named after the fields of `Job`."""
+    from .project.job import Job
 
-    folder = given or enclosing_project()
-    if folder is None or read_recorded(folder) is None:
-        raise click.UsageError(
-            f"Run this in a project that `{made_by}` made, or name it with --project."
-        )
-    return folder
-
-
-def _run(
-    resolve: Callable[[], Job], work: Callable[[Job, Diagnostics], int], watch: bool
-) -> NoReturn:
     def once(paths: set[Path]) -> int:
-        def with_job(diagnostics: Diagnostics) -> int:
-            job = replace(resolve(), read_paths=paths)
-            paths.update([job.project / "pyproject.toml"] if job.project else [])
-            return work(job, diagnostics)
-
-        return reporting(with_job)
+        return reporting(partial(command, Job(**options, read_paths=paths)))
 
     if watch:
         from .commands.watch import watch as keep_running
@@ -127,7 +113,7 @@ def _run(
 @click.option(
     "--out",
     "--project",
-    "out",
+    "project",
     type=_PATH,
     metavar="DIR",
     help="Default: this project, else ./NAME-mcp.",
@@ -142,47 +128,13 @@ def _run(
 @click.option("--refresh", is_flag=True, help="Copy the document again from its URL or file.")
 @header_option
 @click.option("--force", is_flag=True, help="Overwrite edited and foreign files.")
-def generate(
-    spec: str | None,
-    out: Path | None,
-    name: str | None,
-    overlays: tuple[Path, ...],
-    expose_all: bool,
-    hosting: bool,
-    templates: Path | None,
-    check: bool,
-    watch: bool,
-    refresh: bool,
-    headers: dict[str, str],
-    force: bool,
-) -> None:
+def generate(check: bool, watch: bool, refresh: bool, force: bool, **options: Any) -> None:
     """Write the server and its TOOLS.md."""
     from .commands.generate import generate as run
-    from .project.job import enclosing_project, resolve_job
-    from .spec.files import is_url
 
     if watch and refresh:
         raise click.UsageError("--refresh and --watch don't go together.")
-
-    def resolve() -> Job:
-        job = resolve_job(spec, overlays, expose_all, out or enclosing_project())
-        if refresh and not (job.url or job.origin or is_url(job.spec)):
-            raise click.UsageError(
-                "--refresh needs a `url` or `origin` in the project's [tool.xmcpgen]."
-            )
-        if headers and not (refresh and job.url) and not is_url(job.spec):
-            raise click.UsageError("--header needs --refresh from a URL, or a URL as SPEC.")
-        own = {"headers": headers, "name": name, "hosting": hosting, "templates": templates}
-        given: dict[str, Any] = {key: value for key, value in own.items() if value}
-        return replace(job, **given)
-
-    _run(
-        resolve,
-        lambda job, diagnostics: run(
-            job, resolve, diagnostics, check=check, force=force, refresh=refresh
-        ),
-        watch,
-    )
+    _run(partial(run, check=check, force=force, refresh=refresh), options, watch)
 
 
 @main.command()
@@ -193,101 +145,53 @@ def generate(
 @check_option
 @watch_option
 @project_option
-def docs(
-    spec: str | None,
-    project: Path | None,
-    out: Path | None,
-    overlays: tuple[Path, ...],
-    expose_all: bool,
-    check: bool,
-    watch: bool,
-) -> None:
+def docs(out: Path | None, check: bool, watch: bool, **options: Any) -> None:
     """Write the tools reference alone."""
-    from .commands.docs import write_docs
-    from .project.job import project_of, resolve_job
+    from .commands.docs import docs as run
 
     if check and str(out) == "-":
         raise click.UsageError("--check needs a file to compare with.")
-    _run(
-        lambda: resolve_job(spec, overlays, expose_all, project or project_of(spec)),
-        lambda job, diagnostics: write_docs(job, out, diagnostics, check=check),
-        watch,
-    )
+    _run(partial(run, out=out, check=check), options, watch)
 
 
 @main.command()
 @click.argument("spec")
-@click.argument("folder", metavar="DIR", type=_PATH)
+@click.argument("project", metavar="DIR", type=_PATH)
 @name_option
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only operations with this tag.")
-@click.option("--path", "globs", multiple=True, metavar="GLOB", help="Only paths that match.")
+@click.option("--path", "paths", multiple=True, metavar="GLOB", help="Only paths that match.")
 @click.option("--writes", is_flag=True, help="Expose writes too.")
 @hosting_option
 @header_option
-def init(
-    spec: str,
-    folder: Path,
-    name: str | None,
-    tags: tuple[str, ...],
-    globs: tuple[str, ...],
-    writes: bool,
-    hosting: bool,
-    headers: dict[str, str],
-) -> None:
+def init(writes: bool, **options: Any) -> None:
     """Start a project from a vendor's document, with a drafted overlay."""
-    from .commands.building import exclusively
-    from .commands.init import init as run
-    from .project.job import resolve_job
+    from .commands.generate import init as run
     from .spec.files import is_url
 
-    if headers and not is_url(spec):
+    if options["headers"] and not is_url(options["spec"]):
         raise click.UsageError("--header needs a URL as SPEC.")
-
-    def work(job: Job, diagnostics: Diagnostics) -> int:
-        with exclusively(folder):
-            return run(job, folder, tags, globs, writes, diagnostics)
-
-    _run(
-        lambda: replace(
-            resolve_job(spec, (), False, None), name=name, hosting=hosting, headers=headers
-        ),
-        work,
-        watch=False,
-    )
+    _run(partial(run, writes=writes), options)
 
 
 @main.command()
 @project_option
-def draft(project: Path | None) -> None:
+def draft(**options: Any) -> None:
     """Append the document's new operations to the drafted overlay, unexposed."""
-    from .commands.building import exclusively
-    from .commands.draft import draft as run
-    from .project.job import resolve_job
+    from .commands.generate import draft as run
 
-    def work(diagnostics: Diagnostics) -> int:
-        folder = _existing_project(project, "init")
-        with exclusively(folder):
-            return run(resolve_job(None, (), False, folder), folder, diagnostics)
-
-    sys.exit(reporting(work))
+    _run(run, options)
 
 
 @main.command()
 @click.option("--out", type=_PATH, metavar="FILE", help="Default: build/NAME-mcp-VERSION.mcpb.")
 @project_option
-def bundle(out: Path | None, project: Path | None) -> None:
+def bundle(out: Path | None, **options: Any) -> None:
     """Pack the server as an .mcpb file, for one-click install."""
     from .commands.bundle import bundle as run
-    from .project.job import resolve_job
 
     if out and out.suffix != ".mcpb":
         raise click.UsageError("--out needs a file name that ends in .mcpb.")
-
-    def work(diagnostics: Diagnostics) -> int:
-        folder = _existing_project(project, "generate")
-        return run(resolve_job(None, (), False, folder), folder, out, diagnostics)
-
-    sys.exit(reporting(work))
+    _run(partial(run, out=out), options)
 
 
 @main.command()
@@ -303,23 +207,12 @@ def bundle(out: Path | None, project: Path | None) -> None:
     help="text groups repeated findings; the others give each one.",
 )
 @project_option
-def lint(
-    spec: str | None,
-    project: Path | None,
-    overlays: tuple[Path, ...],
-    expose_all: bool,
-    strict: bool,
-    form: str,
-) -> None:
+def lint(strict: bool, form: str, **options: Any) -> None:
     """Validate the whole document, and review its tools."""
     from .commands.lint import print_findings, run_checks
-    from .project.job import project_of, resolve_job
+    from .project.job import Job
 
-    status, diagnostics = collecting(
-        lambda diagnostics: run_checks(
-            resolve_job(spec, overlays, expose_all, project or project_of(spec)), diagnostics
-        )
-    )
+    status, diagnostics = collecting(partial(run_checks, Job(**options)))
     print_findings(diagnostics, form)
     sys.exit(1 if strict and any(diagnostics) else status)
 
@@ -336,13 +229,8 @@ def lint(
     default="text",
     help="markdown suits a pull request or a changelog.",
 )
-def diff(old: str, new: str, overlays: tuple[Path, ...], expose_all: bool, form: str) -> None:
+def diff(old: str, new: str, form: str, **options: Any) -> None:
     """Show what changed for callers. OLD and NEW are documents or tools.json files."""
     from .commands.diff import diff as run
-    from .project.job import enclosing_project, resolve_job
 
-    def resolve() -> Job:
-        project = None if overlays else enclosing_project()
-        return resolve_job(None if project else new, overlays, expose_all, project)
-
-    _run(resolve, lambda job, diagnostics: run(old, new, job, form, diagnostics), watch=False)
+    _run(partial(run, old=old, new=new, form=form), options)

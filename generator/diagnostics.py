@@ -87,6 +87,10 @@ class DiagnosticError(Exception):
         self.diagnostic = Diagnostic("error", code, place, message, remedy)
 
 
+class OptionError(Exception):
+    """Raised for an option that doesn't fit the project. It is shown as wrong usage."""
+
+
 class RunStoppedError(Exception):
     """Raised to end a run whose errors are already recorded."""
 

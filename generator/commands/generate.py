@@ -1,144 +1,128 @@
-"""`xmcpgen generate`."""
+"""`xmcpgen generate`, `init` and `draft`, which say what they did in the same words."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from dataclasses import replace
-from pathlib import Path
+import shlex
+from collections.abc import Sequence
 
-from ..compiler.catalog import default_name
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
-from ..output.rendering import catalog_path
-from ..project.changes import Changes
-from ..project.job import PYPROJECT, Job, is_same_spec, recorded_job
-from ..project.manifest import normalised, read_manifest
-from ..project.releases import check_registry_entry
-from ..project.writer import write
-from ..review.diff import Difference, compare
-from ..review.lint import check_envelope
+from ..console import plural, say
+from ..diagnostics import Diagnostics
+from ..output.escaping import one_line
+from ..output.reference import Tally, tally
+from ..output.setup_guide import needed_environment
+from ..project.drafting import OVERLAY, append_additions, find_additions
+from ..project.generating import Plan, generate_project
+from ..project.job import Job
+from ..project.starting import start_project
+from ..review.diff import Difference
+from ..review.lint import MAX_LIST_BYTES, MAX_TOOLS, list_size
 from ..runtime import VERSION
-from ..runtime.catalog.model import Catalog
-from ..spec.document import load_document
 from ..spec.files import shown
-from .building import Build, build, exclusively, rendering_of, report_drift
-from .console import say
-from .copies import source_to_copy, with_copies
-from .draft import name_new_operations
-from .planning import Extras, plan
-from .reporting import show
-from .summary import headline, print_differences, print_summary
+from ..spec.model import Operation
+from .reporting import report_drift, show
 
-_CONFLICT_REMEDY = "Move your changes to an overlay, custom.py or --templates; or pass --force."
+_MAX_DIFFERENCES = 12
+_MAX_CATEGORIES = 15
+_MAX_OPERATIONS = 8
 
 
 def generate(
-    job: Job,
-    resolve_job: Callable[[], Job],
-    diagnostics: Diagnostics,
-    *,
-    check: bool,
-    force: bool,
-    refresh: bool,
+    given: Job, diagnostics: Diagnostics, *, check: bool, force: bool, refresh: bool
 ) -> int:
-    """`resolve_job` reads the options and the project's settings again, once the lock is held."""
-    job = _at_default_folder(job)
-    with ExitStack() as locks:
-        if job.project:
-            locks.enter_context(exclusively(job.project, check=check))
-            # The run that had the lock before may have recorded an overlay, or hosting.
-            fresh = replace(resolve_job(), read_paths=job.read_paths)
-            job = _at_default_folder(replace(fresh, name=fresh.name or job.name))
-        source = source_to_copy(job, diagnostics, check=check, force=force, refresh=refresh)
-        built, extras = build(job.reading(source) if source else job, diagnostics), Extras()
-        folder = job.project or Path(built.catalog.command)
-        if job.project is None:
-            locks.enter_context(exclusively(folder, check=check))
-        if source:
-            job, extras = with_copies(job, folder, built.document)
-        status = produce(job, folder, built, extras, diagnostics, check=check, force=force)
-        name_new_operations(job, built.document)
-        return status
-
-
-def _at_default_folder(job: Job) -> Job:
-    """If the default folder `./NAME-mcp` is a project already, the job keeps its settings."""
-    if job.project:
-        return job
-    projects = [
-        each for each in Path().glob(f"{job.name or '*'}-mcp") if (each / PYPROJECT).exists()
-    ]
-    if not projects:
-        return job
-    name = job.name or default_name(load_document(job.location, job.overlays, Diagnostics()))
-    if (recorded := recorded_job(Path(f"{name}-mcp"))) is None:
-        return job
-    return replace(
-        recorded if is_same_spec(job.spec, recorded) else recorded.reading(job.spec),
-        name=name,
-        expose_all=job.expose_all,
-        headers=job.headers,
-        read_paths=job.read_paths,
-        overlays=job.overlays or recorded.overlays,
-        hosting=job.hosting or recorded.hosting,
-        templates=job.templates or recorded.templates,
-    )
-
-
-def produce(
-    job: Job,
-    folder: Path,
-    built: Build,
-    extras: Extras,
-    diagnostics: Diagnostics,
-    *,
-    check: bool = False,
-    force: bool = False,
-) -> int:
-    """Writes the project, for which the caller must have locked `folder`, or only checks it."""
-    rendering = rendering_of(job, folder, built, diagnostics)
-    catalog, custom = built.catalog, rendering.custom
-    changes = Changes(folder, read_manifest(folder, force))
-    _refuse_renaming(changes, catalog)
-    check_registry_entry(folder, rendering.distribution, catalog)
-    check_envelope(built.document, built.compiled, diagnostics)
-    manifest = plan(job, built, rendering, extras, changes, diagnostics)
-    differences = _differences(changes, catalog)
-    if changes.manifest.version != VERSION:
+    plan = generate_project(given, diagnostics, check=check, force=force, refresh=refresh)
+    if (version := plan.changes.manifest.version) != VERSION:
         say(
-            f"This takes the server from xmcpgen {changes.manifest.version} to {VERSION}. Read "
+            f"This takes the server from xmcpgen {version} to {VERSION}. Read "
             "xmcpgen's CHANGELOG.md, and install the project again afterwards.\n"
         )
-    if check:
-        show(diagnostics)
-        print_differences(differences)
-        return report_drift(changes, f"xmcpgen generate{' --refresh' if extras.fetched else ''}")
-    if not force:
-        changes.report_conflicts(diagnostics, _CONFLICT_REMEDY)
-    diagnostics.stop_on_errors()
-    write(changes, manifest)
     show(diagnostics)
-    print_differences(differences)
-    say(headline(catalog, custom))
-    print_summary(catalog, custom, changes)
+    _print_differences(plan.differences())
+    status = 0
+    if check:
+        flag = " --refresh" if plan.extras.fetched else ""
+        status = report_drift(plan.changes, f"xmcpgen generate{flag}")
+    else:
+        _print_summary(plan)
+    if (additions := find_additions(plan.job, plan.built.document)) and additions.new:
+        count = plural(len(additions.new), "operation")
+        _print_operations(f"\n{shown(additions.overlay)} doesn't mention {count}:", additions.new)
+        say("`xmcpgen draft` appends a block for each, unexposed.")
+    return status
+
+
+def init(given: Job, diagnostics: Diagnostics, *, writes: bool) -> int:
+    plan, unexposed = start_project(given, writes, diagnostics)
+    show(diagnostics)
+    _print_summary(plan)
+    overlay = shown(given.folder / OVERLAY)
+    say(f"\nEdit {overlay} to change the tools, then run `xmcpgen generate` there.")
+    if unexposed > 0:
+        say(f"It says why it leaves {plural(unexposed, 'operation')} unexposed.")
     return 0
 
 
-def _refuse_renaming(changes: Changes, catalog: Catalog) -> None:
-    """The new package would start without the old one's custom tools and hooks."""
-    if changes.manifest.name not in ("", catalog.name):
-        raise DiagnosticError(
-            "project",
-            FilePlace(shown(changes.folder)),
-            f'this project is named "{changes.manifest.name}", not "{catalog.name}"',
-            "To rename it, generate into a new folder and copy custom.py there.",
-        )
+def draft(given: Job, diagnostics: Diagnostics) -> int:
+    additions = append_additions(given, diagnostics)
+    overlay, new, hidden = shown(additions.overlay), additions.new, additions.hidden
+    show(diagnostics)
+    if not new:
+        say(f"Nothing to add to {overlay}.")
+        return 0
+    _print_operations(f"Appended {plural(len(new), 'operation')} to {overlay}, unexposed:", new)
+    if hidden:
+        count = plural(len(hidden), "tool")
+        _print_operations(f"That hides {count} that no overlay had chosen:", hidden)
+    say("Set `exposed: true` on those that you want, then run `xmcpgen generate`.")
+    return 0
 
 
-def _differences(changes: Changes, catalog: Catalog) -> list[Difference]:
-    for change in changes.items:
-        if change.path == catalog_path(catalog.package) and change.old:
-            # A tools.json that was edited by hand may be anything.
-            with suppress(ValueError, LookupError, TypeError, AttributeError):
-                return compare(Catalog.model_validate_json(normalised(change.old)), catalog)
-    return []
+def _print_operations(heading: str, operations: Sequence[Operation]) -> None:
+    say(heading)
+    for each in operations[:_MAX_OPERATIONS]:
+        say(f"  {one_line(each.route)}")
+    if len(operations) > _MAX_OPERATIONS:
+        say(f"  … and {len(operations) - _MAX_OPERATIONS} more")
+
+
+def _print_differences(differences: Sequence[Difference]) -> None:
+    for each in differences[:_MAX_DIFFERENCES]:
+        say(f"{each.kind}: {each.subject} {one_line(each.message)}")
+    if len(differences) > _MAX_DIFFERENCES:
+        say(f"… and {len(differences) - _MAX_DIFFERENCES} more; `xmcpgen diff` shows them all")
+    if differences:
+        say()
+
+
+def _print_summary(plan: Plan) -> None:
+    catalog, changes = plan.built.catalog, plan.changes
+    tools, folder = [*catalog.exposed, *plan.rendering.custom], shown(changes.folder)
+    total, size = Tally("Total", tools), max(list_size(tools) / 1000, 1)
+    say(
+        f"{catalog.command}: {plural(len(tools), 'tool')} ({total.reads} read, {total.writes} "
+        f"write, {total.confirmed} need confirmation); the tool list is {size:,.0f} kB"
+    )
+    if not changes.items:
+        say("Up to date.")
+        return
+    categories = tally(tools)
+    if len(categories) > _MAX_CATEGORIES:
+        categories.sort(key=lambda each: -len(each.tools))
+        rest = categories[_MAX_CATEGORIES - 1 :]
+        others = Tally(f"{len(rest)} others", [tool for each in rest for tool in each.tools])
+        categories[_MAX_CATEGORIES - 1 :] = [others]
+    width = min(max([8, *(len(each.name) for each in categories)]), 40)
+    say(f"\n  {'Category':{width}}  Tools  Read  Write  Confirm")
+    for each in categories:
+        counts = f"{len(each.tools):5}  {each.reads:4}  {each.writes:5}  {each.confirmed:7}"
+        say(f"  {each.name[:width]:{width}}  {counts}")
+    target = folder if folder[0] in "./" else f"./{folder}"
+    if len(tools) > MAX_TOOLS or list_size(tools) > MAX_LIST_BYTES:
+        say(f"\nThat is too much for some clients: serve it with {catalog.prefix}TOOL_MODE=search.")
+        say("With the `search` extra, that mode finds tools by meaning as well as by words.")
+        target += "[search]"
+    place = "here" if folder == "." else f"in {folder}"
+    say(f"\n{plural(len(changes.items), 'file')} changed {place}. Next:")
+    say(f"  pip install -e {shlex.quote(target)}")
+    for name, value in needed_environment(catalog).items():
+        say(f"  export {name}={value}")
+    say(f"  {catalog.command} list")

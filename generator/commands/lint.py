@@ -4,28 +4,27 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..compiler.catalog import compile_document
+from ..console import plural, progress, say
 from ..diagnostics import Diagnostics
-from ..project.job import Job
+from ..project.building import build, custom_tools, read_document
+from ..project.job import Job, own_project, resolve_job
 from ..review.lint import lint
-from ..spec.document import load_document
 from ..spec.validation import Excerpt
-from .building import Build, custom_tools
-from .console import plural, progress, say
 from .reporting import as_github, as_json, as_text
 
 
-def run_checks(job: Job, diagnostics: Diagnostics) -> int:
-    with progress("Checking the document"):
-        document = load_document(job.location, job.overlays, diagnostics)
+def run_checks(given: Job, diagnostics: Diagnostics) -> int:
+    job = resolve_job(own_project(given))
+    document = read_document(job, diagnostics)
+    with progress("Validating the document"):
         whole = Excerpt(document, None)
         whole.validate(diagnostics)
         for error in whole.dangling:
             diagnostics.add(replace(error.diagnostic, severity="warning"))
-        compiled = compile_document(document, job.name, job.expose_all, diagnostics)
-        lint(document, compiled, diagnostics)
-        built = Build(document, compiled)
-        custom_tools(job, job.project, compiled.catalog, diagnostics, lambda: built.client)
+    built = build(job, diagnostics, document)
+    with progress("Reviewing the tools"):
+        lint(document, built.compiled, diagnostics)
+        custom_tools(job, built, diagnostics)
     return 0
 
 

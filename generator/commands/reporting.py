@@ -1,20 +1,27 @@
-"""Gathers a run's diagnostics, and prints them."""
+"""Gathers a run's diagnostics, and prints them and any drift."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
+import click
+
+from ..console import plural, say
 from ..diagnostics import (
     Diagnostic,
     DiagnosticError,
     Diagnostics,
     FilePlace,
+    OptionError,
     RunStoppedError,
     describe_place,
 )
-from .console import say
+
+if TYPE_CHECKING:
+    from ..project.changes import Changes
 
 _MAX_SHOWN = {"warning": 3, "error": 20}
 
@@ -26,6 +33,8 @@ def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
         return work(diagnostics), diagnostics
     except DiagnosticError as error:
         diagnostics.add(error.diagnostic)
+    except OptionError as error:
+        raise click.UsageError(str(error), click.get_current_context()) from None
     except RecursionError:
         diagnostics.error("limit", FilePlace("SPEC"), "its schemas nest too deeply to compile")
     except BrokenPipeError:
@@ -48,6 +57,14 @@ def show(diagnostics: Diagnostics) -> None:
     for line in as_text(diagnostics):
         say(line, err=True)
     diagnostics.clear()
+
+
+def report_drift(changes: Changes, command: str) -> int:
+    for line in changes.difference():
+        say(line)
+    count = len(changes.items)
+    say(f"{plural(count, 'file')} out of date. Run `{command}`." if count else "Up to date.")
+    return int(count > 0)
 
 
 def as_text(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import watchfiles
 
-from .console import plural, say
+from ..console import plural, say
 
 Stamp = tuple[int, int] | None
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..compiler.names import PROJECT_NAME
-from ..diagnostics import DiagnosticError, FilePlace
+from ..diagnostics import DiagnosticError, FilePlace, OptionError
 from ..spec.files import Location, is_url, shown
 
 PYPROJECT = "pyproject.toml"
@@ -44,9 +44,9 @@ class Recorded(BaseModel):
 
 @dataclass(frozen=True)
 class Job:
-    """A command's inputs: its options, merged with the project's recorded settings."""
+    """A command's inputs: its options, to which `resolve_job` adds the project's settings."""
 
-    spec: str
+    spec: str = ""
     overlays: tuple[Path, ...] = ()
     expose_all: bool = False
     project: Path | None = None
@@ -69,18 +69,17 @@ class Job:
         return Location(self.spec, self.redirected_to or self.url, self.headers)
 
     @property
-    def has_filter_record(self) -> bool:
-        """The first release's `init` recorded neither its overlay nor its filters."""
-        return bool(self.drafted or self.tags or self.paths)
+    def folder(self) -> Path:
+        return self.project or Path()
 
     def reading(self, spec: str) -> Job:
         """The same job for another document, which is no copy of anything."""
         return replace(self, spec=spec, url=None, redirected_to=None, origin=None)
 
-    def record(self, folder: Path, name: str | None) -> dict[str, object]:
+    def record(self, name: str | None) -> dict[str, object]:
         def relative(path: Path) -> str:
             try:
-                return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+                return Path(os.path.relpath(path.resolve(), self.folder.resolve())).as_posix()
             except ValueError:  # On another Windows drive.
                 return path.resolve().as_posix()
 
@@ -127,7 +126,7 @@ def enclosing_project() -> Path | None:
     return None
 
 
-def recorded_job(project: Path) -> Job | None:
+def _recorded_job(project: Path) -> Job | None:
     if (recorded := read_recorded(project)) is None:
         return None
 
@@ -151,37 +150,63 @@ def recorded_job(project: Path) -> Job | None:
     )
 
 
-def resolve_job(
-    spec: str | None, overlays: tuple[Path, ...], expose_all: bool, project: Path | None
-) -> Job:
+def existing_project(given: Job, made_by: str) -> Job:
+    """For a command that works only in a project."""
+    folder = given.project or enclosing_project()
+    if folder is None or read_recorded(folder) is None:
+        raise OptionError(
+            f"Run this in a project that `{made_by}` made, or name it with --project."
+        )
+    return replace(given, project=folder)
+
+
+def own_project(given: Job) -> Job:
+    """The enclosing project counts, unless another document than its own is named."""
+    folder = None if given.project else enclosing_project()
+    job = _recorded_job(folder) if folder else None
+    is_own = job and (not given.spec or is_same_spec(given.spec, job))
+    return replace(given, project=folder) if is_own else given
+
+
+def resolve_job(given: Job) -> Job:
     """With a new SPEC the recorded overlays stay, as they guard tools, but `--all` is dropped."""
-    if spec and is_url(spec) and "@" in urlsplit(spec.replace("[", "")).netloc:
+    given.read_paths.update([given.project / PYPROJECT] if given.project else [])
+    job = _recorded_job(given.project) if given.project else None
+    if job is None:
+        return replace(given, spec=checked_spec(given.spec))
+    if given.spec:
+        job = job if is_same_spec(checked_spec(given.spec), job) else job.reading(given.spec)
+        overlays, expose_all = given.overlays or job.overlays, given.expose_all
+    else:
+        known = {each.resolve() for each in job.overlays}
+        added = tuple(each for each in given.overlays if each.resolve() not in known)
+        overlays, expose_all = job.overlays + added, job.expose_all or given.expose_all
+    return replace(
+        job,
+        spec=given.spec or job.spec,
+        overlays=overlays,
+        expose_all=expose_all,
+        name=given.name or job.name,
+        hosting=given.hosting or job.hosting,
+        templates=given.templates or job.templates,
+        headers=given.headers,
+        read_paths=given.read_paths,
+    )
+
+
+def checked_spec(spec: str) -> str:
+    """The document that the command line names, or else the default one."""
+    if is_url(spec) and "@" in urlsplit(spec.replace("[", "")).netloc:
         remedy = "Download the document, and give its path."
         raise DiagnosticError(
             "unreadable", FilePlace("SPEC"), "a URL can't hold a password", remedy
         )
-    job = recorded_job(project) if project else None
-    if job is None:
-        if spec is None and not Path(DEFAULT_SPEC).exists():
-            message = f"there is none here, and no {PYPROJECT} with [tool.xmcpgen]"
-            remedy = "Name the OpenAPI document, by its path or URL."
-            raise DiagnosticError("unreadable", FilePlace(DEFAULT_SPEC), message, remedy)
-        return Job(spec or DEFAULT_SPEC, overlays, expose_all, project)
-    if spec is None:
-        known = {each.resolve() for each in job.overlays}
-        added = tuple(each for each in overlays if each.resolve() not in known)
-        return replace(job, overlays=job.overlays + added, expose_all=job.expose_all or expose_all)
-    if not is_same_spec(spec, job):
-        job = job.reading(spec)
-    return replace(job, spec=spec, overlays=overlays or job.overlays, expose_all=expose_all)
+    if not spec and not Path(DEFAULT_SPEC).exists():
+        message = f"there is none here, and no {PYPROJECT} with [tool.xmcpgen]"
+        remedy = "Name the OpenAPI document, by its path or URL."
+        raise DiagnosticError("unreadable", FilePlace(DEFAULT_SPEC), message, remedy)
+    return spec or DEFAULT_SPEC
 
 
 def is_same_spec(spec: str, job: Job) -> bool:
     return spec == job.spec or os.path.realpath(spec) == os.path.realpath(job.spec)
-
-
-def project_of(spec: str | None) -> Path | None:
-    """The enclosing project, unless another document than its own is named."""
-    project = enclosing_project()
-    job = recorded_job(project) if project else None
-    return project if job and (spec is None or is_same_spec(spec, job)) else None

@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from ..console import say
+from ..spec.files import shown
 from .writer import WORK_FOLDER, unwritable
 
 _POLL_SECONDS = 0.05
 
 
 @contextmanager
-def locked(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+def locked(folder: Path, *, check: bool = False) -> Iterator[None]:
     """Leaves nothing behind, not even `folder` if it is new and nothing was written there."""
+    if check:  # `--check` writes nothing, not even a lock.
+        yield
+        return
     work = folder / WORK_FOLDER
     temporary = [work, *(each for each in work.parents if not each.exists())]
     try:
         try:
-            lock = _acquire(work / "lock", on_wait)
+            lock = _acquire(folder)
         except OSError as error:
             raise unwritable(folder, error) from None
         try:
@@ -39,10 +44,11 @@ def locked(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
                 each.rmdir()
 
 
-def _acquire(path: Path, on_wait: Callable[[], None]) -> BaseFileLock:
+def _acquire(folder: Path) -> BaseFileLock:
+    path = folder / WORK_FOLDER / "lock"
     if lock := _try_lock(path):
         return lock
-    on_wait()
+    say(f"Waiting for another run to finish with {shown(folder)}.", err=True)
     while (lock := _try_lock(path)) is None:
         time.sleep(_POLL_SECONDS)
     return lock

@@ -13,16 +13,56 @@ from typing import Any
 import tomlkit
 
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..output.listings import bundle_files
 from ..spec.files import shown
-from .job import PYPROJECT
-from .manifest import normalised
+from .building import build
+from .changes import Changes
+from .generating import plan_project
+from .job import PYPROJECT, Job, existing_project, resolve_job
+from .locking import locked
+from .manifest import Manifest, normalised
+from .planning import Extras
+from .releases import require_version
+from .writer import write
 
 _LICENCES = ("LICEN[CS]E", "LICEN[CS]E.md", "LICEN[CS]E.txt")
 _LINK_REMEDY = "Put the file itself in the project."
 _DATA_REMEDY = "If the server needs it, give its exact name in [tool.setuptools.package-data]."
 
 
-def project_files(
+def write_bundle(given: Job, out: Path | None, diagnostics: Diagnostics) -> tuple[Path, int]:
+    """Returns the bundle's path, and how many files it holds."""
+    given = existing_project(given, "generate")
+    with locked(given.folder):
+        job = resolve_job(given)
+        plan = plan_project(job, build(job, diagnostics), Extras(), diagnostics)
+        catalog, distribution = plan.built.catalog, plan.rendering.distribution
+        require_version(job.folder, distribution, "a bundle")
+        _refuse_stale_server(plan.changes)
+        files = _project_files(job.folder, catalog.package, plan.manifest.generated, diagnostics)
+    diagnostics.stop_on_errors()
+    own = bundle_files(catalog, plan.rendering.custom, distribution)
+    files |= {name: text.encode() for name, text in own.items()}
+    # Not in dist/, all of which gets uploaded to PyPI.
+    target = out or job.folder / "build" / f"{catalog.command}-{distribution.version}.mcpb"
+    with locked(target.parent):
+        archive = Changes(target.parent, Manifest())
+        archive.put(target.name, _zipped(files), ours=True)
+        write(archive, None)
+    return target, len(files)
+
+
+def _refuse_stale_server(changes: Changes) -> None:
+    """The bundle would lack whatever the overlay has hidden or guarded since."""
+    for change in changes.items:
+        if change.path.startswith("src/") or change.path == PYPROJECT:
+            place = FilePlace(shown(changes.folder / change.path))
+            raise DiagnosticError(
+                "project", place, "this file is out of date", "Run `xmcpgen generate` first."
+            )
+
+
+def _project_files(
     folder: Path, package: str, generated: Collection[str], diagnostics: Diagnostics
 ) -> dict[str, bytes]:
     """Warns of each file in `src/` that is left out, since the user's code may need it."""
@@ -97,7 +137,7 @@ def _is_in_project(folder: Path, name: str) -> bool:
     return is_inside and is_same_kind and real.is_relative_to(folder.resolve()) and real.is_file()
 
 
-def zipped(files: Mapping[str, bytes]) -> bytes:
+def _zipped(files: Mapping[str, bytes]) -> bytes:
     """With no dates, so that the same files give the same archive."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:

@@ -36,23 +36,6 @@ def within_filters(
     ]
 
 
-def within_guessed_filters(document: Document) -> list[Operation]:
-    """For a project that has no record of `init`'s filters.
-
-    An overlay that mentions most operations is taken to have had none. Any other is held to the
-    tags that it covers, or for untagged operations to the first segments of their paths.
-    """
-
-    def group(operation: Operation) -> str:
-        return operation.first_tag or operation.path.lstrip("/").partition("/")[0]
-
-    mentioned = set(document.operations) - set(unmentioned(document, document.operations))
-    if len(mentioned) * 2 >= len(document.operations):
-        return document.operations
-    covered = set(map(group, mentioned))
-    return [each for each in document.operations if group(each) in covered]
-
-
 def unmentioned(document: Document, operations: Iterable[Operation]) -> list[Operation]:
     """Those that no overlay adds, exposes, hides, or changes in an action of their own.
 

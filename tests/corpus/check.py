@@ -11,8 +11,8 @@ from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from xmcpgen.commands.building import build
 from xmcpgen.diagnostics import Diagnostics
+from xmcpgen.project.building import build
 from xmcpgen.project.job import Job
 
 from ..support.api import Api

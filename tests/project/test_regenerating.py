@@ -248,7 +248,7 @@ def test_watch_sees_a_save_during_its_first_run(tmp_path):
 def test_runs_take_turns_and_each_sees_what_the_last_recorded(project, tmp_path):
     change_document(project)
     logs, runs = [tmp_path / f"log{n}" for n in range(3)], []
-    with locked(project.folder, on_wait=pytest.fail):
+    with locked(project.folder):
         for log, flags in zip(logs, ([], ["--hosting"], []), strict=True):
             with log.open("w") as output:
                 command = [sys.executable, "-m", "xmcpgen", "generate", *flags]
@@ -263,7 +263,7 @@ def test_runs_take_turns_and_each_sees_what_the_last_recorded(project, tmp_path)
 
 def test_the_lock_admits_one_at_a_time_though_its_file_comes_and_goes(tmp_path):
     def enter(_):
-        with locked(tmp_path / "new" / "out", on_wait=lambda: None):
+        with locked(tmp_path / "new" / "out"):
             (tmp_path / "inside").mkdir()
             time.sleep(0.001)
             (tmp_path / "inside").rmdir()

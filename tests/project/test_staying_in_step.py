@@ -106,22 +106,11 @@ def test_an_overlay_that_init_did_not_draft_is_left_alone(tmp_path):
     assert "--project" in xmcpgen("draft", cwd=tmp_path, status=2).stderr
 
 
-def forget_the_record(project):
-    text = re.sub(r"(?m)^(origin|drafted|tags) = .*\n", "", project.settings.read_text())
-    save(project.settings, text)
-
-
-def test_without_a_record_an_overlay_of_most_operations_takes_all(tmp_path):
-    forget_the_record(project := start(tmp_path, document(FIRST)))
-    project.gain({"GET /vans": plain("listVans", tag="Vans")})
-    assert named(project("generate")) == named(project("draft")) == ["GET /vans"]
-
-
-def test_without_a_record_a_narrow_overlay_keeps_to_its_tags(project):
-    forget_the_record(project)
+def test_an_overlay_is_drafted_only_if_the_settings_name_it(project):
+    edit(project.settings, 'drafted = "overlay.yaml"\n', "")
     project.gain()
-    said = project("draft")
-    assert len(named(said)) == 2 and "Left out 2 operations" in said.stdout
+    assert not named(project("generate"))
+    assert "name it as `drafted`" in project("draft", status=1).stderr
 
 
 def test_names_clash_with_no_tool_alias_or_custom_tool(project):

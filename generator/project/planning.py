@@ -5,16 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..diagnostics import Diagnostics
 from ..output.reference import NOTICE
 from ..output.rendering import MAINTAINERS_GUIDE, Rendering
-from ..project.changes import Changes
-from ..project.job import PYPROJECT, Job, read_recorded
-from ..project.manifest import Manifest, digest, normalised
-from ..project.pyproject import merged_pyproject
-from ..spec.validation import Excerpt
-from .building import Build
-from .console import progress
+from .changes import Changes
+from .job import PYPROJECT, Job, read_recorded
+from .manifest import Manifest, digest, normalised
+from .pyproject import merged_pyproject
 
 COPIES = "spec"
 _ATTRIBUTES = ".gitattributes"
@@ -30,25 +26,25 @@ class Extras:
     seeds: tuple[str, ...] = ()
 
 
-def plan(
-    job: Job,
-    built: Build,
-    rendering: Rendering,
-    extras: Extras,
-    changes: Changes,
-    diagnostics: Diagnostics,
+def is_current(rendering: Rendering, changes: Changes) -> bool:
+    """Whether the generated files came from the same inputs, and are all still as written."""
+    old = changes.manifest
+    return (
+        old.fingerprint == rendering.fingerprint
+        and (MAINTAINERS_GUIDE in old.generated or _has_own_guide(changes))
+        and changes.are_intact(old.generated)
+    )
+
+
+def plan_changes(
+    job: Job, rendering: Rendering, texts: Mapping[str, str], extras: Extras, changes: Changes
 ) -> Manifest:
+    """Fills `changes`. With no rendered `texts`, the generated files stay as they are."""
     old = changes.manifest
     generated, fetched = old.generated, old.fetched
-    has_own_guide = _has_own_guide(changes)
-    is_complete = has_own_guide or MAINTAINERS_GUIDE in generated
-    if (
-        old.fingerprint != rendering.fingerprint
-        or not is_complete
-        or not changes.are_intact(generated)
-    ):
-        files = _rendered(built, rendering, diagnostics)
-        if has_own_guide:
+    if texts:
+        files = {path: text.encode() for path, text in texts.items()}
+        if _has_own_guide(changes):
             del files[MAINTAINERS_GUIDE]
         leftovers = [name for name in old.unfinished if not name.startswith(f"{COPIES}/")]
         changes.replace_set({**old.generated, **dict.fromkeys(leftovers)}, files)
@@ -72,7 +68,7 @@ def plan(
     _plan_attributes(rendering, changes)
     _plan_pyproject(job, rendering, changes)
     return Manifest(
-        name=built.catalog.name,
+        name=rendering.catalog.name,
         fingerprint=rendering.fingerprint,
         generated=generated,
         fetched=fetched,
@@ -85,12 +81,6 @@ def _has_own_guide(changes: Changes) -> bool:
     manifest, present = changes.manifest, changes.present(MAINTAINERS_GUIDE)
     is_recorded = MAINTAINERS_GUIDE in {*manifest.generated, *manifest.unfinished}
     return not is_recorded and present is not None and f"<!-- {NOTICE}".encode() not in present
-
-
-def _rendered(built: Build, rendering: Rendering, diagnostics: Diagnostics) -> dict[str, bytes]:
-    with progress(f"Writing {len(built.catalog.tools)} tools"):
-        Excerpt(built.document, list(built.compiled.operations.values())).validate(diagnostics)
-        return {path: text.encode() for path, text in rendering.generated().items()}
 
 
 def _plan_attributes(rendering: Rendering, changes: Changes) -> None:
@@ -108,7 +98,7 @@ def _plan_pyproject(job: Job, rendering: Rendering, changes: Changes) -> None:
     is_ours = read_recorded(changes.folder) is not None or bool(changes.manifest.generated)
     text = normalised(present).decode() if present and is_ours else None
     fresh = "" if text and "[project]" in text else rendering.file(PYPROJECT)[1]
-    settings = job.record(changes.folder, rendering.catalog.name)
+    settings = job.record(rendering.catalog.name)
     merged = merged_pyproject(text, fresh, settings, job.hosting).encode()
     if present and b"\r\n" in present:
         merged = merged.replace(b"\n", b"\r\n")

@@ -1,4 +1,4 @@
-"""`xmcpgen init`."""
+"""Starts a project from a vendor's document: its copy, a drafted overlay and the server."""
 
 from __future__ import annotations
 
@@ -10,14 +10,11 @@ from pathlib import Path
 
 import tomlkit
 
-from ..compiler.catalog import compile_document, default_name
+from ..compiler.catalog import default_name
 from ..compiler.replies import Replies
+from ..console import progress
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..output.templates import Templates
-from ..project.changes import Changes
-from ..project.job import PYPROJECT, Job, read_recorded
-from ..project.manifest import Manifest, digest
-from ..project.writer import write
 from ..runtime.catalog.portable import shorten_prose
 from ..scaffold.additions import within_filters
 from ..scaffold.drafts import draft_blocks
@@ -26,24 +23,28 @@ from ..spec.document import Document, apply_overlays, load_document
 from ..spec.files import is_url, shown
 from ..spec.model import Operation
 from ..spec.source import Source
-from .building import Build
-from .console import plural, progress, say
+from .building import build
+from .changes import Changes
 from .copies import local_files, with_copies
-from .draft import OVERLAY
-from .generate import produce
+from .drafting import OVERLAY
+from .generating import Plan, plan_project
+from .job import PYPROJECT, Job, checked_spec, read_recorded
+from .locking import locked
+from .manifest import Manifest, digest
 from .planning import Extras
+from .writer import write
 
 WORKFLOW = ".github/workflows/xmcpgen.yml"
 
 
-def init(
-    job: Job,
-    folder: Path,
-    tags: Sequence[str],
-    globs: Sequence[str],
-    writes: bool,
-    diagnostics: Diagnostics,
-) -> int:
+def start_project(given: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]:
+    """Also returns how many of the selected operations the overlay leaves unexposed."""
+    with locked(given.folder):
+        return _start(replace(given, spec=checked_spec(given.spec)), writes, diagnostics)
+
+
+def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]:
+    folder = job.folder
     if read_recorded(folder):
         remedy = "Run `xmcpgen generate` there, or choose another folder."
         raise DiagnosticError(
@@ -52,19 +53,19 @@ def init(
     with progress("Drafting the overlay"):
         document = load_document(job.location, (), diagnostics)
         diagnostics.stop_on_errors()
-        selected = _select(document, tags, globs)
+        selected = _select(document, job.tags, job.paths)
         envelope = find_envelope(document.operations, Replies(document.reader))
         envelope = envelope if document.block.keys.success is None else None
         paging, groups = draft_blocks(document, selected, writes, envelope)
         text = Templates().render(
             OVERLAY, title=document.title, envelope=envelope, paging=paging, groups=groups
         )
-        job, extras = _with_own_copy(job, folder, document)
-    job = replace(job, overlays=(folder / OVERLAY,), name=job.name or default_name(document))
-    job = replace(job, drafted=folder / OVERLAY, tags=tuple(tags), paths=tuple(globs))
-    extras = replace(extras, given={**extras.given, OVERLAY: text.encode()}, seeds=(WORKFLOW,))
+        job, copies = _with_own_copy(job, document)
+    name = job.name or default_name(document)
+    job = replace(job, name=name, overlays=(folder / OVERLAY,), drafted=folder / OVERLAY)
+    extras = Extras(copies, given={OVERLAY: text.encode()}, seeds=(WORKFLOW,))
     if envelope and not envelope.values:
-        _leave_unfinished(job, folder, extras, diagnostics)
+        _leave_unfinished(job, extras, diagnostics)
         raise DiagnosticError(
             "envelope",
             FilePlace(shown(folder / OVERLAY), text.count("\n", 0, text.index("values: []")) + 1),
@@ -78,13 +79,9 @@ def init(
         raise DiagnosticError("nothing-exposed", document.place, message, remedy)
     overlay = Source(OVERLAY, shown(folder / OVERLAY), text.encode())
     document = apply_overlays(document.reader.references.files, [overlay], diagnostics)
-    built = Build(document, compile_document(document, job.name, False, diagnostics))
-    produce(job, folder, built, extras, diagnostics)
-    left = len(selected) - len(built.catalog.exposed)
-    say(f"\nEdit {shown(folder / OVERLAY)} to change the tools, then run `xmcpgen generate` there.")
-    if left > 0:
-        say(f"It says why it leaves {plural(left, 'operation')} unexposed.")
-    return 0
+    plan = plan_project(job, build(job, diagnostics, document), extras, diagnostics)
+    plan.write(diagnostics)
+    return plan, len(selected) - len(plan.built.catalog.exposed)
 
 
 def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> list[Operation]:
@@ -103,18 +100,18 @@ def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> li
     return within_filters(operations, tags, globs)
 
 
-def _with_own_copy(job: Job, folder: Path, document: Document) -> tuple[Job, Extras]:
+def _with_own_copy(job: Job, document: Document) -> tuple[Job, dict[str, bytes] | None]:
     if is_url(job.spec):
-        return with_copies(replace(job, url=job.spec), folder, document)
-    if all(path.is_relative_to(os.path.abspath(folder)) for path in local_files(document)):
-        return job, Extras()
-    return with_copies(replace(job, origin=Path(job.spec)), folder, document)
+        return with_copies(replace(job, url=job.spec), document)
+    if all(path.is_relative_to(os.path.abspath(job.folder)) for path in local_files(document)):
+        return job, None
+    return with_copies(replace(job, origin=Path(job.spec)), document)
 
 
-def _leave_unfinished(job: Job, folder: Path, extras: Extras, diagnostics: Diagnostics) -> None:
+def _leave_unfinished(job: Job, extras: Extras, diagnostics: Diagnostics) -> None:
     """Only what `xmcpgen generate` needs to finish the project, once the overlay is complete."""
-    changes, name = Changes(folder, Manifest()), job.name or ""
-    settings = {key: value for key, value in job.record(folder, name).items() if value}
+    changes, name = Changes(job.folder, Manifest()), job.name or ""
+    settings = {key: value for key, value in job.record(name).items() if value}
     files = {
         **(extras.fetched or {}),
         **extras.given,

@@ -8,15 +8,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from ..diagnostics import Diagnostics, FilePlace
-from ..project.job import Job
-from ..project.manifest import digest, read_manifest
+from ..diagnostics import Diagnostics, FilePlace, OptionError
 from ..spec.document import Document
-from ..spec.files import mirror_path, shown
-from .planning import COPIES, Extras
+from ..spec.files import is_url, mirror_path, shown
+from .job import Job
+from .manifest import digest, read_manifest
+from .planning import COPIES
 
 
-def with_copies(job: Job, folder: Path, document: Document) -> tuple[Job, Extras]:
+def with_copies(job: Job, document: Document) -> tuple[Job, dict[str, bytes]]:
     """Plans copies of the document from `job.url` or `job.origin`, and points the job at them."""
     sources = document.reader.references.load_all()
     if job.url:
@@ -31,7 +31,7 @@ def with_copies(job: Job, folder: Path, document: Document) -> tuple[Job, Extras
         (COPIES / place).as_posix(): source.content
         for place, source in zip(places, sources, strict=True)
     }
-    return replace(job, spec=str(folder / COPIES / places[0])), Extras(copies)
+    return replace(job, spec=str(job.folder / COPIES / places[0])), copies
 
 
 def local_files(document: Document) -> list[Path]:
@@ -41,12 +41,20 @@ def local_files(document: Document) -> list[Path]:
 
 
 def source_to_copy(
-    job: Job, diagnostics: Diagnostics, *, check: bool, force: bool, refresh: bool
+    job: Job,
+    diagnostics: Diagnostics,
+    check: bool = False,
+    force: bool = False,
+    refresh: bool = False,
 ) -> str | None:
     """The URL or path that this run copies the document from; None if it reads the copy."""
+    if refresh and not (job.url or job.origin or is_url(job.spec)):
+        raise OptionError("--refresh needs a `url` or `origin` in the project's [tool.xmcpgen].")
+    if job.headers and not (refresh and job.url) and not is_url(job.spec):
+        raise OptionError("--header needs --refresh from a URL, or a URL as SPEC.")
     if job.url:
         return job.url if refresh else None
-    if job.origin is None or job.project is None:
+    if job.origin is None:
         return None
     if not os.path.isfile(job.origin):
         if refresh:
@@ -54,7 +62,7 @@ def source_to_copy(
             remedy = "If the file has moved, correct `origin` in [tool.xmcpgen]."
             diagnostics.warn("project", FilePlace(shown(job.origin)), message, remedy)
         return None
-    changed = _changed_originals(job, job.origin, job.project, force)
+    changed = _changed_originals(job, job.origin, force)
     if refresh:
         # With nothing new to copy, edits to the copy are in nobody's way.
         return str(job.origin) if changed or force or not os.path.exists(job.spec) else None
@@ -63,17 +71,17 @@ def source_to_copy(
             "Run `xmcpgen generate --refresh` to copy it again. "
             "To stop following it, delete `origin` in [tool.xmcpgen]."
         )
-        message = f"this has changed since it was copied to {shown(job.project / COPIES)}"
+        message = f"this has changed since it was copied to {shown(job.folder / COPIES)}"
         diagnostics.warn("project", FilePlace(shown(path)), message, remedy)
     return str(job.origin) if changed and check else None
 
 
-def _changed_originals(job: Job, origin: Path, folder: Path, force: bool) -> list[Path]:
+def _changed_originals(job: Job, origin: Path, force: bool) -> list[Path]:
     """Those that match neither what was copied nor the copy as it stands. Nothing is parsed."""
     entry = Path(job.spec).resolve()
     copied = {
-        (folder / path).resolve(): known
-        for path, known in read_manifest(folder, force).fetched.items()
+        (job.folder / path).resolve(): known
+        for path, known in read_manifest(job.folder, force).fetched.items()
     }
     changed = []
     for copy in copied if entry in copied else [entry]:

@@ -1,0 +1,102 @@
+"""Reads and compiles a job's document and its custom tools."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..compiler.catalog import Compiled, compile_document
+from ..compiler.client_types import Client, compile_client
+from ..compiler.custom import read_custom_tools
+from ..compiler.custom_sources import Package
+from ..console import progress
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..output.python import render_models
+from ..output.rendering import Rendering
+from ..output.templates import Templates
+from ..runtime.catalog.model import FORMAT, Catalog, Tool
+from ..spec.document import Document, apply_overlays, load_document, open_document
+from ..spec.files import Files
+from .job import PYPROJECT, Job, is_same_spec
+from .releases import read_distribution
+
+
+@dataclass(frozen=True)
+class Build:
+    """A document, and what it compiles to."""
+
+    document: Document
+    compiled: Compiled
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.compiled.catalog
+
+    @cached_property
+    def client(self) -> Client:
+        return compile_client(self.document, self.compiled)
+
+
+def read_document(job: Job, diagnostics: Diagnostics) -> Document:
+    job.read_paths.update(job.overlays)
+    with progress("Reading the document"):
+        return load_document(job.location, job.overlays, diagnostics, job.read_paths)
+
+
+def build(job: Job, diagnostics: Diagnostics, document: Document | None = None) -> Build:
+    """Pass the job's `document` if it has been read already."""
+    document = document or read_document(job, diagnostics)
+    with progress("Compiling the tools"):
+        return Build(document, compile_document(document, job.name, job.expose_all, diagnostics))
+
+
+def custom_tools(job: Job, built: Build, diagnostics: Diagnostics) -> list[Tool]:
+    """Types from `models.py` are read as this run makes them, not from disk."""
+    if job.project is None:
+        return []
+    folder = job.project / "src" / built.catalog.package
+    package = Package(folder, lambda: render_models(built.client), job.read_paths)
+    tools = read_custom_tools(package, built.catalog, diagnostics)
+    diagnostics.stop_on_errors()
+    return tools
+
+
+def rendering_of(job: Job, built: Build, diagnostics: Diagnostics) -> Rendering:
+    custom, templates = custom_tools(job, built, diagnostics), Templates(job.templates)
+    job.read_paths.update(templates.paths.values() if job.templates else ())
+    rendering = Rendering(built.catalog, built.client, custom, job.hosting, templates)
+    distribution = read_distribution(job.folder, lambda: rendering.file(PYPROJECT)[1])
+    return replace(rendering, distribution=distribution)
+
+
+def catalog_to_compare(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog:
+    """For `diff`. `spec` is a document, which gets the job's overlays, or a `tools.json`."""
+    if not is_same_spec(spec, job):
+        job = job.reading(spec)
+    files = Files(job.location, set[Path]())
+    data = files.entry.data
+    if isinstance(data, dict) and "tools" in data and "format" in data:
+        try:
+            if data["format"] == FORMAT:
+                return Catalog.model_validate(data)
+        except ValidationError:
+            pass
+        raise DiagnosticError(
+            "project", FilePlace(spec), "this tools.json is damaged, or of a newer xmcpgen"
+        )
+    reported = Diagnostics()
+    try:
+        document = apply_overlays(open_document(files), job.overlays, reported)
+        # One overlay serves both documents. A lost target shows as a difference, not an error.
+        kept = [each for each in reported if each.code != "overlay-unmatched"]
+        reported.clear()
+        for each in kept:
+            reported.add(each)
+        return compile_document(document, None, job.expose_all, reported, may_be_empty=True).catalog
+    finally:
+        for each in reported:
+            if each.severity == "error" or each.code in ("unsendable", "reference"):
+                diagnostics.add(each)
