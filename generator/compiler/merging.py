@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Json
 from ..runtime.catalog.schemas import target_of
 from ..spec.model import RaisedSchema
@@ -65,6 +67,26 @@ class Merger:
 
     def shallow(self, schema: RaisedSchema) -> RaisedSchema:
         return self.merge(*self.parts(schema))
+
+    def alternatives(self, *schemas: RaisedSchema) -> list[RaisedSchema]:
+        """The top level of each schema, then of every branch of their unions, however nested.
+
+        One that can't be read is left out, so that it hides none of the others.
+        """
+        pending, found = list(schemas), []
+        seen = set[int]()
+        for schema in pending:
+            if id(schema) not in seen:
+                seen.add(id(schema))
+                with suppress(DiagnosticError):
+                    found.append(flat := self.shallow(schema))
+                    pending += (branch for union in flat.get(UNIONS, ()) for branch in union)
+        return found
+
+    def forms(self, schema: RaisedSchema) -> list[RaisedSchema]:
+        """What a value can be: each branch of a union, with the keywords that stand beside it."""
+        own, *branches = self.alternatives(schema) or [{}]
+        return [self.merge([each, own], ()) for each in branches if UNIONS not in each] or [own]
 
     def merge(self, parts: Sequence[RaisedSchema], names: Sequence[str]) -> RaisedSchema:
         merged: RaisedSchema = {}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..runtime.values.jsontext import scalar_text
 from ..spec.model import RaisedSchema
 from ..spec.schemas import XML
-from .merging import UNIONS, Merger
+from .merging import Merger
 
 _MAX_LENGTH = 1200
 _MAX_DEPTH = 5
@@ -25,15 +25,9 @@ def outline(schema: RaisedSchema, merger: Merger, as_xml: bool) -> str:
     return text
 
 
-def _shape(schema: RaisedSchema, merger: Merger) -> RaisedSchema:
-    """The top level of a schema. A union is shown by its first branch."""
-    shape = merger.shallow(schema)
-    return {**merger.shallow(shape[UNIONS][0][0]), **shape} if UNIONS in shape else shape
-
-
 def _fields(shape: RaisedSchema, merger: Merger) -> dict[str, RaisedSchema]:
-    fields = {name: _shape(field, merger) for name, field in shape.get("properties", {}).items()}
-    return {name: field for name, field in fields.items() if "readOnly" not in field}
+    fields = shape.get("properties", {}).items()
+    return {name: field for name, field in fields if "readOnly" not in merger.shallow(field)}
 
 
 def _kind(shape: RaisedSchema) -> str:
@@ -42,7 +36,12 @@ def _kind(shape: RaisedSchema) -> str:
 
 
 def _plain(schema: RaisedSchema, merger: Merger, depth: int) -> Iterator[str]:
-    shape = _shape(schema, merger)
+    for index, shape in enumerate(merger.forms(schema)):
+        yield "|" if index else ""
+        yield from _plain_form(shape, merger, depth)
+
+
+def _plain_form(shape: RaisedSchema, merger: Merger, depth: int) -> Iterator[str]:
     if depth < _MAX_DEPTH and "items" in shape:
         yield "["
         yield from _plain(shape["items"], merger, depth + 1)
@@ -58,7 +57,12 @@ def _plain(schema: RaisedSchema, merger: Merger, depth: int) -> Iterator[str]:
 
 
 def _xml(schema: RaisedSchema, name: str, merger: Merger, depth: int) -> Iterator[str]:
-    shape = _shape(schema, merger)
+    for index, shape in enumerate(merger.forms(schema)):
+        yield " or " if index else ""
+        yield from _xml_form(shape, name, merger, depth)
+
+
+def _xml_form(shape: RaisedSchema, name: str, merger: Merger, depth: int) -> Iterator[str]:
     hints = shape.get(XML, {})
     fields = _fields(shape, merger) if depth < _MAX_DEPTH else {}
     is_list = "items" in shape and depth < _MAX_DEPTH
@@ -70,9 +74,10 @@ def _xml(schema: RaisedSchema, name: str, merger: Merger, depth: int) -> Iterato
     yield f"<{tag}"
     if namespace := hints.get("namespace"):
         yield f' xmlns{":" + hints["prefix"] if hints["prefix"] else ""}="{namespace}"'
-    for key, field in list(fields.items()):
-        if field.get(XML, {}).get("attribute"):
-            yield f' {_xml_name(field, key)}="{_kind(fields.pop(key))}"'
+    for key in list(fields):
+        if (field := merger.forms(fields[key])[0]).get(XML, {}).get("attribute"):
+            yield f' {_xml_name(field, key)}="{_kind(field)}"'
+            del fields[key]
     yield ">"
     if is_list:
         yield from _xml(shape["items"], name, merger, depth + 1)

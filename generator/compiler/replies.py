@@ -34,8 +34,8 @@ class Replies:
     """Describes the replies of operations."""
 
     def __init__(self, reader: OpenApi3) -> None:
-        self._reader, self._merger = reader, Merger(reader.schemas)
-        self._outlines = ReplyOutlines(self._merger)
+        self._reader, self.merger = reader, Merger(reader.schemas)
+        self._outlines = ReplyOutlines(self.merger)
 
     def accept(self, operation: Operation) -> str:
         offered = self._reader.reply_media_types(operation)
@@ -79,17 +79,11 @@ class Replies:
             return {}
 
     def shape(self, schema: RaisedSchema) -> tuple[RaisedSchema, list[str]]:
-        """The schema's top level with its unions' fields pooled, and the names that it goes by."""
-        try:
-            parts, names = self._merger.parts(schema)
-            merged = self._merger.merge(parts, names)
-            for branch in (each for union in merged.pop(UNIONS, ()) for each in union[:8]):
-                inner = self._merger.shallow(branch)
-                fields = {**inner.get("properties", {}), **merged.get("properties", {})}
-                merged = {**inner, **merged, **({"properties": fields} if fields else {})}
-        except DiagnosticError:
+        """The schema's top level with all branches pooled, and the names that it goes by."""
+        alternatives = self.merger.alternatives(schema)
+        if not alternatives:
             return {}, []
-        return merged, names
+        return _pooled(alternatives), self.merger.parts(schema)[1]
 
     def fields(self, schema: RaisedSchema) -> Iterator[tuple[str, RaisedSchema]]:
         for name, member in self.shape(schema)[0].get("properties", {}).items():
@@ -156,6 +150,27 @@ class Replies:
                     room -= 1
             level = deeper
         return root
+
+
+def _pooled(alternatives: list[RaisedSchema]) -> RaisedSchema:
+    """A field, or a list's items, may be what any alternative says. Of the rest, the first wins."""
+    if len(alternatives) == 1:
+        return alternatives[0]
+    pooled = {key: value for each in reversed(alternatives) for key, value in each.items()}
+    del pooled[UNIONS]
+    fields: dict[str, list[RaisedSchema]] = {}
+    for alternative in alternatives:
+        for name, member in alternative.get("properties", {}).items():
+            fields.setdefault(name, []).append(member)
+    if fields:
+        pooled["properties"] = {name: _any_of(members) for name, members in fields.items()}
+    if "items" in pooled:
+        pooled["items"] = _any_of([each["items"] for each in alternatives if "items" in each])
+    return pooled
+
+
+def _any_of(schemas: list[RaisedSchema]) -> RaisedSchema:
+    return {"anyOf": schemas} if len(schemas) > 1 else schemas[0]
 
 
 def _described(shape: RaisedSchema) -> PublishedSchema:

@@ -11,11 +11,10 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..diagnostics import DiagnosticError
 from ..runtime.catalog.schemas import NESTING
 from ..spec.model import RaisedSchema
 from ..spec.schemas import SUBTYPES
-from .merging import UNIONS, Merger
+from .merging import Merger
 
 NO_CONTENT = "nothing"
 CUT = "…"
@@ -23,7 +22,6 @@ MAX_DEPTH = 4
 _MAX_FIELDS_OF_AN_OBJECT = 300
 _MAX_NAME_LENGTH = 100
 _MAX_NESTED_LISTS = 3
-_MAX_BRANCHES = 200
 _STRUCTURE = NESTING | {"enum", SUBTYPES}
 _WORD = re.compile(r"[\w$@-]+")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w$@-]+|\S')
@@ -114,13 +112,7 @@ class ReplyOutlines:
         kinds, is_nullable = set[str](), False
         members: dict[str, list[RaisedSchema]] = {}
         items: list[RaisedSchema] = []
-        seen = {id(each): each for each in alternatives}
-        queue = list(seen.values())[:_MAX_BRANCHES]
-        for schema in queue:
-            try:
-                flat = self._merger.shallow(schema)
-            except DiagnosticError:
-                continue
+        for flat in self._merger.alternatives(*alternatives):
             kinds.update(flat.get("type") or _implied_kinds(flat))
             is_nullable = is_nullable or "nullable" in flat
             for name, member in flat.get("properties", {}).items():
@@ -129,10 +121,6 @@ class ReplyOutlines:
                 members.setdefault("*", []).append(flat["additionalProperties"])
             if "items" in flat:
                 items.append(flat["items"])
-            for branch in (each for union in flat.get(UNIONS, ()) for each in union):
-                if id(branch) not in seen and len(queue) < _MAX_BRANCHES:
-                    seen[id(branch)] = branch
-                    queue.append(branch)
         if kinds and is_nullable:
             kinds.add("null")
         listed = sorted(kinds, key=lambda kind: (kind == "null", kind))

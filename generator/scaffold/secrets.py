@@ -58,7 +58,8 @@ class Secrets:
 
     def __init__(self, replies: Replies) -> None:
         self._replies = replies
-        self._found: dict[tuple[str, int, frozenset[str]], dict[str, str]] = {}
+        # An entry keeps its schema, so that no other can take over the id in its key.
+        self._found: dict[tuple[object, ...], tuple[RaisedSchema, dict[str, str]]] = {}
 
     def exposure(self, operation: Operation) -> Exposure:
         wording, schema = Wording.of(operation), self._replies.schema(operation)
@@ -97,10 +98,10 @@ class Secrets:
         self, schema: RaisedSchema, depth: int, content: frozenset[str]
     ) -> dict[str, str]:
         """Each secret field's name with its path, which is `**.name` if it has several."""
-        key = (schema.get("$ref", ""), depth, content)
+        key = (schema.get("$ref") or id(schema), depth, content)
         if key in self._found:
-            return self._found[key]
-        shape, found = self._replies.shape(schema)[0], dict[str, str]()
+            return self._found[key][1]
+        found: dict[str, str] = {}
 
         def note(name: str, path: str) -> None:
             # What is nested this deep may well recur below the levels that are read.
@@ -108,22 +109,23 @@ class Secrets:
             is_anywhere = is_deep or found.get(name, path) != path
             found[name] = f"**.{name}" if is_anywhere else path
 
-        inner = dict(shape.get("properties", {}))
-        if isinstance(shape.get("additionalProperties"), dict):
-            inner["*"] = shape["additionalProperties"]
-        if "items" in shape and depth:
-            # A list costs no depth, unless it holds lists, which may go on for ever.
-            nested = "items" in self._replies.shape(shape["items"])[0]
-            found |= self._secret_fields(shape["items"], depth - nested, content)
-        # A mask can't name a key that has brackets.
-        for name, member in ((k, each) for k, each in inner.items() if "[" not in k):
-            if self._is_secret(name, member, content):
-                note(name, name)
-            elif depth:
-                for deeper, path in self._secret_fields(member, depth - 1, content).items():
-                    note(deeper, f"{name}.{path}")
-        if key[0]:
-            self._found[key] = found
+        for shape in self._replies.merger.alternatives(schema):
+            inner = dict(shape.get("properties", {}))
+            if isinstance(shape.get("additionalProperties"), dict):
+                inner["*"] = shape["additionalProperties"]
+            if "items" in shape and depth:
+                # A list costs no depth, unless it holds lists, which may go on for ever.
+                nested = "items" in self._replies.shape(shape["items"])[0]
+                for each in self._secret_fields(shape["items"], depth - nested, content).items():
+                    note(*each)
+            # A mask can't name a key that has brackets.
+            for name, member in ((k, each) for k, each in inner.items() if "[" not in k):
+                if self._is_secret(name, member, content):
+                    note(name, name)
+                elif depth:
+                    for deeper, path in self._secret_fields(member, depth - 1, content).items():
+                        note(deeper, f"{name}.{path}")
+        self._found[key] = schema, found
         return found
 
     def _is_secret(self, name: str, member: RaisedSchema, content: frozenset[str]) -> bool:
@@ -134,14 +136,19 @@ class Secrets:
             return False
         shape = self._replies.shape(member)[0]
         description = shape.get("description", "")
-        shape = self._replies.shape(shape["items"])[0] if "items" in shape else shape
-        kinds = shape.get("type", ["string"])
-        is_free_object = "object" in kinds and name.lower() not in content
-        if "enum" in shape or "properties" in shape or not ("string" in kinds or is_free_object):
+        values = self._replies.merger.forms(shape.get("items", member))
+        if not any(_is_opaque(each, objects_too=name.lower() not in content) for each in values):
             return False
         if words(name)[-1] == "token" and _PAGING.search(description):
             return False
         return is_named_so or bool(_SAYS_SECRET.search(description))
+
+
+def _is_opaque(shape: RaisedSchema, objects_too: bool) -> bool:
+    """Whether a value may be any text, or an object whose fields are not described."""
+    kinds = shape.get("type", ["string"])
+    is_described = shape.keys() & {"enum", "properties"}
+    return not is_described and ("string" in kinds or (objects_too and "object" in kinds))
 
 
 def safe_setting(argument: str) -> bool | None:

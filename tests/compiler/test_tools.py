@@ -144,6 +144,14 @@ def test_a_get_that_acts_is_a_write(tmp_path, path, name, reads):
     )
 
 
+def test_a_body_that_the_caller_writes_is_outlined_in_every_form(tmp_path):
+    either = {**record("id", id=INTEGER), "oneOf": [record(cat=TEXT), record("dog", dog=TEXT)]}
+    body = {"content": {"application/jwt": {"schema": either}}}
+    (tool,) = compiled(tmp_path, document({"POST /a": operation("a", body=body)})).tools
+    outline = "{cat?: string, id: integer}|{dog: string, id: integer}"
+    assert outline in tool.input_schema["properties"]["body"]["description"]
+
+
 @pytest.mark.parametrize(("summary", "reads"), [("Returns the run", True), ("Runs a job", False)])
 def test_a_summary_decides_where_the_name_says_nothing(tmp_path, summary, reads):
     spec = document({"GET /jobs/{id}/run": operation("job", more={"summary": summary})})
