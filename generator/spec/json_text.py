@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from bisect import bisect
 from collections.abc import Iterator
 
 from ..diagnostics import DiagnosticError, FilePlace
@@ -68,17 +69,18 @@ class JsonLines:
 
     def __init__(self, text: str) -> None:
         self._text = text
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._members: dict[int, list[tuple[str, int, int]]] = {}
 
     def line_of(self, pointer: Pointer) -> int:
-        return self._text.count("\n", 0, self._find(pointer)[0]) + 1
+        return bisect(self._line_starts, self._find(pointer)[0])
 
     def duplicates(self, value: Json, repeated: set[int], pointer: Pointer) -> Iterator[Duplicate]:
         if id(value) in repeated:
             seen = set()
             for key, start, _ in self._members_at(self._find(pointer)[1]):
                 if key in seen:
-                    yield Duplicate((*pointer, key), self._text.count("\n", 0, start) + 1)
+                    yield Duplicate((*pointer, key), bisect(self._line_starts, start))
                 seen.add(key)
         if isinstance(value, dict | list):
             for step, child in value.items() if isinstance(value, dict) else enumerate(value):

@@ -77,6 +77,12 @@ class _Metered(dict[str, Json]):
         return super().items()
 
 
+class _Seen(set[int]):
+    """Stands in for the validator's lists of visited schemas, which it scans for each schema."""
+
+    append = set.add
+
+
 class Excerpt:
     """A copy of the document with no outside references, so the validator fetches nothing."""
 
@@ -168,6 +174,8 @@ def _findings(data: Json, budget: _Budget) -> list[Finding]:
     try:
         with warnings.catch_warnings(action="ignore"), budget.enforced():
             validator = getattr(library, f"OpenAPIV{version}SpecValidator")(data)
+            schemas = validator.keyword_validators_registry["schema"]
+            schemas.visited_schema_ids, schemas.meta_checked_schema_ids = _Seen(), _Seen()
             for error in itertools.islice(validator.iter_errors(), _MAX_FINDINGS):
                 errors.append(error)
     except _BudgetError:
