@@ -29,20 +29,8 @@ class Input:
     aliases: tuple[str, ...] = ()
 
     def argument(self) -> Argument:
-        return Argument(
-            name=self.name or self.key,
-            location=self.location,
-            key=self.key,
-            aliases=self.aliases,
-            default=self.default,
-            fixed=self.fixed,
-            style=self.style,
-            explode=self.explode,
-            reserved=self.reserved,
-            quoted=self.quoted,
-            file=self.file,
-            media_type=self.media_type,
-        )
+        values = {name: getattr(self, name) for name in Argument.model_fields}
+        return Argument(**{**values, "name": self.name or self.key})
 
 
 def unsendable(place: Place, reason: str, remedy: str = "") -> DiagnosticError:

@@ -12,7 +12,7 @@ from ..diagnostics import DiagnosticError, FilePlace
 from ..runtime.catalog.model import Json
 from ..runtime.values.jsontext import nests_deeper
 from .limits import MAX_NESTING
-from .trees import Duplicate, Pointer
+from .trees import Duplicate, Pointer, objects_in
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -53,7 +53,7 @@ def read_json(text: str, label: str) -> tuple[Json, list[Duplicate]]:
         raise too_deep from None
     if nests_deeper(data, MAX_NESTING):
         raise too_deep
-    duplicates = list(JsonLines(text).duplicates(data, repeated, ())) if repeated else []
+    duplicates = list(JsonLines(text).duplicates(data, repeated)) if repeated else []
     if _SURROGATE.search(text):
         # Half of a pair, as left by a description cut mid-emoji, can't be written to any file.
         data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
@@ -75,16 +75,13 @@ class JsonLines:
     def line_of(self, pointer: Pointer) -> int:
         return bisect(self._line_starts, self._find(pointer)[0])
 
-    def duplicates(self, value: Json, repeated: set[int], pointer: Pointer) -> Iterator[Duplicate]:
-        if id(value) in repeated:
+    def duplicates(self, data: Json, repeated: set[int]) -> Iterator[Duplicate]:
+        for pointer in (pointer for pointer, value in objects_in(data) if id(value) in repeated):
             seen = set()
             for key, start, _ in self._members_at(self._find(pointer)[1]):
                 if key in seen:
                     yield Duplicate((*pointer, key), bisect(self._line_starts, start))
                 seen.add(key)
-        if isinstance(value, dict | list):
-            for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from self.duplicates(child, repeated, (*pointer, step))
 
     def _find(self, pointer: Pointer) -> tuple[int, int]:
         """Where the last key that exists on the path starts, and where its value does."""

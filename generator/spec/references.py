@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from ..diagnostics import DiagnosticError
 from .files import Files, joined
 from .source import Node, Source
+from .trees import objects_in
 
 _BESIDE_A_REFERENCE = ("description", "summary", "required")
 
@@ -104,7 +105,7 @@ class References:
         if source not in self._identified:
             self._identified[source] = {
                 mark + node.text(key): node
-                for node in objects_in(source.root)
+                for node in _objects_with(source, {"$anchor", "$dynamicAnchor", "$id"})
                 for mark, key in (("#", "$anchor"), ("#", "$dynamicAnchor"), ("", "$id"))
                 if node.text(key)
             }
@@ -122,16 +123,15 @@ class References:
         return None
 
 
-def objects_in(node: Node) -> Iterator[Node]:
-    if isinstance(node.value, dict):
-        yield node
-    for child in (*(child for _, child in node.members()), *node.items()):
-        if isinstance(child.value, dict | list):
-            yield from objects_in(child)
+def _objects_with(source: Source, keys: set[str]) -> Iterator[Node]:
+    """Those that have any of the keys."""
+    for pointer, value in objects_in(source.data):
+        if not keys.isdisjoint(value):
+            yield Node(value, source, pointer)
 
 
 def _outward_references(source: Source) -> Iterator[Node]:
-    for node in objects_in(source.root):
+    for node in _objects_with(source, {"$ref", "discriminator"}):
         mapping = node["discriminator"]["mapping"]
         for reference in (node["$ref"], *(each for _, each in mapping.members())):
             if isinstance(reference.value, str) and not reference.value.startswith("#"):

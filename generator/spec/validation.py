@@ -17,7 +17,7 @@ from ..runtime.catalog.portable import shorten_prose
 from .document import METHODS, Document
 from .model import Operation
 from .source import Node
-from .trees import Pointer
+from .trees import Pointer, objects_in
 
 Finding = tuple[Pointer, str]
 _MAX_FINDINGS = 200
@@ -189,7 +189,7 @@ def _findings(data: Json, budget: _Budget) -> list[Finding]:
 
 def _placed(errors: list[Any], data: Json) -> Iterator[Finding]:
     """The library names a whole operation, or no place at all; this finds the key at fault."""
-    pointers = dict(_pointers(data, ()))
+    pointers = {id(value): pointer for pointer, value in objects_in(data)}
     structural = [error for error in errors if error.instance is data]
     if structural:
         detailed = jsonschema_rs.validator_for(structural[0].schema).iter_errors(data)
@@ -211,10 +211,3 @@ def _deepest(error: jsonschema_rs.ValidationError) -> jsonschema_rs.ValidationEr
 
 def _brief(message: str) -> str:
     return message if len(message) <= 160 else f"{message[:50]} … {message[-100:]}"
-
-
-def _pointers(value: Json, pointer: Pointer) -> Iterator[tuple[int, Pointer]]:
-    yield id(value), pointer
-    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        if isinstance(child, dict | list):
-            yield from _pointers(child, (*pointer, step))
