@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -14,6 +16,23 @@ from .kept import Content
 from .shorten import Path, path_text
 
 _STEP = re.compile(r'\[(-?\d{1,9})\]|("(?:[^"\\]|\\.)*")|([^.\[\]]+)')
+_MAX_PLACES_NAMED = 5
+_MAX_FIELD_BYTES = 200
+_MAX_ENVELOPE_FIELDS = 20
+
+
+class _Matches(NamedTuple):
+    """The lines, items or fields of one place that hold the wanted text."""
+
+    path: Path
+    found: Content
+    offsets: list[int]
+
+    def __str__(self) -> str:
+        unit = "line" if isinstance(self.found, str) else "item"
+        place = f" in {path_text(self.path)[-200:]}" if self.path else ""
+        shown = ", ".join(map(str, self.offsets[:10])) + (", …" if len(self.offsets) > 10 else "")
+        return f"{len(self.offsets)} {unit}(s){place}, at offset {shown}"
 
 
 def resolve_path(content: Content, written: str) -> Path:
@@ -44,41 +63,65 @@ def start_of(content: Content, offset: int) -> int:
 
 
 def matching(content: Content, wanted: str) -> tuple[Content, str]:
-    """The lines or items that hold a text, in any case, and a sentence on where they are."""
+    """The lines or items that hold a text, in any case, and a sentence on where they are.
+
+    Matches in several places come as one object, by their paths.
+    """
     pattern = re.compile(re.escape(wanted), re.IGNORECASE)
-    where: Path = ()
-    if isinstance(content, RawJson):
-        content, where = _main_part(content)
-    place = f" in {path_text(where)}" if where else ""
-    found: Content
-    if isinstance(content, str):
-        lines, offsets, start = [], [], 0
-        while match := pattern.search(content, start):
-            offsets.append(max(content.rfind("\n", 0, match.start()) + 1, start))
-            start = content.find("\n", match.end()) + 1 or len(content)
-            lines.append(content[offsets[-1] : start])
-        found, unit = "".join(lines), "line"
-    else:
-        raws = content.items or list(content.members.values())
-        offsets = [at for at, raw in enumerate(raws) if pattern.search(_searchable(raw))]
-        keys, unit = list(content.members), "item"
-        found = RawJson.of(
-            {keys[at]: raws[at] for at in offsets} if keys else [raws[at] for at in offsets]
-        )
-    shown = ", ".join(map(str, offsets[:10])) + (", …" if len(offsets) > 10 else "")
-    located = f", at offset {shown}" if offsets else ""
-    return found, f"Found {len(offsets)} {unit}(s){place}{located}."
+    places = [each for each in _search(content, pattern) if each.offsets]
+    if not places:
+        return "" if isinstance(content, str) else RawJson(b"[]"), "Found 0 lines or items."
+    named = "; ".join(map(str, places[:_MAX_PLACES_NAMED]))
+    others = len(places) - _MAX_PLACES_NAMED
+    note = f"Found {named}; and more in {others} other places." if others > 0 else f"Found {named}."
+    if len(places) == 1:
+        return places[0].found, note
+    by_path = {
+        path_text(path) or "@": found if isinstance(found, str) else msgspec.Raw(found.data)
+        for path, found, _ in places
+    }
+    return RawJson.of(by_path), note
 
 
-def _main_part(value: RawJson) -> tuple[Content, Path]:
-    """Steps into the member that is most of an object, as the list in an envelope is."""
-    path: Path = ()
-    while members := value.members:
-        key = max(members, key=lambda key: len(members[key]))
-        if 2 * len(members[key]) < len(value.data):
-            break
-        value, path = value[key], (*path, key)
-    return value.value if value.kind == "string" else value, path
+def _search(content: Content, pattern: re.Pattern[str]) -> Iterator[_Matches]:
+    pending: list[tuple[Path, Content]] = [((), content)]
+    while pending:
+        path, value = pending.pop()
+        if isinstance(value, str) or value.kind == "string":
+            yield _lines(path, value if isinstance(value, str) else value.value, pattern)
+        elif value.kind == "object":
+            fields, offsets, inner = {}, [], []
+            for at, (key, raw) in enumerate(value.members.items()):
+                is_named = pattern.search(key)
+                if not is_named and _has_parts(RawJson(raw), value):
+                    inner.append(((*path, key), value[key]))
+                elif is_named or pattern.search(_searchable(raw)):
+                    fields[key] = raw
+                    offsets.append(at)
+            yield _Matches(path, RawJson.of(fields), offsets)
+            pending += reversed(inner)
+        else:
+            raws = value.items if value.kind == "array" else [msgspec.Raw(value.data)]
+            offsets = [at for at, raw in enumerate(raws) if pattern.search(_searchable(raw))]
+            yield _Matches(path, RawJson.of([raws[at] for at in offsets]), offsets)
+
+
+def _has_parts(member: RawJson, parent: RawJson) -> bool:
+    """Whether a member is searched inside. A record that is one of many in a map is given whole."""
+    size = len(member.data)
+    if member.kind == "object":
+        is_large = 10 * size >= len(parent.data) or len(parent.members) <= _MAX_ENVELOPE_FIELDS
+        return size > _MAX_FIELD_BYTES and is_large
+    return member.kind == "array" or (member.kind == "string" and size > _MAX_FIELD_BYTES)
+
+
+def _lines(path: Path, text: str, pattern: re.Pattern[str]) -> _Matches:
+    lines, offsets, start = [], [], 0
+    while match := pattern.search(text, start):
+        offsets.append(max(text.rfind("\n", start, match.start()) + 1, start))
+        start = text.find("\n", match.end()) + 1 or len(text)
+        lines.append(text[offsets[-1] : start])
+    return _Matches(path, "".join(lines), offsets)
 
 
 def _searchable(raw: msgspec.Raw) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import math
+import operator
+import re
 from collections.abc import Callable
-from decimal import Decimal
 
 import jmespath
 from jmespath.functions import Functions
@@ -13,7 +14,9 @@ from jmespath.visitor import TreeInterpreter
 
 from ..catalog.model import SELECT, Json
 from ..errors import InvalidArgumentsError
+from ..values import jsontext
 from ..values.raw_json import RawJson
+from . import numbers
 
 _MAX_EXPRESSION_CHARS = 1000
 # `[@,@] | [@,@] | …` doubles its input at each step.
@@ -26,6 +29,8 @@ _BUILDING = frozenset({
     "flatten", "projection", "filter_projection", "value_projection", "slice",
     "multi_select_list", "multi_select_dict", "function_expression",
 })  # fmt: skip
+_ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+_QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1).)*)\1""", re.DOTALL)
 
 
 def compile_selection(expression: Json) -> Callable[[RawJson], RawJson]:
@@ -33,7 +38,9 @@ def compile_selection(expression: Json) -> Callable[[RawJson], RawJson]:
     try:
         if not isinstance(expression, str) or len(expression) > _MAX_EXPRESSION_CHARS:
             raise ValueError(f"it must be text of at most {_MAX_EXPRESSION_CHARS} characters")
-        compiled = jmespath.compile(expression)
+        # As it was written first, so that a syntax error quotes the caller's own text.
+        jmespath.compile(expression)
+        compiled = jmespath.compile(_QUOTED.sub(_literal_as_text, expression))
         if _growth(compiled.parsed) > _MAX_GROWTH:
             raise ValueError(f"it could make the reply over {_MAX_GROWTH} times larger")
     except (ValueError, RecursionError) as error:
@@ -45,11 +52,9 @@ def compile_selection(expression: Json) -> Callable[[RawJson], RawJson]:
         room = min(_LEAST_ROOM + ROOM_FACTOR * len(reply.data), MAX_BUILT_BYTES)
         interpreter = _BoundedInterpreter(room)
         try:
-            # With a hook, the parser lets other threads run between objects.
-            value = json.loads(reply.text, parse_float=_number, object_hook=lambda each: each)
-            picked = interpreter.visit(compiled.parsed, value)
+            picked = interpreter.visit(compiled.parsed, _parsed(reply.text))
             interpreter.spend_on_text_of(picked)
-            return RawJson.of(picked)
+            return RawJson(numbers.ENCODER.encode(picked))
         except (TypeError, ArithmeticError, RecursionError) as error:
             raise ValueError(str(error)) from None
 
@@ -62,6 +67,7 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
     def __init__(self, room: int) -> None:
         super().__init__()
         self._room, self._functions = room, Functions()
+        self._literals: dict[str, Json] = {}
 
     def visit(self, node: Json, *values: Json, **_: Json) -> Json:
         result = super().visit(node, *values)
@@ -71,6 +77,23 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
             self._spend((64 if isinstance(result, dict) else 8) * (len(result) + inner))
         return result
 
+    def visit_literal(self, node: Json, value: Json) -> Json:
+        if not isinstance(node["value"], list):
+            return node["value"]
+        if (text := node["value"][0]) not in self._literals:
+            self._literals[text] = _parsed(text)
+        return self._literals[text]
+
+    def visit_comparator(self, node: Json, value: Json) -> Json:
+        left, right = (self.visit(child, value) for child in node["children"])
+        if node["value"] not in _ORDERINGS:
+            return numbers.equal(left, right) == (node["value"] == "eq")
+        if not all(numbers.is_number(each) or isinstance(each, str) for each in (left, right)):
+            return None
+        if isinstance(left, str) != isinstance(right, str):
+            raise ValueError("it compares a number with a string; use to_number()")
+        return _ORDERINGS[node["value"]](numbers.comparable(left), numbers.comparable(right))
+
     def visit_function_expression(self, node: Json, value: Json) -> Json:
         arguments = [self.visit(child, value) for child in node["children"]]
         match node["value"], arguments:
@@ -79,12 +102,21 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
                 self.spend_on_text_of(texts)
             case "to_string", [argument] if not isinstance(argument, str):
                 self.spend_on_text_of(argument)
-                text = RawJson.of(argument).text
+                text = numbers.ENCODER.encode(argument).decode()
                 # Escapes double each time that a text is written inside another.
                 self._spend(2 * text.count("\\"))
                 return text
             case "reverse", [str() as text]:
                 self._spend(len(text))
+            case "type", [argument] if numbers.is_number(argument):
+                return "number"
+            case "contains", [list() as items, wanted]:
+                return any(numbers.equal(item, wanted) for item in items)
+            case name, _ if name in numbers.FUNCTIONS:
+                try:
+                    return numbers.FUNCTIONS[name](*arguments)
+                except ValueError as error:
+                    raise ValueError(f"{name}(): {error}") from None
         return self._functions.call_function(node["value"], arguments)
 
     def spend_on_text_of(self, value: Json) -> None:
@@ -107,12 +139,17 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
             raise ValueError("it builds far more than the reply holds")
 
 
-def _number(text: str) -> float | Decimal:
-    """A float, which JMESPath's functions need; a Decimal where a float would lose a digit."""
-    value = float(text)
-    return (
-        value if math.isfinite(value) and Decimal(repr(value)) == Decimal(text) else Decimal(text)
-    )
+def _parsed(text: str) -> Json:
+    # With a hook, the parser lets other threads run between objects.
+    return json.loads(text, parse_float=numbers.parse_fraction, object_hook=lambda each: each)
+
+
+def _literal_as_text(quoted: re.Match[str]) -> str:
+    """JMESPath would round a literal's numbers, so it is given a list with the literal's text."""
+    text = quoted[2].replace("\\`", "`")
+    if quoted[1] != "`" or jsontext.loads(text) is jsontext.MISSING:
+        return quoted[0]
+    return "`" + json.dumps([text]).replace("`", "\\u0060") + "`"
 
 
 def _growth(node: Json) -> int:
