@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from ..catalog.model import Tool
 from ..values import jsontext
 from ..values.raw_json import stops_early
 from ..values.reply import Reply
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_TAG = re.compile(rb"<[a-z!][^<>]*>", re.IGNORECASE)
+_HTML_DOCUMENT = re.compile(
+    rb"(?:\s|<!--.*?-->|<\?xml[^>]*>)*+<(?:!doctype\s+html|html)\b", re.IGNORECASE | re.DOTALL
+)
 
 
 def judged(reply: Reply, tool: Tool) -> Reply:
@@ -43,11 +50,37 @@ def _unreadable(reply: Reply, tool: Tool) -> str | None:
     last = reply.utf8.rstrip().rpartition(b"\n")[2] if is_lines else reply.utf8
     if (is_json or is_lines or not reply.media_type) and stops_early(last):
         return f"HTTP {reply.status}, but the reply's JSON stops in the middle: it is incomplete."
+    if _declares_data(tool) and _is_web_page(reply):
+        return (
+            f"HTTP {reply.status}, but the reply is a web page, such as a sign-in or maintenance "
+            "page, and not the API's answer."
+        )
     # A download has no envelope, but a maintenance page or a broken reply is no success.
     is_page = reply.media_type.endswith("html") and "html" not in tool.endpoint.accept
     if tool.endpoint.success and (is_page or is_json):
         return f"HTTP {reply.status}, but the reply is not JSON, so success is unconfirmed."
     return None
+
+
+def _declares_data(tool: Tool) -> bool:
+    """JSON by its media type, or under any type a JSON structure or no body at all."""
+    accept, outline = tool.endpoint.accept if tool.endpoint else "", tool.reply or ""
+    if accept == "*/*":
+        return outline.startswith(("{", "[")) or outline == "nothing"
+    return "json" in accept and "html" not in accept
+
+
+def _is_web_page(reply: Reply) -> bool:
+    if not reply.is_text or reply.headers.get("content-disposition", "").startswith("attachment"):
+        return False
+    start = reply.utf8[:4096]
+    # Express and PHP label even a bare "OK" as HTML, so the label alone proves nothing.
+    if reply.media_type in _HTML_TYPES:
+        return bool(_TAG.search(start))
+    # Under text/plain, a page is more likely a file's source.
+    return ("json" in reply.media_type or not reply.media_type) and bool(
+        _HTML_DOCUMENT.match(start)
+    )
 
 
 def _reported_failure(reply: Reply, tool: Tool) -> str | None:

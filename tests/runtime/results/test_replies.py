@@ -15,6 +15,11 @@ SPEC = document(
         "GET /read": operation("read"),
         "POST /search": operation("search", body={"type": "object"}, read_only=True),
         "PUT /put": operation("put", body={"type": "object"}),
+        "GET /typed": operation("typed", reply={"type": "object"}),
+        "POST /typed": operation("create", reply={"type": "object"}),
+        "DELETE /typed": operation(
+            "remove", requires_confirmation=False, more={"responses": {"204": {"description": ""}}}
+        ),
         "GET /events": operation("events", timeout=1),
         "PUT /events": operation("build", timeout=1),
     }
@@ -40,6 +45,31 @@ def test_paging_headers_are_shown_and_secrets_are_not(client, api):
     api.default = Answer(headers={name: f"v{at}." for at, name in enumerate(shown + hidden)})
     notes = client.call("read")["content"][1]["text"]
     assert notes.splitlines() == [f"{name}: v{at}." for at, name in enumerate(shown)]
+
+
+PAGE = "<!-- proxy -->\n<!DOCTYPE html><html><title>Sign in</title></html>"
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [("text/html", PAGE), ("text/html", "<h1>Back soon</h1>"), ("application/json", PAGE)],
+)
+def test_a_web_page_in_place_of_json_is_no_success(client, api, content_type, body):
+    api.default = Answer(body, headers={"Content-Type": content_type})
+    read = client.call("typed")
+    assert read.failed and read.body == body and "outcome is unknown" not in read.text
+    for write in (client.call("create"), client.call("remove")):
+        assert write.failed and "outcome is unknown" in write.text
+    assert not client.call("read").failed
+
+
+@pytest.mark.parametrize(
+    ("body", "disposition"), [("OK", ""), ('{"a": "<b>"}', ""), (PAGE, "attachment")]
+)
+def test_a_wrong_label_or_a_download_is_no_web_page(client, api, body, disposition):
+    headers = {"Content-Type": "text/html", "Content-Disposition": disposition}
+    api.default = Answer(body, headers=headers)
+    assert not client.call("create").failed
 
 
 XML = '<?xml version="1.0" encoding="{}"?><t>München</t>'
