@@ -39,7 +39,14 @@ def load_env_file(path: Path) -> None:
         if not _value_of(name):
             for empty in [each for each in os.environ if each.upper() == name.upper()]:
                 del os.environ[empty]
-            os.environ[name] = value
+            try:
+                os.environ[name] = value
+            except UnicodeError:
+                raise SettingsError(
+                    f"{path}: {name} has a character that this locale lacks. Set PYTHONUTF8=1."
+                ) from None
+            except ValueError:
+                raise SettingsError(f"{path}: {name} has a null character.") from None
 
 
 def host_variable(server: str) -> str:
