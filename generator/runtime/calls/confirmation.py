@@ -26,6 +26,11 @@ Summary = Callable[[], Awaitable[str]]
 
 LIFETIME_SECONDS = 600
 _QUESTION = "{}\n\nGo ahead?"
+_DECLINED = (
+    "Nothing was done: the client declined the confirmation. Either the user said no, or the "
+    "question may not have been shown, as when nobody is present. Don't try again unasked. Tell "
+    "the user; for a client that shows no questions, they can set this server's CONFIRM=token."
+)
 
 
 @dataclass(frozen=True)
@@ -123,5 +128,5 @@ def _key(kind: str, token: str, call: PreparedCall) -> str:
 
 def _if_agreed(agreed: bool, arguments: dict[str, Json]) -> dict[str, Json]:
     if not agreed:
-        raise DeclinedError("Nothing was done: the user did not confirm. Don't try again unasked.")
+        raise DeclinedError(_DECLINED)
     return arguments

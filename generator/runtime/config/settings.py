@@ -110,10 +110,11 @@ class Settings(Environment):
         (), description="Keeps only these tools: names, globs or category:NAME, with commas."
     )
     tool_denylist: Words = Field((), description="Removes these tools; written the same way.")
-    confirm: Literal["ask", "strict", "client"] = Field(
+    confirm: Literal["ask", "strict", "token", "client"] = Field(
         "ask",
         description="ask: ask the person, or hand out a token where the client can't. "
-        "strict: refuse such clients. client: leave it to the client.",
+        "strict: refuse such clients. token: always hand out a token, for a client with nobody "
+        "present. client: leave it to the client.",
     )
     tool_mode: Literal["list", "search", "code"] = Field(
         "list",
@@ -126,7 +127,7 @@ class Settings(Environment):
         "id, a folder, or off. Needs the search extra.",
     )
     max_result_chars: int = Field(
-        40_000,
+        24_000,
         ge=0,
         description="Longer results are cut, and read_result reads the rest; 0 for no cut.",
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..catalog.model import Json, Tool
@@ -12,6 +13,7 @@ from ..values.reply import Reply
 
 MAX_BINARY_BYTES = 10 * 1024 * 1024
 _MAX_STRUCTURED_DEPTH = 100
+_NOTES_KEY = "_notes"
 
 
 @dataclass
@@ -25,11 +27,30 @@ class Result:
     structured: Json = None
     status: int | None = None
     media_type: str = ""
+    is_cut: bool = False
+    way_on: str | None = None
+    """The call that gives the next part or, after the last part, the next page."""
+    sources: Sequence[str] = ()
+    """The tools whose replies it holds. What is kept of it can be read while they are allowed."""
+
+    @property
+    def notes_text(self) -> str:
+        return "\n".join([*self.notes, self.way_on] if self.way_on else self.notes)
 
     @property
     def content(self) -> list[Json]:
-        notes = text_block("\n".join(self.notes)) if self.notes else None
-        return [block for block in (self.first, notes) if block]
+        notes = self.notes_text
+        return [block for block in (self.first, notes and text_block(notes)) if block]
+
+    @property
+    def structured_with_notes(self) -> Json:
+        """Clients show the model this in place of the blocks. Output schemas allow any key."""
+        if self.structured is None or not (notes := self.notes_text):
+            return self.structured
+        key = _NOTES_KEY
+        while key in self.structured:
+            key = f"_{key}"
+        return {**self.structured, key: notes}
 
 
 def text_block(text: str) -> Json:

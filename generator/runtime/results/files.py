@@ -22,11 +22,14 @@ class FilesFolder:
         self._root = root
 
     def read(self, name: str) -> bytes:
+        outside = InvalidArgumentsError(f'"{name[:200]}" is not a file in {self._root}.')
+        if leaves_the_drive(str(self._root), name):
+            raise outside
         try:
             # Links are followed first, so one that leads outside is refused like `..`.
             path = (self._root / name).resolve()
             if not path.is_relative_to(self._root) or not path.is_file():
-                raise InvalidArgumentsError(f'"{name[:200]}" is not a file in {self._root}.')
+                raise outside
             if path.stat().st_size > MAX_UPLOAD_BYTES:
                 raise InvalidArgumentsError(
                     f'"{name}" is larger than {MAX_UPLOAD_BYTES >> 20} MiB.'
@@ -54,6 +57,13 @@ class FilesFolder:
                 path.unlink()
             raise ToolError(f"Can't save in {self._root}: {error.strerror}.") from None
         return f'Saved as "{path.name}" in {self._root}: {len(content)} bytes.'
+
+
+def leaves_the_drive(root: str, name: str) -> bool:
+    """By the text alone: to resolve a network path, Windows signs in at the host that it names."""
+    own, given = PureWindowsPath(root).drive, PureWindowsPath(root, name).drive
+    # Where the root has no drive, this isn't Windows, and `a:b.txt` is an ordinary name.
+    return given.lower() != own.lower() and (bool(own) or given.startswith("\\"))
 
 
 def open_files_folder(settings: Settings, prefix: str) -> FilesFolder | None:

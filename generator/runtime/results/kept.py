@@ -17,6 +17,7 @@ from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import Caller
 from ..values.hashing import sha256_hex
 from ..values.raw_json import RawJson
+from ..values.reply import Reply
 
 Content = RawJson | str
 
@@ -42,6 +43,12 @@ class Kept:
 
     content: Content
     tools: Sequence[str]
+    reply: Reply | None = None
+    """The masked reply, if the content is all of it. Its bytes are what `save` writes."""
+    next_page: str | None = None
+    """The offer of the API's next page, which is held back until the last part."""
+    first_limit: int = 0
+    """The limit of the first part, if it was smaller. Bookmarks count that part's cuts."""
 
 
 class _Entry(NamedTuple):
@@ -103,9 +110,14 @@ class KeptResults:
             await self._store.take(_INDEX + key)
 
     def _packed(self, handle: str, kept: Kept) -> str:
-        content = kept.content
-        head = json.dumps([isinstance(content, str), kept.tools]).encode() + b"\n"
-        body = content.encode(errors="replace") if isinstance(content, str) else content.data
+        content, reply = kept.content, kept.reply
+        details = {"next_page": kept.next_page, "first_limit": kept.first_limit}
+        body: bytes | memoryview
+        if reply:
+            body, details["content_type"] = reply.body, reply.headers.get("content-type", "")
+        else:
+            body = content.encode(errors="replace") if isinstance(content, str) else content.data
+        head = json.dumps([isinstance(content, str), kept.tools, details]).encode() + b"\n"
         data = head + zlib.compress(body, 1)
         return base64.b64encode(
             self._cipher.encrypt(handle, data) if self._cipher else data
@@ -115,8 +127,15 @@ class KeptResults:
         data = base64.b64decode(record)
         data = self._cipher.decrypt(handle, data) if self._cipher else data
         head, _, packed = data.partition(b"\n")
-        (is_text, tools), body = json.loads(head), zlib.decompress(packed)
-        return Kept(body.decode() if is_text else RawJson(body), tools)
+        (is_text, tools, *more), body = json.loads(head), zlib.decompress(packed)
+        # 0.2.0 stored no details.
+        details = more[0] if more else {}
+        if (content_type := details.pop("content_type", None)) is None:
+            return Kept(body.decode() if is_text else RawJson(body), tools, **details)
+        reply = Reply(200, body, {"content-type": content_type})
+        return Kept(
+            reply.text if is_text else reply.raw_json or reply.text, tools, reply, **details
+        )
 
 
 def size_of(content: Content) -> int:

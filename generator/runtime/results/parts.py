@@ -13,7 +13,9 @@ from ..catalog.model import Json
 from ..values.raw_json import RawJson
 from .kept import Content
 from .shorten import Cut, Path, Shortened, path_text, shorten
+from .sizes import byte_limit, sent_size
 
+_LEAST_ROOM = 30
 _MAX_CUTS_NAMED = 4
 _BOOKMARKS = re.compile(r"((?:\.\d{1,9}-\d{1,9}-\d{1,9})+)\.([0-9a-f]{4})")
 
@@ -75,13 +77,19 @@ class Part:
         return f"{'; '.join(map(described, named))}; and {len(self.cuts) - len(named)} more cuts"
 
 
-def part_at(content: Content, position: Position, limit: int) -> Part:
-    shown = _shown(content, position.path, position.offset, limit)
+def part_at(content: Content, position: Position, limit: int, first_limit: int = 0) -> Part:
+    """`first_limit` is that of the first part, if it has a smaller one."""
+
+    def shown_at(start: Position) -> Shortened:
+        is_first = first_limit and not start.path and not start.offset
+        return _within_bytes(content, start, first_limit if is_first else limit)
+
+    shown = shown_at(position)
     cuts, at, start, bookmarks = shown.cuts, 0, position, position.bookmarks
     if not cuts and bookmarks:
         depth, offset, at = bookmarks[-1]
         start, bookmarks = Position(position.path[:depth], offset), bookmarks[:-1]
-        cuts = _shown(content, start.path, start.offset, limit).cuts
+        cuts = shown_at(start).cuts
     if at >= len(cuts):
         return Part(shown.text, shown.cuts, None)
     if at + 1 < len(cuts):
@@ -95,6 +103,17 @@ def as_readable(content: Content, path: Path) -> Content | None:
         return None if path else content
     value = content.at(path)
     return value.value if path and value and value.kind == "string" else value
+
+
+def _within_bytes(content: Content, start: Position, limit: int) -> Shortened:
+    """Fewer characters are shown of a text that is not Latin, or is full of escapes."""
+    room = limit
+    while True:
+        shown = _shown(content, start.path, start.offset, room)
+        excess = sent_size(shown.text) / byte_limit(limit)
+        if excess <= 1 or room <= _LEAST_ROOM:
+            return shown
+        room = max(int(0.95 * min(room, len(shown.text)) / excess), _LEAST_ROOM)
 
 
 def _shown(content: Content, path: Path, offset: int, limit: int) -> Shortened:

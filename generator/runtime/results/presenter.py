@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ..catalog.model import SELECT, Json, Tool
 from ..catalog.portable import shorten_prose
@@ -14,6 +15,7 @@ from ..values import jsontext
 from ..values.caller import Caller
 from ..values.raw_json import RawJson
 from ..values.reply import Reply
+from . import sizes
 from .blocks import MAX_BINARY_BYTES, Result, binary_block, structured_content, text_block
 from .files import FilesFolder, file_name_for
 from .kept import LIFETIME_SECONDS, Content, Kept, KeptResults, size_of
@@ -22,6 +24,9 @@ from .notes import notes_on
 from .parts import Part, Position, as_readable, part_at
 
 Selection = Callable[[RawJson], RawJson]
+
+_GAP_NOTE_BYTES = 250
+_KEPT_FOR = f"All of it is kept for {LIFETIME_SECONDS // 60} minutes."
 
 
 class Presenter:
@@ -39,32 +44,47 @@ class Presenter:
         """With `saves`, a binary reply goes to the files folder, if there is one."""
         result = Result(None, notes_on(reply, tool), reply.failure is not None, status=reply.status)
         result.media_type, text = reply.image_type or reply.media_type, None
+        result.sources = [tool.name, *([tool.wait.tool] if tool.wait else [])]
+        result.way_on = reply.next_page
         if reply.body and reply.is_text:
-            size, notes = len(reply.body), result.notes
-            content = await off_loop(size, lambda: self._content_of(reply, pick, notes))
-            sources = [tool.name, *([tool.wait.tool] if tool.wait else [])]
-            text = await self._show(Kept(content, sources), Position(), None, caller, notes)
+            limit, notes = self._first_limit(tool, result.is_error), result.notes
+            content, is_picked = await off_loop(
+                len(reply.body), lambda: self._content_of(reply, pick, notes, limit)
+            )
+            kept = Kept(
+                content, result.sources, None if is_picked else reply, reply.next_page, limit
+            )
+            text = await self._show(kept, Position(), None, caller, result)
             result.first = text_block(text)
         elif reply.body:
             await self._add_binary(result, reply, tool, saves)
         if tool.output_schema and not result.is_error:
             result.structured = structured_content(text)
+            if result.first and text is None:
+                result.notes.append("The reply is a file, which is in the result's content.")
         return result
 
-    def _content_of(self, reply: Reply, pick: Selection | None, notes: list[str]) -> Content:
+    def _first_limit(self, tool: Tool, is_error: bool) -> int:
+        if is_error:
+            return min(self._limit, sizes.MAX_ERROR_BODY_CHARS)
+        # Structured content is a second copy, and Codex may show both.
+        return -(-self._limit // 2) if tool.output_schema else self._limit
+
+    def _content_of(
+        self, reply: Reply, pick: Selection | None, notes: list[str], limit: int
+    ) -> tuple[Content, bool]:
+        """What to show, and whether it is a selection."""
         if pick:
             try:
-                return _picked(reply.raw_json or reply.text, pick, notes)
+                return _picked(reply.raw_json or reply.text, pick, notes), True
             except ValueError as error:
                 # The call itself succeeded; an error here would invite a second write.
                 reason = shorten_prose(str(error), 200)
                 notes.append(f"{SELECT} failed, so this is the whole reply: {reason}")
         # No character takes more than four bytes, so a longer body needn't be decoded to measure.
-        if not self._limit or (
-            len(reply.body) <= 4 * self._limit and len(reply.text) <= self._limit
-        ):
-            return reply.text
-        return reply.raw_json or reply.text
+        if not limit or (len(reply.body) <= 4 * limit and sizes.fits(reply.text, limit)):
+            return reply.text, False
+        return reply.raw_json or reply.text, False
 
     async def _add_binary(self, result: Result, reply: Reply, tool: Tool, saves: bool) -> None:
         saved = False
@@ -88,34 +108,81 @@ class Presenter:
         self, kept: Kept, arguments: dict[str, Json], pick: Selection | None, caller: Caller
     ) -> Result:
         """The part of a kept result that the arguments of `read_result` ask for."""
-        notes: list[str] = []
+        result = Result(None, sources=kept.tools)
         content, position = await off_loop(
-            size_of(kept.content), lambda: _narrowed(kept.content, arguments, pick, notes)
+            size_of(kept.content), lambda: _narrowed(kept.content, arguments, pick, result.notes)
         )
+        handle = arguments["result"].partition(".")[0]
+        if content is not kept.content:
+            # What was selected or found is a result of its own, and is kept in turn if it is long.
+            kept, handle = Kept(content, kept.tools, next_page=kept.next_page), None
+        elif position.path and "offset" not in arguments:
+            # A look at one field is not the page's last part.
+            kept = replace(kept, next_page=None)
         if self._files and (name := arguments.get("save")):
-            value = as_readable(content, position.path) or ""
-            data = await off_loop(size_of(value), lambda: _file_of(value, arguments))
-            return Result(text_block(await asyncio.to_thread(self._files.save, name, data)), notes)
-        # What was selected or found is a result of its own, and is kept in turn if it is long.
-        handle = arguments["result"].partition(".")[0] if content is kept.content else None
-        text = await self._show(Kept(content, kept.tools), position, handle, caller, notes)
-        return Result(text_block(text) if text else None, notes)
+            data = await off_loop(size_of(content), lambda: _file_of(kept, position, arguments))
+            result.first = text_block(await asyncio.to_thread(self._files.save, name, data))
+            result.way_on = None if position.path else kept.next_page
+        elif text := await self._show(kept, position, handle, caller, result):
+            result.first = text_block(text)
+        return result
 
     async def _show(
-        self, kept: Kept, position: Position, handle: str | None, caller: Caller, notes: list[str]
+        self, kept: Kept, position: Position, handle: str | None, caller: Caller, result: Result
     ) -> str:
-        content, limit = kept.content, self._limit or size_of(kept.content)
-        if position == Position() and size_of(content) <= limit:
-            return content if isinstance(content, str) else content.text
+        """The text of one part. Tells `result` what is left out, and how to go on."""
+        content, limit = kept.content, kept.first_limit or self._limit
+        result.way_on = kept.next_page
+        if position == Position() and (not limit or size_of(content) <= limit):
+            text = content if isinstance(content, str) else content.text
+            if not limit or sizes.fits(text, limit):
+                return text
+        size = size_of(content)
         try:
-            part = await off_loop(size_of(content), lambda: part_at(content, position, limit))
+            part = await off_loop(
+                size, lambda: part_at(content, position, self._limit or 6 * size, kept.first_limit)
+            )
         except RecursionError:
             text = content if isinstance(content, str) else content.text
-            return await self._show(Kept(text, kept.tools), Position(), None, caller, notes)
+            return await self._show(replace(kept, content=text), Position(), None, caller, result)
         if part.next:
             handle = handle or await self._keep(kept, caller)
-            notes.append(self._how_to_go_on(part, position, handle))
+            result.notes.append(_what_is_cut(part, position))
+            result.is_cut, result.way_on = True, self._how_to_read(part.next, handle)
+            if handle and position == Position():
+                pages = "More pages may follow; its last part says how. " if kept.next_page else ""
+                result.way_on = f"{_KEPT_FOR} {pages}{result.way_on}"
         return part.text
+
+    async def fit(self, result: Result, caller: Caller) -> None:
+        """Cuts an error's message or the notes, if a client would drop a part of them unsaid."""
+        if not self._limit or not (result.is_error or result.notes or result.way_on):
+            return
+        body, notes = (result.first or {}).get("text", ""), result.notes_text
+        if result.is_error:
+            total = sizes.MAX_ERROR_BYTES
+            room = max(total - sizes.sent_size(notes), total - sizes.LEAST_NOTES_BYTES)
+            if sizes.sent_size(body) > room:
+                body = await self._without_middle(body, room, result.sources, caller)
+                result.first = text_block(body)
+        else:
+            total = sizes.MAX_RESULT_BYTES // (1 if result.structured is None else 2)
+        if len(notes) * 6 < sizes.LEAST_NOTES_BYTES:
+            return
+        room = max(total - sizes.sent_size(body), sizes.LEAST_NOTES_BYTES)
+        if sizes.sent_size(notes) > room:
+            result.notes = [await self._without_middle(notes, room, result.sources, caller)]
+            result.way_on = None
+
+    async def _without_middle(
+        self, text: str, size: int, sources: Sequence[str], caller: Caller
+    ) -> str:
+        """The end stays, since it says what to do next."""
+        start, end = sizes.ends_of(text, size - _GAP_NOTE_BYTES)
+        handle = await self._keep(Kept(text, sources), caller)
+        left_out = f"{len(text) - len(start) - len(end)} characters are left out here."
+        how = self._how_to_read(Position(offset=len(start)), handle)
+        return f"{start}\n[{left_out} {how}]\n{end}"
 
     async def _keep(self, kept: Kept, caller: Caller) -> str | None:
         try:
@@ -123,17 +190,17 @@ class Presenter:
         except StoreUnavailableError:
             return None
 
-    def _how_to_go_on(self, part: Part, position: Position, handle: str | None) -> str:
-        cut = (
-            f"The result is cut: {part.describe_cuts(position)}."
-            if part.cuts
-            else "This part is whole, but an earlier one was cut in another place too."
-        )
-        if handle is None or part.next is None:
-            return f"{cut} The rest could not be kept; ask for less."
-        minutes, arguments = LIFETIME_SECONDS // 60, jsontext.dumps(part.next.arguments(handle))
-        kept = "" if position != Position() else f" All of it is kept for {minutes} minutes."
-        return f"{cut}{kept} For the next part, call {self._reader} with {arguments}"
+    def _how_to_read(self, position: Position, handle: str | None) -> str:
+        if handle is None:
+            return "The rest could not be kept; ask for less."
+        arguments = jsontext.dumps(position.arguments(handle))
+        return f"For the next part, call {self._reader} with {arguments}"
+
+
+def _what_is_cut(part: Part, position: Position) -> str:
+    if part.cuts:
+        return f"The result is cut: {part.describe_cuts(position)}."
+    return "This part is whole, but an earlier one was cut in another place too."
 
 
 def _picked(content: Content, pick: Selection, notes: list[str]) -> RawJson:
@@ -171,8 +238,11 @@ def _narrowed(
     return content, position if is_derived else position.with_bookmarks_of(arguments["result"])
 
 
-def _file_of(value: Content, arguments: dict[str, Json]) -> bytes:
+def _file_of(kept: Kept, position: Position, arguments: dict[str, Json]) -> bytes:
+    value = as_readable(kept.content, position.path) or ""
     if not arguments.get("decode_base64"):
+        if kept.reply and not position.path:
+            return kept.reply.body
         return value.encode(errors="replace") if isinstance(value, str) else bytes(value.data)
     try:
         if not isinstance(value, str):

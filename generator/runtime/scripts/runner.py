@@ -50,7 +50,7 @@ class ScriptRunner:
             result = error_result(f"The script was stopped: {error}.")
         except ToolError as error:
             result = error_result(str(error))
-        # A note on how to read the rest of the result stays last.
+        result.sources = sorted(reads.sources)
         result.notes[:0] = [*_printed(sandbox.printed), *list(reads.warnings)[:_MAX_WARNINGS]]
         context.outcome = "error" if result.is_error else "ok"
         return result

@@ -14,10 +14,7 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from ..calls.confirmation import (
-    NO_CHANNEL,
-    ConfirmationChannel,
-)
+from ..calls.confirmation import NO_CHANNEL, ConfirmationChannel
 from ..catalog.model import Json
 from ..errors import CannotConfirmError, InputRequiredError, ProtocolError, RefusedError, ToolError
 from ..results.blocks import Result, error_result
@@ -105,7 +102,9 @@ class _Handlers:
         }
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
-        request_context, channel = _request_context(context), _confirmation_channel(context, params)
+        request_context, channel = _request_context(context), NO_CHANNEL
+        if self._service.settings.confirm != "token":
+            channel = _confirmation_channel(context, params)
         calling = self._service.call_tool(
             params.name, params.arguments or {}, request_context, channel
         )
@@ -130,7 +129,7 @@ class _Handlers:
             content = [_without_audio(block, params.name) for block in content]
         answer = {"resultType": "complete", "content": content, "isError": result.is_error}
         if result.structured is not None:
-            answer["structuredContent"] = result.structured
+            answer["structuredContent"] = result.structured_with_notes
         return answer
 
     async def list_resources(self, context: Context, _: object) -> Json:

@@ -47,8 +47,10 @@ class Resources:
         if found is None:
             raise ProtocolError(f"Unknown resource {uri[:200]}")
         result = await self._pipeline.call(*found, request_context, saves_files=False)
+        result.sources = result.sources or [found[0].name]
+        await self._pipeline.presenter.fit(result, request_context.caller)
         if result.is_error:
-            message = "\n".join(block.get("text", "") for block in result.content)[:2000]
+            message = "\n".join(block.get("text", "") for block in result.content)
             callers_fault = result.status == 404 or request_context.outcome in (
                 "invalid",
                 "refused",
@@ -59,8 +61,8 @@ class Resources:
         blob = body.get("blob") or body.get("data")
         own = {"blob": blob} if blob else {"text": body["text"]}
         contents = [{"uri": uri, "mimeType": result.media_type or "text/plain", **own}]
-        if result.notes:
-            contents.append({"uri": uri, "mimeType": "text/plain", "text": "\n".join(result.notes)})
+        if notes := result.notes_text:
+            contents.append({"uri": uri, "mimeType": "text/plain", "text": notes})
         return contents
 
 

@@ -35,7 +35,7 @@ class Service:
         if mode != "list" and self.settings.confirm == "client":
             raise SettingsError(
                 f"{self.catalog.prefix}CONFIRM=client relies on each tool's markers, which "
-                f"{self.catalog.prefix}TOOL_MODE={mode} doesn't list. Use ask or strict."
+                f"{self.catalog.prefix}TOOL_MODE={mode} doesn't list. Use ask, strict or token."
             )
         self.pipeline = Pipeline(project, store or MemoryStore(), cipher)
         self.tools = _MODES[mode](self.pipeline)
@@ -53,5 +53,10 @@ class Service:
         channel: ConfirmationChannel,
     ) -> Result:
         if self._reader and name == self._reader.name:
-            return await self.pipeline.call(self._reader, given, context)
-        return await self.tools.call(name, given, context, channel)
+            result = await self.pipeline.call(self._reader, given, context)
+        else:
+            result = await self.tools.call(name, given, context, channel)
+        if result.is_error and (tool := self.tools.target(name, given, context.caller)):
+            result.sources = result.sources or [tool.name]
+        await self.pipeline.presenter.fit(result, context.caller)
+        return result

@@ -23,6 +23,7 @@ _CONTROL = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _IMAGE = re.compile(
     rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL
 )
+_XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])[\w.-]+""")
 _NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?rel=["']?[^"'<,]*\bnext\b""", re.IGNORECASE)
 
 
@@ -49,6 +50,8 @@ class Reply:
     """The body is only what a stream had sent when the time ran out."""
     notes: tuple[str, ...] = ()
     """What the model should know about how the reply came about."""
+    next_page: str | None = None
+    """The offer of the next page: a sentence that ends with its arguments. It is shown last."""
     before_hooks: Reply | None = dataclasses.field(default=None, repr=False)
     """The reply as it came, if an `after_call` hook has replaced it."""
     before_masks: Reply | None = dataclasses.field(default=None, repr=False)
@@ -154,6 +157,7 @@ class Reply:
         """A copy with another body of the same kind."""
         content_type = f"{self.media_type or 'text/plain'}; charset=utf-8"
         headers = {**self.headers, "content-type": content_type}
+        text = _XML_ENCODING.sub(r"\1UTF-8", text) if text.startswith("<?xml") else text
         return replace(self, body=text.encode(errors="replace"), headers=headers)
 
     def with_json(self, value: object) -> Reply:

@@ -1,8 +1,12 @@
 """FILES_DIR: files go by path, and nothing outside the folder or already in it is touched."""
 
 import base64
+from pathlib import PureWindowsPath
+from xml.etree import ElementTree
 
 import pytest
+from xmcpgen.runtime.errors import InvalidArgumentsError
+from xmcpgen.runtime.results.files import FilesFolder, leaves_the_drive
 
 from tests.support.api import Answer
 from tests.support.documents import TEXT, document, operation, record, request_body
@@ -24,6 +28,7 @@ SPEC = document(
             body=record(content={"type": "string", "format": "byte"}, to=record(path=TEXT)),
         ),
         "GET /file": operation("download", resource="acme://file"),
+        "GET /vault": operation("vault", mask=["pin"]),
     }
 )
 CUSTOM = '''
@@ -42,6 +47,7 @@ async def export() -> File:
     return File(b"PK\\3\\4", "all.zip")
 '''
 ZIP = b"PK\3\4\0\xff"
+TOKEN = "secret-token-1234"
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +65,7 @@ def files(folder):
 
 @pytest.fixture(scope="module")
 def client(project, module_api, files):
-    with project.stdio(module_api, files_dir=files, max_result_chars=1000) as client:
+    with project.stdio(module_api, files_dir=files, max_result_chars=1000, token=TOKEN) as client:
         yield client
 
 
@@ -97,7 +103,54 @@ def test_a_kept_result_can_be_saved(client, api, files):
     client.call("read_result", **place, save="../whole.zip", decode_base64=True)
     client.call("read_result", result=place["result"], save="reply.json")
     assert (files / "whole.zip").read_bytes() == ZIP * 500
-    assert (files / "reply.json").read_text().startswith('{"content":"UEs')
+    assert (files / "reply.json").read_bytes() == api.default.content
+
+
+def saved(client, files, tool, name):
+    client.call("read_result", result=client.call(tool).next_arguments["result"], save=name)
+    return (files / name).read_bytes()
+
+
+XML = '<?xml version="1.0" encoding="ISO-8859-1"?><a>' + "<n>Müller</n>" * 200 + "{}</a>"
+
+
+@pytest.mark.parametrize(
+    ("name", "content_type", "body"),
+    [
+        ("latin.xml", "application/xml", XML.format("").encode("latin-1")),
+        ("wide.csv", "text/csv", ("Müller;1\r\n" * 200).encode("utf-16")),
+        ("marked.csv", "text/csv", ("Müller;1\r\n" * 200).encode("utf-8-sig")),
+        ("stray.txt", "text/plain; charset=utf-8", b"a b \xe2\x82 " * 200),
+        ("indented.json", "application/json", b"[\n" + b'  "\\u00fc",\n' * 200 + b"  1.10\n]\n"),
+    ],
+)
+def test_a_saved_text_has_the_bytes_that_came(client, api, files, name, content_type, body):
+    api.default = Answer(body, headers={"Content-Type": content_type})
+    assert saved(client, files, "download", name) == body
+
+
+def test_a_saved_text_lacks_what_was_masked_and_still_parses(client, api, files):
+    body = XML.format(f"<t>{TOKEN}</t>").encode("latin-1")
+    api.default = Answer(body, headers={"Content-Type": "application/xml"})
+    root = ElementTree.fromstring(saved(client, files, "download", "masked.xml"))
+    assert (root[0].text, root[-1].text) == ("Müller", "[redacted]")
+    api.default = Answer({"pin": "4711-0815", "rows": [*range(900)]})
+    assert b"4711-0815" not in saved(client, files, "vault", "masked.json")
+
+
+@pytest.mark.parametrize("root", ["C:\\files", "/srv/files", "\\\\own\\share\\files"])
+def test_a_network_path_is_known_by_its_text(root):
+    for name in (r"\\host\share\x", "//host/share/x", r"/\host\share", r"\\?\UNC\host\share\x"):
+        assert leaves_the_drive(root, name), name
+    for name in ("a.txt", r"sub\a.txt", f"{root.upper()}/a.txt"):
+        assert not leaves_the_drive(root, name), name
+    assert leaves_the_drive(root, "Z:x") == (root != "/srv/files")
+
+
+def test_a_network_path_is_refused_before_it_is_resolved():
+    with pytest.raises(InvalidArgumentsError, match="is not a file in"):
+        # A pure path has no `resolve`, so this fails in another way if it gets that far.
+        FilesFolder(PureWindowsPath("C:/files")).read(r"\\host\share\x")
 
 
 def test_custom_tools_return_images_and_files(project, client, files):

@@ -1,0 +1,36 @@
+"""How much of a result reaches the model. Past these sizes, clients drop the middle."""
+
+from __future__ import annotations
+
+from ..values import jsontext
+
+# Claude Code keeps about 10,000 characters of an error.
+MAX_ERROR_BYTES = 9_500
+MAX_ERROR_BODY_CHARS = 5_000
+# Codex keeps 40,000 bytes of the whole result, written as JSON.
+MAX_RESULT_BYTES = 39_000
+LEAST_NOTES_BYTES = 2_000
+_BYTES_PER_CHAR = 1.5
+
+
+def sent_size(text: str) -> int:
+    """In bytes as a JSON string, where a quote takes two and a Chinese character three."""
+    return len(jsontext.dumps(text).encode(errors="replace"))
+
+
+def byte_limit(char_limit: int) -> int:
+    return int(char_limit * _BYTES_PER_CHAR)
+
+
+def fits(text: str, limit: int) -> bool:
+    # No character takes more than six bytes, so a short text needn't be measured.
+    is_short = 6 * len(text) < byte_limit(limit)
+    return is_short or (len(text) <= limit and sent_size(text) <= byte_limit(limit))
+
+
+def ends_of(text: str, size: int) -> tuple[str, str]:
+    """The start and the end of a longer text, within that many bytes together."""
+    length = size // 2
+    while length and sent_size(text[:length] + text[-length:]) > size:
+        length = length * 9 // 10
+    return text[:length], text[len(text) - length :]
