@@ -1,3 +1,4 @@
+import jinja2
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,6 +13,24 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.support.projects", "tests.support.clients")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_work(tmp_path_factory):
+    """Each template is compiled once, and mypy reads the libraries once, for all projects."""
+    compile_template, compiled = jinja2.Environment.compile, {}
+
+    def compile_once(environment, source, name=None, filename=None, **options):
+        if filename is None or options:
+            return compile_template(environment, source, name, filename, **options)
+        if (key := (source, name, filename)) not in compiled:
+            compiled[key] = compile_template(environment, *key)
+        return compiled[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jinja2.Environment, "compile", compile_once)
+        patch.setenv("MYPY_CACHE_DIR", str(tmp_path_factory.mktemp("mypy")))
+        yield
 
 
 @pytest.fixture(scope="module")

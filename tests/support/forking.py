@@ -9,6 +9,7 @@ import socket
 import struct
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -37,12 +38,13 @@ def _warm_process():
 class Forked:
     """What the tests use of `subprocess.Popen`, for `python -m` and `python -c`."""
 
-    def __init__(self, command, env, cwd=None, stdin=None, stdout=None, stderr=None):
+    def __init__(self, command, env, cwd=None, stdin=None, stdout=None, stderr=None, text=False):
         self.args, self.returncode = command, None
         self._connection, theirs = socket.socketpair()
         requests, warm = _warm_process()
         with theirs, ExitStack() as far_ends:
-            pairs = [_ends(n, each, far_ends) for n, each in enumerate([stdin, stdout, stderr])]
+            streams = enumerate([stdin, stdout, stderr])
+            pairs = [_ends(number, each, text, far_ends) for number, each in streams]
             (self.stdin, self.stdout, self.stderr), descriptors = zip(*pairs, strict=True)
             socket.send_fds(requests, [b"."], [*descriptors, theirs.fileno()])
         request = {"arguments": command[1:], "environment": env, "cwd": cwd or Path.cwd()}
@@ -51,6 +53,31 @@ class Forked:
             self.pid = self._receive()
         except (struct.error, ConnectionError):
             raise AssertionError(warm.communicate(timeout=10)[1].decode()) from None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for stream in filter(None, [self.stdin, self.stdout, self.stderr]):
+            stream.close()
+        self.wait()
+
+    def communicate(self, input=None, timeout=None):
+        """All three streams must be pipes. On a timeout, the process is killed."""
+
+        def write():
+            with suppress(BrokenPipeError), self.stdin:
+                if input:
+                    self.stdin.write(input)
+
+        with ThreadPoolExecutor() as pool:
+            pool.submit(write)
+            outputs = pool.map(lambda stream: stream.read(), [self.stdout, self.stderr])
+            try:
+                self.wait(timeout)
+            finally:
+                self.kill()
+            return tuple(outputs)
 
     def _receive(self):
         return struct.unpack("i", self._connection.recv(4, socket.MSG_WAITALL))[0]
@@ -81,11 +108,12 @@ class Forked:
         self.send_signal(signal.SIGKILL)
 
 
-def _ends(number, stream, far_ends):
+def _ends(number, stream, text, far_ends):
     """Our end of a standard stream if it is a pipe, and the descriptor that the child gets."""
     if stream is not subprocess.PIPE:
         return None, number if stream is None else stream.fileno()
     reading, writing = os.pipe()
     near, far = (writing, reading) if number == 0 else (reading, writing)
     far_ends.callback(os.close, far)
-    return open(near, "wb" if number == 0 else "rb"), far
+    mode = ("w" if number == 0 else "r") + ("t" if text else "b")
+    return open(near, mode, encoding="utf-8" if text else None), far

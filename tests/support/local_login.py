@@ -1,15 +1,16 @@
 """Runs a generated server's `login`, with the test in the browser's place."""
 
-import subprocess
 from contextlib import contextmanager
+
+from .projects import TEXT_PIPES
 
 
 @contextmanager
 def logging_in(project, **settings):
     """The address that `login` asks the person to open, and its process."""
-    command, pipe = [*project.command, "login", "--no-browser"], subprocess.PIPE
+    command = [*project.command, "login", "--no-browser"]
     environment = project.environment(**settings)
-    with subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True) as process:
+    with project.start(command, environment, **TEXT_PIPES) as process:
         try:
             opening, _, url = (process.stderr.readline().strip() for _ in range(3))
             assert opening.startswith("Sign in at"), opening

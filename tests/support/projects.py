@@ -5,10 +5,8 @@ import os
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import chdir, contextmanager, suppress
+from contextlib import chdir, contextmanager
 from copy import copy
-from io import TextIOWrapper
 from pathlib import Path
 
 import pytest
@@ -21,6 +19,9 @@ from .forking import Forked
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 SHARED = ROOT.parent / "shared"
+TEXT_PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | {"text": True}
+# How the variables begin that Python, or a library of the warm process, reads as it loads.
+READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "SSL", "OTEL_", "AIOHTTP_", "PYDANTIC_")
 
 
 def vendor_document(name):
@@ -74,27 +75,6 @@ def eventually(condition, seconds=60):
     return found
 
 
-def finish(process, input):
-    """`subprocess.run`, for a process that may be forked."""
-
-    def write():
-        with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(input.encode())
-
-    def read(stream):
-        with TextIOWrapper(stream, "utf-8") as text:
-            return text.read()
-
-    with ThreadPoolExecutor() as pool:
-        pool.submit(write)
-        outputs = pool.map(read, [process.stdout, process.stderr])
-        try:
-            process.wait(60)
-        finally:
-            process.kill()
-        return subprocess.CompletedProcess(process.args, process.returncode, *outputs)
-
-
 class Project:
     may_fork = sys.platform == "linux" and not os.environ.get("COLD")
 
@@ -120,25 +100,22 @@ class Project:
         return {**kept, "PYTHONPATH": str(self.folder / "src"), **own, **(plain or {})}
 
     def start(self, command, env, **options):
-        """Forks a warm process, unless the test needs what only a new interpreter shows.
-
-        Python and libraries read their own variables as they load, so those need a new one too.
-        """
-        usual = ("PATH", "PYTHONPATH", self.module.upper())
+        """`Popen`, but forked from a warm process where a new interpreter would do the same."""
         forks = (
             self.may_fork
             and command[:2] in ([sys.executable, "-m"], [sys.executable, "-c"])
-            and all(name.startswith(usual) for name in env)
+            and not any(name.startswith(READ_AT_START) for name in env.keys() - {"PYTHONPATH"})
         )
         return (Forked if forks else subprocess.Popen)(command, env=env, **options)
 
     def run(self, *arguments, api=None, input="", status=0, **settings):
         command, environment = [*self.command, *arguments], self.environment(api, **settings)
-        pipe = subprocess.PIPE
-        process = self.start(
-            command, environment, cwd=self.folder, stdin=pipe, stdout=pipe, stderr=pipe
-        )
-        done = finish(process, input)
+        with self.start(command, environment, cwd=self.folder, **TEXT_PIPES) as process:
+            try:
+                outputs = process.communicate(input, timeout=60)
+            finally:
+                process.kill()
+        done = subprocess.CompletedProcess(command, process.returncode, *outputs)
         assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
         return done
 

@@ -91,7 +91,7 @@ def run(arguments, environment, cwd):
     option, target, *rest = arguments
     os.chdir(cwd)
     os.environ.update(environment)
-    sys.path[:0] = [cwd, environment["PYTHONPATH"]]
+    sys.path[:0] = [cwd, *environment["PYTHONPATH"].split(os.pathsep)]
     sys.argv = [option, *rest]
     if option == "-m":
         runpy.run_module(target, run_name="__main__", alter_sys=True)
