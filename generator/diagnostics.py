@@ -33,6 +33,7 @@ CODES = {
     "template": "A template in `--templates` is unknown or fails.",
     "envelope": "Replies carry their outcome in a field, and no `success` rule reads it.",
     "unconfirmed-write": "Lint: a write is no plain create or edit, and needs no confirmation.",
+    "unmerged-write": "Lint: a PUT may reset the fields that are left out, and `merge` fits.",
     "loose-write": "Lint: a destructive write inherits `validation: loose`, unconfirmed.",
     "credential-endpoint": "Lint: a tool hands out a credential, or has one unmasked in its reply.",
     "tool-name": "Lint: a derived name is long or repeats the route, and a better one exists.",

@@ -16,6 +16,7 @@ from ..spec.model import Operation
 from .follow_ups import FollowUp, OperationNames, follow_up_keys
 from .id_sources import find_id_sources
 from .names import PROJECT_NAME, name_from_title, name_tools, project_name
+from .partial_writes import cannot_merge, record_path, record_reads, with_read
 from .replies import Replies
 from .tools import ToolBuilder
 
@@ -46,7 +47,8 @@ def compile_document(
         if _is_exposed(operation, expose_all) or operation.keys.internal or operation is checking
     ]
     reads = _follow_up_reads(wanted, names)
-    needed = {checking, *reads.values()}
+    records = _record_reads(wanted, document, diagnostics)
+    needed = {checking, *reads.values(), *records.values()}
     chosen = {*wanted, *needed}
     selected = [operation for operation in document.operations if operation in chosen]
     builder = ToolBuilder(document, diagnostics)
@@ -64,13 +66,15 @@ def compile_document(
     if not (built or may_be_empty or diagnostics.failed):
         _report_nothing_exposed(document, diagnostics)
     built = list(_with_follow_ups(built, reads, builder.replies, diagnostics))
+    built = list(_with_merges(built, records, diagnostics))
     _check_paging_is_used(built, document, diagnostics)
     id_sources = find_id_sources(built, builder.replies)
     tools = [
         tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in built
     ]
     tools = _with_etags(tools)
-    definitions = reachable((tool.exact_schema for tool in tools), builder.exact.definitions)
+    schemas = [*(tool.exact_schema for tool in tools), *(t.merge.body for t in tools if t.merge)]
+    definitions = reachable(schemas, builder.exact.definitions)
     keys = document.block.keys
     servers = Counter(tool.endpoint.server for tool in tools if tool.endpoint)
     catalog = Catalog(
@@ -187,6 +191,32 @@ def _with_follow_ups(
                 message = f"if {tool.name} runs out of time, a model can't check on the job"
                 place = operation.block.place(key)
                 diagnostics.warn("hidden-poll", place, message, f"Expose {read.route}.")
+        yield tool, operation
+
+
+def _record_reads(
+    operations: list[Operation], document: Document, diagnostics: Diagnostics
+) -> dict[Operation, Operation]:
+    """The read of each write that merges."""
+    reads, found = record_reads(document.operations), {}
+    for write in (each for each in operations if each.keys.merge):
+        if read := reads.get(record_path(write)):
+            found[write] = read
+        else:
+            diagnostics.add(cannot_merge(write, "needs a GET of the same path").diagnostic)
+    return found
+
+
+def _with_merges(
+    built: list[tuple[Tool, Operation]], reads: dict[Operation, Operation], diagnostics: Diagnostics
+) -> Iterator[tuple[Tool, Operation]]:
+    tools = {operation: tool for tool, operation in built}
+    for tool, operation in built:
+        if operation in reads and reads[operation] in tools:
+            try:
+                tool = with_read(tool, operation, tools[reads[operation]])
+            except DiagnosticError as error:
+                diagnostics.add(error.diagnostic)
         yield tool, operation
 
 

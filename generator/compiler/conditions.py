@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
+from glob import escape
 
 from ..diagnostics import DiagnosticError
+from ..runtime.calls.conditions import EXCEPT, GIVEN, matches
 from ..runtime.catalog.model import Tool
-from ..runtime.catalog.schemas import Definitions, resolve
+from ..runtime.catalog.schemas import Definitions
 from ..runtime.values.jsontext import scalar_text
 from ..spec.model import Operation
 from .argument_paths import ArgumentPath, find_paths, suggestion
-from .stages import ExactSchema
+from .risk import holds_verb_or_state, risky_values
 
 
 def with_conditions(
     tool: Tool, operation: Operation, given: Mapping[str, Sequence[str]], definitions: Definitions
 ) -> Tool:
     conditions: dict[str, tuple[str, ...]] = {}
-    schema = tool.exact_schema
     for dotted, globs in given.items():
         place = operation.block.place("confirm_when")[dotted]
         # A key may stand in both the query and the body, and then both are guarded.
@@ -37,9 +37,31 @@ def with_conditions(
                 raise DiagnosticError("invalid-value", place, message, f"Its values are: {listed}.")
         for path in paths:
             name = ".".join(path.steps)
-            conditions[name] = tuple(dict.fromkeys([*conditions.get(name, ()), *globs]))
-            schema = _inlined(schema, path.steps, definitions)
-    return tool.model_copy(update={"confirm_when": conditions, "exact_schema": schema})
+            whole = _completed(globs, path, operation)
+            conditions[name] = tuple(dict.fromkeys([*conditions.get(name, ()), *whole]))
+    return tool.model_copy(update={"confirm_when": conditions})
+
+
+def _completed(globs: Sequence[str], path: ArgumentPath, operation: Operation) -> list[str]:
+    values = _listed_values(path)
+    spelt_out = {escape(value).lower() for value in values}
+    # A listed value such as `!=` is no exception.
+    globs = [f"?{g[1:]}" if g.startswith(EXCEPT) and g.lower() in spelt_out else g for g in globs]
+    asking = [glob for glob in globs if not glob.startswith(EXCEPT)]
+    if not asking:
+        return ["*", *globs]
+    names_verbs = spelt_out.issuperset(map(str.lower, asking)) and holds_verb_or_state(
+        ".".join((path.argument.key, *path.keys)), operation
+    )
+    if not names_verbs:
+        return globs
+    # A list of verbs goes stale: it can't name one that the API gained after it was written.
+    unjudged = [
+        value
+        for value in risky_values(values)
+        if not any(matches(value, [glob.removeprefix(EXCEPT)]) for glob in globs)
+    ]
+    return [*globs, *map(escape, unjudged)]
 
 
 def _listed_values(path: ArgumentPath) -> list[str]:
@@ -54,17 +76,7 @@ def _listed_values(path: ArgumentPath) -> list[str]:
 
 def _can_match(glob: str, path: ArgumentPath) -> bool:
     values = _listed_values(path)
-    return not values or any(fnmatchcase(value.lower(), glob.lower()) for value in values)
-
-
-def _inlined(schema: ExactSchema, keys: Sequence[str], definitions: Definitions) -> ExactSchema:
-    """Without references along the path, so that the server finds the defaults there."""
-    schema = resolve(schema, definitions)
-    if not keys:
-        return schema
-    if keys[0] in (fields := schema.get("properties", {})):
-        member = _inlined(fields[keys[0]], keys[1:], definitions)
-        return {**schema, "properties": {**fields, keys[0]: member}}
-    if "properties" in (item := resolve(schema.get("items", {}), definitions)):
-        return {**schema, "items": _inlined(item, keys, definitions)}
-    return schema
+    # An exception that matches nothing only makes more calls ask.
+    if not values or glob == GIVEN or glob.startswith(EXCEPT):
+        return True
+    return any(matches(value, [glob]) for value in (*values, "null"))

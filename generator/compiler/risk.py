@@ -6,11 +6,13 @@ nouns and other verbs only take that verdict away again, and name the reason.
 
 from __future__ import annotations
 
+import glob
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from ..runtime.calls.conditions import EXCEPT, GIVEN
 from ..runtime.catalog.model import Schema
 from ..runtime.catalog.schemas import Definitions, branches, members
 from ..spec.model import Operation
@@ -32,6 +34,9 @@ OTHER_VERBS = (ACTING | word_set(
 )) - _PLAIN - _METHODS  # fmt: skip
 _MANY = word_set("bulk batch mass many multiple multi all every")
 _FORWARDING = word_set("proxy passthrough graphql rpc jsonrpc sql exec eval")
+_RIGHTS = word_set("role permission privilege acl")
+_GRANTS = _RIGHTS | word_set("access grant member membership collaborator collaboration")
+_SELECTORS = word_set("filter where query function script")
 # To create or to edit one of these is no ordinary change.
 _SENSITIVE = {
     "moves money": word_set(
@@ -77,6 +82,7 @@ _STATE_ARGUMENTS = word_set("status state event")
 _RESTING_STATES = word_set(
     "active open new draft todo pending progress done enabled visible available read unread"
 )
+_Arguments = dict[str, list[Schema]]
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,8 @@ def judge_write(operation: Operation, schema: Schema, definitions: Definitions) 
     wording = Wording.of(operation)
     if reason := _reach(operation, wording, schema, definitions) or _other_verb(wording):
         return Judgement(reason)
-    enums = dict(_enums(schema, definitions))
+    arguments = _arguments(schema, definitions)
+    enums = dict(_enums(arguments, definitions))
     verb = _plain_verb(operation, wording)
     if _is_dispatcher(wording) or not verb:
         return _judge_by_argument(enums, schema, wording)
@@ -110,12 +117,17 @@ def judge_write(operation: Operation, schema: Schema, definitions: Definitions) 
         return Judgement("updates without taking any values, as an upgrade does")
     if verb not in CREATING and _edits_a_list(operation.method, wording):
         return Judgement("changes a whole list")
+    if verb not in CREATING and (selector := _selector(wording, arguments)):
+        return Judgement(f"edits by filter or function ({selector})")
+    rights = [path for path in arguments if _holds_rights(path)]
+    if required := _first(tuple(rights), frozenset(schema.get("required", ()))):
+        return Judgement(f"changes who has access ({required})")
     asking = {
-        path: risky
+        path: _all_but_harmless(values)
         for path, values in enums.items()
         if _holds_verb(path) or (verb not in CREATING and _head(path) in _STATE_ARGUMENTS)
-        if (risky := _risky_values(values))
-    }
+        if risky_values(values)
+    } | dict.fromkeys(rights, (GIVEN,))
     if asking:
         return Judgement("does more than edit with some values", asks=False, confirm_when=asking)
     named = {*wording.name, *wording.sentence}
@@ -205,6 +217,9 @@ def _consequence(wording: Wording, creates: bool) -> str:
     parent = singular(wording.segments[-2][-1]) if len(wording.segments) > 1 else ""
     if parent in _PAID_FOR or (creates and ("phone", "number") in pairwise(map(singular, name))):
         return f"spends ({parent if parent in _PAID_FOR else 'phone number'})"
+    joins = parent in _RIGHTS or (parent in ("group", "team") and "user" in heads)
+    if word := parent if joins else _first(tuple(heads), _GRANTS):
+        return f"changes who has access ({word})"
     kind, noun = ("", "", *(name or wording.last))[-2:]
     if creates and singular(noun) == "request" and kind in _ASKED_OF_PEOPLE:
         return f"sends something ({kind} request)"
@@ -235,22 +250,24 @@ def _is_dispatcher(wording: Wording) -> bool:
 
 def _judge_by_argument(enums: dict[str, list[str]], schema: Schema, wording: Wording) -> Judgement:
     for path, values in enums.items():
-        holds_verb = _holds_verb(path) or (_is_dispatcher(wording) and _head(path) == "type")
         # Were it optional, a call without it would do something unknown and not ask.
-        if holds_verb and path.partition(".")[0] in schema.get("required", ()):
-            risky = _risky_values(values)
+        if _chooses_action(path, wording) and path.partition(".")[0] in schema.get("required", ()):
+            risky = risky_values(values)
             if risky and len(risky) < len(values) and not _consequence(wording, creates=False):
-                return Judgement(
-                    f"takes its verb from {path}", asks=False, confirm_when={path: risky}
-                )
+                asking = {path: _all_but_harmless(values)}
+                return Judgement(f"takes its verb from {path}", asks=False, confirm_when=asking)
     return Judgement("is not recognised as a plain create or edit")
 
 
-def _enums(schema: Schema, definitions: Definitions) -> Iterator[tuple[str, list[str]]]:
-    """The choices of each argument, and of each field of an argument named `body`."""
+def _arguments(schema: Schema, definitions: Definitions) -> _Arguments:
+    """Each argument, and each field of an argument named `body`."""
     arguments = {name: [each] for name, each in schema.get("properties", {}).items()}
     for body in arguments.get("body", ()):
         arguments |= {f"body.{name}": each for name, each in members(body, definitions).items()}
+    return arguments
+
+
+def _enums(arguments: _Arguments, definitions: Definitions) -> Iterator[tuple[str, list[str]]]:
     for path, schemas in arguments.items():
         shapes = [shape for each in schemas for shape in branches(each, definitions)]
         choices = [_choices(shape) for shape in shapes if shape.get("type") != "null"]
@@ -270,13 +287,46 @@ def _holds_verb(path: str) -> bool:
     return _head(path) in _VERB_ARGUMENTS or words(path)[-2:] == ("action", "type")
 
 
-def _risky_values(values: list[str]) -> tuple[str, ...]:
-    """As globs, those that are no plain verb, reading verb or resting state."""
+def _chooses_action(path: str, wording: Wording) -> bool:
+    return _holds_verb(path) or (_is_dispatcher(wording) and _head(path) == "type")
+
+
+def holds_verb_or_state(path: str, operation: Operation) -> bool:
+    """Whether this is the kind of argument whose values the judgement sorts."""
+    return _chooses_action(path, Wording.of(operation)) or _head(path) in _STATE_ARGUMENTS
+
+
+def _holds_rights(path: str) -> bool:
+    """As `roles`, `role_id` and `is_admin` do."""
+    named = [word for word in map(singular, words(path)) if word not in ("id", "name")]
+    return bool(named) and named[-1] in _RIGHTS | {"admin", "superuser"}
+
+
+def _selector(wording: Wording, arguments: _Arguments) -> str:
+    """What picks or computes the edit. Beside an id, a `filter` is only a field of that record."""
+    named = [
+        second
+        for phrase in (wording.name, wording.sentence, wording.last)
+        for first, second in pairwise(phrase)
+        if first == "by"
+    ]
+    named += [] if wording.ends_in_id else [path.removeprefix("body.") for path in arguments]
+    return _first(tuple(singular(each.lower().lstrip("$")) for each in named), _SELECTORS)
+
+
+def _all_but_harmless(values: list[str]) -> tuple[str, ...]:
+    """Globs that name the harmless values, so that one which the API gains later asks."""
+    risky = risky_values(values)
+    return "*", *(EXCEPT + glob.escape(each) for each in values if each not in risky)
+
+
+def risky_values(values: list[str]) -> tuple[str, ...]:
+    """Those that are no plain verb, reading verb or resting state."""
     harmless = _PLAIN | READING | _RESTING_STATES
     nouns = (*_SENSITIVE.values(), *_CONSEQUENTIAL.values())
     alarming = (OTHER_VERBS - _RESTING_STATES).union(_MANY, ("not", "no"), *nouns)
     return tuple(
-        "".join(f"[{each}]" if each in "*?[" else each for each in value)
+        value
         for value in values
         if harmless.isdisjoint(words(value)) or not alarming.isdisjoint(map(singular, words(value)))
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
-from ..runtime.catalog.model import Body, Endpoint, Json, Success, Tool
+from ..runtime.catalog.model import Body, Endpoint, Json, Merge, Success, Tool
 from ..runtime.catalog.portable import publish, shorten_prose
 from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, branches, map_children, members
 from ..spec.document import Document
@@ -24,7 +24,8 @@ from .examples import example_arguments, with_example
 from .inputs import Input, unsendable
 from .overrides import DeclaredRequest, apply_overrides
 from .paging import Paging
-from .parameters import parameter_inputs, route_of
+from .parameters import Route, parameter_inputs, route_of
+from .partial_writes import PartialSchemas, cannot_merge, record_schema
 from .replies import CORRECT_THE_REPLY, Replies
 from .risk import judge_write
 from .security import Security
@@ -43,12 +44,14 @@ class ToolBuilder:
         self.security = Security(document, diagnostics)
         self.replies = Replies(document.reader)
         self.paging = Paging(self.replies, self.exact.definitions)
+        self._partial = PartialSchemas(self.exact, document.reader.schemas)
         self._passwords = PasswordFields(document.reader)
 
     def build(self, operation: Operation, name: str, internal: bool) -> Tool:
         keys = operation.keys
         read_only = reads_only(operation) if keys.read_only is None else keys.read_only
         read_only = read_only and not (keys.destructive and keys.read_only is None)
+        merge = self._merge(operation, read_only) if keys.merge else None
         endpoint, schema, example = self._endpoint(operation, read_only)
         published, cut = publish(schema, self.exact.definitions)
         confirmed = keys.requires_confirmation
@@ -64,7 +67,9 @@ class ToolBuilder:
             destructive=not read_only and keys.destructive is not False,
             idempotent=read_only or operation.method in ("PUT", "DELETE"),
             requires_confirmation=bool(confirmed),
+            merge=merge,
             mask=self._mask(operation),
+            unmasked=keys.mask == [],
             intent_examples=tuple(dict.fromkeys(keys.intent_examples)),
             since_version=keys.since_version,
             deprecated=operation.deprecated,
@@ -100,6 +105,16 @@ class ToolBuilder:
         self._check(tool, operation)
         return tool
 
+    def record_schema(self, operation: Operation) -> ExactSchema | None:
+        """The schema of the whole body, if that is one JSON object."""
+        return record_schema(self._request(operation)[1], self.exact)
+
+    def _merge(self, operation: Operation, read_only: bool) -> Merge:
+        """The catalog adds the read, once that is built too."""
+        if read_only or (body := self.record_schema(operation)) is None:
+            raise cannot_merge(operation, "needs a write whose body is one JSON object")
+        return Merge(body=_without_prose(body))
+
     def _mask(self, operation: Operation) -> tuple[str, ...]:
         listed = operation.keys.mask
         if listed == []:
@@ -127,14 +142,12 @@ class ToolBuilder:
             remedy = "With an overlay, copy it under each method that you need."
             raise unsendable(operation.node, "the document names no method for it", remedy)
         reader, definitions = self._reader, self.exact.definitions
-        route = route_of(operation, reader.parameters(operation))
-        request = DeclaredRequest(list(route.parameters), reader.body(operation))
-        apply_overrides(operation, request, reader)
-        route = replace(route, parameters=request.parameters)
-        plan = BodyPlan()
-        if request.body:
-            plan = plan_body(request.body, operation.method, reader, self.exact)
+        route, plan = self._request(operation)
         parameters = parameter_inputs(operation, route, self.exact, self._diagnostics)
+        if operation.keys.merge:
+            plan = self._partial.plan(plan)
+            for each in (each for each in parameters if each.key.lower() == "if-match"):
+                each.required = False  # The read gives it.
         inputs: list[Input] = []
         credentials: list[Input] = []
         for each in (*parameters, *plan.inputs):
@@ -164,6 +177,16 @@ class ToolBuilder:
         )
         schema = join_inputs(inputs, _always_sent(plan.body, inputs), plan.rules, definitions)
         return endpoint, schema, example_arguments(plan.examples, inputs, definitions)
+
+    def _request(self, operation: Operation) -> tuple[Route, BodyPlan]:
+        reader = self._reader
+        route = route_of(operation, reader.parameters(operation))
+        request = DeclaredRequest(list(route.parameters), reader.body(operation))
+        apply_overrides(operation, request, reader)
+        plan = BodyPlan()
+        if request.body:
+            plan = plan_body(request.body, operation.method, reader, self.exact)
+        return replace(route, parameters=request.parameters), plan
 
     def _closed_query_keys(self, inputs: list[Input], withheld: list[Input]) -> tuple[str, ...]:
         """Empty unless an object in the query lets callers choose keys."""

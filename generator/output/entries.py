@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..compiler.examples import description_without_example
 from ..compiler.reply_outlines import NO_CONTENT, parse_outline
+from ..runtime.calls.conditions import EXCEPT, GIVEN
 from ..runtime.catalog.model import Json, Tool
 from .anchors import slug
 from .argument_table import Row, rows_of
@@ -43,6 +44,13 @@ class Entry:
     @property
     def description_ends_in_list(self) -> bool:
         return any("list" in block.kind for block in blocks_of(self.tool.description)[-1:])
+
+    def condition(self, globs: tuple[str, ...]) -> str:
+        """The globs of one `confirm_when` path, as Markdown that follows "is"."""
+        in_words = {"*": "anything", GIVEN: "given"}
+        asking = [in_words.get(g) or code_span(g) for g in globs if not g.startswith(EXCEPT)]
+        excepted = [code_span(glob[1:]) for glob in globs if glob.startswith(EXCEPT)]
+        return " or ".join(asking) + (f", except {' or '.join(excepted)}" if excepted else "")
 
     @property
     def api_scopes(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..compiler.examples import description_without_example
+from ..runtime.calls.conditions import EXCEPT, GIVEN, matches
 from ..runtime.catalog.model import Catalog, Endpoint, Frozen, Prompt, Tool
 from .reply_diff import reply_findings
 from .schema_diff import SchemaDiff
@@ -37,6 +38,7 @@ class Difference:
 
 # A difference without its subject: the kind, the text, and perhaps the argument.
 _Changes = Iterator[tuple[Kind, str] | tuple[Kind, str, str]]
+_Conditions = dict[tuple[str, ...], tuple[str, tuple[str, ...]]]
 
 
 def compare(old: Catalog, new: Catalog) -> list[Difference]:
@@ -162,10 +164,18 @@ def _guards(old: Tool, new: Tool) -> _Changes:
         yield "changed", "now requires confirmation"
     elif not new.requires_confirmation:
         before, after = _conditions(old), _conditions(new)
-        for path, glob in (before[each] for each in before if each not in after):
+        for path, glob in _uncovered(before, after):
             yield "safety", f"no longer needs confirmation when it is {glob}", path
-        for path, glob in (after[each] for each in after if each not in before):
+        for path, glob in _uncovered(after, before):
             yield "changed", f"now needs confirmation when it is {glob}", path
+    if old.merge and not new.merge:
+        yield "safety", "no longer merges, so a field that is left out may be reset"
+    elif new.merge and not old.merge:
+        yield "changed", "now keeps the fields that a call leaves out"
+    elif old.merge != new.merge:
+        yield "changed", "merges with another read, or other fields"
+    if new.unmasked != old.unmasked:
+        yield ("safety", "now masks nothing") if new.unmasked else ("changed", "now masks secrets")
     if old.preview != new.preview:
         yield "changed", "has a new preview" if new.preview else "no longer has a preview"
     if unmasked := [path for path in old.mask if path not in new.mask]:
@@ -174,15 +184,27 @@ def _guards(old: Tool, new: Tool) -> _Changes:
         yield "changed", f"now masks {', '.join(masked)}"
 
 
-def _conditions(tool: Tool) -> dict[tuple[str, ...], tuple[str, str]]:
-    """Each path and glob of `confirm_when`, by its place in the request, which a rename keeps."""
+def _conditions(tool: Tool) -> _Conditions:
+    """Each path and its globs, by its place in the request, which a rename keeps."""
     places = {each.name: (each.location, each.key) for each in tool.arguments}
-    conditions = {}
+    conditions: _Conditions = {}
     for path, globs in tool.confirm_when.items():
         name, *keys = path.split(".")
-        for glob in globs:
-            conditions[*places.get(name, (name,)), *keys, glob.lower()] = path, glob
+        conditions[*places.get(name, (name,)), *keys] = path, globs
     return conditions
+
+
+def _uncovered(asking: _Conditions, other: _Conditions) -> Iterator[tuple[str, str]]:
+    """Each path and glob with which `asking` asks, and `other` may not."""
+    for place, (path, globs) in asking.items():
+        others = other.get(place, (path, ()))[1]
+        kept = {each.lower() for each in others}
+        for glob in globs:
+            if not glob.startswith(EXCEPT) and kept.isdisjoint((glob.lower(), "*")):
+                yield path, glob
+        for excepted in (each[1:] for each in others if each.startswith(EXCEPT)):
+            if matches(excepted, ["*", *globs] if GIVEN in globs else globs):
+                yield path, excepted
 
 
 def _endpoints(old: Endpoint, new: Endpoint) -> _Changes:

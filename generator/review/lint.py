@@ -9,12 +9,14 @@ from pydantic_core import to_json
 from ..compiler.catalog import Compiled
 from ..compiler.replies import Replies
 from ..compiler.risk import judge_write
+from ..compiler.tools import ToolBuilder
 from ..diagnostics import Diagnostics, Place
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing, listed
 from ..runtime.catalog.model import Tool
 from ..runtime.catalog.portable import CUT_MARK
 from ..runtime.search.index import Index
 from ..scaffold.envelopes import find_envelope
+from ..scaffold.merges import Merges
 from ..scaffold.names import draft_names, is_poorly_named
 from ..scaffold.secrets import Secrets
 from ..spec.document import Document
@@ -50,6 +52,7 @@ def lint(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> No
     check_envelope(document, compiled, diagnostics)
     for tool in compiled.catalog.exposed:
         linter.check_safety(tool)
+        linter.check_merge(tool)
         linter.check_secrets(tool)
         linter.check_description(tool)
         linter.check_phrases(tool)
@@ -66,6 +69,8 @@ class _Linter:
             diagnostics,
         )
         self._secrets = Secrets(Replies(document.reader))
+        reads = {self._operations[t.name]: t for t in self._catalog.tools if t.read_only}
+        self._merges = Merges(reads, ToolBuilder(document, Diagnostics()))
         self._described: dict[str, Tool] = {}
         self._phrased: dict[str, Tool] = {}
         self._index = Index(compiled.catalog.exposed)
@@ -89,12 +94,18 @@ class _Linter:
             message = "may change or remove data, and inherits `validation: loose`"
             remedy = "Set `validation` on the operation itself, or require confirmation."
             self._warn("loose-write", tool, "exposed", message, remedy)
-        if tool.preview and not tool.may_ask:
+        if tool.preview and not (tool.may_ask or tool.merge):
             message = "has a `preview`, but never asks for confirmation"
             self._warn("no-effect", tool, "preview", message, "Set `requires_confirmation: true`.")
         if tool.confirm_when and tool.requires_confirmation:
             message = "always asks for confirmation, so its `confirm_when` changes nothing"
             self._warn("no-effect", tool, "confirm_when", message, "Keep one of the two keys.")
+
+    def check_merge(self, tool: Tool) -> None:
+        if self._merges.fits(self._operations[tool.name], tool):
+            message = "may reset the fields that a call leaves out, though a GET gives them"
+            remedy = "Set `merge` to true, or to false if the API keeps them."
+            self._warn("unmerged-write", tool, "exposed", message, remedy)
 
     def check_secrets(self, tool: Tool) -> None:
         operation = self._operations[tool.name]

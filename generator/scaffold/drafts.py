@@ -20,6 +20,7 @@ from ..spec.hints import operation_mark
 from ..spec.model import Operation
 from .arguments import HiddenArguments
 from .envelopes import Envelope
+from .merges import Merges
 from .names import draft_names
 from .paging import DraftedRule, draft_paging
 from .previews import Previews
@@ -59,7 +60,7 @@ def draft_blocks(
     blocks = {operation: drafter.block(operation, names[operation]) for operation in operations}
     for operation in envelope.exceptions if envelope else ():
         blocks.get(operation, []).append(("success", False, "its reply has no envelope"))
-    paging = _add_paging_and_previews(blocks, drafter.tools, drafter.builder)
+    paging = _add_keys_with_reads(blocks, drafter.tools, drafter.builder)
     groups: dict[str, list[Draft]] = {}
     for operation, keys in blocks.items():
         summary = operation.summary or operation.description
@@ -75,7 +76,7 @@ def draft_blocks(
     return paging, list(groups.items())
 
 
-def _add_paging_and_previews(
+def _add_keys_with_reads(
     blocks: dict[Operation, list[Key]], tools: dict[Operation, Tool], builder: ToolBuilder
 ) -> DraftedRule | None:
     """`tools` are as the drafts make them. Returns the root's paging rule, as YAML."""
@@ -83,8 +84,10 @@ def _add_paging_and_previews(
     root, own = draft_paging(reads, builder.paging)
     for operation, rule in own.items():
         blocks[operation].append(("pagination", rule.value, rule.reason))
-    previews = Previews(reads, builder.replies)
+    previews, merges = Previews(reads, builder.replies), Merges(reads, builder)
     for operation, tool in tools.items():
+        if merges.fits(operation, tool):
+            blocks[operation].append(("merge", True, "the GET of this path gives the other fields"))
         if tool.may_ask and not operation.keys.preview and (preview := previews.draft(tool)):
             blocks[operation].append(("preview", *preview))
     return root and DraftedRule(_yaml(root.value), one_line(root.reason))

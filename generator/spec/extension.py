@@ -262,7 +262,13 @@ class OperationKeys(InheritedKeys):
         "isn't exposed by name, true unless it is a plain create or edit.",
     )
     confirm_when: Annotated[dict[Text, Globs], Field(min_length=1)] | None = Field(
-        None, description="Asks only if an argument, by its dotted path, matches one of its globs."
+        None,
+        description="Asks only if an argument, by its dotted path, matches one of its globs. "
+        "`!glob` is an exception, and `<given>` is any value that the caller gives.",
+    )
+    merge: bool = Field(
+        False,
+        description="The body's fields are optional: the rest come from a GET of the same path.",
     )
     preview: PreviewKeys | None = Field(
         None, description="A read whose fields are shown to the person who is asked."

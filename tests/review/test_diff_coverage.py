@@ -10,6 +10,7 @@ from xmcpgen.runtime.catalog.model import (
     Body,
     Catalog,
     Endpoint,
+    Merge,
     Pagination,
     Preview,
     Success,
@@ -45,10 +46,11 @@ CHANGED_FIELDS = {
     Tool: {
         **each("b", "name title description category resource"),
         **each(True, "read_only destructive idempotent requires_confirmation deprecated"),
-        **each(True, "internal select loose"),
+        **each(True, "internal select loose unmasked"),
         **each(("b",), "intent_examples aliases scopes mask"),
         "confirm_when": {"q": ("b",)},
         "pagination": Pagination(style="page"),
+        "merge": Merge(tool="b", body={}),
         "preview": Preview(tool="b", fields=("b",)),
         "wait": Wait(tool="b", field="b", done=("b",)),
         **each({"type": "object"}, "exact_schema output_schema"),
@@ -157,7 +159,7 @@ def test_every_key_is_listed():
     inherited = extension.InheritedKeys.model_fields.keys()
     noticed = {
         extension.InheritedKeys: OPERATION_KEYS.keys() & inherited,
-        extension.OperationKeys: OPERATION_KEYS,
+        extension.OperationKeys: {*OPERATION_KEYS, "merge"},  # It needs a PUT: see test_merging.py.
         extension.ArgumentKeys: {*ARGUMENT_KEYS, "in"},
         extension.RootKeys: {*ROOT_KEYS, *inherited},
         **COMPARED_WHOLE,

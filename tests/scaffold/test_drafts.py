@@ -76,12 +76,25 @@ WRITES = {
     "GET /pets/{id}/restart": (told(), "asks"),
     "POST /pets/{id}/actions": (
         told("act", body=choice(type=["rename", "reboot", "set_password"])),
-        {"type": ["reboot", "set_password"]},
+        {"type": ["*", "!rename"]},
     ),
     "POST /toys/{id}/actions": (told("play", body=choice(action=["melt", "stop"])), "asks"),
     "PATCH /visits/{id}": (
         told("updateVisit", body=choice(status=["open", "cancelled"])),
-        {"status": ["cancelled"]},
+        {"status": ["*", "!open"]},
+    ),
+    "POST /books/{id}/pages/edit": (told("editPages", body=record(function=TEXT)), "asks"),
+    "PATCH /books/{id}/index": (told("updateIndex", body=record(where=TEXT)), "asks"),
+    "POST /books/update": (told("updateBookByQuery", body=NAMED), "asks"),
+    "POST /views": (told("createView", body=record(filter=TEXT)), "adds"),
+    "PATCH /views/{id}": (told("updateView", body=record(filter=TEXT)), "edits"),
+    "POST /users/{id}/roles": (told("addUserRole", body=NAMED), "asks"),
+    "PUT /books/{id}/collaborators/{user}": (told("addCollaborator"), "asks"),
+    "PUT /groups/{id}/users/{user}": (told("addUserToGroup"), "asks"),
+    "POST /users": (told("createUser", body=record("role", role=TEXT)), "asks"),
+    "PATCH /users/{id}": (
+        told("updateUser", body=record(name=TEXT, role_id=TEXT, isAdmin=TEXT)),
+        {"role_id": ["<given>"], "isAdmin": ["<given>"]},
     ),
 }
 POSTS_THAT_READ = {

@@ -21,9 +21,10 @@ from ..errors import (
 )
 from ..values.caller import RequestContext
 from ..values.reply import File, Reply
+from .conditions import needs_confirmation
+from .merging import with_record
 from .operations import Operations, PreparedCall
 from .paging import RepeatError, pages
-from .questions import needs_confirmation
 from .user_code import run_user_code
 
 
@@ -78,10 +79,16 @@ class _Sender:
             if tool.read_only and not operation.read_only:
                 raise RefusedError(f"{refusal}: it writes, and {tool.name} is read-only.")
             call = await operations.prepare(operation, _as_json(given), own.caller)
-            if needs_confirmation(call) and not tool.requires_confirmation:
+            definitions = operations.registry.definitions(operation)
+            asks = needs_confirmation(operation, call.arguments, definitions)
+            if asks and not tool.requires_confirmation:
                 raise RefusedError(
                     f"{refusal}: it needs confirmation, and {tool.name} asks for none."
                 )
+            call = await with_record(operations, call, self._context)
+            if call.lost:
+                lost = ", ".join(call.lost)
+                raise RefusedError(f"{refusal} without these fields, which may be reset: {lost}.")
             started = [] if operation.read_only else [name]
             self.writes += started
             try:

@@ -22,8 +22,19 @@ from ..values.caller import Caller, RequestContext, SignIn
 from ..values.hashing import sha256_hex
 from ..values.reply import Reply
 from .file_arguments import with_files_loaded
+from .placeholders import refuse_placeholders
 from .registry import Registry
 from .user_code import run_user_code
+
+
+@dataclass(frozen=True)
+class MergedRequest:
+    """What is sent for a call that merges. It holds true values, so it is never shown or stored."""
+
+    tool: Tool
+    arguments: dict[str, Json]
+    masked_values: frozenset[str]
+    """The record's secrets, which the write's reply may echo."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,9 @@ class PreparedCall:
     """The arguments after hooks ran. These are shown to the person, and then sent."""
     dropped: list[str]
     """The names of arguments that were null or empty, and are left out."""
+    merged: MergedRequest | None = None
+    lost: tuple[str, ...] = ()
+    """Each field that the merge can't carry over, with the reason."""
 
     @property
     def unsent_note(self) -> str | None:
@@ -46,8 +60,8 @@ class PreparedCall:
         return f"Null or empty, so not sent: {', '.join(names)}." if names else None
 
     def digest_with(self, *parts: str) -> str:
-        """Ties a token to this caller, this tool and these arguments."""
-        bound = [*parts, self.caller.binding, self.tool.name, self.given]
+        """Ties a token to this caller, this tool, these arguments, and what they would lose."""
+        bound = [*parts, self.caller.binding, self.tool.name, self.given, *self.lost]
         return sha256_hex(json.dumps(bound, sort_keys=True, default=repr))
 
 
@@ -74,6 +88,7 @@ class Operations:
             for hook in self._extensions.before:
                 await run_user_code(hook(call), tool, "A hook", NotSentError)
             arguments, _ = self._checked(tool, call.arguments, caller)
+        refuse_placeholders(tool, arguments)
         return PreparedCall(tool, caller, checked, arguments, dropped)
 
     def _checked(
@@ -108,6 +123,9 @@ class Operations:
             async with self.counted(tool, context) as own:
                 return await self.send(call, own, slot, url=url, deadline=deadline)
         context.admitted = None
+        if tool.merge and not call.merged:
+            raise NotSentError(f"{tool.name} must first be merged with its record.")
+        request = call.merged or call
         credential, writes = await self._credential_for(call), int(not tool.read_only)
         if writes:
             # From here on, a call that is cancelled may still have taken effect.
@@ -118,7 +136,7 @@ class Operations:
                 reply = await self._send_signed_in(call, sign_in, slot, url, deadline)
             else:
                 reply = await self.upstream.send(
-                    tool, call.arguments, credential, slot, url, deadline
+                    request.tool, request.arguments, credential, slot, url, deadline
                 )
         except NotSentError:
             context.writes -= writes
@@ -128,6 +146,8 @@ class Operations:
         if source := self._request_id:
             found = reply.headers.get(source.lower()) or reply.field(source)
             context.api_request_id = str(found)[:200] if isinstance(found, str | int) else None
+        if call.merged:
+            reply = replace(reply, masked_values=call.merged.masked_values)
         reply = await self.finish(call, reply)
         context.outcome = "unknown" if reply.outcome_unknown else "error" if reply.failure else "ok"
         return reply
@@ -141,8 +161,9 @@ class Operations:
         deadline: Deadline | None,
     ) -> Reply:
         """Sends with the person's own credential. Only a read is repeated with a renewed one."""
-        tool, credential = sign_in.adapt(call.tool), sign_in.credential
-        reply = await self.upstream.send(tool, call.arguments, credential, slot, url, deadline)
+        request = call.merged or call
+        tool, credential = sign_in.adapt(request.tool), sign_in.credential
+        reply = await self.upstream.send(tool, request.arguments, credential, slot, url, deadline)
         if reply.failure and await sign_in.recover(credential, reply, tool):
             if tool.read_only:
                 return await self.upstream.send(

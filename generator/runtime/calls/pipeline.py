@@ -21,12 +21,14 @@ from ..upstream.workload import ReplySlot
 from ..values.caller import RequestContext
 from ..values.reply import Reply
 from .arguments import ArgumentChecker
+from .conditions import needs_confirmation
 from .confirmation import NO_CHANNEL, ConfirmationChannel, Confirmations
 from .custom_calls import run_custom_tool
+from .merging import after_agreement, explained, with_record
 from .operations import Operations, PreparedCall
 from .paged_results import PagedResults
 from .paging import pages
-from .questions import needs_confirmation, summary_of
+from .questions import summary_of
 from .registry import Registry
 from .waiting import wait_for_job
 
@@ -81,14 +83,15 @@ class Pipeline:
         token, options = given.pop(CONFIRMATION_TOKEN, None), self._take_options(tool, given)
         pick = _selection(options.get(SELECT))
         call = await self.operations.prepare(tool, given, context.caller)
-        if needs_confirmation(call):
-            # Nobody should be asked to agree to a call that can't be sent.
-            await self.operations.check_sendable(call)
-            summary = partial(summary_of, self.operations, call, context)
-            agreed = await self._confirmations.obtain(call, channel, token, summary)
-            call = replace(call, arguments=agreed)
+        call = await with_record(self.operations, call, context)
+        # A person's answer is heard even if the record has changed, and would now lose nothing.
+        is_answer = tool.merge is not None and channel.state is not None
+        definitions = self.registry.definitions(tool)
+        if call.lost or is_answer or needs_confirmation(tool, call.arguments, definitions):
+            call = await self._agreed(call, context, channel, token)
         with self.upstream.reply_slot() as slot:
             reply, selectable = await self._reply_to(call, options, context, slot)
+            reply = explained(call, reply)
             if note := call.unsent_note:
                 reply = replace(reply, notes=(note, *reply.notes))
             result = await self.presenter.present(
@@ -97,6 +100,18 @@ class Pipeline:
         failed = "unknown" if reply.outcome_unknown else "error"
         context.outcome = failed if result.is_error else "ok"
         return result
+
+    async def _agreed(
+        self, call: PreparedCall, context: RequestContext, channel: ConfirmationChannel, token: Json
+    ) -> PreparedCall:
+        # Nobody should be asked to agree to a call that can't be sent.
+        await self.operations.check_sendable(call)
+        summary = partial(summary_of, self.operations, call, context)
+        arguments = await self._confirmations.obtain(call, channel, token, summary)
+        if channel.ask or arguments != call.arguments:
+            call = replace(call, arguments=arguments)
+            return await after_agreement(self.operations, call, context)
+        return call
 
     def _take_options(self, tool: Tool, given: dict[str, Json]) -> dict[str, Json]:
         """Takes the server's own arguments out of `given`, where the tool offers them."""

@@ -1,12 +1,10 @@
-"""Whether a call needs a person's agreement, and what that person is shown."""
+"""What the person who must agree to a call is shown."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
-from ..catalog.model import Json, Schema, Tool
+from ..catalog.model import Json, Tool
 from ..errors import ToolError
 from ..values import jsontext
 from ..values.caller import RequestContext
@@ -17,37 +15,6 @@ _MAX_PREVIEW_CHARS = 300
 PREVIEW_SECONDS = 5
 
 
-def needs_confirmation(call: PreparedCall) -> bool:
-    tool = call.tool
-    if tool.requires_confirmation or not tool.confirm_when:
-        return tool.requires_confirmation
-    values = tool.defaults | {k: v for k, v in call.arguments.items() if v is not None}
-    return any(
-        fnmatchcase(word.strip().lower(), pattern.lower())
-        for path, patterns in tool.confirm_when.items()
-        for text in _texts_at(values, tool.exact_schema, path.split("."))
-        for word in (text, *text.split(","))
-        for pattern in patterns
-    )
-
-
-def _texts_at(value: Json, schema: Schema, path: list[str]) -> Iterator[str]:
-    # A value that is left out gets the API's default, which may be the dangerous one.
-    value = schema.get("default") if value is None else value
-    if isinstance(value, list):
-        for item in value:
-            yield from _texts_at(item, schema.get("items", {}), path)
-    elif not path:
-        if value is not None:
-            yield jsontext.dumps(value) if isinstance(value, dict) else jsontext.scalar_text(value)
-    elif isinstance(value, dict | None):
-        fields = schema.get("properties", {})
-        # A key may itself hold dots.
-        for length in range(1, len(path) + 1):
-            key = ".".join(path[:length])
-            yield from _texts_at((value or {}).get(key), fields.get(key, {}), path[length:])
-
-
 async def summary_of(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
     tool, endpoint = call.tool, call.tool.endpoint
     lines = [f"{tool.title} ({tool.name})"]
@@ -55,6 +22,10 @@ async def summary_of(operations: Operations, call: PreparedCall, context: Reques
         lines.append(f"{endpoint.method} {endpoint.path}")
     for name, value in {**_defaults(tool), **call.arguments}.items():
         lines.append(f"{name}: {jsontext.dumps(_abridged(value))}")
+    if call.lost:
+        lines += ["", "These can't be carried over from the record, and may be reset:"]
+        # As JSON, since the record may choose a field's name.
+        lines += [f"- {jsontext.dumps(each)[1:-1]}" for each in call.lost]
     if tool.preview:
         lines += ["", await _preview(operations, call, context)]
     return "\n".join(lines)

@@ -7,6 +7,8 @@ from .portable import shorten_prose
 
 MAX_DESCRIPTION = 2048
 CONFIRMATION_NOTICE = "Requires confirmation: the user must agree before this is done."
+MERGE_NOTICE = "Give only the fields to change; the rest are kept. A list is replaced whole."
+REPLACE_NOTICE = "Give every field: one that is left out may be reset."
 TOKEN_ARGUMENT = {
     "type": "string",
     "description": "Leave out at first. If the result gives a token, pass it once the user agrees.",
@@ -30,6 +32,8 @@ def framing(tool: Tool) -> tuple[str, str]:
     after = (
         "\n\nIt waits for the job to end, and returns the job's last state." if tool.wait else ""
     )
+    after += f"\n\n{MERGE_NOTICE}" if tool.merge else ""
+    after += f"\n\n{REPLACE_NOTICE}" if tool.replaces_record else ""
     return before, after + (f"\n\nUse it for requests like:{phrases}" if phrases else "")
 
 
@@ -45,7 +49,7 @@ def offered_schema(tool: Tool, takes_token: bool) -> Schema:
     if tool.pagination:
         added |= {ALL_PAGES: ALL_PAGES_ARGUMENT}
         added |= {PAGE: _PAGE_ARGUMENT} if tool.pagination.style == "next_url" else {}
-    if takes_token and tool.may_ask:
+    if takes_token and (tool.may_ask or tool.merge):
         added[CONFIRMATION_TOKEN] = TOKEN_ARGUMENT
     schema = tool.input_schema
     return {**schema, "properties": {**schema.get("properties", {}), **added}} if added else schema
@@ -68,9 +72,9 @@ def listed(tool: Tool, confirm: str = "ask", notice: str = "") -> Json:
         "_meta": {
             "x-mcp": {
                 "intent_examples": list(tool.intent_examples),
-                # A client that confirms by itself can't judge `confirm_when`, so it always asks.
+                # A client that confirms by itself can't tell which calls ask, so all do.
                 "requires_confirmation": tool.requires_confirmation
-                or (confirm == "client" and bool(tool.confirm_when)),
+                or (confirm == "client" and bool(tool.confirm_when or tool.merge)),
                 "read_only": tool.read_only,
                 "category": tool.category,
                 "since_version": tool.since_version,

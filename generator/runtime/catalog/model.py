@@ -166,6 +166,16 @@ class Preview(Frozen):
     fields: tuple[str, ...]
 
 
+class Merge(Frozen):
+    """The read that gives the fields which a write leaves out."""
+
+    tool: str = ""
+    arguments: dict[str, str] = {}
+    """For each argument of the read, the argument of the call that gives its value."""
+    body: Schema
+    """The schema of the whole body, with the fields that are hidden from callers."""
+
+
 class Tool(Frozen):
     """One tool: what clients are shown, and what a call to it must satisfy."""
 
@@ -179,11 +189,14 @@ class Tool(Frozen):
     requires_confirmation: bool = False
     confirm_when: dict[str, tuple[str, ...]] = {}
     """Asks only if an argument, by its dotted path, matches one of these globs in any case."""
+    merge: Merge | None = None
     preview: Preview | None = None
     pagination: Pagination | None = None
     wait: Wait | None = None
     mask: tuple[str, ...] = ()
     """Dotted paths that pass through lists. `*` is any one key, and `**` any number of keys."""
+    unmasked: bool = False
+    """It has `mask: []`."""
     intent_examples: tuple[str, ...] = ()
     since_version: str | None = None
     deprecated: bool = False
@@ -213,6 +226,13 @@ class Tool(Frozen):
     @property
     def may_ask(self) -> bool:
         return self.requires_confirmation or bool(self.confirm_when)
+
+    @property
+    def replaces_record(self) -> bool:
+        """Whether the API may reset the fields that a call leaves out."""
+        if self.endpoint is None or self.endpoint.body is None or self.read_only or self.merge:
+            return False
+        return self.endpoint.method == "PUT" and self.endpoint.body.format != "binary"
 
     @property
     def is_plain_read(self) -> bool:

@@ -69,3 +69,5 @@ async def _show_request(pipeline: Pipeline, tool: Tool, given: dict[str, Json]) 
         print(f"{name}: {value}")
     if request.body is not None:
         print(f"\n{request.body.decode(errors='backslashreplace')}")
+    if tool.merge:
+        print(f"A real call adds the other fields, from {tool.merge.tool}.", file=sys.stderr)

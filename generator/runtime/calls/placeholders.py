@@ -1,0 +1,49 @@
+"""Keeps the text that stands for a masked value from being stored in place of that value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from ..catalog.model import Json, Tool
+from ..errors import InvalidArgumentsError
+from ..upstream.redaction import MASK
+
+# In a link, the brackets may be percent-encoded, and more than once.
+_PLACEHOLDER = re.compile(rf"(?:\[|%(?:25)*5[Bb]){MASK[1:-1]}(?:\]|%(?:25)*5[Dd])")
+_MAX_NAMED = 8
+
+
+def refuse_placeholders(tool: Tool, arguments: dict[str, Json]) -> None:
+    if tool.read_only or tool.unmasked:
+        return
+    if not (places := list(islice(_places(arguments, ""), _MAX_NAMED))):
+        return
+    remedy = "Leave it out, or ask the user for the true value."
+    if tool.merge:
+        remedy = "Leave it out: this tool keeps the true value of a field that isn't given."
+    elif tool.replaces_record:
+        remedy = (
+            "Leaving it out may reset it, so ask the user for the true value. With `merge: true` "
+            "on this tool, the server would keep it."
+        )
+    switch = ", or have `mask: []` set on this tool" if tool.endpoint else ""
+    raise InvalidArgumentsError(
+        f"{MASK} stands for a value that was hidden from you, and {tool.name} would store it in "
+        f"place of that value. It is in: {', '.join(places)}. {remedy} If the user means these "
+        f"very words, write {MASK.upper()}{switch}."
+    )
+
+
+def _places(value: Json, path: str) -> Iterator[str]:
+    if isinstance(value, str):
+        if MASK[1:-1] in value and _PLACEHOLDER.search(value):
+            yield path.removeprefix(".")[-200:]
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            yield from _places(key, f"{path}.{key}")
+            yield from _places(member, f"{path}.{key}")
+    elif isinstance(value, list):
+        for at, item in enumerate(value):
+            yield from _places(item, f"{path}[{at}]")
