@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.documents import INTEGER, TEXT, document, operation, parameter, record, ref
-from tests.support.projects import generate, save, xmcpgen
+from tests.support.projects import diff, generate, save, xmcpgen
 
 
 def taking(schema, **keys):
@@ -78,11 +78,6 @@ CHANGES = {
     "rule-dropped": (taking(TEXT, success=RULE), taking(TEXT), "safety", "success rule"),
     "resource": ({"GET /a": operation("a", resource="x://a")}, READ, "breaking", "x://a"),
 }
-
-
-def diff(folder, old, new, *flags):
-    save(folder / "old.json", old), save(folder / "new.json", new)
-    return xmcpgen("diff", "old.json", "new.json", *flags, cwd=folder, status=None)
 
 
 @pytest.mark.parametrize(("old", "new", "kind", "text"), CHANGES.values(), ids=CHANGES)

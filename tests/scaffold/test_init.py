@@ -5,7 +5,7 @@ import yaml
 
 from tests.support.api import Answer
 from tests.support.documents import INTEGER, TEXT, document, operation, record, request_body
-from tests.support.projects import Project, save, snapshot, xmcpgen
+from tests.support.projects import init, save, snapshot, xmcpgen
 
 
 def plain(name, tag="Shop", reply=None, body=None, **more):
@@ -25,13 +25,6 @@ SHOP = document(
         "POST /oauth/token": plain("exchange"),
     }
 )
-
-
-def init(folder, spec, *flags, status=0):
-    save(folder / "vendor.json", spec)
-    project = Project(folder / "p")
-    project.result = xmcpgen("init", "vendor.json", "p", *flags, cwd=folder, status=status)
-    return project
 
 
 def test_reads_are_exposed_and_the_project_stands_alone(tmp_path):

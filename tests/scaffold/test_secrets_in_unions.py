@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.scaffold.test_init import init
 from tests.support.api import Answer
 from tests.support.documents import INTEGER, TEXT, document, operation, record, ref
+from tests.support.projects import init
 
 SECRET = record(client_secret=TEXT)
 HELD = {"client_secret": "hunter2"}

@@ -54,6 +54,19 @@ def generate(folder, spec, *flags, custom=None, name="acme"):
     return project
 
 
+def init(folder, spec, *flags, status=0):
+    save(folder / "vendor.json", spec)
+    project = Project(folder / "p")
+    project.result = xmcpgen("init", "vendor.json", "p", *flags, cwd=folder, status=status)
+    return project
+
+
+def diff(folder, old, new, *flags):
+    save(folder / "old.json", old)
+    save(folder / "new.json", new)
+    return xmcpgen("diff", "old.json", "new.json", *flags, cwd=folder, status=None)
+
+
 def refusal(folder, spec, *flags, file="config.json"):
     """What `generate` says of a document that it must refuse."""
     save(folder / file, spec)

@@ -1,6 +1,5 @@
 import pytest
-
-from generator.runtime.catalog.words import split_words
+from xmcpgen.runtime.catalog.words import split_words
 
 
 @pytest.mark.parametrize(
