@@ -66,7 +66,7 @@ class Changes:
     def _was_generated(self, path: str, content: bytes) -> bool:
         if self.manifest.is_ours(path, content):
             return True
-        return bool(self.manifest.generated) and self.history.is_merge_of_generated(path, content)
+        return bool(self.manifest.generated) and self.history.is_generated(path, content)
 
     def replace_set(self, recorded: Mapping[str, object], files: Mapping[str, bytes]) -> None:
         for path, content in files.items():

@@ -15,7 +15,7 @@ from ..spec.files import shown
 FILE_NAME = ".xmcpgen.json"
 # Format 2 adds `version`. The new number makes 0.1.0 refuse to downgrade a project too.
 FORMAT = 2
-_CONFLICT = re.compile(
+CONFLICT = re.compile(
     rb"^<{7}(?: [^\n]*)?\n(.*?)^(?:\|{7}[^\n]*\n.*?^)?={7}\n(.*?)^>{7}[^\n]*\n?",
     re.MULTILINE | re.DOTALL,
 )
@@ -61,7 +61,7 @@ def digest(content: bytes) -> str:
 def conflict_sides(content: bytes) -> list[bytes]:
     """The file as each side of a merge conflict has it; the file alone if it has no conflict."""
     text = normalised(content)
-    return list(dict.fromkeys(_CONFLICT.sub(side, text) for side in (rb"\1", rb"\2")))
+    return list(dict.fromkeys(CONFLICT.sub(side, text) for side in (rb"\1", rb"\2")))
 
 
 def read_manifest(folder: Path, force: bool = False) -> Manifest:

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +12,7 @@ import pytest
 import yaml
 from xmcpgen.runtime import VERSION
 
-from tests.support.documents import document, operation
+from tests.support.documents import document, operation, parameter
 from tests.support.projects import ROOT, generate, save, snapshot, xmcpgen
 
 
@@ -28,16 +30,21 @@ def commit(folder, *flags, **summaries):
 
 
 @pytest.fixture
-def branches(tmp_path):
+def branches(original, tmp_path):
+    return shutil.copytree(original, tmp_path, dirs_exist_ok=True)
+
+
+@pytest.fixture(scope="module")
+def original(folder):
     """Each changes an operation and adds one. The other also adds hosting, less its Dockerfile."""
-    git(tmp_path, "init", "-b", "main")
-    commit(tmp_path, a="First", m="Middle", z="Last")
-    git(tmp_path, "checkout", "-b", "other")
-    commit(tmp_path, "--hosting", a="One", b="Added", m="Middle", z="Last")
-    git(tmp_path, "rm", "out/Dockerfile"), git(tmp_path, "commit", "--amend", "--no-edit")
-    git(tmp_path, "checkout", "main")
-    commit(tmp_path, a="First", m="Middle", y="Also added", z="End")
-    return tmp_path
+    git(folder, "init", "-b", "main")
+    commit(folder, a="First", m="Middle", z="Last")
+    git(folder, "checkout", "-b", "other")
+    commit(folder, "--hosting", a="One", b="Added", m="Middle", z="Last")
+    git(folder, "rm", "out/Dockerfile"), git(folder, "commit", "--amend", "--no-edit")
+    git(folder, "checkout", "main")
+    commit(folder, a="First", m="Middle", y="Also added", z="End")
+    return folder
 
 
 MERGES = {
@@ -47,6 +54,7 @@ MERGES = {
     "theirs": ["merge -X theirs other"],
     "squash": ["merge --squash other", "branch -D other"],
     "rebase": ["rebase other"],
+    "cherry-pick": ["cherry-pick other"],
 }
 
 
@@ -61,19 +69,112 @@ def test_after_a_merge_a_plain_generate_puts_things_right(branches, kind):
     assert not (out / "Dockerfile").exists()
 
 
-@pytest.mark.parametrize(
-    "edit", [lambda text: f"{text}My note\n", lambda text: text.replace("### `m`\n", "")]
-)
+def test_conflicts_may_be_settled_one_by_one(branches):
+    commit(branches, a="Foremost", m="Middle", z="End")
+    git(branches, "merge", "other")
+    page = branches / "out" / "TOOLS.md"
+    git(branches, "checkout", "--ours", "config.json")
+    both = re.sub(r"(?m)^(<{7}|={7}|>{7}).*\n", "", page.read_text())
+    assert both != page.read_text()
+    save(page, both)
+    xmcpgen("generate", cwd=page.parent)
+
+
+def test_two_merges_in_a_row_need_one_generate(branches):
+    git(branches, "checkout", "-b", "third", "main^")
+    commit(branches, a="First", m="Centre", z="Last")
+    for command in ("checkout main", "merge -X theirs other", "merge -X ours third"):
+        git(branches, *command.split())
+    xmcpgen("generate", cwd=branches / "out")
+    page = (branches / "out" / "TOOLS.md").read_text()
+    assert all(text in page for text in ("One", "Centre", "End"))
+
+
+def test_a_merge_may_drop_a_line_that_both_sides_have(tmp_path):
+    git(tmp_path, "init", "-b", "main")
+    commit(tmp_path, a="Same", m="Middle", z="Same")
+    git(tmp_path, "checkout", "-b", "other")
+    commit(tmp_path, a="One", m="Middle", z="Same")
+    git(tmp_path, "checkout", "main")
+    commit(tmp_path, a="Same", m="Middle", z="End")
+    git(tmp_path, "merge", "other")
+    assert "Same" not in (tmp_path / "out/TOOLS.md").read_text()
+    xmcpgen("generate", cwd=tmp_path / "out")
+
+
+EDITS = {
+    "a new line": lambda text: f"{text}My note\n",
+    "a deleted line": lambda text: text.replace("### `m`\n", ""),
+    "a moved line": lambda text: text.replace("### `m`\n", "") + "### `m`\n",
+    "a repeated line": lambda text: f"{text}### `m`\n",
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
 def test_an_edit_made_during_a_merge_is_not_lost(branches, edit):
     git(branches, "merge", "other")
     page = branches / "out" / "TOOLS.md"
-    save(page, edit(page.read_text()))
+    save(page, EDITS[edit](page.read_text()))
     before = snapshot(branches / "out")
     assert (
         "TOOLS.md: error: this file was edited"
         in xmcpgen("generate", cwd=page.parent, status=1).stderr
     )
     assert snapshot(branches / "out") == before
+
+
+def vendor_publishes(folder, first="First", last="Last"):
+    parameters = (parameter("p", required=False), parameter("r", required=True))
+    summaries = {"a": first, "m": "Middle", "z": last}
+    paths = {
+        f"GET /{name}": operation(name, *parameters, more={"summary": text})
+        for name, text in summaries.items()
+    }
+    save(folder.parent / "vendor.json", document(paths))
+
+
+def refresh_and_commit(folder, **summaries):
+    vendor_publishes(folder, **summaries)
+    xmcpgen("generate", "--refresh", cwd=folder)
+    git(folder, "commit", "-am", "Refresh")
+
+
+@pytest.fixture
+def follower(tmp_path):
+    """A project with a copy of a vendor's document, which each of two branches has refreshed."""
+    vendor_publishes(folder := tmp_path / "p")
+    xmcpgen("init", "vendor.json", "p", cwd=tmp_path)
+    for command in ("init -b main", "add -A", "commit -m Start", "checkout -b other"):
+        git(folder, *command.split())
+    refresh_and_commit(folder, first="One")
+    git(folder, "checkout", "main")
+    refresh_and_commit(folder, last="End")
+    return folder
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+@pytest.mark.parametrize("history", ["status", "commit --amend -m Reworded", "merge -X ours other"])
+def test_a_refresh_keeps_an_edit_of_known_lines_whatever_git_holds(follower, history, is_committed):
+    git(follower, *history.split())
+    copy = follower / "spec/vendor.json"
+    save(copy, copy.read_text().replace('"required": false', '"required": true', 1))
+    if is_committed:
+        xmcpgen("generate", cwd=follower), git(follower, "commit", "-am", "Require p")
+    vendor_publishes(follower, first="Newest")
+    before = snapshot(follower / "spec")
+    said = xmcpgen("generate", "--refresh", cwd=follower, status=1).stderr
+    assert "vendor.json: error: this file was edited" in said
+    assert snapshot(follower / "spec") == before
+
+
+def test_a_refresh_replaces_a_copy_that_git_merged(follower, monkeypatch):
+    git(follower, "merge", "other")
+    vendor_publishes(follower, first="Newest")
+    index = (follower / ".git/index").read_bytes()
+    monkeypatch.setenv("GIT_INDEX_FILE", str(follower / ".git/index"))  # As in a hook.
+    xmcpgen("generate", "--refresh", cwd=follower)
+    assert "Newest" in (follower / "spec/vendor.json").read_text()
+    assert (follower / ".git/index").read_bytes() == index
 
 
 def test_a_downgrade_is_refused_and_an_upgrade_announced(tmp_path):
