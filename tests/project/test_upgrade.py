@@ -1,4 +1,4 @@
-"""A hosted project that the first release made keeps working after a plain `generate`.
+"""A hosted project that an earlier release made keeps working after a plain `generate`.
 
 Only commands, settings and HTTP are used, so that the runtime's modules are free to move.
 """
@@ -8,18 +8,21 @@ import re
 import shutil
 import subprocess
 import sys
+from urllib.request import urlopen
 
 import pytest
 
+from tests.support.accounts import AccountsApi, accounts_document
 from tests.support.api import Answer
 from tests.support.clients import agree
 from tests.support.hosted import add_key
+from tests.support.local_login import logging_in
 from tests.support.mounting import free_port
 from tests.support.projects import ROOT, Project, save, xmcpgen
 from tests.support.provider import Provider, Registered
 from tests.support.redis_server import running_redis
 
-RELEASE = "a34c96d"
+RELEASES = {"0.1.0": "a34c96d", "0.2.0": "60f5608"}
 
 
 def run(*command, cwd, **options):
@@ -32,29 +35,41 @@ def python_blocks(page):
     return re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text("utf-8"))
 
 
-@pytest.fixture(scope="module")
-def release(folder):
+def unpack(version, folder):
     """The release's source, with its package under the name that it is installed by."""
-    known = ["git", "cat-file", "-e", RELEASE]
+    commit = RELEASES[version]
+    known = ["git", "cat-file", "-e", commit]
     if not shutil.which("git") or subprocess.run(known, cwd=ROOT).returncode:
-        pytest.skip(f"needs a git clone whose history has {RELEASE}")
-    (source := folder / "release").mkdir()
-    archive = run("git", "archive", RELEASE, "generator", "templates", "docs", cwd=ROOT)
+        pytest.skip(f"needs a git clone whose history has {commit}")
+    (source := folder / version).mkdir()
+    archive = run("git", "archive", commit, "generator", "templates", "docs", cwd=ROOT)
     run("tar", "-x", cwd=source, input=archive)
     (source / "generator").rename(source / "xmcpgen")
     return source
 
 
+def released(source, *arguments, cwd):
+    environment = {**os.environ, "PYTHONPATH": str(source)}
+    run(sys.executable, "-m", "xmcpgen", *arguments, cwd=cwd, env=environment)
+
+
+def upgrade(project, source):
+    # The notice also shows that the installed xmcpgen did not stand in for the release.
+    assert f"from xmcpgen {source.name} to" in xmcpgen("generate", cwd=project.folder).stdout
+    xmcpgen("generate", "--check", cwd=project.folder)
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request, tmp_path_factory):
+    return unpack(request.param, tmp_path_factory.mktemp("release"))
+
+
 @pytest.fixture(scope="module")
-def released_project(release, folder):
-    """The release's tutorial project, with the tool and the hooks of its how-to."""
-
-    def released(*arguments, cwd):
-        environment = {**os.environ, "PYTHONPATH": str(release)}
-        run(sys.executable, "-m", "xmcpgen", *arguments, cwd=cwd, env=environment)
-
+def released_project(release):
+    """The release's tutorial project, with the tools and the hooks of its how-to."""
+    folder = release.parent
     shutil.copy(release / "docs" / "bookshop.yaml", folder)
-    released("init", "bookshop.yaml", "shop", "--writes", "--hosting", cwd=folder)
+    released(release, "init", "bookshop.yaml", "shop", "--writes", "--hosting", cwd=folder)
     project = Project(folder / "shop", "bookshop")
     overlay, spec = project.folder / "overlay.yaml", project.folder / "spec" / "bookshop.yaml"
     save(overlay, overlay.read_text().replace("tool_name: list_orders", "tool_name: search_orders"))
@@ -63,9 +78,7 @@ def released_project(release, folder):
     *additions, _ = python_blocks(release / "docs" / "how-to" / "custom-tools.md")
     custom = project.package / "custom.py"
     save(custom, "\n".join([custom.read_text(), *additions]))
-    released("generate", cwd=project.folder)
-    # The installed xmcpgen must not have stood in for the release.
-    assert "sign-ins" not in project.run("--help").stdout
+    released(release, "generate", cwd=project.folder)
     return project
 
 
@@ -102,12 +115,13 @@ def test_all_that_was_stored_still_works(released_project, release, store, provi
     with project.http(api, port, **settings) as server:
         app = Registered(server.base)
         tokens = app.sign_in()
-    custom = (project.package / "custom.py").read_bytes()
+    own = [project.package / "custom.py", project.folder / "overlay.yaml"]
+    own += (project.folder / "spec").iterdir()
+    stored = [path.read_bytes() for path in own]
 
-    xmcpgen("generate", cwd=project.folder)
+    upgrade(project, release)
 
-    xmcpgen("generate", "--check", cwd=project.folder)
-    assert (project.package / "custom.py").read_bytes() == custom
+    assert [path.read_bytes() for path in own] == stored
     assert "bob  added" in project.run("keys", "list", **settings).stdout
     assert "ann@team.example" in project.run("sign-ins", "list", **settings).stdout
     api.default = Answer([{"id": 4, "address": "1 High St"}])
@@ -130,3 +144,24 @@ def test_all_that_was_stored_still_works(released_project, release, store, provi
     mounting = python_blocks(release / "docs" / "how-to" / "custom-tools.md")[-1]
     run(sys.executable, "-c", mounting, cwd=project.folder, env=environment)
     run(sys.executable, "-m", "pytest", "--quiet", cwd=project.folder, env=environment)
+
+
+def test_a_local_sign_in_is_still_used_and_refreshed(tmp_path):
+    source, project = unpack("0.2.0", tmp_path), Project(tmp_path / "acme-mcp")
+    save(tmp_path / "config.json", accounts_document())
+    released(source, "generate", "--name", "acme", cwd=tmp_path)
+    home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
+    with AccountsApi() as api:
+        with logging_in(project, api=api, client_id="mine", plain=home) as (url, process):
+            urlopen(url).close()
+            assert process.wait(30) == 0
+
+        upgrade(project, source)
+
+        with project.stdio(api, plain=home) as client:
+            assert client.call("whoami").json["login"] == "ann"
+            assert not api.refreshes
+            api.access.clear()
+            assert client.call("whoami").json["login"] == "ann"
+        assert [each.form["client_id"] for each in api.refreshes] == ["mine"]
+        assert "Signed out" in project.run("logout", api=api, plain=home).stdout
