@@ -44,6 +44,10 @@ class Changes:
             message = f"a file must go here, but: {error.strerror}"
             raise DiagnosticError("overwrite", place, message, "Move what is in the way.") from None
 
+    def coming(self, path: str) -> bytes | None:
+        """The file as it will be once the changes are written."""
+        return next((each.new for each in self.items if each.path == path), self.present(path))
+
     def are_intact(self, digests: Mapping[str, str]) -> bool:
         contents = ((self.present(path), known) for path, known in digests.items())
         return all(content is not None and digest(content) == known for content, known in contents)

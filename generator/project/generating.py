@@ -19,6 +19,7 @@ from ..spec.validation import Excerpt
 from .building import Build, build, read_document, rendering_of
 from .changes import Changes
 from .copies import source_to_copy, with_copies
+from .imports import check_imports
 from .job import Job, checked_spec, enclosing_project, resolve_job
 from .locking import locked
 from .manifest import Manifest, normalised, read_manifest
@@ -93,6 +94,8 @@ def plan_project(
         with progress(f"Writing {len(built.catalog.tools)} tools"):
             texts = rendering.generated()
     manifest = plan_changes(job, rendering, texts, extras, changes)
+    check_imports(rendering.templates, built.catalog.package, changes, manifest, diagnostics)
+    diagnostics.stop_on_errors()
     return Plan(job, built, rendering, extras, changes, manifest)
 
 

@@ -14,7 +14,7 @@ import pytest
 from xmcpgen.project.locking import locked
 
 from tests.support.documents import document, operation, overlay, parameter
-from tests.support.projects import Project, eventually, generate, save, snapshot, xmcpgen
+from tests.support.projects import ROOT, Project, eventually, generate, save, snapshot, xmcpgen
 
 OLD = document({"GET /a": operation("a")})
 NEW = document({"GET /a": operation("a", parameter("q", required=True)), "POST /b": operation("b")})
@@ -206,6 +206,44 @@ def test_templates_override_one_at_a_time(project):
     assert "README.md.j2:2: error" in again(project, status=1).stderr
     save(project.folder / "own/REDME.md.j2", "")
     assert "overrides nothing" in again(project, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("template", "line", "missing"),
+    [
+        ("src/package/__main__.py", "from .runtime.serving import run", "serving.run"),
+        ("src/package/__main__.py", "from .runtime import cli, gone", "gone"),
+        ("src/package/__main__.py", "from .runtime.cli import gone", "cli.gone"),
+        ("src/package/__init__.py", "def app():\n    from .runtime.web import *", "web"),
+        ("src/package/api.py", "import {{ catalog.package }}.runtime.hosting", "hosting"),
+    ],
+)
+def test_an_override_that_imports_what_has_moved_stops_the_run(project, template, line, missing):
+    save(project.folder / f"own/{template}.j2", f"{line}\n")
+    before = snapshot(project.folder)
+    said = again(project, "--templates", "own", "--force", status=1).stderr
+    assert f"{template}.j2: error: it imports acme_mcp.runtime.{missing}," in said
+    assert snapshot(project.folder) == before
+
+
+def test_a_module_that_the_run_removes_counts_as_moved(project):
+    save(project.folder / "own/src/package/api.py.j2", "from .runtime import hosting\n")
+    again(project, "--templates", "own", "--hosting")
+    pyproject = project.folder / "pyproject.toml"
+    save(pyproject, pyproject.read_text().replace("hosting = true", ""))
+    for flags in ([], ["--check"]):
+        assert "acme_mcp.runtime.hosting," in again(project, *flags, status=1).stderr
+
+
+def test_an_override_may_import_all_that_is_there(project):
+    main = (ROOT / "templates/src/package/__main__.py.j2").read_text()
+    own = (
+        "import json\nfrom .runtime import VERSION\nfrom .runtime.extend import *\n"
+        "try:\n    from .runtime import gone\nexcept ImportError:\n    pass\n"
+    )
+    save(project.folder / "own/src/package/__main__.py.j2", own + main)
+    again(project, "--templates", "own")
+    project.run("list")
 
 
 def test_watch_follows_every_input_and_survives_a_half_saved_file(tmp_path):
