@@ -72,7 +72,7 @@ conformance: $(READY) .tools/conda/.ready
 	touch $@
 
 bench: $(READY) .tools/peer/.ready
-	$(BIN)/python -m benchmarks.run $(CORPUS) .tools/peer/bin/python
+	$(BIN)/python -m benchmarks.run $(CORPUS) .tools/peer/bin/python $(PARTS)
 
 jobs: $(READY) $(foreach name,peer prefect kinto jupyter,.tools/$(name)/.ready)
 	$(BIN)/pytest --quiet tests/jobs

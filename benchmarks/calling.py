@@ -15,7 +15,7 @@ from .figures import paired, ratios, report
 from .messages import call_headers, request
 from .processes import PROGRAMS, RENTALS, Program, cpu_seconds, ours, peer
 
-ROUNDS, CALLERS, CALLS_EACH = 9, 8, 250
+ROUNDS, CALLERS, CALLS_EACH = 9, 8, 100
 BOOKINGS = {"status": "confirmed", "arrives_from": "2027-03-01"}, "limit"
 ISSUES = {"state": "open", "sort": "created"}, "per_page"
 

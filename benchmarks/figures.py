@@ -2,8 +2,14 @@
 
 from collections.abc import Callable
 from statistics import median
+from typing import NamedTuple
 
 Runs = list[float]
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
 
 
 def paired(rounds: int, *measures: Callable[[], object]) -> list[list[object]]:
@@ -27,6 +33,11 @@ def report(label: str, runs: Runs, unit: str = "", at_most: float | None = None)
         verdict = f"{'meets' if median(runs) <= at_most else 'MISSES'} {_rounded(at_most)}"
     spread = f"({_rounded(min(runs))} to {_rounded(max(runs))})"
     print(f"{label:58} {figure:>10} {spread:20} {verdict}".rstrip(), flush=True)
+
+
+def report_usage(label: str, runs: list[Usage], unit: str = "s") -> None:
+    report(label, [each.seconds * {"s": 1, "ms": 1000}[unit] for each in runs], unit)
+    report("  peak memory", [each.megabytes for each in runs], "MB")
 
 
 def _rounded(number: float) -> str:

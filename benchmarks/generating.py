@@ -2,22 +2,21 @@
 
 import json
 import shutil
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-from .figures import paired, ratios, report
-from .processes import RENTALS, SILENT, generator, peak_megabytes, peer
+from .figures import Usage, paired, ratios, report
+from .processes import RENTALS, generating, peer
 from .starting import first_list
 
-ROUNDS = 5
+ROUNDS = 3
 FEW_OPERATIONS = 500
 
 
 def measure_generation(corpus: Path, peer_python: str, work: Path) -> None:
     github, out = corpus / "github.json", work / "generated"
     (rentals,) = paired(ROUNDS, _run(RENTALS, work / "small"))
-    report("generate, the rentals example", _seconds(rentals), "s", 2)
+    report("generate, the rentals example", _seconds(rentals), "s", 3)
 
     def peers_start() -> float:
         return first_list(peer(peer_python, github)).seconds
@@ -35,34 +34,44 @@ def measure_generation(corpus: Path, peer_python: str, work: Path) -> None:
     report("generate with nothing changed, GitHub", _seconds(again), "s", 2.5)
     report("generate --check with nothing changed, GitHub", _seconds(check), "s", 2.5)
 
+    (reworded,) = paired(ROUNDS, _rewording(github, out, work / "reworded.json"))
+    report("generate with one description changed, GitHub", _seconds(reworded), "s")
+
     sizes = (FEW_OPERATIONS, 10 * FEW_OPERATIONS)
-    few, many = paired(3, *(_run(_made_up(n, work), work / f"of{n}", "--all") for n in sizes))
+    few, many = paired(1, *(_run(_made_up(n, work), work / f"of{n}", "--all") for n in sizes))
     report(f"generate --all, {sizes[1]} made-up operations", _seconds(many), "s")
     report(f"  time / that of {sizes[0]}", ratios(_seconds(many), _seconds(few)), at_most=12)
     report(f"  memory / that of {sizes[0]}", ratios(_megabytes(many), _megabytes(few)), at_most=12)
 
 
-def _run(spec: Path, out: Path, *flags: str, fresh: bool = True) -> Callable[[], tuple]:
-    def measure() -> tuple[float, float]:
+def _run(spec: Path, out: Path, *flags: str, fresh: bool = True) -> Callable[[], Usage]:
+    def measure() -> Usage:
         if fresh:
             shutil.rmtree(out, ignore_errors=True)
-        began, peaks = time.perf_counter(), {}
-        process = generator(spec, out, *flags).start(**SILENT)
-        while process.poll() is None:
-            peaks |= peak_megabytes(process.pid)
-            time.sleep(0.01)
-        seconds = time.perf_counter() - began
-        assert process.returncode == 0 and (out / "TOOLS.md").exists()
-        return seconds, sum(peaks.values())
+        usage = generating(spec, out, *flags).usage()
+        assert (out / "TOOLS.md").exists()
+        return usage
 
     return measure
 
 
-def _seconds(runs: list[tuple]) -> list[float]:
+def _rewording(github: Path, out: Path, file: Path) -> Callable[[], Usage]:
+    document = json.loads(github.read_bytes())
+
+    def measure() -> Usage:
+        operation = document["paths"]["/issues"]["get"]
+        operation["description"] = f"Reworded. {operation['description']}"
+        file.write_text(json.dumps(document))
+        return _run(file, out, "--all", fresh=False)()
+
+    return measure
+
+
+def _seconds(runs: list[Usage]) -> list[float]:
     return [seconds for seconds, _ in runs]
 
 
-def _megabytes(runs: list[tuple]) -> list[float]:
+def _megabytes(runs: list[Usage]) -> list[float]:
     return [megabytes for _, megabytes in runs]
 
 

@@ -6,10 +6,12 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from .figures import Usage
 
 PROGRAMS = Path(__file__).parent / "programs"
 RENTALS = Path(__file__).parent.parent / "examples" / "rentals" / "config.json"
@@ -25,6 +27,13 @@ class Program:
     def start(self, *more: object, **options: object) -> subprocess.Popen[bytes]:
         environment = {"PATH": os.environ["PATH"], **self.environment}
         return subprocess.Popen([*self.command, *map(str, more)], env=environment, **options)
+
+    def usage(self) -> Usage:
+        """Runs it to its end."""
+        began, process = time.perf_counter(), self.start(**SILENT)
+        megabytes = watched_megabytes(process.pid, until=lambda: process.poll() is not None)
+        assert process.returncode == 0, self.command
+        return Usage(time.perf_counter() - began, megabytes)
 
     @contextmanager
     def listening(self, *flags: str) -> Iterator[tuple[int, str]]:
@@ -47,13 +56,16 @@ def _accepts(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def generator(spec: Path, out: Path, *flags: str) -> Program:
-    command = [sys.executable, "-m", "xmcpgen", "generate", str(spec), "--name", "bench"]
-    return Program([*command, "--out", str(out), *flags], {})
+def generator(*arguments: object) -> Program:
+    return Program([sys.executable, "-m", "xmcpgen", *map(str, arguments)])
+
+
+def generating(spec: Path, out: Path, *flags: str) -> Program:
+    return generator("generate", spec, "--name", "bench", "--out", out, *flags)
 
 
 def ours(spec: Path, out: Path, *flags: str, **settings: str) -> Program:
-    assert generator(spec, out, *flags).start(**SILENT).wait() == 0
+    assert generating(spec, out, *flags).start(**SILENT).wait() == 0
     settings = {"base_url": NOWHERE, "token": "the-api-token", **settings}
     environment = {f"BENCH_MCP_{name.upper()}": value for name, value in settings.items()}
     environment["PYTHONPATH"] = str(out / "src")
@@ -69,6 +81,15 @@ def cpu_seconds(pid: int) -> float:
     """Of all its threads."""
     threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
     return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
+
+
+def watched_megabytes(pid: int, until: Callable[[], bool]) -> float:
+    """The sum of its own peak and those of its children, which may end before it does."""
+    peaks = {}
+    while not until():
+        peaks |= peak_megabytes(pid)
+        time.sleep(0.01)
+    return sum((peaks | peak_megabytes(pid)).values())
 
 
 def peak_megabytes(pid: int) -> dict[int, float]:

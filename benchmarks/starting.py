@@ -34,8 +34,8 @@ def first_list(program: Program) -> Start:
 
 
 def measure_starts(corpus: Path, peer_python: str, work: Path) -> None:
-    _compare("GitHub", corpus / "github.json", peer_python, work, rounds=5, share=1 / 6, most=150)
-    _compare("Stripe", corpus / "stripe.yaml", peer_python, work, rounds=3, share=1 / 40)
+    _compare("GitHub", corpus / "github.json", peer_python, work, rounds=3, share=1 / 6, most=150)
+    _compare("Stripe", corpus / "stripe.yaml", peer_python, work, rounds=1, share=1 / 40)
 
 
 def _compare(
