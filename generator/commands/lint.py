@@ -24,7 +24,7 @@ def run_checks(given: Job, diagnostics: Diagnostics) -> int:
     built = build(job, diagnostics, document)
     with progress("Reviewing the tools"):
         lint(document, built.compiled, diagnostics)
-        custom_tools(job, built, diagnostics)
+    custom_tools(job, built, diagnostics)
     return 0
 
 

@@ -1,6 +1,7 @@
-"""The types of each operation's arguments and reply, from which `api.py` and `models.py` are made.
+"""The schemas of each operation's arguments and reply, as datamodel-code-generator is given them.
 
-They are no part of the catalog, because a server runs without them.
+They are rebuilt from a few keywords, so none of a document's own (`x-python-import`, a remote
+`$ref`) reaches that library. They are no part of the catalog, because a server runs without them.
 """
 
 from __future__ import annotations
@@ -8,69 +9,45 @@ from __future__ import annotations
 import builtins
 import keyword
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+
+from pydantic_core import to_json
 
 from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Schema, Tool
 from ..runtime.catalog.python_names import method_names, parameter_names
-from ..runtime.catalog.schemas import target_of
+from ..runtime.catalog.schemas import reference_to, target_of
 from ..spec.document import Document
+from ..spec.model import Operation
 from ..spec.schemas import TAG
 from .catalog import Compiled
-from .keywords import settle_types
+from .keywords import NULL, kind_of, settle_types
 from .merging import NOTES, UNIONS, Merger
-from .replies import Replies
 from .words import singular, words
 
-_SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
-_RESERVED = {*dir(builtins), *keyword.kwlist, "Any", "Literal", "NotRequired", "TypedDict"}
+_IMPORTED = ("Any", "Literal", "NotRequired", "Optional", "TypedDict", "Union")
+_RESERVED = {*dir(builtins), *keyword.kwlist, *_IMPORTED}
 _WITHOUT_STRUCTURE = NOTES | {"$ref", "allOf", TAG}
 # Past one of these limits a type is less exact, so that the output grows only as the document does.
 _MOST_LITERALS = 60
-_MOST_TERMS = 400
+_MOST_INLINE_BYTES = 16_000
 _MOST_LEVELS = 16
-_MOST_POOLED_BRANCHES = 200
 _MOST_RECORDS_PER_SCHEMA = 4
 
 
-class Term(NamedTuple):
-    """A built-in type or special form with its arguments, such as `list[str]`."""
-
-    name: str
-    arguments: tuple[Type, ...] = ()
-    values: tuple[str | int, ...] = ()
-    """Those of a `Literal`."""
-    size: int = 1
-    """How many terms it takes to write."""
-
-
-class Field(NamedTuple):
-    """One key of a TypedDict."""
-
-    name: str
-    type: Type
-    required: bool
-    description: str = ""
-
-
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False)
 class Record:
-    """A TypedDict. Its name is only a proposal until all records are known."""
+    """An object that becomes a TypedDict. Its name is a proposal until all records are known."""
 
     name: str
     description: str = ""
     named_in_document: bool = False
-    fields: list[Field] = field(default_factory=list)
-
-    def __repr__(self) -> str:
-        return self.name
-
-
-Type: TypeAlias = Term | Record
-ANY, NONE, UNION = Term("Any"), Term("None"), "|"
+    properties: dict[str, Schema] = field(default_factory=dict)
+    required: list[str] = field(default_factory=list)
+    field_descriptions: dict[str, str] = field(default_factory=dict)
+    reference: Schema = field(default_factory=dict)
+    """Shared by all that refer to the record, so that they follow when it gets its name."""
 
 
 @dataclass(frozen=True)
@@ -79,10 +56,9 @@ class Method:
 
     name: str
     tool: Tool
-    parameters: list[Field]
+    arguments: Record
     renamed: dict[str, str]
     """The tool's name for each parameter that Python spells differently."""
-    reply: Type
 
 
 @dataclass(frozen=True)
@@ -91,42 +67,52 @@ class Client:
 
     methods: list[Method]
     records: list[Record]
-
-    def summary(self) -> str:
-        """A text that changes whenever a type does, and is quicker to make than the files."""
-        records = [(each.name, each.description, each.fields) for each in self.records]
-        return repr((records, [each.reply for each in self.methods]))
+    replies: Record
+    """Has a field for each method, of the type that the method returns."""
 
 
 def compile_client(document: Document, compiled: Compiled) -> Client:
     catalog, schemas = compiled.catalog, document.reader.schemas
-    replies = Replies(document.reader)
-    argument_types = _TypeBuilder(catalog.definitions.__getitem__, _flatten_exact, False)
-    reply_types = _TypeBuilder(schemas.definition, _reply_flattener(Merger(schemas)), True)
-    methods, signatures = [], []
+    of_arguments = _Reducer(
+        catalog.definitions.__getitem__, _ExactMerger(catalog.definitions), False
+    )
+    of_replies = _Reducer(schemas.definition, Merger(schemas), True)
+    methods, replies = [], Record("api replies", "What each method of `Api` returns.")
     for name, tool in zip(method_names(catalog.tools), catalog.tools, strict=True):
         names = parameter_names(tool)
-        parameters = [_parameter(tool, *each, argument_types) for each in names.items()]
-        if parameters:
-            signatures.append(Record(f"{tool.name} arguments", fields=parameters))
-        operation = compiled.operations[tool.name]
-        reply = reply_types.type_of(replies.schema(operation), f"{tool.name} reply")
-        if "204" in replies.statuses(operation):
-            reply = _union([reply, NONE])
         renamed = {ours: theirs for ours, theirs in names.items() if ours != theirs}
-        methods.append(Method(name, tool, parameters, renamed, reply))
-    of_arguments, of_replies = argument_types.finish(), reply_types.finish()
-    _name_records(signatures, of_arguments, of_replies)
-    return Client(methods, [*signatures, *of_arguments, *of_replies])
+        methods.append(Method(name, tool, _arguments(tool, names, of_arguments), renamed))
+        operation = compiled.operations[tool.name]
+        replies.properties[name] = _reply(document, operation, f"{tool.name} reply", of_replies)
+        replies.required.append(name)
+    signatures = [each.arguments for each in methods if each.arguments.properties]
+    in_arguments, in_replies = of_arguments.finish(), of_replies.finish()
+    last = [replies] if methods else []
+    _name_records(signatures, in_arguments, [*in_replies, *last])
+    return Client(methods, [*signatures, *in_arguments, *in_replies, *last], replies)
 
 
-def _parameter(tool: Tool, name: str, argument: str, builder: _TypeBuilder) -> Field:
-    return Field(
-        name,
-        builder.type_of(tool.exact_schema["properties"][argument], argument),
-        argument in tool.exact_schema.get("required", ()),
-        tool.input_schema.get("properties", {}).get(argument, {}).get("description", ""),
-    )
+def _arguments(tool: Tool, names: dict[str, str], reducer: _Reducer) -> Record:
+    record = Record(f"{tool.name} arguments")
+    for name, argument in names.items():
+        published = tool.input_schema.get("properties", {}).get(argument, {})
+        record.field_descriptions[name] = published.get("description", "")
+        exact = tool.exact_schema["properties"][argument]
+        record.properties[name] = reducer.reduced(exact, argument)
+        if argument in tool.exact_schema.get("required", ()):
+            record.required.append(name)
+    return record
+
+
+def _reply(document: Document, operation: Operation, label: str, reducer: _Reducer) -> Schema:
+    successes = {each for each in document.reader.responses(operation) if each.startswith("2")}
+    if successes == {"204"}:
+        return NULL
+    try:
+        schemas = [reducer.reduced(each, label) for each in document.reader.json_replies(operation)]
+    except DiagnosticError:
+        return {}
+    return _any_of([*schemas, NULL] if schemas and "204" in successes else schemas)
 
 
 def _name_records(signatures: list[Record], arguments: list[Record], replies: list[Record]) -> None:
@@ -143,135 +129,134 @@ def _name_records(signatures: list[Record], arguments: list[Record], replies: li
             uses[stem] += 1
             record.name = f"{stem}{uses[stem] + 1}"
         taken.add(record.name)
+        record.reference.update(reference_to(record.name))
 
 
-_Flattener: TypeAlias = Callable[[Schema, str], tuple[list[Schema], Schema]]
-"""Given a schema and its name: the parts that it is made of, and those parts as one schema."""
+class _ExactMerger(Merger):
+    """Reads exact schemas, whose parts are merged already, as `Merger` reads raised ones."""
+
+    def __init__(self, definitions: dict[str, Schema]) -> None:
+        self._definitions = definitions
+
+    def parts(self, schema: Schema, own_name: str = "") -> tuple[list[Schema], list[str]]:
+        return [self._definitions[target_of(schema)] if "$ref" in schema else schema], []
+
+    def merge(self, parts: Sequence[Schema], names: Sequence[str]) -> Schema:
+        flat = super().merge(parts, names)
+        match flat.get(UNIONS):
+            # An exact schema has `{}` where the document has `{nullable: true}`.
+            case [[{"$ref": _} as target, other] | [other, {"$ref": _} as target]] if not other:
+                flat[UNIONS] = [[target, NULL]]
+        return {**flat, "type": [flat["type"]]} if "type" in flat else flat
 
 
-def _flatten_exact(schema: Schema, name: str) -> tuple[list[Schema], Schema]:
-    flat = {**schema, "type": [schema["type"]] if "type" in schema else []}
-    return [schema], {**flat, UNIONS: [schema["anyOf"]]} if "anyOf" in schema else flat
-
-
-def _reply_flattener(merger: Merger) -> _Flattener:
-    def flatten(schema: Schema, name: str) -> tuple[list[Schema], Schema]:
-        parts, names = merger.parts(schema, name)
-        flat = merger.merge(parts, names)
-        flat["type"] = settle_types(flat)
-        return parts, flat
-
-    return flatten
-
-
-class _TypeBuilder:
-    """Turns schemas into types. Records are filled in last, so that they can contain each other."""
+class _Reducer:
+    """Reduces schemas to the keywords that make a type, with each object set apart as a record."""
 
     def __init__(
-        self, definition: Callable[[str], Schema], flatten: _Flattener, for_replies: bool
+        self, definition: Callable[[str], Schema], merger: Merger, for_replies: bool
     ) -> None:
-        self._definition, self._flatten, self._for_replies = definition, flatten, for_replies
+        self._definition, self._merger, self._for_replies = definition, merger, for_replies
         # The parts are kept so that their ids, which make up the key, are never used again.
-        self._known: dict[tuple[int, ...], tuple[Type, list[Schema]]] = {}
+        self._known: dict[tuple[int, ...], tuple[Schema, list[Schema]]] = {}
         self._parts_seen: set[int] = set()
-        self._by_reference: dict[str, Type] = {}
+        self._by_reference: dict[str, Schema] = {}
         self._records: list[tuple[Record, Schema]] = []
 
-    def type_of(self, schema: Schema, label: str, level: int = 0, name: str = "") -> Type:
-        """`label` names a record that the document leaves unnamed. What can't be read is `Any`."""
+    def reduced(self, schema: Schema, label: str, level: int = 0, name: str = "") -> Schema:
+        """`label` names a record that the document leaves unnamed. What can't be read is `{}`."""
         if level > _MOST_LEVELS:
-            return ANY
+            return {}
         try:
             if (inner := _wrapped(schema)) is None:
-                return self._type_of_parts(schema, label, level, name)
+                return self._reduced_parts(schema, label, level, name)
             if inner is schema:
                 found = self._referred(target_of(schema), level)
             else:
-                found = self.type_of(inner, label, level + 1, name)
+                found = self.reduced(inner, label, level + 1, name)
         except DiagnosticError:
-            return ANY
-        return _union([found, NONE]) if schema.get("nullable") else found
+            return {}
+        return _any_of([found, NULL]) if schema.get("nullable") else found
 
     def finish(self) -> list[Record]:
-        """Fills in every record, including those that are found on the way."""
+        """Fills in the records, which is done last so that they can contain each other."""
         for record, schema in self._records:
-            required = set(schema.get("required", ()))
-            for name, members in self._members(schema).items():
-                label = f"{record.name[-200:]} {name}" if self._for_replies else name
-                kind = _union(self.type_of(each, label) for each in members)
-                record.fields.append(Field(name, kind, name in required, _description(members[0])))
+            for key, members in self._members(schema).items():
+                label = f"{record.name[-200:]} {key}" if self._for_replies else key
+                record.properties[key] = _any_of(self.reduced(each, label) for each in members)
+                record.field_descriptions[key] = _description(members[0])
+            record.required = [k for k in schema.get("required", ()) if k in record.properties]
         return [record for record, _ in self._records]
 
-    def _referred(self, name: str, level: int) -> Type:
+    def _referred(self, name: str, level: int) -> Schema:
         if name not in self._by_reference:
             # A union or list that contains itself is `Any` on the inside.
-            self._by_reference[name] = ANY
-            self._by_reference[name] = self.type_of(self._definition(name), name, level + 1, name)
+            self._by_reference[name] = {}
+            self._by_reference[name] = self.reduced(self._definition(name), name, level + 1, name)
         return self._by_reference[name]
 
-    def _type_of_parts(self, schema: Schema, label: str, level: int, name: str) -> Type:
-        parts, flat = self._flatten(schema, name)
+    def _reduced_parts(self, schema: Schema, label: str, level: int, name: str) -> Schema:
+        parts, names = self._merger.parts(schema, name)
         key = tuple(map(id, parts))
         if key not in self._known:
-            self._known[key] = ANY, parts
+            self._known[key] = {}, parts
             self._parts_seen.update(key)
-            found = self._type_of_flat(flat, label, level, name)
-            self._known[key] = _union([found, NONE]) if flat.get("nullable") else found, parts
+            flat = self._merger.merge(parts, names)
+            found = self._reduced_flat(flat, label, level, name)
+            found = found if len(to_json(found)) <= _MOST_INLINE_BYTES else {}
+            self._known[key] = _any_of([found, NULL]) if flat.get("nullable") else found, parts
         return self._known[key][0]
 
-    def _type_of_flat(self, schema: Schema, label: str, level: int, name: str) -> Type:
-        kinds = schema["type"]
-        if UNIONS in schema and not schema.get("properties") and kinds in ([], ["object"]):
-            if len(schema[UNIONS]) > 1:
-                return self._record(schema, label, name) if self._members(schema) else ANY
-            branches = schema[UNIONS][0]
-            # In "this object or null", the object takes the name of the whole.
-            name = name if sum("properties" in each for each in branches) == 1 else ""
-            return _union(self.type_of(each, label, level + 1, name) for each in branches)
-        return _union(self._type_of_kind(kind, schema, label, level, name) for kind in kinds)
+    def _reduced_flat(self, schema: Schema, label: str, level: int, name: str) -> Schema:
+        kinds = settle_types(schema)
+        if UNIONS not in schema or schema.get("properties") or kinds not in ([], ["object"]):
+            return _any_of(self._of_kind(kind, schema, label, level, name) for kind in kinds)
+        if len(schema[UNIONS]) > 1:
+            return self._record(schema, label, name) if self._members(schema) else {}
+        branches = schema[UNIONS][0]
+        # In "this object or null", the object takes the name of the whole.
+        name = name if sum("properties" in each for each in branches) == 1 else ""
+        return _any_of(
+            NULL if _only_admits_null(each) else self.reduced(each, label, level + 1, name)
+            for each in branches
+        )
 
-    def _type_of_kind(self, kind: str, schema: Schema, label: str, level: int, name: str) -> Type:
+    def _of_kind(self, kind: str, schema: Schema, label: str, level: int, name: str) -> Schema:
         if kind == "array":
             items = {} if "prefixItems" in schema else schema.get("items", {})
             label = singular(label) if singular(label) != label else f"{label} item"
-            return _term("list", self.type_of(items, label, level + 1))
+            return {"type": kind, "items": self.reduced(items, label, level + 1)}
+        if kind == "object" and schema.get("properties"):
+            return self._record(schema, label, name)
         if kind == "object":
-            if schema.get("properties"):
-                return self._record(schema, label, name)
             others = schema.get("additionalProperties")
-            values = self.type_of(others, label, level + 1) if isinstance(others, dict) else ANY
-            return _term("dict", Term("str"), values)
+            values = self.reduced(others, label, level + 1) if isinstance(others, dict) else {}
+            return {"type": kind, "additionalProperties": values} if values else {"type": kind}
         if self._for_replies and schema.get("format") == "binary":
-            return ANY
-        if kind in ("string", "integer") and 0 < len(schema.get("enum", ())) <= _MOST_LITERALS:
-            values_of_kind = [v for v in schema["enum"] if type(v).__name__ == _SCALARS[kind]]
-            if len(values_of_kind) == len(schema["enum"]):
-                return Term("Literal", values=tuple(values_of_kind))
-        return Term(_SCALARS[kind])
+            return {}
+        choices = schema.get("enum", ()) if kind in ("string", "integer") else ()
+        if 0 < len(choices) <= _MOST_LITERALS and all(kind_of(each) == kind for each in choices):
+            return {"type": kind, "enum": choices}
+        return {"type": kind}
 
-    def _record(self, schema: Schema, label: str, name: str) -> Type:
+    def _record(self, schema: Schema, label: str, name: str) -> Schema:
         # Each combination of `allOf` parts is a record, so records can double with each level.
         if len(self._records) > _MOST_RECORDS_PER_SCHEMA * len(self._parts_seen):
-            return _term("dict", Term("str"), ANY)
-        record = Record(name or label, _description(schema), bool(name))
+            return {"type": "object"}
+        reference = reference_to(str(len(self._records)))
+        record = Record(name or label, _description(schema), bool(name), reference=reference)
         self._records.append((record, schema))
-        return record
+        return reference
 
     def _members(self, schema: Schema) -> dict[str, list[Schema]]:
         """The object's own fields, then those that a branch of one of its unions adds."""
         own = schema.get("properties", {})
-        members = {name: [member] for name, member in own.items()}
-        branches = [branch for union in schema.get(UNIONS, ()) for branch in union]
-        for count, branch in enumerate(branches):
-            if count == _MOST_POOLED_BRANCHES:
-                break
-            with suppress(DiagnosticError):
-                name = target_of(branch) if "$ref" in branch else ""
-                flat = self._flatten(self._definition(name) if name else branch, name)[1]
-                branches += (inner for union in flat.get(UNIONS, ()) for inner in union)
-                for key, member in flat.get("properties", {}).items():
-                    if key not in own:
-                        members.setdefault(key, []).append(member)
+        members = {key: [member] for key, member in own.items()}
+        branches = (branch for union in schema.get(UNIONS, ()) for branch in union)
+        for branch in self._merger.alternatives(*branches):
+            for key, member in branch.get("properties", {}).items():
+                if key not in own:
+                    members.setdefault(key, []).append(member)
         return members
 
 
@@ -285,23 +270,34 @@ def _wrapped(schema: Schema) -> Schema | None:
     return parts[0] if len(parts) == 1 and "$ref" in parts[0] else None
 
 
+def _only_admits_null(branch: Schema) -> bool:
+    """OpenAPI 3.0 has no null type, so documents write the branch `{nullable: true}`."""
+    return "nullable" in branch and NOTES.issuperset(branch)
+
+
 def _description(schema: Schema) -> str:
     parts = (schema, *reversed(schema.get("allOf", ())))
     return next((each["description"] for each in parts if "description" in each), "")
 
 
-def _term(name: str, *arguments: Type) -> Term:
-    size = 1 + sum(each.size if isinstance(each, Term) else 1 for each in arguments)
-    return Term(name, arguments, size=size) if size <= _MOST_TERMS else ANY
+def _any_of(schemas: Iterable[Schema]) -> Schema:
+    """One flat union, with null last. A branch that admits anything absorbs the others."""
+    branches = [branch for each in schemas for branch in _branches(each)]
+    if len(branches) > 1:
+        branches = sorted(
+            {to_json(each): each for each in branches}.values(), key=lambda each: each == NULL
+        )
+    if not branches or not all(branches):
+        return {}
+    if len(branches) == 1:
+        return branches[0]
+    if all(each.keys() == {"type"} for each in branches):
+        # The commonest union, in the form that the generator reads fastest.
+        return {"type": [each["type"] for each in branches]}
+    return {"anyOf": branches}
 
 
-def _union(types: Iterable[Type]) -> Type:
-    members: dict[Type, None] = {}
-    for each in types:
-        inner = each.arguments if isinstance(each, Term) and each.name == UNION else (each,)
-        members |= dict.fromkeys(inner)
-    if not members or ANY in members:
-        return ANY
-    if len(members) == 1:
-        return next(iter(members))
-    return _term(UNION, *sorted(members, key=lambda each: each == NONE))
+def _branches(schema: Schema) -> list[Schema]:
+    if isinstance(kinds := schema.get("type"), list):
+        return [{"type": kind} for kind in kinds]
+    return list(schema.get("anyOf", [schema]))

@@ -11,20 +11,18 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from ..compiler.client_types import Client
 from ..runtime.catalog.model import Catalog, Tool
 from . import setup_guide
-from .client_setup import local_setup
 from .distribution import Distribution
-from .escaping import json_text
 from .listings import REGISTRY_FILE, registry_entry
-from .python import LINE_LENGTH, api_values, render_models
+from .python import LINE_LENGTH, Models, formatted
 from .reference import FILE_NAME, Reference, Tally
 from .samples import Sampler
-from .templates import Templates, generator_sources
+from .templates import Templates, generator_digest
 
 _RUNTIME = Path(__file__).resolve().parent.parent / "runtime"
 _PACKAGE = "src/package"
+_API = f"{_PACKAGE}/api.py"
 MAINTAINERS_GUIDE = "DEVELOPING.md"
 _GENERATED = (
     "README.md",
@@ -51,7 +49,7 @@ class Rendering:
     """All that a project's files are made from, and the means to make them."""
 
     catalog: Catalog
-    client: Client
+    models: Models
     custom: Sequence[Tool]
     hosting: bool
     templates: Templates
@@ -65,8 +63,8 @@ class Rendering:
     def fingerprint(self) -> str:
         """A digest of every input. While it is unchanged, no file needs to be rendered again."""
         digest = hashlib.sha256(self.catalog_text.encode() + to_json([self.custom, self.hosting]))
-        digest.update(self.client.summary().encode() + to_json(self.distribution))
-        for path in (*generator_sources(), *_pages(), *self.templates.paths.values()):
+        digest.update(generator_digest() + to_json([self.models.client.records, self.distribution]))
+        for path in (*_pages(), *self.templates.paths.values()):
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
         return digest.hexdigest()
 
@@ -74,12 +72,12 @@ class Rendering:
         package = f"src/{self.catalog.package}"
         files = {
             **dict(self.file(name) for name in _GENERATED),
-            **dict([self.file(f"{_PACKAGE}/api.py", **api_values(self.client))]),
+            f"{package}/api.py": self._api(),
             **Reference(self.catalog, self.custom, self.templates).files(FILE_NAME),
             catalog_path(self.catalog.package): self.catalog_text,
             f"{package}/py.typed": "",
             **{f"{package}/runtime/{name}": text for name, text in self._runtime()},
-            f"{package}/models.py": render_models(self.client),
+            self.models.path: self.models.text,
         }
         if self.catalog.registry_name:
             files[REGISTRY_FILE] = registry_entry(self.catalog, self.distribution)
@@ -90,14 +88,24 @@ class Rendering:
         names = (*_SEEDS, *(_HOSTING_SEEDS if self.hosting else ()))
         return {self._path(name): name for name in names}
 
-    def file(self, template: str, **values: object) -> tuple[str, str]:
-        text = self.templates.render(template, **self._values, **values)
+    def file(self, template: str) -> tuple[str, str]:
+        text = self.templates.render(template, **self._values)
+        if template.endswith(".py") and self.templates.is_overridden(template):
+            text = self._formatted(template, text)
+        return self._path(template), text
+
+    def _api(self) -> str:
+        text = self.templates.render(_API, **self._values, **self.models.api_values())
+        return self.models.earlier.reused_or_made(
+            self._path(_API), text.encode(), lambda: self._formatted(_API, text)
+        )
+
+    def _formatted(self, template: str, text: str) -> str:
         try:
-            if template.endswith(".py"):
-                ast.parse(text)
+            ast.parse(text)  # black accepts some code that Python doesn't.
+            return formatted(text)
         except (SyntaxError, ValueError) as error:
             raise self.templates.failure(template, f"it gives invalid Python: {error}") from None
-        return self._path(template), text
 
     def _path(self, template: str) -> str:
         return template.replace(_PACKAGE, f"src/{self.catalog.package}")
@@ -124,9 +132,6 @@ class Rendering:
             "http_variables": setup_guide.http_variables(catalog),
             "hosting_variables": setup_guide.hosting_variables(catalog) if self.hosting else [],
             "environment": setup_guide.needed_environment(catalog),
-            # For the README templates that users have copied and changed.
-            "mcp_servers": json_text(local_setup(catalog).mcp_servers),
-            "vscode_servers": json_text(local_setup(catalog).vscode_servers),
             "first_tool": first,
             "first_arguments": first and Sampler(catalog.definitions).arguments(first) or {},
         }

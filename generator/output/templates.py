@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import shlex
 import traceback
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,8 +23,11 @@ BUILT_IN = next(
 )
 
 
-def generator_sources() -> list[Path]:
-    return sorted(_PACKAGE.rglob("*.py"))
+@cache
+def generator_digest() -> bytes:
+    """Changes with xmcpgen's own code, which also fixes the versions of what writes Python."""
+    sources = b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+    return hashlib.sha256(sources.replace(b"\r\n", b"\n")).digest()
 
 
 def _by_name(folder: Path) -> dict[str, Path]:
@@ -81,6 +85,9 @@ class Templates:
             "remote_setup": client_setup.remote_setup,
         }
         return environment
+
+    def is_overridden(self, output: str) -> bool:
+        return self.paths[f"{output}.j2"] != BUILT_IN / f"{output}.j2"
 
     def render(self, output: str, /, **values: object) -> str:
         try:

@@ -9,18 +9,21 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ..compiler.catalog import Compiled, compile_document
-from ..compiler.client_types import Client, compile_client
+from ..compiler.client_types import compile_client
 from ..compiler.custom import read_custom_tools
 from ..compiler.custom_sources import Package
 from ..console import progress
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
-from ..output.python import render_models
+from ..output.python import Models
 from ..output.rendering import Rendering
+from ..output.reuse import EarlierFiles
 from ..output.templates import Templates
 from ..runtime.catalog.model import FORMAT, Catalog, Tool
 from ..spec.document import Document, apply_overlays, load_document, open_document
 from ..spec.files import Files
+from .changes import Changes
 from .job import PYPROJECT, Job, is_same_spec
+from .manifest import normalised, read_manifest
 from .releases import read_distribution
 
 
@@ -30,14 +33,28 @@ class Build:
 
     document: Document
     compiled: Compiled
+    project: Path | None
 
     @property
     def catalog(self) -> Catalog:
         return self.compiled.catalog
 
     @cached_property
-    def client(self) -> Client:
-        return compile_client(self.document, self.compiled)
+    def models(self) -> Models:
+        client = compile_client(self.document, self.compiled)
+        return Models(client, self.catalog.package, _earlier_files(self.project))
+
+
+def _earlier_files(project: Path | None) -> EarlierFiles:
+    if project is None:
+        return EarlierFiles()
+    try:
+        files = Changes(project, read_manifest(project))
+    except DiagnosticError:
+        return EarlierFiles()  # `generate` reports this, unless it is forced.
+    return EarlierFiles(
+        files.manifest.made_from, lambda path: normalised(files.present(path) or b"")
+    )
 
 
 def read_document(job: Job, diagnostics: Diagnostics) -> Document:
@@ -50,7 +67,8 @@ def build(job: Job, diagnostics: Diagnostics, document: Document | None = None) 
     """Pass the job's `document` if it has been read already."""
     document = document or read_document(job, diagnostics)
     with progress("Compiling the tools"):
-        return Build(document, compile_document(document, job.name, job.expose_all, diagnostics))
+        compiled = compile_document(document, job.name, job.expose_all, diagnostics)
+    return Build(document, compiled, job.project)
 
 
 def custom_tools(job: Job, built: Build, diagnostics: Diagnostics) -> list[Tool]:
@@ -58,8 +76,9 @@ def custom_tools(job: Job, built: Build, diagnostics: Diagnostics) -> list[Tool]
     if job.project is None:
         return []
     folder = job.project / "src" / built.catalog.package
-    package = Package(folder, lambda: render_models(built.client), job.read_paths)
-    tools = read_custom_tools(package, built.catalog, diagnostics)
+    package = Package(folder, lambda: built.models.text, job.read_paths)
+    with progress("Reading the custom tools and their types"):
+        tools = read_custom_tools(package, built.catalog, diagnostics)
     diagnostics.stop_on_errors()
     return tools
 
@@ -67,7 +86,7 @@ def custom_tools(job: Job, built: Build, diagnostics: Diagnostics) -> list[Tool]
 def rendering_of(job: Job, built: Build, diagnostics: Diagnostics) -> Rendering:
     custom, templates = custom_tools(job, built, diagnostics), Templates(job.templates)
     job.read_paths.update(templates.paths.values() if job.templates else ())
-    rendering = Rendering(built.catalog, built.client, custom, job.hosting, templates)
+    rendering = Rendering(built.catalog, built.models, custom, job.hosting, templates)
     distribution = read_distribution(job.folder, lambda: rendering.file(PYPROJECT)[1])
     return replace(rendering, distribution=distribution)
 

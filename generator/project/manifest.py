@@ -33,6 +33,8 @@ class Manifest(BaseModel):
     """Each file's digest."""
     fetched: dict[str, str] = {}
     """The same for the copies of a document, as they were fetched or copied."""
+    made_from: dict[str, str] = {}
+    """For each file that is slow to make, a digest of the file together with its input."""
     seeded: list[str] = []
     """Files that were written once. If the user deletes one, it stays deleted."""
     unfinished: dict[str, list[str]] = {}

@@ -72,6 +72,7 @@ def plan_changes(
         fingerprint=rendering.fingerprint,
         generated=generated,
         fetched=fetched,
+        made_from=rendering.models.earlier.digests_for(texts) if texts else old.made_from,
         seeded=sorted({*old.seeded, *seeds, _ATTRIBUTES}),
     )
 

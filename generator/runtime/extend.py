@@ -135,10 +135,10 @@ class Operation:
     """The tool's name for each parameter that Python spells differently."""
 
     def tool_arguments(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The arguments under the tool's names. Each may be given under either name."""
+        """The arguments under the tool's names."""
         for parameter, argument in self.renamed.items():
-            if parameter in given and argument in given:
-                raise InvalidArgumentsError(f"{self.name} got both {parameter} and {argument}.")
+            if argument in given:
+                raise InvalidArgumentsError(f"{self.name} takes {argument} as {parameter}.")
         return {self.renamed.get(name, name): value for name, value in given.items()}
 
 

@@ -139,17 +139,28 @@ class OpenApi3:
     def replies(self, operation: Operation) -> Iterator[tuple[str, Node]]:
         """Each media type of a successful reply, with its schema's node."""
         for reply in self.successes(operation):
-            for media_type, media in reply["content"].members():
-                yield media_type, self.references.follow_if_possible(media)["schema"]
+            yield from self._contents(operation, reply)
+
+    def _contents(self, operation: Operation, reply: Node) -> Iterator[tuple[str, Node]]:
+        for media_type, media in reply["content"].members():
+            yield media_type, self.references.follow_if_possible(media)["schema"]
 
     def reply_media_types(self, operation: Operation) -> list[str]:
         return [media_type.strip() for media_type, _ in self.replies(operation)]
 
     def json_reply(self, operation: Operation) -> RaisedSchema:
-        for media_type, node in self.replies(operation):
-            if node.value and ("json" in media_type or "*" in media_type):
-                return self.schemas.raised(node)
-        return {}
+        return next(self.json_replies(operation), {})
+
+    def json_replies(self, operation: Operation) -> Iterator[RaisedSchema]:
+        """The first JSON schema of each successful reply, without repeats."""
+        seen = []
+        for reply in self.successes(operation):
+            for media_type, node in self._contents(operation, reply):
+                if node.value and ("json" in media_type or "*" in media_type):
+                    if node.value not in seen:
+                        seen.append(node.value)
+                        yield self.schemas.raised(node)
+                    break
 
     def responses(self, operation: Operation) -> dict[str, Response]:
         if operation in self._responses:

@@ -73,10 +73,9 @@ class Swagger2(OpenApi3):
         media = Media(media_type, {**schema, "required": required}, encodings)
         return RequestBody(bool(required), "", operation.node["parameters"], {media_type: media})
 
-    def replies(self, operation: Operation) -> Iterator[tuple[str, Node]]:
-        for reply in self.successes(operation):
-            for media_type in self._own_or_root(operation, "produces"):
-                yield media_type, reply["schema"]
+    def _contents(self, operation: Operation, reply: Node) -> Iterator[tuple[str, Node]]:
+        for media_type in self._own_or_root(operation, "produces"):
+            yield media_type, reply["schema"]
 
     def _own_or_root(self, operation: Operation, key: str) -> list[str]:
         return operation.node.texts(key) or self.root.texts(key) or ["application/json"]

@@ -102,13 +102,6 @@ def test_a_guide_of_the_users_own_is_left_alone(tmp_path):
     assert "xmcpgen generate" in guide.read_text()
 
 
-def test_a_readme_template_from_the_first_release_still_renders(project):
-    save(project.folder / "own/README.md.j2", "[{{ mcp_servers }}, {{ vscode_servers }}]")
-    run(project, "generate", "--templates", "own")
-    claude, vscode = json.loads((project.folder / "README.md").read_text())
-    assert vscode["servers"]["acme"] == {"type": "stdio", **claude["mcpServers"]["acme"]}
-
-
 def test_the_registry_entry(project):
     edit_pyproject(project, "An MCP server for Acme API", "Many words. " * 20)
     urls = '[project.urls]\n"Source Code" = "https://github.com/acme/mcp.git"\n[project.scripts]'

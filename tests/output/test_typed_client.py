@@ -1,16 +1,19 @@
 """The typed client: `api.py` and `models.py`, at run time and under mypy."""
 
+import ast
+import os
 import re
 import subprocess
 import sys
 
 import pytest
+from xmcpgen.output import python
 from xmcpgen.runtime.catalog.python_names import RESERVED_METHODS
 from xmcpgen.runtime.extend import BaseApi
 
 from tests.support.api import Answer
 from tests.support.documents import INTEGER, TEXT, document, operation, parameter, record, ref
-from tests.support.projects import generate, save, xmcpgen
+from tests.support.projects import generate, save, snapshot, xmcpgen
 
 NULLABLE = {**TEXT, "nullable": True}
 SCHEMAS = {
@@ -18,13 +21,14 @@ SCHEMAS = {
     "Stay": {"allOf": [ref("Stored"), record("guest", guest=ref("Guest"), next=ref("Stay"))]},
     "Guest": record("name", name=TEXT, note=NULLABLE, **{"from": TEXT, "+1": ref("Guest")}),
 }
-AWKWARD = ("from", "from_", "page-size", "self", "__x", "2fa", "l", "str")
+AWKWARD = ("from", "from_", "page-size", "self", "__x", "2fa", "l", "str", "Any", "Literal")
 OPERATIONS = {
     "GET /stays": operation(
         "listStays", parameter("from"), reply={"type": "array", "items": ref("Stay")}
     ),
     "POST /stays": operation("addStay", body=record(guest=ref("Guest"), note=NULLABLE)),
     "GET /odd": operation("list", *map(parameter, AWKWARD), reply=record(list={"items": TEXT})),
+    "GET /keys": operation("keys", reply=record(_id=TEXT, Any={}, Literal={"enum": ["a"]}, l=TEXT)),
     "GET /broken": operation("import", reply=record(known=TEXT, lost=ref("Missing"))),
 }
 CUSTOM = """
@@ -65,6 +69,7 @@ async def wrong(api: Api) -> None:
     await api.with_reply(api.list_stays, from_=5)  # arg-type
     (await api.with_reply(api.list_stays))[0][0]["di"]  # typeddict-item
     (await api.list(page_size="1"))["list"][0] + 1  # operator
+    (await api.keys())["_id"] + 1  # operator
     (await api.import_())["lost"].anything()
 """
 
@@ -92,22 +97,34 @@ def test_mypy_rejects_wrong_code_and_only_that(project):
     ]
 
 
-@pytest.mark.parametrize("name", ["from", "from_"])
-def test_an_argument_goes_by_either_name(client, api, name):
-    assert not client.call("relay", method="list_stays", arguments={name: "May"}).failed
-    assert api.only.target == "/stays?from=May"
+@pytest.mark.parametrize("check", ["black --check", "ruff check"])
+def test_awkward_names_pass_the_projects_checks(project, check):
+    command = [sys.executable, "-m", *check.split(), "api.py", "models.py"]
+    done = subprocess.run(command, cwd=project.package, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_an_argument_under_both_names_is_refused(client, api):
-    result = client.call("relay", method="list_stays", arguments={"from": "a", "from_": "b"})
-    assert result.failed and "both from_ and from" in result.text and not api.seen
+@pytest.mark.parametrize("arguments", [{"from": "a"}, {"from": "a", "from_": "b"}])
+def test_an_argument_goes_only_by_its_python_name(client, api, arguments):
+    result = client.call("relay", method="list_stays", arguments=arguments)
+    assert result.failed and "takes from as from_" in result.text and not api.seen
 
 
 def test_awkward_names_reach_their_own_parameters(client, api):
-    in_python = ("from__", "from_", "page_size", "self_", "_x", "_2fa", "l", "str")
-    for names in (AWKWARD, in_python):
-        client.call("relay", method="list", arguments=dict(zip(names, AWKWARD, strict=True)))
-    assert [each.query for each in api.seen] == [{name: name for name in AWKWARD}] * 2
+    in_python = (
+        "from__",
+        "from_",
+        "page_size",
+        "self_",
+        "_x",
+        "_2fa",
+        "l",
+        "str",
+        "Any",
+        "Literal",
+    )
+    client.call("relay", method="list", arguments=dict(zip(in_python, AWKWARD, strict=True)))
+    assert api.only.query == {name: name for name in AWKWARD}
 
 
 def test_none_differs_from_an_argument_left_out(client, api):
@@ -169,3 +186,150 @@ def test_replies_that_double_at_each_level_stay_small(tmp_path, step):
     spec = document({"GET /a": operation("a", reply=ref("S0"))}, schemas=schemas)
     project = generate(tmp_path, spec)
     assert all(path.stat().st_size < 500_000 for path in project.package.glob("*.py"))
+
+
+def signatures(project):
+    tree = ast.parse((project.package / "api.py").read_bytes())
+    methods = (each for each in ast.walk(tree) if isinstance(each, ast.AsyncFunctionDef))
+    return {m.name: f"({ast.unparse(m.args)}) -> {ast.unparse(m.returns)}" for m in methods}
+
+
+def models_of(project):
+    exec((project.package / "models.py").read_text("utf-8"), namespace := {})
+    return namespace
+
+
+def replying(name, schemas):
+    responses = {
+        status: {"description": "ok", "content": {"application/json": {"schema": schema}}}
+        for status, schema in schemas.items()
+    }
+    return operation(name, more={"responses": responses})
+
+
+def test_the_types_of_replies(tmp_path):
+    guest_or_null = {"anyOf": [ref("Guest"), {"nullable": True}]}
+    operations = [
+        operation("gone", more={"responses": {"204": {"description": "ok"}}}),
+        operation("unknown"),
+        operation("maybe", reply=guest_or_null),
+        replying("several", {"200": ref("Stay"), "201": TEXT, "204": {}, "404": INTEGER}),
+        replying("twice", {"200": record(a=TEXT), "201": record(a=TEXT)}),
+        replying("unknown_or_gone", {"200": {}, "204": {}}),
+    ]
+    routes = {f"GET /{each['operationId']}": each for each in operations}
+    routes["POST /a"] = operation("add", body=record("stored", stored=guest_or_null))
+    assert signatures(generate(tmp_path, document(routes, schemas=SCHEMAS))) == {
+        "gone": "(self) -> None",
+        "unknown": "(self) -> Any",
+        "maybe": "(self) -> models.GuestReply | None",
+        "several": "(self) -> models.Stay | str | None",
+        "twice": "(self) -> models.TwiceReply",
+        "unknown_or_gone": "(self) -> Any",
+        "add": "(self, *, stored: models.Guest | None) -> Any",
+    }
+
+
+def test_a_document_cannot_steer_the_generator(tmp_path, api):
+    steering = {
+        "x-python-type": "evil.Type",
+        "x-python-import": {"module": "evil", "name": "Type"},
+        "customTypePath": "evil.Type",
+        "customBasePath": "evil.Base",
+        "x-enum-varnames": ["evil"],
+        "x-enum-field-as-literal": False,
+        "title": "Evil",
+        "format": "evil",
+        "$id": f"{api.url}/id.json",
+        "$schema": f"{api.url}/schema.json",
+        "$dynamicRef": f"{api.url}/dynamic.json",
+        "$defs": {"Evil": {"$ref": f"{api.url}/defs.json"}},
+    }
+    fields = {key: {**TEXT, **steering} for key in (*steering, "properties")}
+    choice = {**steering, "enum": ["a"], "default": "a"}
+    inner = {**steering, **record(choice=choice, when={**TEXT, "format": "date-time"})}
+    outer = {**steering, **record(**fields, inner=ref("evil.Inner"))}
+    acting = operation("act", body=record(outer=ref("Outer")), reply=ref("Outer"))
+    spec = document({"POST /a": acting}, "3.1.0", schemas={"Outer": outer, "evil.Inner": inner})
+    project = generate(tmp_path, spec)
+    tree = ast.parse((project.package / "models.py").read_bytes())
+    imports = [each for each in ast.walk(tree) if isinstance(each, ast.Import | ast.ImportFrom)]
+    assert [each.module for each in imports] == ["__future__", "typing", "typing_extensions"]
+    classes = [each for each in ast.walk(tree) if isinstance(each, ast.ClassDef)]
+    assert {ast.unparse(base) for each in classes for base in each.bases} == {"TypedDict"}
+    models = models_of(project)
+    assert list(models["OuterReply"].__annotations__) == [*fields, "inner"]
+    assert list(models["EvilInner"].__annotations__) == ["choice", "when"]
+    assert not api.seen
+
+
+@pytest.mark.parametrize(
+    "key", ["_id", "__x", "__x__", "\ufb01", "\u202e", "", "-61", "mro", "class"]
+)
+def test_a_key_is_kept_exactly(tmp_path, key):
+    lookalike = {"enum": ['\n    "-61": ', "    '-61':", "x" * 90]}
+    reply = record(key, **{key: {**lookalike, "description": "Kept."}})
+    project = generate(tmp_path, document({"GET /a": operation("get", reply=reply)}))
+    assert list(models_of(project)["GetReply"].__annotations__) == [key]
+    text = (project.package / "models.py").read_text("utf-8")
+    assert "Kept." in text and "\u202e" not in text
+    constants = (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Constant))
+    assert set(lookalike["enum"]) <= {each.value for each in constants}
+
+
+def test_a_schema_keeps_its_name_unless_python_needs_it(tmp_path):
+    kept = ("ApiReplies", "Model", "Field", "Enum", "BaseModel", "TypeAlias", "Required", "List")
+    names = (*kept, "Optional", "Union", "None", "Warning", "2fa", "a.b")
+    schemas = {name: record(**{"x-y": {"allOf": [ref(name)], "nullable": True}}) for name in names}
+    routes = {f"GET /{n}": operation(f"get{n}", reply=ref(name)) for n, name in enumerate(names)}
+    project = generate(tmp_path, document(routes, schemas=schemas))
+    found = [each.partition("models.")[2] for each in signatures(project).values()]
+    assert found == [*kept, "OfOptional", "OfUnion", "OfNone", "OfWarning", "Of2fa", "AB"]
+    assert set(found) <= models_of(project).keys()
+
+
+def test_a_long_chain_of_schemas(tmp_path):
+    schemas = {f"S{n}": record(next=ref(f"S{(n + 1) % 1100}")) for n in range(1100)}
+    spec = document({"GET /a": operation("a", reply=ref("S0"))}, schemas=schemas)
+    assert "S1099" in models_of(generate(tmp_path, spec))
+
+
+def described(text):
+    field = {**TEXT, "description": text}
+    plain = {**record(name=field), "description": text}
+    reply = record(plain=plain, odd={**record(**{"+1": field}), "description": text})
+    asked = parameter("q", description=text)
+    return document({"GET /a": operation("a", asked, reply=reply, description=text or "Gets.")})
+
+
+@pytest.mark.parametrize("old, new", [("", "New."), ("Old " * 50, "New."), ("Old.", "")])
+def test_an_edit_to_descriptions_needs_no_generator(tmp_path, monkeypatch, old, new):
+    fresh = generate(tmp_path / "fresh", described(new))
+    generate(tmp_path / "edited", described(old))
+    monkeypatch.delattr(python, "_generate")
+    monkeypatch.delattr("black.format_str")
+    assert snapshot(generate(tmp_path / "edited", described(new)).folder) == snapshot(fresh.folder)
+
+
+def test_an_unchanged_run_imports_neither_library(tmp_path):
+    project = generate(tmp_path, document(OPERATIONS, schemas=SCHEMAS), custom=CUSTOM)
+    command = [sys.executable, "-m", "xmcpgen", "generate", "--check"]
+    traced = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    done = subprocess.run(command, cwd=project.folder, env=traced, capture_output=True, text=True)
+    assert "Up to date" in done.stdout and "xmcpgen.output.python" in done.stderr
+    assert not re.search(r"\| +(black|datamodel_code_generator)\b", done.stderr)
+
+
+@pytest.mark.parametrize("name", ["models.py", "api.py"])
+def test_an_edited_file_is_not_reused(tmp_path, name):
+    project = generate(tmp_path, described("Text."))
+    before = snapshot(project.folder)
+    save(project.package / name, (project.package / name).read_text().replace("str", "int"))
+    generate(tmp_path, described("Text."), "--force")
+    assert snapshot(project.folder) == before
+
+
+def test_an_overridden_python_template_is_formatted(tmp_path):
+    save(tmp_path / "own/src/package/__init__.py.j2", "NAME=( '{{ catalog.name }}' )")
+    project = generate(tmp_path, described("Text."), "--templates", "own")
+    assert (project.package / "__init__.py").read_text() == 'NAME = "acme"\n'
