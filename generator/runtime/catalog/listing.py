@@ -61,7 +61,7 @@ def listed(tool: Tool, confirm: str = "ask", notice: str = "") -> Json:
         "name": tool.name,
         "title": tool.title,
         "description": describe(tool, notice),
-        "inputSchema": offered_schema(tool, takes_token=confirm == "ask"),
+        "inputSchema": offered_schema(tool, takes_token=confirm in ("ask", "token")),
         "annotations": {
             "title": tool.title,
             "readOnlyHint": tool.read_only,
