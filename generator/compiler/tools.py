@@ -22,6 +22,7 @@ from .effects import reads_only
 from .exact import ExactSchemas
 from .examples import example_arguments, with_example
 from .inputs import Input, unsendable
+from .issuing import issues_credential
 from .overrides import DeclaredRequest, apply_overrides
 from .paging import Paging
 from .parameters import Route, parameter_inputs, route_of
@@ -58,6 +59,7 @@ class ToolBuilder:
         if confirmed is None and not keys.confirm_when:
             confirmed = operation.method == "DELETE" or operation.consequential
         title = keys.title or shorten_prose(_one_line(operation.summary), 100) or operation.route
+        issues = bool(keys.exposed) and not read_only and issues_credential(operation)
         tool = Tool(
             name=name,
             title=_one_line(title),
@@ -68,7 +70,8 @@ class ToolBuilder:
             idempotent=read_only or operation.method in ("PUT", "DELETE"),
             requires_confirmation=bool(confirmed),
             merge=merge,
-            mask=self._mask(operation),
+            mask=self._mask(operation, issues),
+            issues_credential=issues,
             unmasked=keys.mask == [],
             intent_examples=tuple(dict.fromkeys(keys.intent_examples)),
             since_version=keys.since_version,
@@ -115,7 +118,7 @@ class ToolBuilder:
             raise cannot_merge(operation, "needs a write whose body is one JSON object")
         return Merge(body=_without_prose(body))
 
-    def _mask(self, operation: Operation) -> tuple[str, ...]:
+    def _mask(self, operation: Operation, issues_credential: bool) -> tuple[str, ...]:
         listed = operation.keys.mask
         if listed == []:
             return ()
@@ -132,7 +135,8 @@ class ToolBuilder:
                 message = f'{operation.route}: `mask` names "{path}", which is not in the reply'
                 place = operation.block.place("mask")
                 self._diagnostics.warn("no-effect", place, message, CORRECT_THE_REPLY)
-        return tuple(dict.fromkeys([*(listed or ()), *self._passwords.of(operation)]))
+        passwords = () if issues_credential else self._passwords.of(operation)
+        return tuple(dict.fromkeys([*(listed or ()), *passwords]))
 
     def _endpoint(
         self, operation: Operation, read_only: bool

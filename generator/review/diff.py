@@ -174,6 +174,10 @@ def _guards(old: Tool, new: Tool) -> _Changes:
         yield "changed", "now keeps the fields that a call leaves out"
     elif old.merge != new.merge:
         yield "changed", "merges with another read, or other fields"
+    if new.issues_credential and not old.issues_credential:
+        yield "safety", "now shows the credential that it creates"
+    elif old.issues_credential and not new.issues_credential:
+        yield "changed", "now masks the credential that it creates"
     if new.unmasked != old.unmasked:
         yield ("safety", "now masks nothing") if new.unmasked else ("changed", "now masks secrets")
     if old.preview != new.preview:

@@ -180,6 +180,7 @@ class Markers:
     aliases: Sequence[str] = ()
     scopes: Sequence[str] = ()
     timeout: float = 60
+    mask: Sequence[str] | None = None
 
     def __call__(self, function: AsyncFunction) -> AsyncFunction:
         return _mark(function, self)
@@ -201,6 +202,8 @@ class Markers:
             aliases=as_tuple(self.aliases),
             scopes=as_tuple(self.scopes or ("read" if self.read_only else "write")),
             timeout=self.timeout,
+            mask=as_tuple(self.mask or ()),
+            unmasked=self.mask is not None and not self.mask,
             **schemas,
         )
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..compiler.effects import reads_only
+from ..compiler.issuing import issues_credential
 from ..compiler.names import derived_name
 from ..compiler.risk import judge_write
 from ..compiler.tools import ToolBuilder
@@ -137,7 +138,9 @@ class _Drafter:
             keys += self._reading(operation, tool, declared)
         read_only = next((value for key, value, _ in keys if key == "read_only"), tool.read_only)
         keys += self._guards(operation, tool, declared, read_only)
-        if exposure.fields and operation.keys.mask is None:
+        # Whoever exposes a write that creates a credential must get that credential.
+        keeps_it = exposure.purpose and issues_credential(operation)
+        if exposure.fields and operation.keys.mask is None and not keeps_it:
             keys.append(("mask", list(exposure.fields), "these look like credentials"))
         drafted = {key: value for key, value, _ in keys}
         conditions = drafted.get("confirm_when", tool.confirm_when)

@@ -46,7 +46,7 @@ CHANGED_FIELDS = {
     Tool: {
         **each("b", "name title description category resource"),
         **each(True, "read_only destructive idempotent requires_confirmation deprecated"),
-        **each(True, "internal select loose unmasked"),
+        **each(True, "internal select loose unmasked issues_credential"),
         **each(("b",), "intent_examples aliases scopes mask"),
         "confirm_when": {"q": ("b",)},
         "pagination": Pagination(style="page"),

@@ -37,6 +37,7 @@ async def run_custom_tool(
     try:
         reply = await run_user_code(_as_reply(running), tool, tool.name)
     except ToolError as error:
+        operations.mask_error(error, tool, frozenset(sender.credentials), context)
         if not sender.writes:
             raise
         raise UnknownOutcomeError(
@@ -44,7 +45,7 @@ async def run_custom_tool(
             f"taken effect: {', '.join(dict.fromkeys(sender.writes))}."
         ) from None
     reply = replace(reply.unmasked, credentials=frozenset(sender.credentials))
-    return await operations.finish(call, reply)
+    return await operations.finish(call, reply, context)
 
 
 class _Sender:

@@ -36,7 +36,7 @@ async def with_record(
     record = record_in(current, rule.body, definitions)
     body = merger.merged(_given_body(tool, call.arguments), record, rule.body, "")
     whole, arguments = _taking_whole_body(tool, call.arguments, body, _etag(tool, reply))
-    request = MergedRequest(whole, arguments, reply.masked_values)
+    request = MergedRequest(whole, arguments)
     return replace(call, merged=request, lost=tuple(merger.lost))
 
 

@@ -12,14 +12,15 @@ from ..catalog.model import Json, Tool
 from ..config.project import Project
 from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, UnknownOutcomeError
 from ..extend import Call
+from ..masks.replies import masked, masked_text
 from ..results.files import FilesFolder
-from ..results.masks import masked
 from ..upstream.client import Upstream
 from ..upstream.delivery import Deadline
 from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import Caller, RequestContext, SignIn
 from ..values.hashing import sha256_hex
+from ..values.masked_values import MaskedValues
 from ..values.reply import Reply
 from .file_arguments import with_files_loaded
 from .placeholders import refuse_placeholders
@@ -33,8 +34,6 @@ class MergedRequest:
 
     tool: Tool
     arguments: dict[str, Json]
-    masked_values: frozenset[str]
-    """The record's secrets, which the write's reply may echo."""
 
 
 @dataclass(frozen=True)
@@ -146,9 +145,7 @@ class Operations:
         if source := self._request_id:
             found = reply.headers.get(source.lower()) or reply.field(source)
             context.api_request_id = str(found)[:200] if isinstance(found, str | int) else None
-        if call.merged:
-            reply = replace(reply, masked_values=call.merged.masked_values)
-        reply = await self.finish(call, reply)
+        reply = await self.finish(call, reply, context)
         context.outcome = "unknown" if reply.outcome_unknown else "error" if reply.failure else "ok"
         return reply
 
@@ -194,6 +191,7 @@ class Operations:
         """The context of a further request, which is counted and audited even if it is refused."""
         async with context.follow_up(tool) as own:
             own.outcome, own.admitted = "cancelled", tool.name
+            vars(own)["masked_values"] = _known(context)
             try:
                 if self.registry.policy.is_removed(tool, own.caller):
                     raise RefusedError(f"{tool.name} is switched off for this caller.")
@@ -204,15 +202,34 @@ class Operations:
             finally:
                 context.writes += own.writes
 
-    async def finish(self, call: PreparedCall, reply: Reply) -> Reply:
+    async def finish(self, call: PreparedCall, reply: Reply, context: RequestContext) -> Reply:
         """Runs the `after_call` hooks on the true reply, and masks what they leave."""
-        if self._extensions.after:
-            reply = await self._run_after_hooks(call, reply)
-        return await off_loop(len(reply.body), lambda: self._masked(reply, call.tool))
+        tool, true = call.tool, reply
 
-    def _masked(self, reply: Reply, tool: Tool) -> Reply:
-        shown = masked(self.upstream.redacted(reply), tool.mask)
-        return reply if shown is reply else replace(shown, before_masks=reply)
+        def mask(reply: Reply) -> Reply:
+            shown = masked(self.upstream.redacted(reply), tool, _known(context))
+            return reply if shown is reply else replace(shown, before_masks=reply)
+
+        if self._extensions.after:
+            try:
+                reply = await self._run_after_hooks(call, reply)
+            except ToolError as error:
+                # The hook's message may quote the reply, whose secrets are not known yet.
+                await off_loop(len(true.body), lambda: mask(true))
+                self.mask_error(error, tool, true.credentials, context)
+                raise
+        if reply is not true:
+            # A hook may have moved a secret to where it no longer looks like one.
+            await off_loop(len(true.body), lambda: mask(true))
+        return await off_loop(len(reply.body), lambda: mask(reply))
+
+    def mask_error(
+        self, error: ToolError, tool: Tool, credentials: frozenset[str], context: RequestContext
+    ) -> None:
+        """Masks the message of an error from `custom.py`, which sees true values."""
+        message = Reply(500, credentials=credentials).with_text(error.reason)
+        text = self.upstream.redacted(message).text
+        error.args = (text if tool.unmasked else masked_text(text, _known(context)),)
 
     async def _run_after_hooks(self, call: PreparedCall, reply: Reply) -> Reply:
         original, shown_call = reply, Call(call.tool, call.arguments, call.caller)
@@ -247,3 +264,8 @@ class Operations:
         if not credential:
             raise RefusedError("This caller has no API credential.")
         return credential
+
+
+def _known(context: RequestContext) -> MaskedValues:
+    known: MaskedValues = vars(context).setdefault("masked_values", MaskedValues())
+    return known

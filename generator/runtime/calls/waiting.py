@@ -26,7 +26,7 @@ async def wait_for_job(
     context: RequestContext,
     slot: ReplySlot,
 ) -> Reply:
-    """The last reply about the job, masked as the read's own would be."""
+    """The last reply about the job, with the write's own, which may hold a new record's id."""
     rule, reply, pause = call.tool.wait, first, _FIRST_PAUSE
     assert rule is not None
     read = operations.registry.by_name[rule.tool]
@@ -51,7 +51,8 @@ async def wait_for_job(
         except ToolError as error:
             reason = f"checking on it failed ({error.reason})"
             break
-        reply = polled
+        location = {name: first.headers[name] for name in first.headers.keys() & {"location"}}
+        reply = replace(polled, headers={**polled.headers, **location}, started_by=first)
         context.progress = f"{rule.field} is {jsontext.dumps(reply.field(rule.field))[:100]}"
         if any(jsontext.same(state, each) for each in rule.failed):
             return replace(reply, failure=f"The job was started, and failed: {context.progress}.")

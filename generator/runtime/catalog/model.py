@@ -197,6 +197,8 @@ class Tool(Frozen):
     """Dotted paths that pass through lists. `*` is any one key, and `**` any number of keys."""
     unmasked: bool = False
     """It has `mask: []`."""
+    issues_credential: bool = False
+    """It exists to create a credential, so only `mask` applies to its success."""
     intent_examples: tuple[str, ...] = ()
     since_version: str | None = None
     deprecated: bool = False

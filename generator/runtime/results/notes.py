@@ -9,6 +9,7 @@ from ..errors import UNKNOWN_OUTCOME
 from ..upstream.credentials import is_secret_header
 from ..values.reply import Reply
 
+_MAX_MASKED_NAMES = 12
 _MAX_HEADERS = 30
 _MAX_HEADER_CHARS = 4000
 _ALWAYS_SHOWN = ("Location", "Retry-After")
@@ -35,8 +36,15 @@ def notes_on(reply: Reply, tool: Tool) -> list[str]:
         )
     if reply.outcome_unknown:
         notes.append(UNKNOWN_OUTCOME)
+    notes += filter(None, [masks_note(reply)])
     # The reply's own notes go last, since they may end with the arguments of the next call.
     return [*notes, *_header_notes(reply, tool)[:_MAX_HEADERS], *reply.notes]
+
+
+def masks_note(reply: Reply) -> str | None:
+    names = [name[:60] for name in reply.masked_fields[:_MAX_MASKED_NAMES]]
+    more = " and more" if len(reply.masked_fields) > len(names) else ""
+    return f"Secrets are masked in: {', '.join(names)}{more}." if names else None
 
 
 def _status_note(reply: Reply) -> str | None:

@@ -20,12 +20,13 @@ from .blocks import MAX_BINARY_BYTES, Result, binary_block, structured_content, 
 from .files import FilesFolder, file_name_for
 from .kept import LIFETIME_SECONDS, Content, Kept, KeptResults, size_of
 from .narrowing import matching, resolve_path, start_of
-from .notes import notes_on
+from .notes import masks_note, notes_on
 from .parts import Part, Position, as_readable, part_at
 
 Selection = Callable[[RawJson], RawJson]
 
 _GAP_NOTE_BYTES = 250
+_JOB_START_CHARS = 2000
 _KEPT_FOR = f"All of it is kept for {LIFETIME_SECONDS // 60} minutes."
 
 
@@ -46,6 +47,8 @@ class Presenter:
         result.media_type, text = reply.image_type or reply.media_type, None
         result.sources = [tool.name, *([tool.wait.tool] if tool.wait else [])]
         result.way_on = reply.next_page
+        if (start := reply.started_by) and start.body and start.is_text:
+            result.notes.insert(0, await self._start_of_job(start, result.sources, caller))
         if reply.body and reply.is_text:
             limit, notes = self._first_limit(tool, result.is_error), result.notes
             content, is_picked = await off_loop(
@@ -63,6 +66,13 @@ class Presenter:
             if result.first and text is None:
                 result.notes.append("The reply is a file, which is in the result's content.")
         return result
+
+    async def _start_of_job(self, reply: Reply, sources: Sequence[str], caller: Caller) -> str:
+        part = Result(None)
+        kept = Kept(reply.raw_json or reply.text, sources, reply, first_limit=_JOB_START_CHARS)
+        text = await self._show(kept, Position(), None, caller, part)
+        said = [f"The call that started the job answered: {text}", masks_note(reply)]
+        return " ".join(filter(None, [*said, *part.notes, part.way_on]))
 
     def _first_limit(self, tool: Tool, is_error: bool) -> int:
         if is_error:

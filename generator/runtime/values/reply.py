@@ -58,8 +58,8 @@ class Reply:
     """The reply with its true values, if anything in it has been masked."""
     masked_fields: tuple[str, ...] = ()
     """The names of the fields that were masked."""
-    masked_values: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
-    """What those fields held, so that a copy elsewhere can be masked too."""
+    started_by: Reply | None = None
+    """If this is the state of a job: the masked reply of the call that started the job."""
     credentials: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
     """The server's and the caller's credentials, which the API may have echoed."""
 

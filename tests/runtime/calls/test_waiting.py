@@ -58,3 +58,13 @@ def test_nothing_is_polled_without_a_job(client, api):
     api.queue = [Answer(status=400), Answer({})]
     assert client.call("start", team="a").failed
     assert "has no job.id" in client.call("start", team="a").text and len(api.seen) == 2
+
+
+def test_the_writes_own_reply_stays_in_reach(client, api):
+    made = {"home": {"id": "h42", "plan": "wide " * 2000}, "job": {"id": "j1"}}
+    api.queue = [Answer(made, 201, {"Location": "/homes/h42"}), Answer({"state": "done"})]
+    result = client.call("start", team="a")
+    assert result.json == {"state": "done"} and '{"home":{"id":"h42"' in result.text
+    assert "Location: /homes/h42" in result.text and len(result.text) < 3000
+    handle = result.text.partition('"result":"')[2].partition('"')[0]
+    assert client.call("read_result", result=handle, path="home.plan").body == "wide " * 2000

@@ -233,7 +233,7 @@ def test_describe_tool_stays_within_its_limit(client, project):
 
 def test_each_call_is_scoped_pinned_counted_and_audited(project):
     key = add_key(project, "ann", "--context", "org_id=7")
-    settings = {"token": "k", "auth": "keys", "rate_limit": "6/hour", "tool_mode": "code"}
+    settings = {"token": "k", "auth": "keys", "rate_limit": "7/hour", "tool_mode": "code"}
     code = (
         "errors = []\n"
         "for call in [api.list_bills(), api.list_bills(org_id=8), api.payroll(), api.add_home(),\n"

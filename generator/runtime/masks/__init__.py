@@ -1,0 +1,1 @@
+"""Keeps the secrets in a reply from the model."""

@@ -1,0 +1,203 @@
+"""Masks the fields of a JSON value: those that `mask` names, and those with a secret's name."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+from itertools import chain
+
+import msgspec
+
+from ..catalog.model import Json
+from ..upstream.redaction import MASK
+from ..values.raw_json import RawJson
+from .names import (
+    POSITION,
+    SECRET_NAME,
+    Judge,
+    is_card_code,
+    is_card_number,
+    judge_for,
+    quick_search,
+)
+
+Record = dict[str, Json]
+Keys = tuple[str, ...]
+
+# Parsed JSON takes ten times the memory of its text, so a large value is parsed in batches.
+_BATCH_BYTES = 128 * 1024
+_DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
+_ESCAPED_LETTER = r"\\u00[4-7]"
+_SUSPECT = f'(?i-u){SECRET_NAME}"|":"?[2-6][0-9]{{3}}[0-9 -]{{9,19}}[",}}]|{_ESCAPED_LETTER}'
+# In a record that is a secret, these hold it.
+_CONTENT = ("value", "key", "raw", "plain", "plaintext", "data", "content")
+_ABOUT = ("id", "name", "url", "href", "type", "_at")
+_SENTENCE = re.compile(r" [a-z]{2,}([ .]|$)")
+
+
+class FieldMasks:
+    """Masks one reply, and collects what it has masked."""
+
+    def __init__(self, paths: Sequence[str], by_name: bool, is_error: bool) -> None:
+        self._paths, self.by_name, self._is_error = paths, by_name, is_error
+        self._last_keys = {re.split(r"[^\w-]", path, flags=re.ASCII)[-1].encode() for path in paths}
+        self.names: dict[str, None] = {}
+        self.declared: set[str] = set()
+        """Those of the names that `mask` gives."""
+        self.values: list[bytes] = []
+
+    def masked(self, data: bytes) -> bytes:
+        """`data` is compact JSON. It is returned itself if it holds nothing to mask."""
+        if not self._may_hold_secret(data):
+            return data
+        if len(data) <= _BATCH_BYTES:
+            return self._masked_batch(data, ())
+        masked = b"".join(self._pieces(RawJson(data), ()))
+        return masked if self.names else data
+
+    def _may_hold_secret(self, data: bytes) -> bool:
+        if self._paths and (
+            any(key in data for key in self._last_keys) or quick_search(_ESCAPED_LETTER)(data)
+        ):
+            return True
+        return self.by_name and quick_search(_SUSPECT)(data)
+
+    def _pieces(self, value: RawJson, keys: Keys) -> Iterator[bytes]:
+        """The masked text of a large value that stands under `keys`."""
+        if value.kind not in ("object", "array"):
+            yield self._masked_batch(bytes(value.data), keys)
+            return
+        if (whole := self._masked_batch(b"[]", keys)) != b"[]":
+            yield whole
+            return
+        is_list, names = value.kind == "array", list(value.members)
+        parts = value.items or list(value.members.values())
+        yield b"[" if is_list else b"{"
+        for start, end in _batches(parts):
+            yield b"," if start else b""
+            if len(parts[start]) > _BATCH_BYTES:
+                yield b"" if is_list else msgspec.json.encode(names[start]) + b":"
+                yield from self._pieces(RawJson(parts[start]), (*keys, *names[start:end]))
+                continue
+            batch = parts[start:end]
+            data = msgspec.json.encode(
+                batch if is_list else dict(zip(names[start:end], batch, strict=True))
+            )
+            is_suspect = self._may_hold_secret(data + msgspec.json.encode(keys))
+            yield (self._masked_batch(data, keys) if is_suspect else data)[1:-1]
+        yield b"]" if is_list else b"}"
+
+    def _masked_batch(self, data: bytes, keys: Keys) -> bytes:
+        # Put back under its keys, a batch is masked as the whole reply would be.
+        top = {"": reduce(lambda inner, key: {key: inner}, reversed(keys), _DECODER.decode(data))}
+        self._changed = False
+        records = _records_in([top[""]], at_any_depth=True)
+        for path in self._paths:
+            if not path:
+                self.mask([top], "")
+            elif path.startswith("**."):
+                self._mask_path(records, path.removeprefix("**."))
+            else:
+                self._mask_path(_records_in([top[""]]), path)
+        if self.by_name:
+            self._mask_by_name(records)
+        if not self._changed:
+            return data
+        return msgspec.json.encode(reduce(dict.__getitem__, keys, top[""]))
+
+    def _mask_path(self, records: list[Record], path: str) -> None:
+        steps = path.split(".")
+        # A key may itself hold dots.
+        for length in range(1, len(steps) + 1):
+            key, rest = ".".join(steps[:length]), ".".join(steps[length:])
+            places = {key: [record for record in records if key in record]}
+            if key == "*":
+                places = defaultdict(list)
+                for record in records:
+                    for each in record:
+                        places[each].append(record)
+            if not rest:
+                for each, holders in places.items():
+                    self.mask(holders, each)
+                    self.declared |= {each} & self.names.keys()
+            elif values := [record[each] for each in places for record in places[each]]:
+                inner = _records_in(values, at_any_depth=rest.startswith("**."))
+                self._mask_path(inner, rest.removeprefix("**."))
+
+    def _mask_by_name(self, records: list[Record]) -> None:
+        keys = set[str]().union(*records)
+        for key in sorted(filter(judge_for, keys)):
+            holders = [record for record in records if key in record]
+            if key.lower() == "token":
+                # As in {"paging": {"token": ...}}.
+                lists = [name for name in keys if POSITION.search(name)]
+                harmless = {id(record.get(name)) for name in lists for record in records}
+                holders = [record for record in holders if id(record) not in harmless]
+            self._mask_secrets(holders, key, key)
+        # As in {"name": "DB_PASSWORD", "value": ...}.
+        for key in keys & {"value", "Value"}:
+            for label in keys & {"name", "Name", "key", "Key"}:
+                for record in records:
+                    if key in record and type(name := record.get(label)) is str:
+                        self._mask_secrets([record], key, name)
+
+    def _mask_secrets(self, holders: list[Record], key: str, name: str) -> None:
+        """Masks each holder's value of `key`, if it is a secret under this name."""
+        if (judge := judge_for(name)) is None:
+            return
+        is_secret = partial(_is_secret_in_error, judge) if self._is_error else judge
+        kinds = (str, int) if judge in (is_card_code, is_card_number) else (str,)
+        for inner in [each[key] for each in holders if type(each[key]) in (list, dict)]:
+            if type(inner) is list:
+                for at, item in enumerate(inner):
+                    if type(item) is str and is_secret(item):
+                        self.mask([inner], at, key)
+                continue
+            is_map = name.lower().endswith(("secrets", "passwords", "keys"))
+            for member in [each for each in inner if is_map or each in _CONTENT]:
+                if type(inner[member]) is str and not member.endswith(_ABOUT):
+                    self._mask_secrets([inner], member, name)
+        self.mask([h for h in holders if type(h[key]) in kinds and is_secret(str(h[key]))], key)
+
+    def mask(self, holders: list[Json], place: str | int, name: str | None = None) -> None:
+        """Replaces what each object or list holds at that place, unless that is null."""
+        if not (holders := [each for each in holders if each[place] is not None]):
+            return
+        self.names[name or str(place) or "the reply"], self._changed = None, True
+        for holder in holders:
+            value, holder[place] = holder[place], MASK
+            if type(value) in (str, int):
+                self.values.append(str(value).encode())
+            elif type(value) in (list, dict):
+                inner = value if type(value) is list else map(value.get, _CONTENT)
+                self.values += [each.encode() for each in inner if type(each) is str]
+
+
+def _is_secret_in_error(judge: Judge, value: str) -> bool:
+    """An error says what is wrong with a field under that field's name."""
+    return bool(judge(value)) and not _SENTENCE.search(value)
+
+
+def _records_in(values: list[Json], at_any_depth: bool = False) -> list[Record]:
+    """The objects among the values. Lists are passed through."""
+    found: list[Record] = []
+    while values:
+        records = [each for each in values if type(each) is dict]
+        values = list(chain.from_iterable([each for each in values if type(each) is list]))
+        found += records
+        if at_any_depth:
+            values += chain.from_iterable(map(dict.values, records))
+    return found
+
+
+def _batches(parts: list[msgspec.Raw]) -> Iterator[tuple[int, int]]:
+    """Ranges of parts that together fit a batch. A larger part stands alone."""
+    start = size = 0
+    for at, length in enumerate(map(len, parts)):
+        if size + length > _BATCH_BYTES and at > start:
+            yield start, at
+            start, size = at, 0
+        size += length
+    yield start, len(parts)

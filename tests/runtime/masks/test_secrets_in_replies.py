@@ -1,0 +1,210 @@
+"""What a reply itself shows to be a secret is masked, and what only looks like one stays."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.api import Answer
+from tests.support.documents import TEXT, document, operation, record
+from tests.support.projects import generate
+
+SECRET, MASK = "plum-tree-1987", "[redacted]"
+JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbm4ifQ.c2lnbmF0dXJlLWJ5dGVz"
+KEY_LABEL = "EC PRIVATE KEY"
+KEY_LINES = f"{'TWFkZSB1cA' * 6}\n{'a2V5/w+z' * 4}=="
+PEM = f"-----BEGIN {KEY_LABEL}-----\n{KEY_LINES}\n-----END {KEY_LABEL}-----"
+NEW_KEY = record(token={"type": "string", "format": "password"})
+SPEC = document(
+    {
+        "GET /a": operation("read", select=True),
+        "GET /deep": operation("deep", select=True, mask=["**.pin", "rows.*.code"]),
+        "GET /open": operation("open", mask=[]),
+        "POST /api-keys": operation("create_api_key", body=record(name=TEXT), reply=NEW_KEY),
+        "POST /users": operation("create_user", body=record(name=TEXT)),
+        "POST /tokens/revoke": operation("revoke_token"),
+    }
+)
+CUSTOM = '''
+from .api import Api
+from .runtime.extend import ToolError, tool
+
+
+@tool(read_only=True)
+async def relay(api: Api) -> dict:
+    """Returns what it read."""
+    return await api.deep()
+
+
+@tool(read_only=True)
+async def tell(api: Api, fails: bool = False) -> str:
+    """Puts what it read into a sentence."""
+    said = f"It is {(await api.read())['password']}."
+    if fails:
+        raise ToolError(said)
+    return said
+
+
+@tool(read_only=True, mask=[])
+async def reveal(api: Api) -> dict:
+    """Returns what it read, on purpose."""
+    return await api.read()
+'''
+
+
+@pytest.fixture(scope="module")
+def client(folder, module_api):
+    with generate(folder, SPEC, custom=CUSTOM).stdio(module_api) as client:
+        yield client
+
+
+def shown(client, api, body, tool="read", status=200, **headers):
+    api.default = Answer(body, status, {k.replace("_", "-"): v for k, v in headers.items()})
+    return client.call(tool)
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [
+        ({"a": [[{"b": {"PassWord": "x"}}]]}, {"a": [[{"b": {"PassWord": MASK}}]]}),
+        ({"meta": {"OPENAI_API_KEY": SECRET}}, {"meta": {"OPENAI_API_KEY": MASK}}),
+        ({"token": SECRET, "clientSecret": "two words"}, {"token": MASK, "clientSecret": MASK}),
+        ({"pagerduty_token": SECRET}, {"pagerduty_token": MASK}),
+        ({"recovery_codes": ["ab-12", "cd-34"]}, {"recovery_codes": [MASK, MASK]}),
+        ({"secret": {"id": "s1", "value": "x"}}, {"secret": {"id": "s1", "value": MASK}}),
+        ([{"name": "DB_PASSWORD", "value": "x"}], [{"name": "DB_PASSWORD", "value": MASK}]),
+        ({"Authorization": f"Bearer {SECRET}"}, {"Authorization": MASK}),
+        ({"uri": "redis://:p%40ss@db:6379/0"}, {"uri": f"redis://:{MASK}@db:6379/0"}),
+        ({"uri": "postgres://app:p@ss@db/x"}, {"uri": f"postgres://app:{MASK}@db/x"}),
+        ({"dsn": "Server=db;Password=plum;Port=1"}, {"dsn": f"Server=db;Password={MASK};Port=1"}),
+        (
+            {"url": "jdbc:x://db/a?user=u&password=pw"},
+            {"url": f"jdbc:x://db/a?user=u&password={MASK}"},
+        ),
+        ({"env": ["A=1", "DB_PASSWORD=plum"]}, {"env": ["A=1", f"DB_PASSWORD={MASK}"]}),
+        ({"text": '{"api_key": "plum"}'}, {"text": f'{{"api_key": "{MASK}"}}'}),
+        ({"log": f"got {JWT} back"}, {"log": f"got {MASK} back"}),
+        ({"file": f"{PEM}\nend"}, {"file": f"{MASK}\nend"}),
+        ({"number": "4242424242424242", "cvc": 123}, {"number": MASK, "cvc": MASK}),
+        ({"note": "Paid by 4242 4242 4242 4242."}, {"note": f"Paid by {MASK}."}),
+        (
+            {"password": SECRET, "link": f"/j?t={SECRET}"},
+            {"password": MASK, "link": f"/j?t={MASK}"},
+        ),
+        ({"password": "a/b c&d=1", "q": quote("a/b c&d=1")}, {"password": MASK, "q": MASK}),
+        ({"password": "пароль-ёж", "q": "это пароль-ёж"}, {"password": MASK, "q": f"это {MASK}"}),
+        ({"password": "123456", "id": 123456}, {"password": MASK, "id": 123456}),
+    ],
+)
+def test_a_secret_is_masked(client, api, sent, expected):
+    assert shown(client, api, sent).json == expected
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        {"next_page_token": "CiAKGjBpNDd2", "nextToken": JWT, "paging": {"token": "CiAKGjBpNDd2"}},
+        {"max_tokens": 4096, "tokens": ["a1b2c3d4"], "token": "hello", "eos_token": "<|end|>"},
+        {"token_id": "tk_12345678", "sha": "9f8e7d6c5b" * 4, "key": "HARBOUR-12"},
+        {"password": "********", "password_set": True, "secret": None, "require_password": "yes"},
+        {"download_url": f"https://files.example/a?token=AB12CD34EF&jwt={JWT}"},
+        {"id": "4242424242424242", "number": "4242424242424241", "authorization": "auth_1234"},
+        {"secrets": [{"name": "DEPLOY", "created_at": "2026-01-01"}], "public_key": "AAAAB3Nza"},
+        {"code": "token = get_token()\npassword: str\nlogin(password=password)"},
+        {"site": "https://example.org:8080/@ann", "mail": "ann@example.org"},
+    ],
+)
+def test_what_only_looks_like_a_secret_stays(client, api, harmless):
+    result = shown(client, api, harmless)
+    assert result.body == json.dumps(harmless) and len(result["content"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("media_type", "body"),
+    [
+        ("text/plain", "Can't load Device(password='{}')"),
+        ("application/yaml", "db:\n  password: {}\n"),
+        ("application/xml", "<user><Password>{}</Password></user>"),
+        ("application/x-ndjson", '{{"id": 1}}\n{{"api_key": "{}"}}\n'),
+        ("application/x-www-form-urlencoded", "access_token={}&scope=a"),
+        ("text/csv", "name,password\nann,{}\n"),
+    ],
+)
+def test_text_is_masked_too(client, api, media_type, body):
+    result = shown(client, api, body.format(SECRET), Content_Type=media_type)
+    assert result.body == body.format(MASK)
+
+
+def test_an_error_keeps_its_reasons_and_loses_its_secrets(client, api):
+    errors = {"password": ["is too short"], "token": SECRET}
+    result = shown(client, api, errors, status=422, Location=f"/retry/{SECRET}")
+    assert json.loads(result.body) == {**errors, "token": MASK} and SECRET not in result.text
+
+
+def test_the_result_names_the_masked_fields(client, api):
+    result = shown(client, api, {"token": SECRET, "uri": "amqp://a:b1@c", "n": 1.10})
+    assert result["content"][1]["text"].endswith(": token, uri.")
+
+
+def test_numbers_keep_their_digits_in_a_masked_reply(client, api):
+    numbers = '"n":[1.10,1e400,123456789012345678901234567890]'
+    assert shown(client, api, f'{{"password":"x",{numbers}}}').body.endswith(f"{numbers}}}")
+
+
+def test_a_large_reply_is_masked_as_a_small_one_is(client, api):
+    def row(n):
+        key = f"k{n:07}/{'x' * 9}" if n % 2 else f"k{n:07}{'x' * 9}"
+        return {"api_key": key, "link": f"/j%3F{key}", "in": {"pin": n, "code": "c"}, "code": n}
+
+    rows = [row(n) for n in range(6000)]
+    api.default = Answer({"rows": rows, "big": {"pin": rows}, "first": rows[-1]["api_key"]})
+    left = {"api_key": MASK, "link": f"/j%3F{MASK}", "in": {"pin": MASK, "code": MASK}}
+    picked = client.call("deep", _select="[rows[0], rows[-1], big.pin, first, length(rows)]").json
+    assert picked == [{**left, "code": 0}, {**left, "code": 5999}, MASK, MASK, 6000]
+
+
+def test_an_empty_mask_turns_it_off(client, api):
+    assert shown(client, api, {"token": JWT}, "open").json == {"token": JWT}
+    assert shown(client, api, {"token": JWT}, "reveal").json == {"token": JWT}
+
+
+def test_only_a_write_that_creates_a_credential_keeps_it(client, api):
+    assert shown(client, api, {"token": SECRET}, "create_api_key").json == {"token": SECRET}
+    for tool, status in (("create_api_key", 409), ("create_user", 200), ("revoke_token", 200)):
+        assert SECRET not in shown(client, api, {"token": SECRET}, tool, status).text
+
+
+def test_a_write_that_nobody_exposed_by_name_keeps_nothing(tmp_path, api):
+    spec = document({"POST /api-keys": operation("create_api_key", exposed=None)})
+    with generate(tmp_path, spec, "--all").stdio(api, confirm="client") as client:
+        assert shown(client, api, {"token": SECRET}, "create_api_key").json == {"token": MASK}
+
+
+def test_what_a_custom_tool_returns_or_raises_is_masked(client, api):
+    assert shown(client, api, {"pin": 12, "n": 12}, "relay").json == {"pin": MASK, "n": 12}
+    assert shown(client, api, {"password": SECRET}, "tell").body == f"It is {MASK}."
+    assert client.call("tell", fails=True).body == f"It is {MASK}."
+
+
+def test_a_failure_that_a_custom_tool_lets_through_is_masked(client, api):
+    result = shown(client, api, {"pin": 9731}, "relay", 409)
+    assert result.failed and '{"pin":"[redacted]"}' in result.text
+
+
+def test_an_error_page_that_names_a_masked_field_is_withheld(client, api):
+    result = shown(client, api, "bad pin 9731", "deep", 500, Content_Type="text/plain")
+    assert "withheld" in result.text and "9731" not in result.text
+
+
+PIECES = [*'"\\/:=,{}[] \n1é', "password", "token", "://", "@", "123456", "abcdef", "true", JWT]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
+
+
+@settings(max_examples=150)
+@given(TEXTS, TEXTS, TEXTS, st.booleans())
+def test_masked_json_stays_valid(client, module_api, secret, before, after, escapes):
+    sent = {"password": secret, "echo": before + secret + after, "n": [1123456, True]}
+    result = shown(client, module_api, json.dumps(sent, ensure_ascii=escapes)).json
+    assert result.keys() == sent.keys() and result["n"] == sent["n"]
