@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 CORPUS ?= ../shared/corpus
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
 
-.PHONY: test lint format demo refresh corpus e2e conformance bench jobs
+.PHONY: test lint format demo refresh corpus e2e conformance clients bench jobs
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -60,6 +60,15 @@ e2e: $(READY) .tools/conda/.ready .tools/typescript/.ready .tools/mcpb/.ready
 
 conformance: $(READY) .tools/conda/.ready
 	$(BIN)/pytest --quiet --capture=no tests/conformance
+
+.tools/clients/.ready: | .tools/conda/.ready
+	npm install --silent --prefix $(CURDIR)/.tools/clients \
+		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
+	touch $@
+
+clients: export PATH := $(CURDIR)/.tools/clients/node_modules/.bin:$(PATH)
+clients: $(READY) .tools/clients/.ready
+	$(BIN)/pytest --quiet tests/clients
 
 # FastMCP and each real service get an environment of their own, since their requirements conflict.
 .tools/peer/.ready: PACKAGES := fastmcp==4.2.12
