@@ -12,7 +12,7 @@ from xmcpgen.runtime.config.settings import Settings
 from xmcpgen.runtime.hosting import gate
 from xmcpgen.runtime.hosting.settings import HostingSettings
 from xmcpgen.runtime.results import blocks as results
-from xmcpgen.runtime.results import files, kept, selection
+from xmcpgen.runtime.results import files, kept, selection, sizes
 from xmcpgen.runtime.server import connections
 from xmcpgen.runtime.upstream import delivery, transport, workload
 from xmcpgen.spec import extension as keys
@@ -114,6 +114,11 @@ def tables():
                 "Time to send an HTTP request, plus 1 s for each 8 kB",
                 f"{connections.REQUEST_SECONDS} s",
             ],
+            [
+                "A part of a result, as JSON; half with structured content",
+                f"{sizes.BYTES_PER_CHAR} times `MAX_RESULT_CHARS`, in bytes",
+            ],
+            ["An error result, with its notes", f"{sizes.MAX_ERROR_BYTES:,} bytes"],
             ["A file in a result", f"{results.MAX_BINARY_BYTES >> 20} MiB"],
             ["A file read from `FILES_DIR`", f"{files.MAX_UPLOAD_BYTES >> 20} MiB"],
             ["Time that a cut result is kept", f"{kept.LIFETIME_SECONDS // 60} minutes"],

@@ -10,7 +10,7 @@ MAX_ERROR_BODY_CHARS = 5_000
 # Codex keeps 40,000 bytes of the whole result, written as JSON.
 MAX_RESULT_BYTES = 39_000
 LEAST_NOTES_BYTES = 2_000
-_BYTES_PER_CHAR = 1.5
+BYTES_PER_CHAR = 1.5
 
 
 def sent_size(text: str) -> int:
@@ -19,7 +19,7 @@ def sent_size(text: str) -> int:
 
 
 def byte_limit(char_limit: int) -> int:
-    return int(char_limit * _BYTES_PER_CHAR)
+    return int(char_limit * BYTES_PER_CHAR)
 
 
 def fits(text: str, limit: int) -> bool:
