@@ -14,11 +14,11 @@ from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, Unk
 from ..extend import Call
 from ..masks.replies import masked, masked_text
 from ..results.files import FilesFolder
-from ..upstream.client import Upstream
+from ..upstream.client import ApiCall, Upstream
 from ..upstream.delivery import Deadline
 from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot, off_loop
-from ..values.caller import Caller, RequestContext, SignIn
+from ..values.caller import Caller, RequestContext
 from ..values.hashing import sha256_hex
 from ..values.masked_values import MaskedValues
 from ..values.reply import Reply
@@ -125,18 +125,21 @@ class Operations:
         if tool.merge and not call.merged:
             raise NotSentError(f"{tool.name} must first be merged with its record.")
         request = call.merged or call
-        credential, writes = await self._credential_for(call), int(not tool.read_only)
+        sign_in, writes = call.caller.sign_in, int(not tool.read_only)
+        api_call = ApiCall(
+            sign_in.adapt(request.tool) if sign_in else request.tool,
+            request.arguments,
+            credential=sign_in or await self._credential_for(call),
+            deadline=deadline or Deadline.after(tool.timeout),
+            slot=slot,
+            url=url,
+        )
         if writes:
             # From here on, a call that is cancelled may still have taken effect.
             context.outcome = "unknown"
         context.writes += writes
         try:
-            if sign_in := call.caller.sign_in:
-                reply = await self._send_signed_in(call, sign_in, slot, url, deadline)
-            else:
-                reply = await self.upstream.send(
-                    request.tool, request.arguments, credential, slot, url, deadline
-                )
+            reply = await self.upstream.send(api_call)
         except NotSentError:
             context.writes -= writes
             raise
@@ -147,28 +150,6 @@ class Operations:
             context.api_request_id = str(found)[:200] if isinstance(found, str | int) else None
         reply = await self.finish(call, reply, context)
         context.outcome = "unknown" if reply.outcome_unknown else "error" if reply.failure else "ok"
-        return reply
-
-    async def _send_signed_in(
-        self,
-        call: PreparedCall,
-        sign_in: SignIn,
-        slot: ReplySlot | None,
-        url: str | None,
-        deadline: Deadline | None,
-    ) -> Reply:
-        """Sends with the person's own credential. Only a read is repeated with a renewed one."""
-        request = call.merged or call
-        tool, credential = sign_in.adapt(request.tool), sign_in.credential
-        reply = await self.upstream.send(tool, request.arguments, credential, slot, url, deadline)
-        if reply.failure and await sign_in.recover(credential, reply, tool):
-            if tool.read_only:
-                return await self.upstream.send(
-                    tool, call.arguments, sign_in.credential, slot, url, deadline
-                )
-            return reply.with_note("The person's API token had run out, and is now renewed.")
-        if reply.failure and sign_in.has_ended:
-            return reply.with_note("The person's sign-in has ended: they must connect again.")
         return reply
 
     async def follow_up(

@@ -10,11 +10,12 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from .. import VERSION
-from ..catalog.model import Catalog, Endpoint, Json, Tool
+from ..catalog.model import Catalog, Endpoint, Json, Scheme, Tool
 from ..config.settings import Settings
 from ..errors import NotSentError, RefusedError, TransportError
 from ..values.reply import Reply
 from ..values.request import Request
+from ..values.token import Token, TokenSource
 from .addresses import Addresses, origin_of
 from .credentials import Credential, Credentials, attach
 from .delivery import Deadline, deliver
@@ -25,20 +26,30 @@ from .redirects import RedirectFollower, request_for
 from .request_builder import build_request
 from .saved_login import SavedLogin
 from .tls import api_context
+from .token_client import ClientCredentialsGrant, TokenClient
 from .workload import MAX_LARGE_REPLIES, ReplySlot, off_loop
 
 if TYPE_CHECKING:
-    from .client_tokens import ClientTokens
     from .transport import Transport
 
 
-@dataclass
-class _Fetched:
-    """The tokens that were fetched for one call."""
+@dataclass(frozen=True)
+class ApiCall:
+    """One use of a tool's endpoint. Renewals, retries and redirects may take more requests."""
 
-    latest: str | None = None
-    of_sign_in: bool = False
-    secrets: set[str] = field(default_factory=set)
+    tool: Tool
+    arguments: dict[str, Json]
+    deadline: Deadline
+    credential: str | TokenSource | None = field(default=None, repr=False)
+    """The caller's own, in place of the server's."""
+    slot: ReplySlot | None = None
+    url: str | None = None
+    """That of a further page, which the API gave."""
+
+    @property
+    def endpoint(self) -> Endpoint:
+        assert self.tool.endpoint is not None
+        return self.tool.endpoint
 
 
 class Upstream:
@@ -47,8 +58,9 @@ class Upstream:
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self._catalog, self._settings = catalog, settings
         self.addresses = Addresses(catalog, settings)
-        self.saved_login = SavedLogin(catalog, self.addresses, lambda: self.transport)
-        self.credentials = Credentials(catalog, settings, self.saved_login.exists)
+        self.saved_login = SavedLogin(catalog, settings, self.addresses, lambda: self.transport)
+        self.credentials = Credentials(catalog, settings, self.saved_login, self._client_grant)
+        self._client_grants: dict[tuple[str, tuple[str, ...]], ClientCredentialsGrant] = {}
         self._query_keys = tuple(s.key for s in catalog.schemes.values() if s.kind == "query")
         self._user_agent = f"{catalog.command}/{VERSION}"
         self._tls = api_context(settings, catalog.prefix)
@@ -67,11 +79,21 @@ class Upstream:
 
         return public_transport(self._user_agent)
 
-    @cached_property
-    def _client_tokens(self) -> ClientTokens:
-        from .client_tokens import ClientTokens
-
-        return ClientTokens(self.transport, self._catalog.prefix, self._settings)
+    def _client_grant(self, scheme: Scheme, endpoint: Endpoint) -> TokenSource:
+        key = (
+            self.addresses.token_url(scheme.token_url or "", endpoint.server),
+            endpoint.oauth_scopes,
+        )
+        if key not in self._client_grants:
+            settings = self._settings
+            client = TokenClient(
+                lambda: self.transport,
+                settings.client_id or "",
+                settings.client_secret,
+                settings.client_token_params,
+            )
+            self._client_grants[key] = ClientCredentialsGrant(client, *key, self._catalog.prefix)
+        return self._client_grants[key]
 
     def oauth_client(self, client_id: str, secret: str | None) -> OAuthClient:
         """Raises `SettingsError` if the API has no usable authorization code flow."""
@@ -99,74 +121,76 @@ class Upstream:
             attach(request, credential.scheme, MASK)
         return request
 
-    async def send(
-        self,
-        tool: Tool,
-        arguments: dict[str, Json],
-        own: str | None,
-        slot: ReplySlot | None = None,
-        url: str | None = None,
-        deadline: Deadline | None = None,
-    ) -> Reply:
-        """`own` is the caller's API credential, if any. `url` is a next page's, from the API."""
-        deadline, fetched = deadline or Deadline.after(tool.timeout), _Fetched()
-        send_once = partial(self._send_once, tool, arguments, own, slot, url, deadline, fetched)
-        reply = await send_once()
-        if fetched.latest and reply.status == 401:
-            try:
-                async with _in_time_for(deadline):
-                    await self._discard_token(fetched.latest, fetched.of_sign_in)
-            except NotSentError as error:
-                reply = reply.with_note(error.reason)
-            else:
-                reply = await send_once() if tool.read_only else reply
-        secrets = self.credentials.secrets.union(fetched.secrets, filter(None, [own]))
-        return await off_loop(
-            len(reply.body), lambda: judged(replace(reply, credentials=secrets), tool)
-        )
-
     def redacted(self, reply: Reply) -> Reply:
         """The reply without the credentials that it echoes."""
         return redactor_for(reply.credentials, self._query_keys).reply(reply)
 
-    async def _send_once(
-        self,
-        tool: Tool,
-        arguments: dict[str, Json],
-        own: str | None,
-        slot: ReplySlot | None,
-        url: str | None,
-        deadline: Deadline,
-        fetched: _Fetched,
+    async def send(self, call: ApiCall) -> Reply:
+        endpoint, request = self._unsigned(call.tool, call.arguments)
+        if call.url is not None:
+            self._point_at(request, call.url)
+        credentials = self.credentials.choose(endpoint, call.credential)
+        for source in (call.credential, *(each.value for each in credentials)):
+            if source is not None and not isinstance(source, str):
+                return await self._send_handling_renewal(call, request, credentials, source)
+        own = call.credential if isinstance(call.credential, str) else ""
+        return await self._send_signed(call, request, credentials, Token(own))
+
+    async def _send_handling_renewal(
+        self, call: ApiCall, request: Request, credentials: list[Credential], source: TokenSource
+    ) -> Reply:
+        """The one auth flow: a token that the API refuses is renewed, and a read is repeated."""
+        async with _in_time_for(call.deadline):
+            token = await source.token()
+        reply = await self._send_signed(call, request, credentials, token)
+        try:
+            async with _in_time_for(call.deadline):
+                if not (reply.failure and await source.recover(token.value, reply, call.tool)):
+                    return reply
+                renewed = await source.token()
+        except NotSentError as error:
+            return reply.with_note(error.reason)
+        if not call.tool.read_only:
+            return reply.with_note("The API refused the access token, which is now renewed.")
+        repeated = await self._send_signed(call, request, credentials, renewed)
+        return replace(repeated, credentials=repeated.credentials | reply.credentials)
+
+    async def _send_signed(
+        self, call: ApiCall, unsigned: Request, credentials: list[Credential], token: Token
+    ) -> Reply:
+        request = replace(
+            unsigned,
+            query=[*unsigned.query],
+            headers={**unsigned.headers},
+            cookies=[*unsigned.cookies],
+        )
+        for each in credentials:
+            attach(request, each.scheme, each.value if isinstance(each.value, str) else token.value)
+        key_pairs = request.query[len(unsigned.query) :]
+        reply = await self._send_handling_retries(call, request, key_pairs)
+        if reply.status == 401 and not reply.notes:
+            reply = reply.with_note(self.credentials.describe(call.endpoint, credentials))
+        secrets = filter(None, (token.value, *token.related_secrets))
+        reply = replace(reply, credentials=self.credentials.secrets.union(secrets))
+        return await off_loop(len(reply.body), lambda: judged(reply, call.tool))
+
+    async def _send_handling_retries(
+        self, call: ApiCall, request: Request, key_pairs: list[str]
     ) -> Reply:
         from .tracing import traced
 
-        endpoint, request = self._unsigned(tool, arguments)
-        if url is not None:
-            self._point_at(request, url)
-        unsigned_pairs = len(request.query)
-        for credential in (credentials := self.credentials.choose(endpoint, own)):
-            if (value := credential.value) is None:
-                async with _in_time_for(deadline):
-                    value = await self._fetch_token(endpoint, credential, fetched)
-            attach(request, credential.scheme, value)
-        to_api = partial(self.transport.exchange, slot=slot, until=deadline.at)
+        endpoint, writes = call.endpoint, not call.tool.read_only
+        to_api = partial(self.transport.exchange, slot=call.slot, until=call.deadline.at)
         follower = RedirectFollower(
             to_api=traced(to_api, endpoint.path),
-            to_public_host=traced(partial(self._download, slot=slot, until=deadline.at), None),
-            writes=not tool.read_only,
-            key_pairs=request.query[unsigned_pairs:],
+            to_public_host=traced(partial(self._download, call), None),
+            writes=writes,
+            key_pairs=key_pairs,
         )
-        reply = await deliver(
-            follower.exchange,
-            request,
-            deadline=deadline,
-            writes=not tool.read_only,
-            repeatable=tool.read_only or bool(arguments.get(endpoint.idempotency_key or "")),
+        repeatable = not writes or bool(call.arguments.get(endpoint.idempotency_key or ""))
+        return await deliver(
+            follower.exchange, request, deadline=call.deadline, writes=writes, repeatable=repeatable
         )
-        if reply.status == 401 and not reply.notes:
-            reply = reply.with_note(self.credentials.describe(endpoint, credentials))
-        return reply
 
     def _point_at(self, request: Request, url: str) -> None:
         following = request_for(request, url)
@@ -179,33 +203,14 @@ class Upstream:
         request.query = [pair for pair in following.query if not pair.startswith(own_keys)]
         request.address = following.address
 
-    async def _download(self, request: Request, slot: ReplySlot | None, until: float) -> Reply:
+    async def _download(self, call: ApiCall, request: Request) -> Reply:
         from .public_hosts import is_named_https
 
         if not is_named_https(request.url):
             raise TransportError("it is not a public https address", sent=False)
-        return await self._public_transport.exchange(request, slot=slot, until=until)
-
-    async def _fetch_token(
-        self, endpoint: Endpoint, credential: Credential, fetched: _Fetched
-    ) -> str:
-        if credential.of_sign_in:
-            sign_in = await self.saved_login.current()
-            assert sign_in.tokens is not None
-            token = sign_in.tokens.access_token
-            fetched.secrets.update(sign_in.secrets)
-        else:
-            url = self.addresses.token_url(credential.scheme.token_url or "", endpoint.server)
-            token = await self._client_tokens.token(url, endpoint.oauth_scopes)
-            fetched.secrets.add(token)
-        fetched.latest, fetched.of_sign_in = token, credential.of_sign_in
-        return token
-
-    async def _discard_token(self, token: str, of_sign_in: bool) -> None:
-        if of_sign_in:
-            await self.saved_login.replace(token)
-        else:
-            self._client_tokens.forget(token)
+        return await self._public_transport.exchange(
+            request, slot=call.slot, until=call.deadline.at
+        )
 
     def _unsigned(self, tool: Tool, arguments: dict[str, Json]) -> tuple[Endpoint, Request]:
         endpoint = tool.endpoint

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,8 +11,10 @@ from ..config.settings import Settings, one_line
 from ..config.variables import read_variable
 from ..errors import NotSentError
 from ..values.request import Request
+from ..values.token import TokenSource
 from .oauth_client import declared_flow
-from .styles import cookie_text, percent
+from .saved_login import SavedLogin
+from .styles import basic_text, cookie_text, percent
 
 _SECRET_HEADER = re.compile(
     r"(^|[-_])auth$|(authorization|authentication|token|secret|password|credentials?|cookie)$"
@@ -30,21 +31,24 @@ class Credential:
     """A secret, and the scheme by which it is sent."""
 
     scheme: Scheme
-    value: str | None = field(repr=False)
-    """None where a token is to be fetched: the sign-in's, or with the client's credentials."""
+    value: str | TokenSource = field(repr=False)
     source: str
     """Where the value is from, for a message."""
-    of_sign_in: bool = False
 
 
 class Credentials:
     """The credentials in the settings, and the choice among them for each operation."""
 
     def __init__(
-        self, catalog: Catalog, settings: Settings, is_signed_in: Callable[[], bool]
+        self,
+        catalog: Catalog,
+        settings: Settings,
+        saved_login: SavedLogin,
+        client_grant: Callable[[Scheme, Endpoint], TokenSource],
     ) -> None:
         self._prefix, self._schemes, self._settings = catalog.prefix, catalog.schemes, settings
-        self._login, self._is_signed_in = f"`{catalog.command} login`", is_signed_in
+        self._login = f"`{catalog.command} login`"
+        self._saved_login, self._client_grant = saved_login, client_grant
         # The callers of a hosted server must never act as whoever logged in on its machine.
         flow = None if settings.auth else declared_flow(catalog)
         self._login_schemes = {
@@ -70,7 +74,7 @@ class Credentials:
             given += [value, *cookies]
         self.secrets = frozenset(filter(None, given))
 
-    def choose(self, endpoint: Endpoint, own: str | None) -> list[Credential]:
+    def choose(self, endpoint: Endpoint, own: str | TokenSource | None) -> list[Credential]:
         """`own` is the caller's credential. It is never replaced by one of the server's."""
         token = own or self._settings.token
         source = "the caller's own credential" if own else f"{self._prefix}TOKEN"
@@ -86,15 +90,10 @@ class Credentials:
             open_names = [name for name in names if not self._is_supplied(name)]
             open_names = open_names or list(names[:1])
             if len(open_names) == 1 and (token or self._can_fetch(open_names[0])):
-                return [
-                    (
-                        Credential(self._schemes[n], token, source)
-                        if n in open_names
-                        else self._of_scheme(n)
-                    )
-                    for n in names
-                    if n in open_names or n in self._by_scheme
-                ]
+                scheme = self._schemes[open_names[0]]
+                filled = Credential(scheme, token or self._client_grant(scheme, endpoint), source)
+                others = [n for n in names if n not in open_names and n in self._by_scheme]
+                return [filled, *map(self._of_scheme, others)]
         for names in endpoint.security:
             if not own and all(map(self._is_supplied, names)):
                 supplied = [name for name in names if name in self._by_scheme]
@@ -123,8 +122,10 @@ class Credentials:
             for names in endpoint.security
         }
         for names, (name, *more) in lacking.items() if all(lacking.values()) else ():
-            if name in self._login_schemes and not more and self._is_signed_in():
-                token = Credential(self._schemes[name], None, f"the token of {self._login}", True)
+            if name in self._login_schemes and not more and self._saved_login.exists():
+                token = Credential(
+                    self._schemes[name], self._saved_login, f"the token of {self._login}"
+                )
                 return [token, *(self._of_scheme(n) for n in names if n in self._by_scheme)]
         return []
 
@@ -164,11 +165,6 @@ def is_secret_header(name: str, value: str) -> bool:
     return bool(_SECRET_HEADER.search(name) or vague)
 
 
-def basic_text(user_and_password: str) -> str:
-    pair = user_and_password if ":" in user_and_password else f"{user_and_password}:"
-    return base64.b64encode(pair.encode()).decode()
-
-
 def attach(request: Request, scheme: Scheme, value: str) -> None:
     match scheme.kind:
         case "query":
@@ -193,7 +189,7 @@ def _how_sent(credential: Credential) -> str:
     scheme = credential.scheme
     if scheme.kind not in ("bearer", "basic"):
         return f"as it is, in the {scheme.kind} {scheme.key}"
-    if _typed_scheme(scheme, credential.value or ""):
+    if isinstance(credential.value, str) and _typed_scheme(scheme, credential.value):
         # The first word is not quoted: if the value has a stray space, it is part of the secret.
         return f"as it is typed, with its own scheme, in the header {scheme.key}"
     name = "Basic" if scheme.kind == "basic" else scheme.prefix.strip()

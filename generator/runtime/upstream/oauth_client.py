@@ -1,60 +1,23 @@
-"""A client of the API's own OAuth authorization code flow.
-
-It builds on `post_as_client`, and not on an OAuth library, so that token requests use the same
-proxies, certificates and limits as every other request to the API.
-"""
+"""A client of an OAuth authorization code flow: the API's own, or an OpenID provider's."""
 
 from __future__ import annotations
 
-import re
 import secrets
-import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode, urlsplit
 
 from pydantic import BaseModel, Field
 
-from ..catalog.model import AuthorizationCode, Catalog, Json, Tool
+from ..catalog.model import AuthorizationCode, Catalog, Tool
 from ..config.settings import Settings
-from ..errors import NotSentError, SettingsError, TransportError
+from ..errors import NotSentError, SettingsError
 from ..values.hashing import s256
 from .addresses import Addresses, is_complete
+from .token_client import GrantRefusedError, TokenClient, Tokens
 
 if TYPE_CHECKING:
     from .transport import Transport
-
-_MAX_RENEWAL_MARGIN_SECONDS = 60
-# What GitHub, Slack, Gitea and Atlassian say in place of the standard `invalid_grant`.
-_DEAD_REFRESH_TOKEN = re.compile(
-    r"(invalid|bad|parse).refresh.token|token.(is |was |has )?(invalid|expired|revoked|already)"
-)
-
-
-class GrantRefusedError(NotSentError):
-    """Raised when the API refuses a code or a refresh token: the person must sign in again."""
-
-
-class TokenEndpointError(NotSentError):
-    """Raised when no token came for any other reason, such as an outage. The sign-in stands."""
-
-
-class Tokens(BaseModel):
-    """One person's tokens for the API."""
-
-    access_token: str = Field(repr=False)
-    refresh_token: str | None = Field(default=None, repr=False)
-    renew_at: float | None = None
-    """A little before the access token expires, in Unix time. None if the API didn't say when."""
-    expires_at: float | None = None
-
-    @property
-    def needs_refresh(self) -> bool:
-        return bool(self.refresh_token and self.renew_at and self.renew_at <= time.time())
-
-    @property
-    def has_expired(self) -> bool:
-        return self.expires_at is not None and self.expires_at <= time.time()
 
 
 def declared_flow(catalog: Catalog) -> AuthorizationCode | None:
@@ -68,16 +31,16 @@ def new_verifier() -> str:
 
 
 class Registration(BaseModel):
-    """An OAuth client of the API, and where it sends people and token requests."""
+    """An OAuth client, and where it sends people and token requests."""
 
     client_id: str
     secret: str | None = Field(repr=False)
     """None for a public client."""
     authorization_url: str
     token_url: str
-    refresh_url: str
-    token_fields: dict[str, str] = Field(repr=False)
-    scopes: tuple[str, ...]
+    refresh_url: str = ""
+    token_fields: dict[str, str] = Field(default={}, repr=False)
+    scopes: tuple[str, ...] = ()
     """The scopes to ask for, in place of those that the tools need."""
 
 
@@ -114,13 +77,13 @@ def registration_for(
 
 
 class OAuthClient:
-    """Sends a person to the API's page, and gets and refreshes their tokens. It keeps nothing.
-
-    `Upstream.oauth_client` makes one.
-    """
+    """Sends a person to the sign-in page, and gets and refreshes their tokens. It keeps none."""
 
     def __init__(self, registration: Registration, transport: Callable[[], Transport]) -> None:
-        self.registration, self._transport = registration, transport
+        self.registration = registration
+        self._token_client = TokenClient(
+            transport, registration.client_id, registration.secret, registration.token_fields
+        )
 
     def scopes_for(self, tools: Iterable[Tool]) -> list[str]:
         """The API's scopes that these tools need, unless CLIENT_SCOPES replaces them."""
@@ -128,7 +91,7 @@ class OAuthClient:
         return list(dict.fromkeys(self.registration.scopes or needed))
 
     def authorization_url(
-        self, redirect_uri: str, state: str, verifier: str, scopes: Iterable[str]
+        self, redirect_uri: str, state: str, verifier: str, scopes: Iterable[str], nonce: str = ""
     ) -> str:
         fields = {
             "response_type": "code",
@@ -136,6 +99,7 @@ class OAuthClient:
             "redirect_uri": redirect_uri,
             "scope": " ".join(scopes),
             "state": state,
+            "nonce": nonce,
             "code_challenge": s256(verifier),
             "code_challenge_method": "S256",
         }
@@ -147,69 +111,13 @@ class OAuthClient:
         """Raises `GrantRefusedError` or `TokenEndpointError`, as `refresh` does."""
         form = {"code": code, "redirect_uri": redirect_uri, "code_verifier": verifier}
         form["grant_type"] = "authorization_code"
-        return await self._request(self.registration.token_url, form)
+        return await self._token_client.request_tokens(self.registration.token_url, form)
 
     async def refresh(self, tokens: Tokens) -> Tokens:
         """Many APIs take a refresh token only once: store the result before anything else."""
         if not tokens.refresh_token:
             raise GrantRefusedError("The API gave no refresh token.")
         form = {"grant_type": "refresh_token", "refresh_token": tokens.refresh_token}
-        fresh = await self._request(self.registration.refresh_url, form)
+        fresh = await self._token_client.request_tokens(self.registration.refresh_url, form)
         fresh.refresh_token = fresh.refresh_token or tokens.refresh_token
         return fresh
-
-    async def _request(self, url: str, form: dict[str, str]) -> Tokens:
-        from .client_tokens import post_as_client
-
-        client = self.registration
-        form = {**client.token_fields, **form}
-        try:
-            reply = await post_as_client(
-                self._transport(), url, form, client.client_id, client.secret
-            )
-        except TransportError as error:
-            raise TokenEndpointError(f"The API's token endpoint failed: {error}.") from None
-        try:
-            answer = reply.json()
-        except (ValueError, RecursionError):
-            answer = None
-        answer = answer if isinstance(answer, dict) else {}
-        if 200 <= reply.status < 300 and _is_token(answer.get("access_token")):
-            return _tokens_in(answer)
-        raise _failure(reply.status, answer)
-
-
-def _is_token(value: Json) -> bool:
-    return isinstance(value, str) and bool(value) and value.isprintable()
-
-
-def _tokens_in(answer: dict[str, Json]) -> Tokens:
-    tokens = Tokens(access_token=answer["access_token"])
-    if _is_token(answer.get("refresh_token")):
-        tokens.refresh_token = answer["refresh_token"]
-    # Some providers send the number as text.
-    seconds = str(answer.get("expires_in"))
-    if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", seconds) and (lifetime := float(seconds)):
-        tokens.expires_at = time.time() + lifetime
-        tokens.renew_at = tokens.expires_at - min(lifetime / 5, _MAX_RENEWAL_MARGIN_SECONDS)
-    return tokens
-
-
-def _failure(status: int, answer: dict[str, Json]) -> NotSentError:
-    """Only the error's code is quoted: its description may repeat a token."""
-    error = answer.get("error")
-    code = error if isinstance(error, str) and re.fullmatch(r"[A-Za-z_]{1,40}", error) else ""
-    said = f"HTTP {status}, {code}" if code else f"HTTP {status}"
-    if status in (200, 400, 401, 403) and _is_dead_grant(code, answer.get("error_description")):
-        return GrantRefusedError(f"The API refused the sign-in ({said}).")
-    if "client" in code:
-        return TokenEndpointError(f"The API doesn't accept this client's id or secret ({said}).")
-    return TokenEndpointError(f"The API's token endpoint gave no access token ({said}).")
-
-
-def _is_dead_grant(code: str, description: Json) -> bool:
-    """In doubt it is not: a wrong client secret would end everybody's sign-in."""
-    said = str(description).lower()
-    blames_client = code == "invalid_client" or "client" in said
-    blames_token = bool(_DEAD_REFRESH_TOKEN.search(f"{code} {said}"))
-    return code == "invalid_grant" or (blames_token and not blames_client)

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from ..values.jsontext import dumps
 from ..values.reply import Reply
-from .credentials import basic_text
+from .styles import basic_text
 
 MASK = "[redacted]"
 # A shorter secret is masked only as a whole word, since other words may contain it.

@@ -13,11 +13,15 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
-from ..catalog.model import Catalog
+from ..catalog.model import Catalog, Tool
+from ..config.settings import Settings
 from ..errors import NotSentError
 from ..values.hashing import sha256_hex
+from ..values.reply import Reply
+from ..values.token import Token
 from .addresses import Addresses
-from .oauth_client import GrantRefusedError, OAuthClient, Registration, TokenEndpointError, Tokens
+from .oauth_client import OAuthClient, Registration
+from .token_client import GrantRefusedError, TokenEndpointError, Tokens
 
 if TYPE_CHECKING:
     from .transport import Transport
@@ -35,19 +39,19 @@ class SavedSignIn(BaseModel):
     """None once the API has refused them. The file stays, so that calls don't silently go on
     as someone else: anonymously, or with the client's own credentials."""
 
-    @property
-    def secrets(self) -> list[str]:
-        tokens = (self.tokens.access_token, self.tokens.refresh_token) if self.tokens else ()
-        return list(filter(None, (*tokens, self.client.secret)))
-
 
 class SavedLogin:
     """One file for each address of the API. It is read at each call, so changes apply at once."""
 
     def __init__(
-        self, catalog: Catalog, addresses: Addresses, transport: Callable[[], Transport]
+        self,
+        catalog: Catalog,
+        settings: Settings,
+        addresses: Addresses,
+        transport: Callable[[], Transport],
     ) -> None:
         self._command, self._addresses, self._transport = catalog.command, addresses, transport
+        self._settings = settings
         self._refreshing: asyncio.Task[SavedSignIn] | None = None
 
     @property
@@ -71,18 +75,25 @@ class SavedLogin:
             self.path.unlink(missing_ok=True)
         return True
 
-    async def current(self) -> SavedSignIn:
-        """The sign-in, refreshed if that is due. Raises `NotSentError` if it has no live token."""
+    async def token(self) -> Token:
+        """Refreshes first, if that is due."""
         sign_in = self._read()
         if (tokens := sign_in.tokens) and (tokens.needs_refresh or tokens.has_expired):
             try:
-                return await self.replace(tokens.access_token)
+                sign_in = await self._replace(tokens.access_token)
             except TokenEndpointError:
                 if tokens.has_expired:
                     raise
-        return sign_in
+        tokens = sign_in.tokens
+        assert tokens is not None
+        return Token(tokens.access_token, (tokens.refresh_token, sign_in.client.secret))
 
-    async def replace(self, access_token: str) -> SavedSignIn:
+    async def recover(self, sent: str, reply: Reply, tool: Tool) -> bool:
+        if reply.status == 401:
+            await self._replace(sent)
+        return reply.status == 401
+
+    async def _replace(self, access_token: str) -> SavedSignIn:
         """Refreshes, unless another call or process has replaced that token already."""
         if self._refreshing is None or self._refreshing.done():
             self._refreshing = asyncio.create_task(self._refresh(access_token))
@@ -100,6 +111,9 @@ class SavedLogin:
                 return sign_in
             if not sign_in.tokens.refresh_token:
                 raise self._must_sign_in("The sign-in can't be refreshed.")
+            if self._settings.client_id == sign_in.client.client_id:
+                # A secret that was rotated at the API can be mended without signing in again.
+                sign_in.client.secret = self._settings.client_secret or sign_in.client.secret
             client = OAuthClient(sign_in.client, self._transport)
             try:
                 sign_in.tokens = await client.refresh(sign_in.tokens)

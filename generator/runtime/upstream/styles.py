@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 from collections.abc import Callable, Iterator
 from urllib.parse import quote
@@ -131,3 +132,8 @@ def _nested(key: str, value: Json) -> Iterator[tuple[str, str]]:
     else:
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _nested(f"{key}[{name}]", item)
+
+
+def basic_text(user_and_password: str) -> str:
+    pair = user_and_password if ":" in user_and_password else f"{user_and_password}:"
+    return base64.b64encode(pair.encode()).decode()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..catalog.model import Tool
-from .reply import Reply
+from .token import TokenSource
 
 ANY = "*"
 ANY_CONTEXT = {ANY: (ANY,)}
@@ -22,21 +22,14 @@ def with_implied_scopes(scopes: Iterable[str]) -> frozenset[str]:
     return given | {"read"} if "write" in given else given
 
 
-class SignIn(Protocol):
+class SignIn(TokenSource, Protocol):
     """A sign-in at a hosted server that holds the person's own API credential."""
 
     has_ended: bool
     """The API no longer accepts the credential, so the person must sign in again."""
 
-    @property
-    def credential(self) -> str:
-        """The latest one: it may be refreshed during a request."""
-
     def adapt(self, tool: Tool) -> Tool:
         """The tool, with only the security schemes that suit the credential."""
-
-    async def recover(self, sent: str, reply: Reply, tool: Tool) -> bool:
-        """Looks at a failed call. Returns True if `sent` was at fault, and has been replaced."""
 
 
 @dataclass(frozen=True)

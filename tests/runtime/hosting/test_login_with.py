@@ -238,6 +238,20 @@ def test_each_person_acts_with_their_own_token(project, by_oauth, api):
     assert_kept_secret(project, by_oauth, ann, [*api.access, *api.refresh])
 
 
+def test_an_echoed_refresh_token_is_masked_before_and_after_a_renewal(by_oauth, api):
+    def echo(*_):
+        return Answer({"seen": [*api.access, *api.refresh, "mcp-secret"]})
+
+    client = connect(by_oauth)
+    api.queue = [echo]
+    assert client.call("list_notes").json == {"seen": ["[redacted]"] * 3}
+    api.access.clear()
+    # The call, the two checks, the refresh and the check of the new token come first.
+    api.queue = [api.route] * 5 + [echo]
+    assert client.call("list_notes").json == {"seen": ["[redacted]"] * 3}
+    assert len(api.refreshes) == 1
+
+
 def test_a_person_who_declines_at_the_api_gets_no_code(by_oauth, api):
     def decline(request, _):
         back = f"{request.query['redirect_uri']}?error=access_denied&state={request.query['state']}"

@@ -1,5 +1,6 @@
 """`login` and `logout` on a person's own machine, against an API with its own OAuth flow."""
 
+import base64
 import json
 import secrets
 import shlex
@@ -149,6 +150,15 @@ def test_a_confidential_client_with_a_registered_redirect_and_only_reads(machine
     machine.age_tokens()
     machine.run("call", "list_pets")
     assert [each.headers["Authorization"] for each in api.refreshes] == ["Basic bWluZTpodXNo"]
+
+
+def test_a_rotated_client_secret_is_taken_from_the_settings(machine, api):
+    machine.log_in(client_secret="old")
+    for client_id in ("another", "mine"):
+        machine.age_tokens()
+        machine.run("call", "list_pets", client_id=client_id, client_secret="new")
+    sent = [each.headers["Authorization"].split()[1] for each in api.refreshes]
+    assert list(map(base64.b64decode, sent)) == [b"mine:old", b"mine:new"]
 
 
 def test_the_browser_is_opened(machine):

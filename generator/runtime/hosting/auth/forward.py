@@ -8,7 +8,8 @@ from collections.abc import Callable
 from ...catalog.model import Tool
 from ...errors import SettingsError, ToolError
 from ...server.service import Service
-from ...upstream.client import Upstream
+from ...upstream.client import ApiCall, Upstream
+from ...upstream.delivery import Deadline
 from ...values.caller import ANY_CONTEXT, Caller
 from ...values.hashing import sha256_hex
 from ...values.reply import Reply
@@ -20,8 +21,9 @@ from .methods import parse_scopes
 
 async def send_token_check(upstream: Upstream, tool: Tool, token: str) -> Reply:
     """The API's verdict on a token. Raises `AuthUnavailableError` if it gave none."""
+    call = ApiCall(tool, {}, Deadline.after(tool.timeout), credential=token)
     try:
-        reply = upstream.redacted(await upstream.send(tool, {}, token))
+        reply = upstream.redacted(await upstream.send(call))
     except ToolError as error:
         raise AuthUnavailableError(f"The token can't be verified. {error}") from None
     if reply.status == 429 or reply.status >= 500:

@@ -16,7 +16,7 @@ from ...catalog.model import Json
 from ...errors import SettingsError, TransportError
 from ...server.request_checks import is_loopback
 from ...upstream.client import Upstream
-from ...upstream.client_tokens import post_as_client
+from ...upstream.token_client import TokenClient
 from ...values.reply import Reply
 from ...values.request import Request
 from ..errors import AuthUnavailableError, InvalidTokenError, UnknownTokenError
@@ -115,8 +115,9 @@ class IdentityProvider:
             raise AuthUnavailableError("The identity provider can't be reached.") from None
 
     async def post(self, url: str, form: dict[str, str], client_id: str, secret: str) -> Json:
+        client = TokenClient(lambda: self._upstream.transport, client_id, secret)
         try:
-            reply = await post_as_client(self._upstream.transport, url, form, client_id, secret)
+            reply = await client.post(url, form)
         except (TransportError, ValueError):
             raise AuthUnavailableError("The identity provider can't be reached.") from None
         if reply.status != 200:

@@ -9,10 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...catalog.model import Tool
-from ...errors import StoreUnavailableError
-from ...upstream.oauth_client import GrantRefusedError, OAuthClient, TokenEndpointError, Tokens
+from ...errors import NotSentError, StoreUnavailableError
+from ...upstream.oauth_client import OAuthClient
+from ...upstream.token_client import GrantRefusedError, TokenEndpointError, Tokens
 from ...values.hashing import sha256_hex
 from ...values.reply import Reply
+from ...values.token import Token
 from ..auth.crypto import ServerCrypto
 from ..errors import AuthUnavailableError
 from ..settings import Window
@@ -53,6 +55,7 @@ class ApiCredentials:
         oauth_client: OAuthClient | None,
     ) -> None:
         self.check, self._oauth_client = check, oauth_client
+        self.client_secret = oauth_client.registration.secret if oauth_client else None
         self._store, self._grants, self._crypto = store, GrantStore(store), crypto
         self._refreshing: dict[str, asyncio.Task[StoredCredential | None]] = {}
 
@@ -127,22 +130,25 @@ class ApiSignIn:
         self._credentials, self._grant_id, self._held = credentials, grant_id, held
         self.has_ended = False
 
-    @property
-    def credential(self) -> str:
-        return self._held.tokens.access_token
+    async def token(self) -> Token:
+        tokens = self._held.tokens
+        return Token(tokens.access_token, (tokens.refresh_token, self._credentials.client_secret))
 
     def adapt(self, tool: Tool) -> Tool:
         return self._credentials.check.adapt(tool)
 
     async def recover(self, sent: str, reply: Reply, tool: Tool) -> bool:
-        if self.has_ended or not self._credentials.check.casts_doubt(reply, tool):
+        if not self.has_ended and not self._credentials.check.casts_doubt(reply, tool):
             return False
         try:
-            held = await self._replacement_for(sent, tool)
+            held = None if self.has_ended else await self._replacement_for(sent, tool)
         except (AuthUnavailableError, StoreUnavailableError):
             return False
-        self._held, self.has_ended = held or self._held, held is None
-        return self.credential != sent
+        if held is None:
+            self.has_ended = True
+            raise NotSentError("The person's sign-in has ended: they must connect again.")
+        self._held = held
+        return held.tokens.access_token != sent
 
     async def _replacement_for(self, sent: str, tool: Tool) -> StoredCredential | None:
         """The credential to go on with, which may be the same. None if the sign-in has ended."""

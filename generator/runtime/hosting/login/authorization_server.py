@@ -113,18 +113,19 @@ class AuthorizationServer:
         grant_id, grant = found
         if not (scopes := self._method.scopes_of(grant).intersection(grant.scopes)):
             raise InvalidTokenError(_UNKNOWN_TOKEN)
-        sign_in = None
+        sign_in = credential = None
         if self._credentials:
             if (held := await self._credentials.usable(grant_id)) is None:
                 await self._credentials.end(grant_id)
                 raise InvalidTokenError("The API no longer accepts this sign-in.")
             sign_in = ApiSignIn(self._credentials, grant_id, held)
+            credential = held.tokens.access_token
         return Caller(
             # Unlike an email, an account's name at the API may be case-sensitive.
             identity=f"login:{grant.email if sign_in else grant.email.lower()}",
             scopes=scopes,
             context=self._method.context_of(grant),
-            credential=sign_in.credential if sign_in else None,
+            credential=credential,
             client=grant.client,
             read_only=grant.read_only,
             sign_in=sign_in,

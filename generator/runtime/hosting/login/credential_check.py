@@ -6,7 +6,6 @@ import asyncio
 
 from ...calls.pipeline import Pipeline
 from ...catalog.model import Tool
-from ...errors import ToolError
 from ...values.caller import LOCAL
 from ...values.reply import Reply
 from ..auth.forward import send_token_check
@@ -74,8 +73,8 @@ class CredentialCheck:
         for pause in (0, _SECOND_OPINION_PAUSE_SECONDS):
             await asyncio.sleep(pause)
             try:
-                reply = await self._upstream.send(self.adapt(witness), {}, credential)
-            except ToolError:
+                reply = await send_token_check(self._upstream, self.adapt(witness), credential)
+            except AuthUnavailableError:
                 return False
             if not self._is_refusal(reply, witness):
                 return False

@@ -5,14 +5,14 @@ from __future__ import annotations
 import logging
 from typing import get_args
 
+from ...errors import NotSentError
 from ...upstream.client import Upstream
-from ...values.hashing import s256
+from ...upstream.oauth_client import OAuthClient, Registration
 from ...values.request import Request
 from ..auth.provider import IdentityProvider
 from ..errors import AuthUnavailableError, InvalidTokenError
 from ..settings import Algorithm, HostingSettings
 from .allowlist import Account
-from .redirects import with_query
 
 logger = logging.getLogger(__name__)
 
@@ -25,24 +25,14 @@ class OidcClient:
 
     def __init__(self, upstream: Upstream, settings: HostingSettings, callback_url: str) -> None:
         self._provider = IdentityProvider(upstream, settings.login_issuer or "")
-        self._callback_url = callback_url
+        self._upstream, self._callback_url = upstream, callback_url
         self._client_id = settings.login_client_id or ""
         self._secret = settings.login_client_secret or ""
 
     async def sign_in_url(self, state: str, nonce: str, verifier: str) -> str:
-        return with_query(
-            await self._endpoint("authorization_endpoint"),
-            {
-                "response_type": "code",
-                "client_id": self._client_id,
-                "redirect_uri": self._callback_url,
-                "scope": "openid email",
-                "state": state,
-                "nonce": nonce,
-                "code_challenge": s256(verifier),
-                "code_challenge_method": "S256",
-            },
-        )
+        client = await self._oauth_client()
+        scopes = ("openid", "email")
+        return client.authorization_url(self._callback_url, state, verifier, scopes, nonce)
 
     async def verified_account(
         self, callback_query: dict[str, str], nonce: str, verifier: str
@@ -54,22 +44,19 @@ class OidcClient:
             or callback_query.get("iss", provider.issuer) not in provider.issuer_aliases
         ):
             raise InvalidTokenError("The sign-in was not completed.")
-        form = {
-            "grant_type": "authorization_code",
-            "code": callback_query["code"],
-            "redirect_uri": self._callback_url,
-            "code_verifier": verifier,
-        }
-        url = await self._endpoint("token_endpoint")
-        tokens = await provider.post(url, form, self._client_id, self._secret)
-        id_token = str(tokens.get("id_token"))
-        claims = await provider.verify(id_token, [self._client_id], get_args(Algorithm))
+        client = await self._oauth_client()
+        try:
+            tokens = await client.exchange(callback_query["code"], self._callback_url, verifier)
+        except NotSentError as error:
+            logger.error("%s gave no tokens. %s", provider.issuer, error.reason)
+            raise AuthUnavailableError("The identity provider gave no tokens.") from None
+        claims = await provider.verify(tokens.id_token, [self._client_id], get_args(Algorithm))
         if claims.get("nonce") != nonce or claims.get("azp", self._client_id) != self._client_id:
             raise InvalidTokenError("The provider's answer is for another sign-in.")
         if claims.keys().isdisjoint(_VERIFIED_CLAIMS) and (
             source := await provider.endpoint("userinfo_endpoint")
         ):
-            bearer = {"Authorization": f"Bearer {tokens.get('access_token')}"}
+            bearer = {"Authorization": f"Bearer {tokens.access_token}"}
             userinfo = await provider.fetch(Request("GET", source, headers=bearer))
             claims = userinfo if userinfo.get("sub") == claims.get("sub") else claims
         verified = next((claims[name] for name in _VERIFIED_CLAIMS if name in claims), None)
@@ -81,6 +68,15 @@ class OidcClient:
         if not isinstance(claims.get("email"), str) or str(verified).lower() not in ("true", "1"):
             raise InvalidTokenError("The provider has not verified this account's email address.")
         return Account(email=claims["email"], hosted_domain=str(claims.get("hd") or ""))
+
+    async def _oauth_client(self) -> OAuthClient:
+        registration = Registration(
+            client_id=self._client_id,
+            secret=self._secret,
+            authorization_url=await self._endpoint("authorization_endpoint"),
+            token_url=await self._endpoint("token_endpoint"),
+        )
+        return OAuthClient(registration, lambda: self._upstream.transport)
 
     async def _endpoint(self, name: str) -> str:
         if url := await self._provider.endpoint(name):

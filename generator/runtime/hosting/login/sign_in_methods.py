@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from ...errors import NotSentError, SettingsError
 from ...server.service import Service
-from ...upstream.oauth_client import GrantRefusedError, TokenEndpointError, Tokens
 from ...upstream.redaction import MASK
+from ...upstream.token_client import GrantRefusedError, TokenEndpointError, Tokens
 from ...values.caller import ANY_CONTEXT, Caller, with_implied_scopes
 from ..auth.crypto import ServerCrypto
 from ..auth.methods import parse_scopes
