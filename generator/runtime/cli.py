@@ -14,7 +14,7 @@ from pathlib import Path
 from .config.project import has_hosting, hosting_module, load_project
 from .config.variables import load_env_file
 from .errors import ProtocolError, SettingsError, ToolError
-from .server.line_writer import NonBlockingLogHandler
+from .logs import NonBlockingLogHandler
 
 
 def main(package: str) -> int:
@@ -50,27 +50,27 @@ def _run(package: str, options: argparse.Namespace) -> int:
 
         print(package.replace("_", "-"), project_version(package))
         return 0
-    from .server import commands
+    from .commands import tools
 
     if options.env_file:
         load_env_file(options.env_file)
     project = load_project(package)
     match options.command:
         case "list":
-            commands.list_tools(project)
+            tools.list_tools(project)
         case "call":
-            call = commands.call_tool(project, options.tool, options.json, options.dry_run)
+            call = tools.call_tool(project, options.tool, options.json, options.dry_run)
             return asyncio.run(call)
         case "prepare":
-            from .server.prepare_command import prepare
+            from .commands.prepare import prepare
 
             prepare(project)
         case "login":
-            from .server.login_command import login
+            from .commands.login import login
 
             asyncio.run(login(project, opens_browser=not options.no_browser))
         case "logout":
-            from .server.login_command import logout
+            from .commands.login import logout
 
             asyncio.run(logout(project))
         case "keys" | "sign-ins":

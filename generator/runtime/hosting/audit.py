@@ -14,7 +14,7 @@ from starlette.requests import Request
 
 from ..errors import SettingsError
 from ..extend import AuditHook
-from ..server.line_writer import STDOUT, LineWriter, append_line
+from ..logs import STDOUT, LineWriter, append_line
 from ..values.caller import SCOPE_KEY, RequestContext
 
 logger = logging.getLogger(__name__)

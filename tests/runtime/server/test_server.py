@@ -182,6 +182,24 @@ def test_a_line_of_the_env_file_that_cant_be_read_stops_the_server(project, line
     assert "bad.env:3: " in project.run("--env-file", "bad.env", "list", status=1).stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the environment takes any text")
+def test_an_accent_in_the_env_file_is_read_or_clearly_refused_in_the_c_locale(project):
+    (project.folder / "accent.env").write_text('ACME_MCP_HEADERS={"X-Team": "Zoë"}\n', "utf-8")
+    command, locale = ["--env-file", "accent.env", "call", "list_pets", "--dry-run"], {
+        "LC_ALL": "C"
+    }
+    assert "X-Team: Zoë" in project.run(*command, plain=locale).stdout
+    refused = project.run(*command, plain={**locale, "PYTHONUTF8": "0"}, status=1)
+    assert "ACME_MCP_HEADERS" in refused.stderr and "PYTHONUTF8=1" in refused.stderr
+
+
+def test_the_call_command_says_how_to_see_a_cut_result_whole(project, api):
+    api.default = Answer({"items": [*range(9000)]})
+    said = project.run("call", "list_pets", api=api).stderr
+    assert "of 9000 items" in said and "ACME_MCP_MAX_RESULT_CHARS=0" in said
+    assert "read_result" not in said
+
+
 def test_silent_connections_are_dropped_and_slow_calls_are_not(project, api):
     hasty = "from acme_mcp.runtime.server import connections; connections.REQUEST_SECONDS = 0.5"
     head = b"POST /mcp HTTP/1.1\r\nHost: localhost\r\n"

@@ -8,7 +8,7 @@ from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
 from ..config.project import Project
-from ..errors import InvalidArgumentsError, RefusedError
+from ..errors import DeclinedError, InvalidArgumentsError, RefusedError
 from ..store import MemoryStore
 from ..values import jsontext
 from ..values.caller import LOCAL, RequestContext
@@ -39,7 +39,9 @@ async def call_tool(project: Project, name: str, text: str, dry_run: bool) -> in
                 f"set {project.catalog.prefix}CONFIRM=client."
             )
         print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise DeclinedError("Nothing was done: you did not confirm.")
+        return True
 
     try:
         result = await pipeline.call(tool, given, RequestContext(), ConfirmationChannel(ask=ask))
@@ -48,11 +50,10 @@ async def call_tool(project: Project, name: str, text: str, dry_run: bool) -> in
     if result.first:
         shown = result.first.get("text", f"({result.media_type}, not shown)")
         print(shown, file=sys.stdout if result.status else sys.stderr)
-    for note in result.notes:
-        # Kept results end with this process, so the tool that reads them is of no use here.
-        start, kept, _ = note.partition(" All of it is kept")
-        whole = f" Set {project.catalog.prefix}MAX_RESULT_CHARS=0 to see it all." if kept else ""
-        print(start + whole, file=sys.stderr)
+    # Kept results end with this process, so the tool that reads them is of no use here.
+    whole = f"Set {project.catalog.prefix}MAX_RESULT_CHARS=0 to see it all."
+    for note in filter(None, [*result.notes, whole if result.is_cut else result.way_on]):
+        print(note, file=sys.stderr)
     return int(result.is_error)
 
 

@@ -15,11 +15,11 @@ from aiohttp import web
 from ..calls.policy import Policy
 from ..config.project import Project
 from ..errors import NotSentError, SettingsError
+from ..server.request_checks import is_loopback
 from ..upstream.client import Upstream
 from ..upstream.oauth_client import OAuthClient, new_verifier
 from ..upstream.saved_login import SavedLogin, SavedSignIn
 from ..values.caller import LOCAL
-from .request_checks import is_loopback
 
 WAIT_MINUTES = 5
 _ANY_PORT_URI = "http://127.0.0.1:{port}/callback"
