@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 
 from ..spec.model import Operation
-from .wording import word_set
+from .wording import Wording, word_set
 from .words import literal_segments, singular, words
 
 _FETCHING = word_set("get fetch retrieve find describe lookup show browse detect is has exists")
@@ -39,6 +39,7 @@ ACTING = (PLAINLY_ACTING | IRREVERSIBLE | word_set(
 _TAKING_AN_OBJECT = PLAINLY_ACTING | word_set("set update edit mark clear start stop save toggle")
 # At the start of a name these are rarely verbs: `openOrders`, `postComments`.
 _DESCRIBING = word_set("open post request completed failed")
+_SESSION_STEPS = word_set("logout signout logoff callback unsubscribe")
 _ACTION_IN_QUERY = re.compile(r"[?#&](?:action|method|op|cmd|command)=([\w.-]+)", re.IGNORECASE)
 
 
@@ -48,15 +49,18 @@ def reads_only(operation: Operation) -> bool:
         return False
     segments = [*literal_segments(operation.path), *_ACTION_IN_QUERY.findall(operation.path)]
     last = words(segments[-1].rpartition(".")[2]) if segments else ()
-    if len(last) == 1 and last[0] in PLAINLY_ACTING:
+    wording = Wording.of(operation)
+    if (len(last) == 1 and last[0] in PLAINLY_ACTING) or _is_session_step(wording):
         return False
     # Where the path has `runs`, `run` is a noun.
     nouns = {singular(w) for each in segments for w in words(each) if singular(w) != w}
     verbs = PLAINLY_ACTING | (ACTING - nouns)
-    reads = _phrase_reads(_own_name(operation), verbs)
+    reads = _phrase_reads(wording.name, verbs)
     if reads is None:
         reads = _summary_reads(operation.summary)
     if reads is None:
+        if wording.opens_with_verb and wording.opening in ACTING:
+            return False
         if operation.path.rstrip("/").endswith("}"):
             # What stands before an id is usually a collection, as in `/transfer/{id}`.
             verbs = _TAKING_AN_OBJECT if len(last) == 1 else PLAINLY_ACTING
@@ -64,14 +68,14 @@ def reads_only(operation: Operation) -> bool:
     return reads is not False
 
 
-def _own_name(operation: Operation) -> tuple[str, ...]:
-    """The words of the `operationId`, less the method and path that frameworks put into it."""
-    method, path = operation.method.lower(), words(operation.path)
-    name = operation.operation_id
-    named = words(re.sub(r"^GET_|Using(GET|HEAD)(_\d+)?$", "", name))
-    if named == (method, *path) and "{" in operation.path:
-        return ()
-    return named[: -len(path) - 1] if named[-len(path) - 1 :] == (*path, method) else named
+def _is_session_step(wording: Wording) -> bool:
+    """Whether it signs out, or ends a sign-in, even under a name such as `getLogout`."""
+    named = {*wording.last[-1:], *wording.name[-1:]}
+    # Elsewhere the word may only describe, as in "List unsubscribe groups".
+    if READING.isdisjoint((wording.opening,) if wording.opening else wording.name[:1]):
+        named |= {*wording.last, *wording.sentence[:3]}
+    gives_address = {"url", "urls"} & {*wording.last, *wording.name}
+    return not (_SESSION_STEPS.isdisjoint(named) or wording.ends_in_id or gives_address)
 
 
 def _phrase_reads(phrase: tuple[str, ...], verbs: frozenset[str]) -> bool | None:

@@ -93,7 +93,7 @@ def first_sentence(text: str) -> str:
 def own_name(operation: Operation) -> tuple[str, ...]:
     """The words of the `operationId`, less the method and path that frameworks put into it."""
     method, path = operation.method.lower(), name_words(operation.path)
-    named = name_words(re.sub(r"Using[A-Z]{3,7}(_\d+)?$", "", operation.operation_id))
+    named = name_words(re.sub(r"^GET_|Using[A-Z]{3,7}(_\d+)?$", "", operation.operation_id))
     if named[-len(path) - 1 :] == (*path, method):
         return named[: -len(path) - 1]
     if re.fullmatch(r"[0-9a-f-]{16,}|\d+", operation.operation_id):
@@ -101,7 +101,8 @@ def own_name(operation: Operation) -> tuple[str, ...]:
     is_echo = named[:1] == (method,) and {*named[1:]} <= {*path, "id", "by"}
     if is_echo and len(named) > 1:
         # `getPets` is a name, and `post_pets_id_photos` is only the route again.
-        is_route = named[1:] == path[1 - len(named) :] and len(named) > 2 and "}" in operation.path
+        after_ids = name_words(operation.path.rpartition("}")[2])
+        is_route = named[1:] == path[1 - len(named) :] and len(named) > max(2, len(after_ids) + 1)
         has_bare_id = any(b == "id" and a != "by" for a, b in pairwise(named))
         if is_route or has_bare_id or method in ("post", "put", "patch"):
             return ()

@@ -25,7 +25,7 @@ from .merges import Merges
 from .names import draft_names
 from .paging import DraftedRule, draft_paging
 from .previews import Previews
-from .reads import get_acts, post_reads
+from .reads import post_reads
 from .secrets import Secrets
 
 _NOT_TEXT = ("true", "false", "null", "yes", "no", "on", "off")
@@ -173,7 +173,7 @@ class _Drafter:
         return f"the document marks it {mark}" if mark and not declared.get("exposed") else ""
 
     def _reading(self, operation: Operation, tool: Tool, declared: dict[str, Json]) -> list[Key]:
-        if operation.method == "GET" and get_acts(operation):
+        if operation.method == "GET" and not reads_only(operation):
             return [("read_only", False, "a GET, but the document says that it acts")]
         if operation.keys.destructive or declared.get("destructive") or tool.may_ask:
             return []

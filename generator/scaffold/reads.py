@@ -1,11 +1,11 @@
-"""Judges which operations only read. In doubt, an operation is a write."""
+"""Judges which POSTs only read. In doubt, a POST is a write."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection
 
-from ..compiler.effects import ACTING, PLAINLY_ACTING, reads_only
+from ..compiler.effects import PLAINLY_ACTING
 from ..compiler.risk import CREATING, EDITING, OTHER_VERBS
 from ..compiler.wording import Wording, before_preposition, first_sentence, is_plural, word_set
 from ..compiler.words import singular, words
@@ -34,18 +34,6 @@ _SIDE_EFFECT = re.compile(
     re.IGNORECASE,
 )
 _HANDS_OUT_WORK = re.compile(r"\bpoll|\bfor (a|the) (worker|runner|consumer)\b", re.IGNORECASE)
-_SESSION_STEPS = word_set("logout signout logoff callback unsubscribe")
-
-
-def get_acts(operation: Operation) -> bool:
-    """Stricter than the compiler's default, since a draft is reviewed and easily corrected."""
-    if not reads_only(operation):
-        return True
-    wording = Wording.of(operation)
-    if not _SESSION_STEPS.isdisjoint((*wording.last, *wording.name[-1:], *wording.sentence[:3])):
-        return not wording.ends_in_id and not {"url", "urls"} & {*wording.last, *wording.name}
-    named_as_read = not READ_VERBS.isdisjoint(wording.name)
-    return not named_as_read and wording.opens_with_verb and wording.opening in ACTING
 
 
 def post_reads(operation: Operation, statuses: Collection[str], arguments: Collection[str]) -> str:

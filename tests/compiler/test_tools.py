@@ -126,6 +126,12 @@ def test_a_new_operation_never_takes_an_existing_name(tmp_path):
         ("/queue", "GET_DeleteQueue", False),
         ("/api?action=delete", "", False),
         ("/vms/{id}:stop", "", False),
+        ("/logout/saml", "getSAMLLogout", False),
+        ("/oauth/callback", "getCallback", False),
+        ("/callbacks/{id}", "getCallback", True),
+        ("/logout", "getLogoutUrl", False),
+        ("/sso", "getLogoutUrl", True),
+        ("/unsubscribe-groups", "listUnsubscribeGroups", True),
         ("/orders/{id}/refunds", "listRefunds", True),
         ("/refunds", "", True),
         ("/refunds", "listRefund", True),
@@ -150,6 +156,11 @@ def test_a_body_that_the_caller_writes_is_outlined_in_every_form(tmp_path):
     (tool,) = compiled(tmp_path, document({"POST /a": operation("a", body=body)})).tools
     outline = "{cat?: string, id: integer}|{dog: string, id: integer}"
     assert outline in tool.input_schema["properties"]["body"]["description"]
+
+
+def test_a_description_decides_where_there_is_no_summary(tmp_path):
+    told = operation("oauth_access", more={"description": "Exchanges a code for a token."})
+    assert not compiled(tmp_path, document({"GET /oauth.access": told})).tools[0].read_only
 
 
 @pytest.mark.parametrize(("summary", "reads"), [("Returns the run", True), ("Runs a job", False)])
