@@ -31,12 +31,17 @@ def name_inputs(inputs: list[Input]) -> None:
                 given.name = name
                 taken.add(name)
                 description = given.schema.get("description", "")
-                note = f'(Sent as "{given.key}" in the {_place(given)}.)'
+                note = sent_as(f'"{given.key}"', given.location)
                 given.schema = {**given.schema, "description": f"{description} {note}".lstrip()}
 
 
-def _place(given: Input) -> str:
-    return "body" if given.location == "field" else given.location
+def sent_as(key: str, location: str) -> str:
+    """The note on an argument whose name is not its key. `key` comes quoted."""
+    return f"(Sent as {key} in the {_place(location)}.)"
+
+
+def _place(location: str) -> str:
+    return "body" if location == "field" else location
 
 
 def _portable(key: str) -> str:
@@ -50,5 +55,5 @@ def _alias(given: Input, attempt: int) -> str:
     name = _portable(given.key)
     if attempt == 0 or (attempt == 1 and not name):
         return name
-    name = f"{_place(given)}_{name[-45:]}".rstrip("_")
+    name = f"{_place(given.location)}_{name[-45:]}".rstrip("_")
     return name if attempt == 1 else f"{name}_{short_hash(given.location + given.key)}"

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 
 from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.outlines import NO_CONTENT
 from ..runtime.catalog.portable import shorten_prose
 from ..runtime.values.request import HEADER_NAME
 from ..spec.model import Operation, RaisedSchema
 from ..spec.openapi3 import OpenApi3
 from .merging import UNIONS, Merger
-from .reply_outlines import MAX_DEPTH, NO_CONTENT, ReplyOutlines
+from .reply_outlines import MAX_DEPTH, ReplyOutlines
 from .stages import PublishedSchema
 
 CORRECT_THE_REPLY = "Correct it, or add it to the reply's schema with an overlay."
@@ -121,13 +122,13 @@ class Replies:
         kinds = {"object", "array"} if through_lists else {"object"}
         return not fields and not kinds.isdisjoint(shape.get("type", kinds))
 
-    def outline(self, operation: Operation, exposed_as: Operation) -> str:
+    def outline(self, operation: Operation, exposed_as: Operation) -> Schema:
         """With an output schema, it has every field of that schema, for `diff` to compare."""
         if schema := self.schema(operation):
             room = _MAX_DESCRIBED if exposed_as.inherited.output_schema else _MAX_OUTLINED
             return self._outlines.outline(schema, room)
         successes = {status for status in self.statuses(operation) if status.startswith("2")}
-        return NO_CONTENT if successes == {"204"} else ""
+        return NO_CONTENT if successes == {"204"} else {}
 
     def output_schema(self, operation: Operation) -> PublishedSchema:
         """Descriptions only, since a client would reject a mismatch after the call was made."""

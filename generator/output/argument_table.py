@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ..runtime.catalog.model import Json, Schema
+from ..compiler.argument_names import sent_as
+from ..runtime.catalog.model import Json, Schema, Tool
 from ..runtime.catalog.portable import shorten_prose
 from .escaping import code_cell, code_span, json_text, markdown_line
 from .markdown import blocks_of, joined, on_one_line
 
 _MAX_CELL_LENGTH = 500
-_SENT_AS = re.compile(r'\(Sent as "(.{1,1000})"(?= in the [\w ]+\.\))', re.DOTALL)
 _LIMITS = {
     "minimum": "at least {}",
     "exclusiveMinimum": "more than {}",
@@ -44,7 +43,20 @@ class Row:
     """The part of the description that is too long for a cell, or from its first list on."""
 
 
-def rows_of(schema: Schema, prefix: str = "", variant: str = "") -> Iterator[Row]:
+def rows_of(tool: Tool) -> list[Row]:
+    members = dict(tool.input_schema.get("properties", {}))
+    for each in tool.arguments:
+        if each.name != each.key and "description" in (member := members.get(each.name, {})):
+            # The key is no Markdown, so here it is written as code.
+            plain, as_code = (
+                sent_as(key, each.location) for key in (f'"{each.key}"', code_span(each.key))
+            )
+            description = member["description"].replace(plain, as_code)
+            members[each.name] = {**member, "description": description}
+    return list(_rows({**tool.input_schema, "properties": members}, "", ""))
+
+
+def _rows(schema: Schema, prefix: str, variant: str) -> Iterator[Row]:
     for name, member in schema.get("properties", {}).items():
         required = "yes" if name in schema.get("required", ()) else "no"
         blocks = blocks_of(_description(member))
@@ -58,7 +70,7 @@ def rows_of(schema: Schema, prefix: str = "", variant: str = "") -> Iterator[Row
 
 
 def _nested_rows(schema: Schema, path: str, variant: str) -> Iterator[Row]:
-    yield from rows_of(schema, f"{path}.", variant)
+    yield from _rows(schema, f"{path}.", variant)
     if "items" in schema:
         yield from _nested_rows(schema["items"], f"{path}[]", variant)
     if isinstance(others := schema.get("additionalProperties"), dict):
@@ -74,11 +86,7 @@ def _nested_rows(schema: Schema, path: str, variant: str) -> Iterator[Row]:
 def _description(schema: Schema) -> str:
     """A union or a list may be described only by its branches or its items."""
     owners = (schema, *schema.get("anyOf", ()), schema.get("items", {}))
-    text: str = next((each["description"] for each in owners if "description" in each), "")
-    if "(Sent as" not in text:
-        return text
-    # The compiler adds this sentence, and the key in it is no Markdown.
-    return _SENT_AS.sub(lambda match: f"(Sent as {code_span(match[1])}", text, count=1)
+    return next((each["description"] for each in owners if "description" in each), "")
 
 
 def _kind(schema: Schema) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..compiler.examples import description_without_example
-from ..compiler.reply_outlines import NO_CONTENT, parse_outline
 from ..runtime.calls.conditions import EXCEPT, GIVEN
 from ..runtime.catalog.model import Json, Tool
+from ..runtime.catalog.outlines import NO_CONTENT, outline
 from .anchors import slug
 from .argument_table import Row, rows_of
 from .escaping import code_span
@@ -60,15 +60,16 @@ class Entry:
 
 def entry_of(tool: Tool, sampler: Sampler) -> Entry:
     arguments = sampler.arguments(tool)
-    has_fields = "{" in (tool.reply or "")
+    reply = laid_out(tool.reply or {})
+    has_fields = "{" in reply
     return Entry(
         tool=tool,
         anchor=slug(tool.name),
         effect=_effect(tool),
-        rows=list(rows_of(tool.input_schema)),
+        rows=rows_of(tool),
         rule=description_without_example(tool.input_schema),
         call=None if arguments is None else {"name": tool.name, "arguments": arguments},
-        reply=laid_out(parse_outline(tool.reply or "")) if has_fields else "",
+        reply=reply if has_fields else "",
         returns="" if has_fields else _returns(tool),
     )
 
@@ -82,7 +83,7 @@ def _effect(tool: Tool) -> str:
 
 def _returns(tool: Tool) -> str:
     if tool.reply:
-        return "no content" if tool.reply == NO_CONTENT else code_span(tool.reply)
+        return "no content" if tool.reply == NO_CONTENT else code_span(outline(tool.reply))
     if tool.endpoint is None:
         return ""
     accept = tool.endpoint.accept

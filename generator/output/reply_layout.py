@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from ..compiler.reply_outlines import CUT, Outline
+from ..runtime.catalog.model import Schema
+from ..runtime.catalog.outlines import CUT, is_cut, key_text, kinds_of, outline, outline_as
 
 _WIDTH = 90
 _INDENT = "  "
 
 
-def laid_out(outline: Outline, indent: str = "", beside: int = 0) -> str:
+def laid_out(schema: Schema, indent: str = "", beside: int = 0) -> str:
     """On one line if that leaves room for `beside` more characters."""
-    if len(indent) + beside + len(line := str(outline)) <= _WIDTH:
+    if len(indent) + beside + len(line := outline(schema)) <= _WIDTH:
         return line
-    return "|".join(_opened(outline, kind, indent) for kind in outline.kinds)
+    return "|".join(_opened(schema, kind, indent) for kind in kinds_of(schema))
 
 
-def _opened(outline: Outline, kind: str, indent: str) -> str:
-    if kind == "array" and outline.items:
-        return f"[{laid_out(outline.items, indent, _WIDTH)}]"
-    if kind != "object" or not outline.fields:
-        return outline.text_of(kind)
+def _opened(schema: Schema, kind: str, indent: str) -> str:
+    if kind == "array" and "items" in schema:
+        return f"[{laid_out(schema['items'], indent, _WIDTH)}]"
+    if kind != "object" or "properties" not in schema:
+        return outline_as(schema, kind)
     deeper = indent + _INDENT
+    fields = {key_text(name): inner for name, inner in schema["properties"].items()}
     entries = [
-        f"{name}: {laid_out(inner, deeper, len(name) + len(': ,'))}"
-        for name, inner in outline.fields.items()
+        f"{key}: {laid_out(inner, deeper, len(key) + len(': ,'))}" for key, inner in fields.items()
     ]
     lines: list[str] = []
-    for entry in entries + [CUT] * outline.is_cut:
+    for entry in entries + [CUT] * is_cut(schema):
         # Plain fields share a line, or a large record would fill several screens.
         shared = f"{lines[-1]}, {entry}" if lines else ""
         if (

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from ..compiler.catalog import Compiled, compile_document
 from ..compiler.client_types import compile_client
@@ -18,13 +17,14 @@ from ..output.python import Models
 from ..output.rendering import Rendering
 from ..output.reuse import EarlierFiles
 from ..output.templates import Templates
-from ..runtime.catalog.model import FORMAT, Catalog, Tool
+from ..runtime.catalog.model import Catalog, Tool
 from ..spec.document import Document, apply_overlays, load_document, open_document
 from ..spec.files import Files
 from .changes import Changes
 from .job import PYPROJECT, Job, is_same_spec
 from .manifest import normalised, read_manifest
 from .releases import read_distribution
+from .stored_catalog import open_catalog
 
 
 @dataclass(frozen=True)
@@ -98,11 +98,8 @@ def catalog_to_compare(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog
     files = Files(job.location, set[Path]())
     data = files.entry.data
     if isinstance(data, dict) and "tools" in data and "format" in data:
-        try:
-            if data["format"] == FORMAT:
-                return Catalog.model_validate(data)
-        except ValidationError:
-            pass
+        with suppress(ValueError):
+            return open_catalog(data)
         raise DiagnosticError(
             "project", FilePlace(spec), "this tools.json is damaged, or of a newer xmcpgen"
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +26,7 @@ from .locking import locked
 from .manifest import Manifest, normalised, read_manifest
 from .planning import Extras, is_current, plan_changes
 from .releases import check_registry_entry
+from .stored_catalog import open_catalog
 from .writer import write
 
 _CONFLICT_REMEDY = "Move your changes to an overlay, custom.py or --templates; or pass --force."
@@ -48,7 +50,7 @@ class Plan:
             if change.path == catalog_path(catalog.package) and change.old:
                 # A tools.json that was edited by hand may be anything.
                 with suppress(ValueError, LookupError, TypeError, AttributeError):
-                    return compare(Catalog.model_validate_json(normalised(change.old)), catalog)
+                    return compare(open_catalog(json.loads(normalised(change.old))), catalog)
         return []
 
     def write(self, diagnostics: Diagnostics, force: bool = False) -> None:

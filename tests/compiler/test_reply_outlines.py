@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from xmcpgen.runtime.catalog.outlines import outline
 
 from tests.review.test_diff_and_lint import diff
 from tests.support.documents import INTEGER, TEXT, document, operation, parameter, record, ref
@@ -37,7 +38,7 @@ def test_outlines(tmp_path):
         "{a: string, b: string}": {"allOf": [record(a=TEXT), record(b={"enum": ["x"]})]},
         '{"a: b": {*: integer}}': record(**{"a: b": {"additionalProperties": INTEGER}}),
         "{a: any}": record(a=ref("Broken")),
-        "": None,
+        "any": None,
     }
     operations = {f"GET /{n}": operation(f"t{n}", reply=s) for n, s in enumerate(cases.values())}
     operations["DELETE /a"] = operation("drop", more={"responses": {"204": {"description": "ok"}}})
@@ -46,7 +47,7 @@ def test_outlines(tmp_path):
     schemas = {"Node": record(next=ref("Node")), "Lists": array(ref("Lists"))}
     schemas["Broken"] = record(a=ref("Missing"))
     project = generate(tmp_path, document(operations, schemas=schemas))
-    replies = [tool["reply"] for tool in project.tools.values()]
+    replies = [outline(tool["reply"]) for tool in project.tools.values()]
     assert replies == [*cases, "nothing", "{a: string|null}"]
     text = read_page(project.folder / "TOOLS.md").text
     assert all(each in text for each in cases) and "Returns: no content" in text
@@ -61,8 +62,8 @@ def test_an_outline_is_bounded(tmp_path):
         "GET /b": operation("wide", reply=wide(5000)),
     }
     tools = generate(tmp_path, document(operations, schemas={**schemas, "L9": TEXT})).tools
-    assert tools["deep"]["reply"].count(":") == 60
-    assert tools["wide"]["reply"].endswith("f299: string, …}")
+    assert outline(tools["deep"]["reply"]).count(":") == 60
+    assert outline(tools["wide"]["reply"]).endswith("f299: string, …}")
 
 
 @pytest.mark.parametrize(
@@ -94,9 +95,33 @@ def test_a_catalog_without_outlines_shows_no_change(tmp_path):
     project = generate(tmp_path, returning(record(a=TEXT), output_schema=True))
     catalog = json.loads((project.package / "tools.json").read_text("utf-8"))
     del catalog["tools"][0]["reply"]
-    save(tmp_path / "old.json", catalog)
+    save(tmp_path / "old.json", {**catalog, "format": 1})
     for pair in (["old.json", "config.json"], ["config.json", "old.json"]):
         assert xmcpgen("diff", *pair, cwd=tmp_path).stdout == "No change to the tools.\n"
+
+
+def test_the_outlines_of_0_2_are_compared_field_by_field(tmp_path):
+    tags = {**array(record(name=TEXT)), "nullable": True}
+    reply = record(tags=tags, node=ref("Node"), **{"a: b": {"additionalProperties": {}}})
+    spec = document(
+        {"GET /a": operation("a", reply=reply, output_schema=True)},
+        schemas={"Node": record(next=ref("Node"))},
+    )
+    catalog = json.loads((generate(tmp_path, spec).package / "tools.json").read_text("utf-8"))
+
+    def compared(reply, version=1):
+        tools = [{**catalog["tools"][0], "reply": reply}]
+        save(tmp_path / "old.json", {**catalog, "format": version, "tools": tools})
+        result = xmcpgen("diff", "old.json", "config.json", cwd=tmp_path, status=None)
+        return result.stdout + result.stderr
+
+    text = '{tags: [{name: string}]|null, node: {next: {…}}, "a: b": {*: any}}'
+    assert compared(text) == "No change to the tools.\n"
+    gone = compared(text.replace("{name: string}", "{name: string, id: integer}"))
+    assert gone == "Breaking:\n  a `tags[].id` is no longer in the reply\n"
+    assert "damaged" in compared("{tags: [")
+    assert "damaged" in compared({"type": "object", "properties": 1}, version=2)
+    assert "newer" in compared({}, version=3)
 
 
 @pytest.mark.parametrize(

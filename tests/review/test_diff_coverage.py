@@ -32,7 +32,7 @@ TOOL = Tool(
     read_only=False,
     aliases=("old",),
     endpoint=ENDPOINT,
-    reply="{a: string}",
+    reply={"type": "string"},
     input_schema=SCHEMA,
     exact_schema=SCHEMA,
 )
@@ -54,7 +54,7 @@ CHANGED_FIELDS = {
         "preview": Preview(tool="b", fields=("b",)),
         "wait": Wait(tool="b", field="b", done=("b",)),
         **each({"type": "object"}, "exact_schema output_schema"),
-        "reply": "{b: string}",
+        "reply": {"type": "integer"},
         "timeout": 1,
         "endpoint": None,
     },

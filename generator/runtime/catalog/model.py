@@ -19,7 +19,7 @@ Style: TypeAlias = Literal[
 PagingStyle: TypeAlias = Literal["page", "offset", "cursor", "last_id", "next_url"]
 SchemeKind: TypeAlias = Literal["bearer", "header", "query", "cookie", "basic"]
 
-FORMAT = 1
+FORMAT = 2
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 CONFIRMATION_TOKEN = "confirmation_token"
 SELECT = "_select"
@@ -219,8 +219,8 @@ class Tool(Frozen):
     exact_schema: Schema
     """What validates. Its references point into the catalog's `definitions`."""
     output_schema: Schema | None = None
-    reply: str | None = None
-    """An outline of what a call returns, such as `{total: integer, items: [{id: string}]}`.
+    reply: Schema | None = None
+    """The outermost fields of what a call returns, and their types. See `outlines.py`.
 
     Empty if the document doesn't say. None for a tool written in Python, and in a file of 0.1.
     """

@@ -8,6 +8,7 @@ from ..calls.pipeline import Pipeline
 from ..catalog.built_ins import built_in
 from ..catalog.listing import listed
 from ..catalog.model import Json, Tool
+from ..catalog.outlines import outline
 from ..errors import SettingsError, ToolError
 from ..results.blocks import Result, error_result
 from ..scripts import limits
@@ -75,9 +76,9 @@ class CodeMode(SearchMode):
     def _describe(self, tool: Tool, arguments: dict[str, Json], caller: Caller) -> Json:
         if arguments.get("path") != _REPLY_PATH or not self._registry.shows(tool, caller):
             return super()._describe(tool, arguments, caller)
-        offset, outline = int(arguments.get("offset", 0)), tool.reply or ""
-        part = _start_of(outline[offset:], _MAX_REPLY_PART_CHARS)
-        more = {"next_offset": end} if (end := offset + len(part)) < len(outline) else {}
+        offset, whole = int(arguments.get("offset", 0)), outline(tool.reply) if tool.reply else ""
+        part = _start_of(whole[offset:], _MAX_REPLY_PART_CHARS)
+        more = {"next_offset": end} if (end := offset + len(part)) < len(whole) else {}
         return {"name": tool.name, "returns": part, **more}
 
     def _details(self, tool: Tool, caller: Caller) -> Json:
@@ -90,8 +91,9 @@ class CodeMode(SearchMode):
             items = "".join(f"[{key!r}]" for key in rule.items.split(".") if key)[:200]
             details["pages"] = f"async for page in api.pages(api.{method}, ...): page{items}"
         if tool.reply:
-            shown = _start_of(tool.reply, _MAX_REPLY_CHARS)
-            rest = "" if shown == tool.reply else f"… (the path {_REPLY_PATH} gives all of it)"
+            whole = outline(tool.reply)
+            shown = _start_of(whole, _MAX_REPLY_CHARS)
+            rest = "" if shown == whole else f"… (the path {_REPLY_PATH} gives all of it)"
             details["returns"] = shown + rest
         return details
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from ..catalog.model import Tool
+from ..catalog.outlines import NO_CONTENT
 from ..values import jsontext
 from ..values.raw_json import stops_early
 from ..values.reply import Reply
@@ -64,9 +65,9 @@ def _unreadable(reply: Reply, tool: Tool) -> str | None:
 
 def _declares_data(tool: Tool) -> bool:
     """JSON by its media type, or under any type a JSON structure or no body at all."""
-    accept, outline = tool.endpoint.accept if tool.endpoint else "", tool.reply or ""
+    accept, schema = tool.endpoint.accept if tool.endpoint else "", tool.reply or {}
     if accept == "*/*":
-        return outline.startswith(("{", "[")) or outline == "nothing"
+        return "properties" in schema or "items" in schema or schema == NO_CONTENT
     return "json" in accept and "html" not in accept
 
 

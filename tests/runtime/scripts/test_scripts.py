@@ -228,7 +228,7 @@ def test_describe_tool_stays_within_its_limit(client, project):
         part = client.call("describe_tool", name="wide", path="_returns", offset=offset)
         outline, offset = outline + part.json["returns"], part.json.get("next_offset")
         assert len(part.body) <= 8000
-    assert outline == project.tools["wide"]["reply"]
+    assert outline == "{" + ", ".join(f"{name}: string" for name in WIDE) + "}"
 
 
 def test_each_call_is_scoped_pinned_counted_and_audited(project):
