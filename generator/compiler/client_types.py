@@ -32,6 +32,9 @@ _WITHOUT_STRUCTURE = NOTES | {"$ref", "allOf", TAG}
 # Past one of these limits a type is less exact, so that the output grows only as the document does.
 _MOST_LITERALS = 60
 _MOST_INLINE_BYTES = 16_000
+_MOST_INLINE_CONTAINERS = 24
+_LARGE_TYPE_BYTES = 1_000
+_MOST_BYTES_IN_LARGE_TYPES = 400_000
 _MOST_LEVELS = 16
 _MOST_RECORDS_PER_SCHEMA = 4
 
@@ -98,7 +101,7 @@ def _arguments(tool: Tool, names: dict[str, str], reducer: _Reducer) -> Record:
         published = tool.input_schema.get("properties", {}).get(argument, {})
         record.field_descriptions[name] = published.get("description", "")
         exact = tool.exact_schema["properties"][argument]
-        record.properties[name] = reducer.reduced(exact, argument)
+        record.properties[name] = reducer.field([exact], argument)
         if argument in tool.exact_schema.get("required", ()):
             record.required.append(name)
     return record
@@ -109,10 +112,10 @@ def _reply(document: Document, operation: Operation, label: str, reducer: _Reduc
     if successes == {"204"}:
         return NULL
     try:
-        schemas = [reducer.reduced(each, label) for each in document.reader.json_replies(operation)]
+        reply = reducer.field(document.reader.json_replies(operation), label)
     except DiagnosticError:
         return {}
-    return _any_of([*schemas, NULL] if schemas and "204" in successes else schemas)
+    return _any_of([reply, NULL]) if "204" in successes else reply
 
 
 def _name_records(signatures: list[Record], arguments: list[Record], replies: list[Record]) -> None:
@@ -162,9 +165,18 @@ class _Reducer:
         self._parts_seen: set[int] = set()
         self._by_reference: dict[str, Schema] = {}
         self._records: list[tuple[Record, Schema]] = []
+        self._bytes_in_large_types = 0
 
-    def reduced(self, schema: Schema, label: str, level: int = 0, name: str = "") -> Schema:
-        """`label` names a record that the document leaves unnamed. What can't be read is `{}`."""
+    def field(self, schemas: Iterable[Schema], label: str) -> Schema:
+        """The union of `schemas`. `label` names a record that the document leaves unnamed."""
+        found = _any_of(self._reduced(each, label) for each in schemas)
+        if (size := len(to_json(found))) < _LARGE_TYPE_BYTES:
+            return found
+        self._bytes_in_large_types += size
+        return found if self._bytes_in_large_types <= _MOST_BYTES_IN_LARGE_TYPES else {}
+
+    def _reduced(self, schema: Schema, label: str, level: int = 0, name: str = "") -> Schema:
+        """What can't be read is `{}`."""
         if level > _MOST_LEVELS:
             return {}
         try:
@@ -173,7 +185,7 @@ class _Reducer:
             if inner is schema:
                 found = self._referred(target_of(schema), level)
             else:
-                found = self.reduced(inner, label, level + 1, name)
+                found = self._reduced(inner, label, level + 1, name)
         except DiagnosticError:
             return {}
         return _any_of([found, NULL]) if schema.get("nullable") else found
@@ -183,7 +195,7 @@ class _Reducer:
         for record, schema in self._records:
             for key, members in self._members(schema).items():
                 label = f"{record.name[-200:]} {key}" if self._for_replies else key
-                record.properties[key] = _any_of(self.reduced(each, label) for each in members)
+                record.properties[key] = self.field(members, label)
                 record.field_descriptions[key] = _description(members[0])
             record.required = [k for k in schema.get("required", ()) if k in record.properties]
         return [record for record, _ in self._records]
@@ -192,7 +204,7 @@ class _Reducer:
         if name not in self._by_reference:
             # A union or list that contains itself is `Any` on the inside.
             self._by_reference[name] = {}
-            self._by_reference[name] = self.reduced(self._definition(name), name, level + 1, name)
+            self._by_reference[name] = self._reduced(self._definition(name), name, level + 1, name)
         return self._by_reference[name]
 
     def _reduced_parts(self, schema: Schema, label: str, level: int, name: str) -> Schema:
@@ -203,7 +215,7 @@ class _Reducer:
             self._parts_seen.update(key)
             flat = self._merger.merge(parts, names)
             found = self._reduced_flat(flat, label, level, name)
-            found = found if len(to_json(found)) <= _MOST_INLINE_BYTES else {}
+            found = found if _is_small(found) else {}
             self._known[key] = _any_of([found, NULL]) if flat.get("nullable") else found, parts
         return self._known[key][0]
 
@@ -217,7 +229,7 @@ class _Reducer:
         # In "this object or null", the object takes the name of the whole.
         name = name if sum("properties" in each for each in branches) == 1 else ""
         return _any_of(
-            NULL if _only_admits_null(each) else self.reduced(each, label, level + 1, name)
+            NULL if _only_admits_null(each) else self._reduced(each, label, level + 1, name)
             for each in branches
         )
 
@@ -225,12 +237,12 @@ class _Reducer:
         if kind == "array":
             items = {} if "prefixItems" in schema else schema.get("items", {})
             label = singular(label) if singular(label) != label else f"{label} item"
-            return {"type": kind, "items": self.reduced(items, label, level + 1)}
+            return {"type": kind, "items": self._reduced(items, label, level + 1)}
         if kind == "object" and schema.get("properties"):
             return self._record(schema, label, name)
         if kind == "object":
             others = schema.get("additionalProperties")
-            values = self.reduced(others, label, level + 1) if isinstance(others, dict) else {}
+            values = self._reduced(others, label, level + 1) if isinstance(others, dict) else {}
             return {"type": kind, "additionalProperties": values} if values else {"type": kind}
         if self._for_replies and schema.get("format") == "binary":
             return {}
@@ -268,6 +280,13 @@ def _wrapped(schema: Schema) -> Schema | None:
     if "$ref" in schema:
         return None if parts else schema
     return parts[0] if len(parts) == 1 and "$ref" in parts[0] else None
+
+
+def _is_small(schema: Schema) -> bool:
+    """Only records are named, so any other type is written out wherever it is used."""
+    text = to_json(schema)
+    containers = text.count(b'"items":') + text.count(b'"additionalProperties":')
+    return len(text) <= _MOST_INLINE_BYTES and containers <= _MOST_INLINE_CONTAINERS
 
 
 def _only_admits_null(branch: Schema) -> bool:

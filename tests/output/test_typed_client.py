@@ -294,6 +294,24 @@ def test_a_long_chain_of_schemas(tmp_path):
     assert "S1099" in models_of(generate(tmp_path, spec))
 
 
+def test_lists_that_nest_deeper_than_the_generator_reads(tmp_path):
+    schemas = {f"S{n}": {"items": ref(f"S{n - 1}"), "nullable": True} for n in range(1, 60)}
+    reply = record(**{name: ref(name) for name in schemas})
+    spec = document({"GET /a": operation("a", reply=reply)}, schemas={"S0": TEXT, **schemas})
+    fields = models_of(generate(tmp_path, spec))["AReply"].__annotations__
+    assert "list[list[str] | None] | None" in str(fields["S2"]) and len(fields) == 59
+
+
+def test_a_large_union_is_not_written_out_without_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("xmcpgen.compiler.client_types._MOST_BYTES_IN_LARGE_TYPES", 5000)
+    large = {"anyOf": [record(**{f"a{n}": TEXT}) for n in range(50)]}
+    reply = record(**{f"f{n}": ref("Large") for n in range(20)}, small=TEXT)
+    spec = document({"GET /a": operation("a", reply=reply)}, schemas={"Large": large})
+    text = (generate(tmp_path, spec).package / "models.py").read_text()
+    assert "f0: NotRequired[Any]" not in text and "f19: NotRequired[Any]" in text
+    assert "small: NotRequired[str]" in text
+
+
 def described(text):
     field = {**TEXT, "description": text}
     plain = {**record(name=field), "description": text}
