@@ -17,11 +17,11 @@ from .processes import PROGRAMS, Program, ours, watched_megabytes
 ROUNDS = 3
 ROWS = {"1.4 kB": 10, "2.9 MB": 20_000, "29 MB": 200_000}
 PAGED = {"pagination": {"style": "page", "argument": "page", "first": 1, "items": "items"}}
-MASKS = {"masked": "items.owner.token", "deeply_masked": "**.token"}
+MASKS = {"masked": "items.owner.token", "deeply_masked": "**.token", "by_name": "default"}
 TOOLS = {
-    "plain": {"select": True},
+    "plain": {"select": True, "mask": []},
     "paged": PAGED,
-    **{tool: {"mask": [path]} for tool, path in MASKS.items()},
+    **{tool: {} if path == "default" else {"mask": [path]} for tool, path in MASKS.items()},
 }
 
 
