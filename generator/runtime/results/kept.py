@@ -70,11 +70,12 @@ class KeptResults:
     async def keep(self, kept: Kept, caller: Caller) -> str | None:
         """The result's handle; None if it is too large to keep."""
         handle = secrets.token_hex(12)
-        record = await off_loop(size_of(kept.content), lambda: self._packed(handle, kept))
+        size = max(size_of(kept.content), len(kept.reply.body) if kept.reply else 0)
+        record = await off_loop(size, lambda: self._packed(handle, kept))
         if len(record) > MAX_FOR_CALLER[1]:
             return None
         key = _key(handle, caller)
-        entry = json.dumps([time.time(), len(record), size_of(kept.content)])
+        entry = json.dumps([time.time(), len(record), size])
         await self._store.put(_INDEX + key, entry, LIFETIME_SECONDS)
         await self._make_way(key.partition(":")[0])
         await self._store.put(_CONTENTS + key, record, LIFETIME_SECONDS)

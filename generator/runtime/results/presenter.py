@@ -68,8 +68,8 @@ class Presenter:
         return result
 
     async def _start_of_job(self, reply: Reply, sources: Sequence[str], caller: Caller) -> str:
-        part = Result(None)
-        kept = Kept(reply.raw_json or reply.text, sources, reply, first_limit=_JOB_START_CHARS)
+        part, limit = Result(None), min(self._limit, _JOB_START_CHARS)
+        kept = Kept(reply.raw_json or reply.text, sources, reply, first_limit=limit)
         text = await self._show(kept, Position(), None, caller, part)
         said = [f"The call that started the job answered: {text}", masks_note(reply)]
         return " ".join(filter(None, [*said, *part.notes, part.way_on]))
