@@ -276,7 +276,7 @@ class OperationKeys(InheritedKeys):
     wait: WaitKeys | None = Field(None, description="A read to poll until the started job ends.")
     mask: Annotated[list[Dotted], AS_LIST] | None = Field(
         None,
-        description="Reply fields to redact, besides those of `format: password`. `[]` masks none.",
+        description="Reply fields to redact, besides the plainly secret ones. `[]` masks none.",
     )
     since_version: Annotated[Text, BeforeValidator(_as_version)] | None = Field(
         None, description="The first version that had this tool."

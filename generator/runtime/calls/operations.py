@@ -20,7 +20,6 @@ from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import Caller, RequestContext
 from ..values.hashing import sha256_hex
-from ..values.masked_values import MaskedValues
 from ..values.reply import Reply
 from .file_arguments import with_files_loaded
 from .placeholders import refuse_placeholders
@@ -172,7 +171,7 @@ class Operations:
         """The context of a further request, which is counted and audited even if it is refused."""
         async with context.follow_up(tool) as own:
             own.outcome, own.admitted = "cancelled", tool.name
-            vars(own)["masked_values"] = _known(context)
+            own.masked_values = context.masked_values
             try:
                 if self.registry.policy.is_removed(tool, own.caller):
                     raise RefusedError(f"{tool.name} is switched off for this caller.")
@@ -188,7 +187,7 @@ class Operations:
         tool, true = call.tool, reply
 
         def mask(reply: Reply) -> Reply:
-            shown = masked(self.upstream.redacted(reply), tool, _known(context))
+            shown = masked(self.upstream.redacted(reply), tool, context.masked_values)
             return reply if shown is reply else replace(shown, before_masks=reply)
 
         if self._extensions.after:
@@ -210,7 +209,7 @@ class Operations:
         """Masks the message of an error from `custom.py`, which sees true values."""
         message = Reply(500, credentials=credentials).with_text(error.reason)
         text = self.upstream.redacted(message).text
-        error.args = (text if tool.unmasked else masked_text(text, _known(context)),)
+        error.args = (text if tool.unmasked else masked_text(text, context.masked_values),)
 
     async def _run_after_hooks(self, call: PreparedCall, reply: Reply) -> Reply:
         original, shown_call = reply, Call(call.tool, call.arguments, call.caller)
@@ -245,8 +244,3 @@ class Operations:
         if not credential:
             raise RefusedError("This caller has no API credential.")
         return credential
-
-
-def _known(context: RequestContext) -> MaskedValues:
-    known: MaskedValues = vars(context).setdefault("masked_values", MaskedValues())
-    return known

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..catalog.model import Tool
+from .masked_values import MaskedValues
 from .token import TokenSource
 
 ANY = "*"
@@ -86,6 +87,8 @@ class RequestContext:
     """How a job that is being waited for is getting on."""
     meter: Callable[[Tool], AbstractAsyncContextManager[RequestContext]] | None = None
     """Set by a hosted server, to count and audit each further API call that this one needs."""
+    masked_values: MaskedValues = field(default_factory=MaskedValues)
+    """What its replies held, so that a copy in a later reply or in an error is masked too."""
     admitted: str | None = None
     """The tool whose one request has been counted already, until that request is sent."""
 
