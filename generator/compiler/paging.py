@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from ..diagnostics import DiagnosticError
+from ..runtime.calls.lists.evidence import main_lists
+from ..runtime.calls.lists.positions import published_schema
 from ..runtime.catalog.model import Pagination, Tool
 from ..runtime.catalog.schemas import Definitions
 from ..spec.extension import PaginationKeys
 from ..spec.model import Operation, RaisedSchema
 from .argument_paths import ArgumentPath, find_paths, suggestion
 from .replies import CORRECT_THE_REPLY, Replies
-
-_USUAL_LISTS = ("data", "items", "results", "entries", "records", "value", "content")
-_SIDE_LISTS = ("errors", "warnings", "links", "_links", "included", "order", "sort")
 
 
 class Paging:
@@ -57,7 +56,10 @@ class Paging:
         if items is None or not self.replies.may_have(reply, items, "array"):
             if items is not None and not inherited:
                 raise misfit(f'names "{items}", which is no list in the reply')
-            if (items := self.find_list(reply)) is None:
+            items = self.find_list(reply)
+            # The server looks for the list in an envelope that the document leaves open.
+            items = "" if items is None and not inherited and self.is_open(reply) else items
+            if items is None:
                 raise misfit("can't tell which field of the reply is the list", "Set `items`.")
             is_record = operation.path.endswith("}") or "id" in dict(self.replies.fields(reply))
             if inherited and items and is_record and path is None:
@@ -72,7 +74,7 @@ class Paging:
                 if key == "next" or not inherited:
                     raise misfit(f'names "{dotted}", which is not in the reply')
                 places[key] = None
-        first = stated_first(path) if rule.first is None and path else rule.first
+        first = stated_first(tool, path) if rule.first is None and path else rule.first
         return Pagination(
             style=rule.style,
             argument=path.steps if path else (),
@@ -84,6 +86,11 @@ class Paging:
             total=places["total"],
         )
 
+    def is_open(self, reply: RaisedSchema) -> bool:
+        """Whether the reply may be an envelope whose list the document doesn't declare."""
+        has_list = any("items" in shape for _, shape in self.replies.fields(reply))
+        return not has_list and self.replies.may_have(reply, "items", "array")
+
     def find_list(self, reply: RaisedSchema) -> str | None:
         """The path of the reply's one list. Empty if the reply is, or may be, the list itself."""
         level = dict(self.replies.fields(reply))
@@ -91,17 +98,12 @@ class Paging:
             # A reply that is either a list or an envelope has its items in no one place.
             return None if level else ""
         for _ in range(2):
-            lists = [
+            if lists := main_lists(
                 path
                 for path, shape in level.items()
-                if ("items" in shape or shape.get("type") == ["array"])
-                and not set(path.split(".")) & set(_SIDE_LISTS)
-            ]
-            if len(lists) > 1:
-                usual = [path for path in lists if path.rpartition(".")[2] in _USUAL_LISTS]
-                return usual[0] if len(usual) == 1 else None
-            if lists:
-                return lists[0]
+                if "items" in shape or shape.get("type") == ["array"]
+            ):
+                return lists[0] if len(lists) == 1 else None
             level = {
                 f"{path}.{name}": self.replies.shape(member)[0]
                 for path, shape in level.items()
@@ -110,7 +112,8 @@ class Paging:
         return None
 
 
-def stated_first(path: ArgumentPath) -> int | None:
+def stated_first(tool: Tool, path: ArgumentPath) -> int | None:
     """Where the argument counts from, if its default or minimum says so."""
-    stated = [shape.get(key) for key in ("default", "minimum") for shape in path.shapes]
+    shapes = [published_schema(tool, path.steps), *path.shapes]
+    stated = [shape.get(key) for key in ("default", "minimum") for shape in shapes]
     return next((int(each) for each in map(str, stated) if each in ("0", "1")), None)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import AsyncIterator, Awaitable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +23,7 @@ from ..values.reply import File, Reply
 from .conditions import needs_confirmation
 from .merging import with_record
 from .operations import Operations, PreparedCall
-from .paging import RepeatError, pages
+from .paging import PageReader, numbered
 from .user_code import run_user_code
 
 
@@ -45,6 +44,7 @@ async def run_custom_tool(
             f"taken effect: {', '.join(dict.fromkeys(sender.writes))}."
         ) from None
     reply = replace(reply.unmasked, credentials=frozenset(sender.credentials))
+    reply = replace(reply, notes=(*reply.notes, *sender.doubts))
     return await operations.finish(call, reply, context)
 
 
@@ -54,26 +54,32 @@ class _Sender:
     def __init__(self, operations: Operations, tool: Tool, context: RequestContext) -> None:
         self._operations, self._tool, self._context = operations, tool, context
         self.writes: list[str] = []
+        self.doubts: dict[str, None] = {}
+        """Notes on the lists that may not be whole."""
         self.credentials = set(operations.upstream.credentials.secrets)
 
     async def send(self, name: str, given: dict[str, Any]) -> Reply:
         return self._for_tool((await self._send(name, given))[1])
 
     async def pages(self, name: str, given: dict[str, Any]) -> AsyncIterator[Reply]:
-        call, first = await self._send(name, given)
-        if first.failure or call.tool.pagination is None:
+        call, first = await self._send(name, given, is_paged=True)
+        if call.tool.pagination is None:
             yield self._for_tool(first)
             return
-        with suppress(RepeatError):
-            async for page in pages(self._operations, call, first, None, self._context, None):
-                yield self._for_tool(page.reply)
+        reader = PageReader(self._operations, call, self._context, None)
+        async for reply in reader.replies(first):
+            yield self._for_tool(reply)
+        if reader.warning:
+            self.doubts[f"{name}: {reader.warning}"] = None
 
     def _for_tool(self, reply: Reply) -> Reply:
         self.credentials |= reply.credentials
         # A failure that the tool doesn't catch is shown to the model.
         return reply if reply.failure else reply.unmasked
 
-    async def _send(self, name: str, given: dict[str, Any]) -> tuple[PreparedCall, Reply]:
+    async def _send(
+        self, name: str, given: dict[str, Any], is_paged: bool = False
+    ) -> tuple[PreparedCall, Reply]:
         operations, tool = self._operations, self._tool
         operation, refusal = operations.registry.by_name[name], f"{tool.name} can't call {name}"
         async with operations.counted(operation, self._context) as own:
@@ -94,7 +100,9 @@ class _Sender:
             self.writes += started
             try:
                 with operations.upstream.reply_slot() as slot:
-                    return call, await operations.send(call, own, slot)
+                    return call, await operations.send(
+                        numbered(call) if is_paged else call, own, slot
+                    )
             except NotSentError:
                 if started:
                     self.writes.remove(name)

@@ -2,130 +2,146 @@
 
 from __future__ import annotations
 
-import secrets
-import time
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
-import msgspec
-
-from ..catalog.model import ALL_PAGES, PAGE, Json, Pagination
-from ..errors import InvalidArgumentsError, StoreUnavailableError
-from ..store import Store
-from ..upstream.workload import ReplySlot
+from ..catalog.model import ALL_PAGES, PAGE, SELECT, Json
+from ..errors import StoreUnavailableError
+from ..upstream.delivery import Deadline
+from ..upstream.workload import ReplySlot, off_loop
 from ..values import jsontext
-from ..values.raw_json import RawJson
+from ..values.caller import RequestContext
 from ..values.reply import Reply
-from .operations import PreparedCall
-from .paging import Page, PageRequest, PagingError, RepeatError, items_of
+from .lists.evidence import items_in
+from .lists.joining import Joiner
+from .lists.positions import PageRequest
+from .lists.walk import PagingError
+from .operations import Operations, PreparedCall
+from .page_tokens import PageTokens
+from .paging import PageReader, numbered
 
 MAX_PAGES = 200
 MAX_JOINED_BYTES = 32 * 1024 * 1024
-_URL_SECONDS = 3600
 
 
 class PagedResults:
-    """Adds the way on to a page's reply, or joins the pages.
+    """Adds the way on to a page's reply, or joins the pages."""
 
-    A next URL is stored, and the caller gets a token for it. A URL from the caller could reach
-    any endpoint, or another tenant.
-    """
+    def __init__(self, operations: Operations, tokens: PageTokens) -> None:
+        self._operations, self._tokens = operations, tokens
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    async def url_for(self, token: Json, call: PreparedCall) -> str:
-        if (url := await self._store.get(_key(str(token), call))) is None:
-            raise InvalidArgumentsError(
-                f"This {PAGE} has expired, or was for other arguments. Start again without it."
-            )
-        return url
-
-    async def one(
-        self, pages: AsyncIterator[Page], reply: Reply, call: PreparedCall, extra: Json
-    ) -> Reply:
-        """`extra` holds the server's own arguments, such as `_select`, to give again."""
-        with suppress(PagingError, StoreUnavailableError):
-            if following := (await anext(pages)).next:
-                arguments = await self._arguments(following, call, extra)
-                # A caller can't follow a URL, so the arguments take the place of `Link`.
-                headers = {name: text for name, text in reply.headers.items() if name != "link"}
-                return replace(reply, headers=headers).with_note(
-                    f'There may be more: "{ALL_PAGES}": true gets every page. '
-                    f"The arguments for the next page of {call.tool.name} are {arguments}"
-                )
-        return reply
-
-    async def joined(
+    async def read(
         self,
-        pages: AsyncIterator[Page],
+        call: PreparedCall,
+        options: dict[str, Json],
+        context: RequestContext,
+        slot: ReplySlot,
+        deadline: Deadline,
+    ) -> tuple[Reply, bool]:
+        """The reply, and whether it is a list. `options` are the server's own arguments."""
+        operations, url = self._operations, None
+        if PAGE in options:
+            request = await self._tokens.request_for(str(options[PAGE]), call)
+            if (url := request.url) is None:
+                call = await operations.prepare(
+                    call.tool, request.arguments, call.caller, loads_files=False
+                )
+        sent = call if url else numbered(call)
+        first = await operations.send(sent, context, slot, url=url, deadline=deadline)
+        reader = PageReader(operations, call, context, slot, deadline)
+        if (first := await reader.start(first, url)).failure:
+            return first, False
+        repeated = {name: options[name] for name in (SELECT, ALL_PAGES) if name in options}
+        if ALL_PAGES in options:
+            joined = await self._joined(reader, first, call, repeated, slot)
+            return joined, reader.walk.counts.pages > 0
+        return await self._one(reader, first, call, repeated), True
+
+    async def _one(
+        self, reader: PageReader, reply: Reply, call: PreparedCall, options: dict[str, Json]
+    ) -> Reply:
+        walk = reader.walk
+        try:
+            await reader.take(reply)
+        except PagingError:
+            return reply
+        following, has_items = walk.next, walk.next_has_items
+        if has_items is None:
+            following = await _next_with_items(reader)
+        if following is None or has_items is False:
+            is_over = walk.next is None and not walk.positions.starts_midway
+            return reply.with_note(note) if is_over and (note := reader.warning) else reply
+        # A caller can't follow a URL, so the arguments take the place of `Link`.
+        headers = {name: text for name, text in reply.headers.items() if name != "link"}
+        offer = f'There may be more: "{ALL_PAGES}": true gets every page.'
+        if arguments := await self._arguments(following, reader, reply, call, options):
+            offer += f" The arguments for the next page of {call.tool.name} are {arguments}"
+        return replace(reply, headers=headers, next_page=offer)
+
+    async def _joined(
+        self,
+        reader: PageReader,
         reply: Reply,
         call: PreparedCall,
-        extra: Json,
+        options: dict[str, Json],
         slot: ReplySlot,
     ) -> Reply:
-        rule, lists, size, count = call.tool.pagination, list[bytes](), 0, 0
-        assert rule is not None
-        stop_at, stopped, number = time.monotonic() + call.tool.timeout, None, 0
+        walk, stop = reader.walk, None
+        joiner, latest = Joiner(walk.rule, reply), reply
         try:
-            async for page in pages:
-                items, number = items_of(page.reply, rule), number + 1
-                reply = page.reply if page.reply.body else reply
-                lists += [bytes(items.data[1:-1])] if items.items else []
-                size, count = size + len(items.data), count + len(items.items)
-                await slot.make_room(size)
-                if page.next and (cap := _cap_reached(number, size, stop_at, call)):
-                    raise PagingError(f"One call reads for at most {cap}.", page.next)
-            ending = f"These are all {count} items, from {number} page(s)."
-        except RepeatError as error:
-            ending = f"{error}, so the list stops at {count} items, and may be incomplete."
+            for number in range(1, MAX_PAGES + 1):
+                for page in await reader.take(reply):
+                    latest = page.reply
+                    await off_loop(len(latest.body), partial(joiner.add, latest, page.goes_first))
+                    if page.found.size and items_in(latest, walk.rule) is None:
+                        raise PagingError("A hook or a mask has removed a page's list.")
+                await slot.make_room(joiner.size)
+                if walk.next is None:
+                    break
+                if number == MAX_PAGES or joiner.size >= MAX_JOINED_BYTES:
+                    cap = f"{MAX_PAGES} pages or {MAX_JOINED_BYTES >> 20} MiB"
+                    raise PagingError(f"One call reads at most {cap}.", walk.next)
+                reply = await reader.fetch()
         except PagingError as error:
-            stopped = (
-                f"The list is incomplete: it has {count} items, from {number} page(s). {error}"
-            )
-            with suppress(StoreUnavailableError):
-                if error.resume:
-                    arguments = await self._arguments(
-                        error.resume, call, {**extra, ALL_PAGES: True}
-                    )
-                    reply = reply.with_note(f"The arguments to go on with are {arguments}")
-        if number and reply.body:
-            reply = reply.with_text(_with_items(reply, rule, b"[" + b",".join(lists) + b"]"))
-        if stopped:
-            return replace(reply, failure=stopped)
-        return reply.with_note(ending)
+            stop = error
+        joined = await off_loop(joiner.size, partial(joiner.joined, walk.counts.total))
+        if stop is None and walk.doubts:
+            return joined.with_note(" ".join([reader.tally(joiner.count), *walk.doubts]))
+        if stop is None:
+            return joined.with_note(f"These are all {joiner.count} items.")
+        resume = stop.resume and await self._arguments(stop.resume, reader, latest, call, options)
+        return replace(
+            joined,
+            failure=f"{reader.tally(joiner.count, 'is incomplete')} {stop}",
+            next_page=f"The arguments to go on with are {resume}" if resume else None,
+        )
 
-    async def _arguments(self, request: PageRequest, call: PreparedCall, extra: Json) -> str:
-        if request.url is None:
-            return jsontext.dumps({**request.arguments, **extra})
-        token = secrets.token_hex(8)
-        await self._store.put(_key(token, call), request.url, _URL_SECONDS)
-        return jsontext.dumps({**request.arguments, **extra, PAGE: token})
-
-
-def _key(token: str, call: PreparedCall) -> str:
-    return f"page:{call.digest_with(token)}"
-
-
-def _cap_reached(pages: int, size: int, stop_at: float, call: PreparedCall) -> str | None:
-    if pages >= MAX_PAGES:
-        return f"{MAX_PAGES} pages"
-    if size >= MAX_JOINED_BYTES:
-        return f"{MAX_JOINED_BYTES >> 20} MiB"
-    return f"{call.tool.timeout:g} s" if time.monotonic() > stop_at else None
+    async def _arguments(
+        self,
+        request: PageRequest,
+        reader: PageReader,
+        source: Reply,
+        call: PreparedCall,
+        options: dict[str, Json],
+    ) -> str | None:
+        """As JSON. `source` is the page that led to the request."""
+        if request.url is None and reader.walk.positions.is_shown(request, source):
+            return jsontext.dumps({**request.arguments, **options})
+        with suppress(StoreUnavailableError):
+            if arguments := await self._tokens.arguments_for(request, call, source.credentials):
+                return jsontext.dumps({**arguments, **options})
+        return None
 
 
-def _with_items(reply: Reply, rule: Pagination, items: bytes) -> str:
-    """The last page's envelope around all the items, so that its cursor is the true next one."""
-
-    def placed(envelope: RawJson | None, keys: list[str]) -> object:
-        if not keys:
-            return msgspec.Raw(items)
-        members = envelope.members if envelope else {}
-        return {**members, keys[0]: placed(envelope and envelope.at(keys[:1]), keys[1:])}
-
-    root = reply.raw_json
-    is_one_key = root is not None and rule.items in root.members
-    keys = [rule.items] if is_one_key else rule.items.split(".") if rule.items else []
-    return RawJson.of(placed(root, keys)).text
+async def _next_with_items(reader: PageReader) -> PageRequest | None:
+    """Reads ahead, so that a page is offered only if it may have items."""
+    walk, count = reader.walk, reader.walk.counts.items
+    while (request := walk.next) and walk.next_has_items is not False:
+        try:
+            await reader.take(await reader.fetch())
+        except PagingError:
+            return request
+        if walk.counts.items > count or walk.latest.more:
+            return request
+    return None

@@ -1,180 +1,148 @@
-"""Goes through the pages of a list, as the tool's `pagination` describes them."""
+"""Fetches the pages of a list, for `_all_pages`, `custom.py` and scripts alike."""
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
-from ..catalog.model import Json, Pagination
+from ..catalog.model import Pagination
 from ..errors import ToolError
-from ..upstream.workload import ReplySlot
-from ..values import jsontext
+from ..upstream.delivery import Deadline
+from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import RequestContext
-from ..values.raw_json import RawJson
 from ..values.reply import Reply
+from .lists.evidence import evidence_in, fitted, items_in
+from .lists.joining import with_items
+from .lists.positions import PageRequest, Positions, member, published_schema, with_member
+from .lists.repeats import ids_of
+from .lists.walk import Page, PagingError, Walk
 from .operations import Operations, PreparedCall
 
-# Some APIs send an empty page in mid-list, and others send empty pages for ever.
-_MAX_EMPTY_IN_A_ROW = 3
+_BAD_NUMBER = (400, 404, 422)
 
 
-@dataclass(frozen=True)
-class PageRequest:
-    """The arguments that ask for a page, and the URL that the API gave for it, if any."""
-
-    arguments: dict[str, Json]
-    url: str | None = None
-
-
-@dataclass(frozen=True)
-class Page:
-    """A page that has been read, and the way to the next one, if there may be one."""
-
-    reply: Reply
-    next: PageRequest | None
+def numbered(call: PreparedCall) -> PreparedCall:
+    """The call with the first page's number, since without one an API may not page at all."""
+    rule = call.tool.pagination
+    if rule is None or rule.style != "page":
+        return call
+    is_given = member(call.tool.defaults | call.arguments, rule.argument) is not None
+    schema = published_schema(call.tool, rule.argument)
+    # A 0 that the document doesn't state may be a guess, and page 0 can be the last page.
+    is_guess = rule.first == 0 and 0 not in (schema.get("minimum"), schema.get("default"))
+    if is_given or is_guess or Positions(call.tool, rule, PageRequest(call.arguments)).has_rival:
+        return call
+    return replace(call, arguments=with_member(call.arguments, rule.argument, rule.first))
 
 
-class PagingError(ToolError):
-    """Raised when a further page can't be had. `resume` asks for it again, if that may help."""
-
-    def __init__(self, reason: str, resume: PageRequest | None = None) -> None:
-        super().__init__(reason)
-        self.resume = resume
-
-
-class RepeatError(PagingError):
-    """Raised when the API repeats a page or a cursor, which some do in place of ending the list."""
-
-
-def items_of(reply: Reply, rule: Pagination) -> RawJson:
-    """The page's list. An API may leave an empty list out of its envelope, or send no body."""
-    root = reply.raw_json
-    items = root.field(rule.items) if root and rule.items else root
-    is_left_out = root and root.kind == "object" and (items is None or items.text == "null")
-    if not reply.body or (rule.items and is_left_out):
-        return RawJson(b"[]")
-    if items is None or items.kind != "array":
-        where = f'"{rule.items}"' if rule.items else "its top level"
-        raise PagingError(f"The reply has no list at {where}, where `pagination` expects one.")
-    return items
-
-
-async def pages(
-    operations: Operations,
-    call: PreparedCall,
-    first: Reply,
-    url: str | None,
-    context: RequestContext,
-    slot: ReplySlot | None,
-) -> AsyncGenerator[Page, None]:
-    """The page that `call` has read, then each further one as it is asked for."""
-    rule, request, reply = call.tool.pagination, PageRequest(call.given, url), first
-    assert rule is not None
-    asked: list[PageRequest] = []
-    seen: set[bytes] = set()
-    count = empty = 0
-    while True:
-        # A hook may have filtered the items, and the next page depends on what the API sent.
-        sent = reply.as_sent
-        items = items_of(sent, rule)
-        digest = hashlib.sha256(items.data).digest()
-        if items.items and digest in seen:
-            if _counts_from_one(rule, asked):
-                asked.append(request)
-                request = PageRequest(_with_member(request.arguments, rule.argument, 2))
-                reply = await _read(operations, call, request, context, slot)
-                continue
-            raise RepeatError("The API repeated a page")
-        seen.add(digest)
-        asked.append(request)
-        count, empty = count + len(items.items), 0 if items.items else empty + 1
-        following = _next_request(rule, request, sent, items, count)
-        yield Page(reply, None if following in asked else following)
-        if following is None or (following in asked and not items.items):
-            return
-        if following in asked:
-            raise RepeatError("The API repeated a cursor")
-        if empty >= _MAX_EMPTY_IN_A_ROW:
-            raise PagingError(f"The API sent {empty} empty pages in a row.", following)
-        request, reply = following, await _read(operations, call, following, context, slot)
-
-
-def _counts_from_one(rule: Pagination, asked: list[PageRequest]) -> bool:
-    """Whether a repeat only shows that the page taken for page 0 was page 1."""
-    is_second = rule.style == "page" and rule.first == 0 and len(asked) == 1
-    return is_second and _member(asked[0].arguments, rule.argument) in (None, 0, "0")
-
-
-async def _read(
-    operations: Operations,
-    call: PreparedCall,
-    request: PageRequest,
-    context: RequestContext,
-    slot: ReplySlot | None,
-) -> Reply:
-    try:
-        reply = await operations.follow_up(
-            call.tool, request.arguments, context, slot, url=request.url
-        )
-    except ToolError as error:
-        raise PagingError(error.reason, None if error.outcome == "refused" else request) from None
+def _misses_first_page(reply: Reply, rule: Pagination) -> bool:
     if reply.failure:
-        raise PagingError(reply.failure, request)
-    return reply
+        return reply.status in _BAD_NUMBER or (reply.status == 500 and rule.first == 0)
+    items = items_in(reply.as_sent, fitted(rule, reply.as_sent))
+    if items and items.items:
+        return False
+    return rule.first == 0 or any(evidence_in(reply.as_sent, rule).totals.values())
 
 
-def _next_request(
-    rule: Pagination, request: PageRequest, reply: Reply, items: RawJson, count: int
-) -> PageRequest | None:
-    """A short page is not the end: an API may cap the size below what was asked for."""
-    more = reply.field(rule.more) if rule.more else jsontext.MISSING
-    if more is not jsontext.MISSING and not more:
-        return None
-    if rule.style in ("cursor", "next_url"):
-        token = _token_in(reply, rule)
-        # Some APIs send rel="next" with every page, even an empty one.
-        if not token or (not items.items and rule.next_header and more is jsontext.MISSING):
-            return None
-        if rule.style == "next_url":
-            return replace(request, url=str(token))
-    elif not items.items:
-        return None
-    elif rule.style == "last_id":
-        last = items[len(items.items) - 1].field(rule.next or "id")
-        if last is None:
-            raise PagingError(f'The last item has no "{rule.next or "id"}" to go on from.')
-        token = last.value
-    else:
-        given = _member(request.arguments, rule.argument)
-        current = int(given) if str(given).isdecimal() else rule.first
-        token = current + (len(items.items) if rule.style == "offset" else 1)
-        total = reply.field(rule.total) if rule.total else None
-        if (
-            type(total) is int
-            and (token - rule.first if rule.style == "offset" else count) >= total
-        ):
-            return None
-    if type(token) is int and token >= jsontext.EXACT_IN_JAVASCRIPT:
-        token = str(token)
-    return PageRequest(_with_member(request.arguments, rule.argument, token))
+class PageReader:
+    """The pages of one list. `first` is the reply to `numbered(call)`, or to `url`."""
 
+    walk: Walk
+    """Set by `start`."""
 
-def _token_in(reply: Reply, rule: Pagination) -> Json:
-    if header := (rule.next_header or "").lower():
-        return reply.next_link if header == "link" else reply.headers.get(header)
-    token = reply.field(rule.next or "")
-    return None if token is jsontext.MISSING else token
+    def __init__(
+        self,
+        operations: Operations,
+        call: PreparedCall,
+        context: RequestContext,
+        slot: ReplySlot | None,
+        deadline: Deadline | None = None,
+    ) -> None:
+        self._call, self._deadline = call, deadline
+        self._send = partial(
+            operations.follow_up, call.tool, context=context, slot=slot, deadline=deadline
+        )
 
+    async def start(self, first: Reply, url: str | None = None) -> Reply:
+        """Returns the first page. If the number that we chose gives none, it asks without."""
+        call, rule = self._call, self._call.tool.pagination
+        assert rule is not None
+        is_refused = False
+        if rule.style == "page" and url is None and _misses_first_page(first, rule):
+            plain = first if numbered(call) is call else await self._send(call.given)
+            if plain is not first and evidence_in(plain.as_sent, fitted(rule, plain.as_sent)).size:
+                # The API counts from the other number, unless it only failed for a moment.
+                is_refused = rule.first > 0
+                if first.status < 500:
+                    rule = rule.model_copy(update={"first": int(rule.first == 0)})
+                first = plain
+            first = plain if first.failure else first
+        self.walk = Walk(call.tool, fitted(rule, first.as_sent), PageRequest(call.given, url))
+        if is_refused:
+            self.walk.doubt("The API has no page by the first number.", unless_counted=True)
+        return first
 
-def _member(value: Json, path: tuple[str, ...]) -> Json:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+    async def take(self, reply: Reply) -> list[Page]:
+        """What the reply to `walk.next` adds to the list."""
+        return await off_loop(len(reply.body), lambda: self._new_pages(reply))
 
+    async def fetch(self) -> Reply:
+        """Sends `walk.next`."""
+        request, deadline = self.walk.next, self._deadline
+        assert request is not None
+        if deadline and not deadline.leaves_time_for(0):
+            raise PagingError(f"One call reads for at most {deadline.seconds:g} s.", request)
+        try:
+            return await self._send(request.arguments, url=request.url)
+        except ToolError as error:
+            resume = None if error.outcome in ("refused", "invalid") else request
+            raise PagingError(error.reason, resume) from None
 
-def _with_member(value: Json, path: tuple[str, ...], member: Json) -> Json:
-    if not path:
-        return member
-    holder = value if isinstance(value, dict) else {}
-    return {**holder, path[0]: _with_member(holder.get(path[0]), path[1:], member)}
+    async def replies(self, first: Reply) -> AsyncGenerator[Reply, None]:
+        """Each page as it is asked for, without repeats. A failed first page is the only one."""
+        reply = await self.start(first)
+        if reply.failure:
+            yield reply
+            return
+        while True:
+            for page in await self.take(reply):
+                yield page.reply
+            if self.walk.next is None:
+                return
+            reply = await self.fetch()
+
+    @property
+    def warning(self) -> str | None:
+        """For the model, once the list has ended, if it may not be whole."""
+        doubts = self.walk.doubts
+        return f"{self.tally(self.walk.counts.items)} {' '.join(doubts)}" if doubts else None
+
+    def tally(self, count: int, verdict: str = "may be incomplete") -> str:
+        total = self.walk.counts.total
+        of_total = f" of {total}" if total is not None and total > self.walk.counts.items else ""
+        return f"The list {verdict}: it has {count}{of_total} items."
+
+    def _new_pages(self, reply: Reply) -> list[Page]:
+        return [self._without_repeats(page) for page in self.walk.take(reply)]
+
+    def _without_repeats(self, page: Page) -> Page:
+        reply, repeats, rule = page.reply, page.sifted.repeats, self.walk.rule
+        if not repeats:
+            return page
+        true, shown = items_in(reply.unmasked, rule), items_in(reply, rule)
+        if true is None or shown is None:
+            return page
+        if reply.unmasked.before_hooks:
+            # A hook may have filtered or sorted the items, so their places have to be found anew.
+            old = {each for n, each in enumerate(page.sifted.ids or ()) if n in repeats}
+            if ids := ids_of(true, self.walk.repeats.id_name):
+                repeats = frozenset(n for n, each in enumerate(ids) if each in old)
+            elif true.items:
+                self.walk.doubt("Some items came twice, and a hook has removed their ids.")
+                return page
+        unmasked, masked = (
+            with_items(each, rule, [item for n, item in enumerate(items.items) if n not in repeats])
+            for each, items in ((reply.unmasked, true), (reply, shown))
+        )
+        return replace(page, reply=replace(masked, before_masks=unmasked))

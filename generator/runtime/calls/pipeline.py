@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
@@ -26,8 +25,8 @@ from .confirmation import NO_CHANNEL, ConfirmationChannel, Confirmations
 from .custom_calls import run_custom_tool
 from .merging import after_agreement, explained, with_record
 from .operations import Operations, PreparedCall
+from .page_tokens import PageTokens
 from .paged_results import PagedResults
-from .paging import pages
 from .questions import summary_of
 from .registry import Registry
 from .waiting import wait_for_job
@@ -46,7 +45,7 @@ class Pipeline:
         self.upstream = Upstream(project.catalog, settings)
         self.operations = Operations(project, self.registry, self.upstream, files)
         self._confirmations = Confirmations(settings.confirm, store)
-        self._paged = PagedResults(store)
+        self._paged = PagedResults(self.operations, PageTokens(store, cipher, project.catalog))
         self.reader = reader_tool(self.registry.by_name, saves=files is not None)
         """The tool that reads kept results."""
         self._reader_checker = ArgumentChecker(self.reader, {})
@@ -130,20 +129,14 @@ class Pipeline:
         if tool.endpoint is None:
             reply = await run_custom_tool(self.project, operations, call, context)
             return reply, not reply.failure
-        url = await self._paged.url_for(options[PAGE], call) if PAGE in options else None
-        reply = await operations.send(call, context, slot, url=url, deadline=deadline)
+        if tool.pagination:
+            return await self._paged.read(call, options, context, slot, deadline)
+        reply = await operations.send(call, context, slot, deadline=deadline)
         if reply.failure:
             return reply, False
         if tool.wait:
             reply = await wait_for_job(operations, call, reply, deadline, context, slot)
             return reply, not reply.failure
-        if tool.pagination:
-            repeated = {SELECT: options[SELECT]} if SELECT in options else {}
-            # Left unfinished, the generator would cost the event loop a task to close it.
-            async with aclosing(pages(operations, call, reply, url, context, slot)) as further:
-                if ALL_PAGES in options:
-                    return await self._paged.joined(further, reply, call, repeated, slot), True
-                return await self._paged.one(further, reply, call, repeated), True
         return reply, True
 
     async def _read_result(self, given: dict[str, Json], context: RequestContext) -> Result:

@@ -48,7 +48,7 @@ def offered_schema(tool: Tool, takes_token: bool) -> Schema:
     added = {SELECT: SELECT_ARGUMENT} if tool.offers_select else {}
     if tool.pagination:
         added |= {ALL_PAGES: ALL_PAGES_ARGUMENT}
-        added |= {PAGE: _PAGE_ARGUMENT} if tool.pagination.style == "next_url" else {}
+        added |= {PAGE: _PAGE_ARGUMENT} if tool.pagination.style not in ("page", "offset") else {}
     if takes_token and (tool.may_ask or tool.merge):
         added[CONFIRMATION_TOKEN] = TOKEN_ARGUMENT
     schema = tool.input_schema

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..calls.operations import Operations, PreparedCall
-from ..calls.paging import RepeatError, pages
+from ..calls.paging import PageReader, numbered
 from ..catalog.model import Json, Tool
 from ..catalog.python_names import parameter_names
 from ..errors import RefusedError, ToolError
@@ -72,20 +72,20 @@ class ScriptReads:
     async def _pages(
         self, method: str, arguments: dict[str, Json], slot: ReplySlot
     ) -> AsyncIterator[Json]:
-        call, first = await self._send(method, arguments, slot)
-        if first.failure or call.tool.pagination is None:
+        call, first = await self._send(method, arguments, slot, is_paged=True)
+        if call.tool.pagination is None:
             only = await self._for_script(call.tool, first)
             self._warn(call.tool, "It has no paging rule, so api.pages gave only one reply.")
             yield only
             return
-        try:
-            async for page in pages(self._operations, call, first, None, self._context, slot):
-                yield await self._for_script(call.tool, page.reply)
-        except RepeatError as error:
-            self._warn(call.tool, f"{error}, so the list stopped there, and may be incomplete.")
+        reader = PageReader(self._operations, call, self._context, slot)
+        async for reply in reader.replies(first):
+            yield await self._for_script(call.tool, reply)
+        if reader.warning:
+            self._warn(call.tool, reader.warning)
 
     async def _send(
-        self, method: str, arguments: dict[str, Json], slot: ReplySlot
+        self, method: str, arguments: dict[str, Json], slot: ReplySlot, is_paged: bool = False
     ) -> tuple[PreparedCall, Reply]:
         tool = self.methods[method]
         renamed = {python: own for python, own in parameter_names(tool).items() if python != own}
@@ -96,7 +96,7 @@ class ScriptReads:
                 raise RefusedError(f"A script can't call {tool.name}, which {why}. Use {route}.")
             given = Operation(tool.name, renamed).tool_arguments(arguments)
             call = await self._operations.prepare(tool, given, own.caller, loads_files=False)
-            reply = await self._operations.send(call, own, slot)
+            reply = await self._operations.send(numbered(call) if is_paged else call, own, slot)
         if call.unsent_note:
             self._warn(tool, call.unsent_note)
         return call, reply

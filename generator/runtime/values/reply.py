@@ -24,7 +24,7 @@ _IMAGE = re.compile(
     rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL
 )
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])[\w.-]+""")
-_NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?rel=["']?[^"'<,]*\bnext\b""", re.IGNORECASE)
+_NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?rel=["']?[^"'<,]*\bnext\b[^<]*""", re.IGNORECASE)
 
 
 @lru_cache(maxsize=256)
@@ -130,7 +130,8 @@ class Reply:
     def next_link(self) -> str | None:
         """The URL that the Link header gives for the next page."""
         found = _NEXT_LINK.search(self.headers.get("link", "")[:16_000])
-        return found[1] if found else None
+        # Sentry always sends the link, and marks it when it leads to nothing.
+        return found[1] if found and 'results="false"' not in found[0] else None
 
     @cached_property
     def utf8(self) -> bytes:

@@ -1,5 +1,8 @@
 """A paged read names its next page, and can return all of them as one."""
 
+import re
+import threading
+
 import pytest
 
 from tests.support.api import Answer, Api
@@ -9,6 +12,7 @@ from tests.support.projects import generate
 
 ROWS = [{"id": n, "token": f"t{n}"} for n in range(23)]
 SIZE = 5
+FROM_ZERO = parameter("page", schema={**INTEGER, "minimum": 0})
 
 
 def paged(name, *parameters, style, body=None, **rule):
@@ -44,12 +48,39 @@ SPEC = document(
         ),
         "GET /url": paged("by_url", parameter("name"), style="next_url", items="data", next="next"),
         "GET /link": paged("by_link", style="next_url", next_header="Link"),
+        "GET /guess": paged("by_guess", FROM_ZERO, style="page", argument="page", first=0),
+        "GET /either": paged(
+            "either_way",
+            *map(parameter, ("after", "before")),
+            style="last_id",
+            argument="after",
+        ),
+        "GET /stripe": paged(
+            "by_stripe",
+            *map(parameter, ("starting_after", "ending_before")),
+            style="last_id",
+            argument="starting_after",
+        ),
+        "GET /secret": operation(
+            "by_secret",
+            parameter("after"),
+            pagination={"style": "last_id", "argument": "after", "next": "token"},
+            mask=["token"],
+        ),
+        "GET /slow": operation("slowly", parameter("cursor"), pagination=CURSOR, timeout=1),
     },
     schemes={"key": {"type": "apiKey", "in": "query", "name": "key"}},
 )
 CUSTOM = '''
 from .api import Api
-from .runtime.extend import tool
+from .runtime.extend import after_call, tool
+
+
+@after_call
+async def without_sevens(call, reply):
+    if call.arguments.get("name") == "hooked":
+        page = reply.json()
+        return reply.with_json({**page, "data": [r for r in page["data"] if r["id"] != 7][::-1]})
 
 
 @tool(read_only=True)
@@ -66,8 +97,9 @@ def serve(request, _):
     rows, end = ROWS[start : start + SIZE], start + SIZE
     more, url = end < len(ROWS), f"{request.path}?at={end}&key={request.query['key']}"
     if request.path in ("/page", "/link"):
-        # As some APIs do, it sends rel=next even with an empty page.
-        return Answer(rows, headers={"Link": f'</first>; rel="first", <{url}>; rel="next"'})
+        # As Sentry does, it always sends rel=next, and marks the one that leads to nothing.
+        link = f'</first>; rel="first", <{url}>; rel="next"; results="{str(more).lower()}"'
+        return Answer(rows, headers={"Link": link})
     meta = {"meta": {"next": str(end) if more else None}, "next": url if more else None}
     return Answer({"data": rows, "total": len(ROWS), "more": more, **meta})
 
@@ -93,23 +125,16 @@ def ids(result):
     return [row["id"] for row in (result["data"] if isinstance(result, dict) else result)]
 
 
-REQUESTS = {
-    "by_page": 6,
-    "by_offset": 5,
-    "by_cursor": 5,
-    "by_last_id": 5,
-    "by_url": 5,
-    "by_link": 6,
-}
+TOOLS = ("by_page", "by_offset", "by_cursor", "by_last_id", "by_url", "by_link")
 
 
-@pytest.mark.parametrize("tool", REQUESTS)
+@pytest.mark.parametrize("tool", TOOLS)
 def test_page_by_page_and_all_at_once(client, api, tool):
     found, arguments = [], {}
     while arguments is not None:
         result = client.call(tool, **arguments)
         found, arguments = found + ids(result.json), result.next_arguments
-    assert found == [*range(23)] and len(api.seen) == REQUESTS[tool]
+    assert found == [*range(23)] and len(api.seen) == 5
     assert all(
         each.target.count("key=the-api-key-123") == each.target.count("key=") for each in api.seen
     )
@@ -153,9 +178,8 @@ def test_an_empty_page_with_a_cursor_is_not_the_end(client, api):
 
 def test_a_next_url_stays_on_the_origin_and_is_never_the_callers(client, api):
     with Api() as other:
-        api.queue = [Answer({"data": ROWS[:1], "next": f"{other.url}/url"})]
-        result = client.call("by_url", _all_pages=True)
-        assert result.failed and "origin" in result.text and not other.seen
+        api.queue = [Answer({"data": ROWS[:5], "next": f"{other.url}/url?at=5"})]
+        assert ids(client.call("by_url", _all_pages=True).json) == [*range(23)] and not other.seen
     following, api.seen = client.call("by_url", name="a").next_arguments, []
     assert client.call("by_url", _page="/admin").failed
     assert client.call("by_url", **{**following, "name": "b"}).failed and not api.seen
@@ -169,6 +193,129 @@ def test_each_page_is_counted_and_audited(project, api):
         result = server.client(key).call(
             "call_read_tool", name="by_url", arguments={"_all_pages": True}
         )
-        assert result.failed and "15 items" in result.text and "Too many requests" in result.text
+        assert (
+            result.failed and "15 of 23 items" in result.text and "Too many requests" in result.text
+        )
         assert server.audited(outcome="error") and len(api.seen) == 3
         assert [line["outcome"] for line in server.audit] == ["ok", "ok", "limited", "error"]
+
+
+def rows(*numbers):
+    return [{"id": n} for n in numbers]
+
+
+def test_a_custom_tool_passes_on_the_doubts(client, api):
+    api.default = Answer({"data": ROWS[:2], "total": 9})
+    assert "by_cursor: The list may be incomplete: it has 2 of 9" in client.call("tokens").text
+
+
+@pytest.mark.parametrize(
+    "last, words",
+    [
+        ({"data": rows(2), "total": 9}, "it has 2 of 9 items"),
+        ({"data": rows(2), "has_more": True}, "not how to get it"),
+        ({"data": rows(2), "incomplete_results": True}, "incomplete_results"),
+        ({"data": rows(2, 1)}, "changed while it was read"),
+        ({"error": "rate limited"}, "no list"),
+    ],
+)
+def test_what_disagrees_is_named(client, api, last, words):
+    api.queue = [Answer({"data": rows(1), "meta": {"next": "b"}}), Answer(last)]
+    text = client.call("by_cursor", _all_pages=True).text
+    assert words in text and "These are all" not in text
+
+
+def test_the_tail_of_a_list_is_not_called_whole(client):
+    text = client.call("by_offset", offset=20, _all_pages=True).text
+    assert "3 of 23 items. It starts in the middle" in text
+
+
+def test_a_joined_envelope_holds_only_what_is_true_of_all_pages(client, api):
+    def page(number, state, following):
+        beside = {"state": state, "sha": "a1", "count": 1, "included": rows(9, 10 + number)}
+        return Answer({"data": rows(number), "meta": {"next": following}, **beside})
+
+    api.queue = [page(1, "failure", "b"), page(2, "success", None)]
+    result = client.call("by_cursor", _all_pages=True)
+    whole = {"data": rows(1, 2), "meta": {"next": None}, "sha": "a1", "included": rows(9, 11, 12)}
+    assert result.json == whole and "differ from page to page: state." in result.text
+
+
+def test_repeats_are_found_again_after_a_hook_has_moved_the_items(client, api):
+    api.queue = [Answer({"data": rows(*each), "total": 5}) for each in ((5, 6, 7), (7, 8, 9), ())]
+    assert ids(client.call("by_offset", name="hooked", _all_pages=True).json) == [6, 5, 9, 8]
+
+
+@pytest.mark.parametrize("total, is_offered", [(lambda rows: 10, False), (len, True)])
+def test_a_total_that_may_count_one_page_is_put_to_the_test(client, api, total, is_offered):
+    pages = [ROWS[:10], ROWS[10:15] if is_offered else []]
+    api.queue = [Answer({"data": each, "total": total(each)}) for each in pages]
+    assert bool(client.call("by_offset").next_arguments) == is_offered
+
+
+@pytest.mark.parametrize("page_0", [Answer(status=404), Answer([])])
+def test_a_first_number_that_is_wrong_costs_no_page(client, api, page_0):
+    api.queue = [page_0, Answer(rows(1))]
+    result = client.call("by_guess")
+    assert result.json == rows(1) and result.next_arguments == {"page": 2}
+    assert [each.query.get("page") for each in api.seen] == ["0", None]
+
+
+def test_a_list_from_newest_to_oldest_is_read_by_before(client, api):
+    def newest_first(request, _):
+        if "after" in request.query:
+            return Answer(rows(*range(int(request.query["after"]) + 1, 8)[:3][::-1]))
+        return Answer(rows(*range(int(request.query.get("before", 8)))[-3:][::-1]))
+
+    api.default = newest_first
+    assert ids(client.call("either_way", _all_pages=True).json) == [*range(7, -1, -1)]
+    assert client.call("either_way").next_arguments == {"before": 5}
+
+
+def test_ending_before_is_never_sent_with_starting_after(client, api):
+    def backwards(request, _):
+        end = int(request.query["ending_before"])
+        return Answer({"data": rows(*range(end)[-2:]), "has_more": end > 2})
+
+    api.default = backwards
+    assert ids(client.call("by_stripe", ending_before="5", _all_pages=True).json) == [*range(5)]
+    assert all("starting_after" not in each.query for each in api.seen)
+
+
+def test_a_masked_cursor_goes_by_a_token(client, api):
+    api.default = lambda *_: Answer([{"token": f"hunter{len(api.seen)}-real"}])
+    arguments = {}
+    for _ in range(3):
+        result = client.call("by_secret", **arguments)
+        arguments = result.next_arguments
+        assert "hunter" not in result.text and set(arguments) == {"_page"}
+    assert [each.query.get("after") for each in api.seen] == [None, "hunter1-real", "hunter2-real"]
+
+
+def test_the_store_holds_no_credential_and_no_masked_cursor(project, api):
+    key, secret = add_key(project, "bob"), "the-api-key-123"
+    link = f"/url?at=5&key={secret}&access_token={secret}"
+    api.queue = [Answer({"data": ROWS[:1], "next": link}), Answer([{"token": "hunter2-real"}])]
+    with project.http(api, token=secret, auth="keys") as server:
+        client = server.client(key)
+        assert client.call("by_url").next_arguments["_page"]
+        client.call("by_secret", **client.call("by_secret").next_arguments)
+    files = [
+        each for each in project.folder.parent.rglob("*") if re.search(r"\.(db|sqlite)", each.name)
+    ]
+    stored = b"".join(each.read_bytes() for each in files)
+    assert b"/url?at=5" in stored and secret.encode() not in stored and b"hunter" not in stored
+    assert api.seen[-1].query["after"] == "hunter2-real"
+
+
+def test_all_pages_share_one_deadline(client, api):
+    released = threading.Event()
+
+    def late(*_):
+        released.wait(0.6)
+        return Answer({"data": rows(len(api.seen)), "meta": {"next": str(len(api.seen))}})
+
+    api.queue = [late, late]
+    result = client.call("slowly", _all_pages=True, _select="length(data)")
+    released.set()
+    assert result.failed and result.body == "1" and result.next_arguments["cursor"] == "1"

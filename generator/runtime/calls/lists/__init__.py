@@ -1,0 +1,1 @@
+"""Reads a paged list, and holds its `pagination` rule to what the replies show."""

@@ -1,0 +1,21 @@
+"""Whatever an API's habits, `_all_pages` gives exactly its list, or says that it may not."""
+
+import pytest
+
+from tests.support.projects import generate
+from tests.support.simulated_lists import SPEC, SimulatedList, is_sound, verdict
+
+
+@pytest.fixture(scope="module")
+def verdicts(folder, module_api):
+    with generate(folder, SPEC).stdio(module_api) as client:
+        return {seed: verdict(client, module_api, seed) for seed in range(500)}
+
+
+def test_no_wrong_list_is_called_whole(verdicts):
+    assert [seed for seed, each in verdicts.items() if each == "wrong"] == []
+
+
+def test_a_sound_api_is_seldom_doubted(verdicts):
+    sound = [each for seed, each in verdicts.items() if is_sound(SimulatedList(seed))]
+    assert sound.count("whole") >= 0.95 * len(sound) > 200
