@@ -13,6 +13,8 @@ from ..compiler.argument_paths import ArgumentPath, find_paths
 from ..compiler.paging import Paging, stated_first
 from ..compiler.words import joined_words
 from ..diagnostics import DiagnosticError
+from ..runtime.calls.lists.evidence import header_role, role_of
+from ..runtime.calls.lists.positions import published_schema
 from ..runtime.catalog.model import Json, Pagination, Tool
 from ..runtime.catalog.schemas import members
 from ..spec.extension import PaginationKeys
@@ -58,15 +60,8 @@ _OFFSETS = ["offset", "skip", "pageoffset", "startindex", "startat", "firstresul
 # These count items only if their description says so.
 _VAGUE_OFFSETS = ["start", "first", "from"]
 _NEXT_URLS = ["nextpageurl", "nextpageuri", "nexturl", "nextlink", "odatanextlink", "nextpagelink"]
-_MORE = ["hasmore", "hasnext", "hasnextpage", "hasmoreitems", "moreavailable"]
-_TOTALS = [
-    "totalcount",
-    "totalelements",
-    "totalitems",
-    "totalresults",
-    "totalentries",
-    "totalrecords",
-]
+_PAGING_OBJECTS = ("page", "paging", "pagination", "pageable")
+_MEMBER = re.compile(r"(\w+)[\[.](\w+)\]?")
 _FROM_ZERO = re.compile(r"\b(zero|0)[- ](based|index)|\b(start|begin)\w* (at|from|with) (0|zero)\b")
 _FROM_ONE = re.compile(
     r"\b(one|1)[- ](based|index)|\b(start|begin)\w* (at|from|with) (1|one)\b|default\D{0,12}1\b"
@@ -138,31 +133,31 @@ class _Read:
         if declared := speakeasy_pagination(self._operation):
             return DraftedRule(declared, "from x-speakeasy-pagination")
         if items is None or not {"items", "type"} & replies.at(self._reply, items).keys():
-            return None
-        if items and "id" in dict(replies.fields(self._reply)):
+            is_json = self._reply or replies.may_be_json(self._operation)
+            return self._by_arguments() if is_json and self._paging.is_open(self._reply) else None
+        fields = dict(replies.fields(self._reply))
+        if items and "id" in fields and items != "Resources":
             return None  # One record, which happens to hold a list.
         self._gather_fields(items)
-        draft = self._by_cursor() or self._by_last_id(items) or self._by_count() or self._by_url()
-        if draft is None:
-            return None
-        more = self._field(_MORE, "boolean")
-        return DraftedRule(
-            {**draft.value, **{k: v for k, v in (("items", items), ("more", more)) if v}},
-            draft.reason,
-        )
+        if draft := self._by_cursor() or self._by_last_id(items):
+            draft = self._by_url() or draft
+        draft = draft or self._by_count(items) or self._by_url() or self._by_header(items)
+        if draft and items:
+            return DraftedRule({**draft.value, "items": items}, draft.reason)
+        return draft
 
     def _argument_names(self) -> Iterator[tuple[str, str]]:
         for each in self._tool.arguments:
             if each.fixed or each.location not in ("query", "field", "body"):
                 continue
             schema = self._tool.exact_schema["properties"][each.name]
-            inner = members(schema, self._paging.definitions)
+            inner, named = members(schema, self._paging.definitions), _MEMBER.fullmatch(each.key)
             if each.location == "body":
                 yield from ((joined_words(key), key) for key in inner)
-            elif inner and joined_words(each.key) in ("page", "paging", "pagination"):
-                for key in inner:
-                    plain = "page" if joined_words(key) == "number" else joined_words(key)
-                    yield plain, f"{each.key}.{key}"
+            elif inner and joined_words(each.key) in _PAGING_OBJECTS:
+                yield from ((_member_name(key), f"{each.key}.{key}") for key in inner)
+            elif named and joined_words(named[1]) in _PAGING_OBJECTS:
+                yield _member_name(named[2]), each.key
             else:
                 yield joined_words(each.key), each.key
 
@@ -191,12 +186,15 @@ class _Read:
 
     def _is_number(self, argument: str) -> bool:
         kinds = {shape.get("type") for shape in self._path(argument).shapes} - {"null"}
-        return bool(kinds) and kinds <= {"integer", "number"}
+        # .NET types each integer as an integer or a string.
+        return not kinds.isdisjoint({"integer", "number"}) and kinds <= {
+            "integer",
+            "number",
+            "string",
+        }
 
     def _description(self, argument: str) -> str:
-        schema = self._tool.input_schema
-        for step in self._path(argument).steps:
-            schema = schema.get("properties", {}).get(step, {})
+        schema = published_schema(self._tool, self._path(argument).steps)
         return str(schema.get("description", "")).lower()
 
     def _by_cursor(self) -> DraftedRule | None:
@@ -205,6 +203,10 @@ class _Read:
         if (offset and self._is_number(offset)) or self._argument(["usemarker", "usecursor"]):
             return None
         argument, names = self._argument(_CURSORS), _NEXT_CURSORS
+        paired = {name: f"next{name}" for name in self._arguments if not role_of(name)}
+        for name, field_name in (paired | {"from": "next"}).items() if argument is None else ():
+            if name in self._arguments and field_name in self._fields:
+                argument, names = self._arguments[name], [field_name]
         if argument is None:
             # A `page` or an `offset` that is no number is a token.
             argument = self._argument(["page", "offset"])
@@ -220,34 +222,44 @@ class _Read:
         argument, replies = self._argument(_LAST_IDS), self._paging.replies
         if argument is None:
             return None
-        says_id = argument != "after" or re.search(r"\bid\b|\blast\b", self._description(argument))
         if "lastid" in self._fields:
             rule = {"style": "cursor", "argument": argument, "next": self._fields["lastid"][0]}
             return DraftedRule(rule, f"{argument} takes the reply's {rule['next']}")
-        if says_id and "id" in dict(
-            replies.fields(replies.at(self._reply, items).get("items", {}))
-        ):
-            rule = {"style": "last_id", "argument": argument}
-            return DraftedRule(rule, f"{argument} takes the last item's id")
+        item, prose = replies.at(self._reply, items).get("items", {}), self._description(argument)
+        # A membership has no id of its own, and goes by its user's.
+        field = next((each for each in ("id", "user.id") if replies.at(item, each)), None)
+        if field is None or "link header" in prose:
+            return None
+        own_format = replies.at(item, field).get("format")
+        is_like_id = own_format and not prose and self._has_format(argument, own_format)
+        if argument != "after" or is_like_id or re.search(r"\bid\b|\blast\b", prose):
+            rule = {"style": "last_id", "argument": argument} | (
+                {"next": field} if "." in field else {}
+            )
+            return DraftedRule(rule, f"{argument} takes the last item's {field}")
         return None
 
-    def _by_count(self) -> DraftedRule | None:
-        # A bare `total` or `count` is sometimes that of one page, and would end the list early.
-        total = {"total": path} if (path := self._field(_TOTALS, "integer")) else {}
+    def _has_format(self, argument: str, name: str) -> bool:
+        """A whole number is taken to fit any format of id."""
+        shapes = self._path(argument).shapes
+        return self._is_number(argument) or any(each.get("format") == name for each in shapes)
+
+    def _by_count(self, items: str) -> DraftedRule | None:
         offset = self._argument(_OFFSETS)
         if not offset and (vague := self._argument(_VAGUE_OFFSETS)):
             counts = re.search(r"offset|skip|first result", self._description(vague))
             offset = vague if counts or (vague == "first" and "max" in self._arguments) else None
         if offset and self._is_number(offset) and "page number" not in self._description(offset):
-            first = {"first": 1} if _FROM_ONE.search(self._description(offset)) else {}
-            rule = {"style": "offset", "argument": offset, **first, **total}
+            is_scim = items == "Resources" and joined_words(offset) == "startindex"
+            first = {"first": 1} if is_scim or _FROM_ONE.search(self._description(offset)) else {}
+            rule = {"style": "offset", "argument": offset, **first}
             return DraftedRule(rule, f"{offset} counts items")
         page = self._argument(_PAGES)
         # Beside a token, a page number may be only for the client to keep.
         if not page or not self._is_number(page) or self._argument(_CURSORS):
             return None
-        rule, prose = {"style": "page", "argument": page, **total}, self._description(page)
-        if stated_first(self._path(page)) is not None:
+        rule, prose = {"style": "page", "argument": page}, self._description(page)
+        if stated_first(self._tool, self._path(page)) is not None:
             return DraftedRule(rule, f"{page} counts pages")
         if _FROM_ZERO.search(prose) or _FROM_ONE.search(prose):
             first = {"first": 0 if _FROM_ZERO.search(prose) else 1}
@@ -263,6 +275,38 @@ class _Read:
             rule = {"style": "next_url", "next_header": "Link"}
             return DraftedRule(rule, "the reply has a Link header")
         return None
+
+    def _by_header(self, items: str) -> DraftedRule | None:
+        """A bare list has no room for its cursor, which must then come in a header."""
+        if items or (argument := self._cursor_argument()) is None:
+            return None
+        declared = self._paging.replies.headers(self._operation)
+        header = next((each for each in declared if header_role(each.lower()) == "next"), "Link")
+        rule = {"style": "cursor", "argument": argument, "next_header": header}
+        return DraftedRule(rule, f"{argument} is a cursor, and the reply is a bare list")
+
+    def _by_arguments(self) -> DraftedRule | None:
+        """For a reply that isn't described. The server finds the list, and any other cursor."""
+        if argument := self._cursor_argument():
+            rule = {"style": "cursor", "argument": argument, "next": "next_cursor"}
+            return DraftedRule(rule, f"{argument} is a cursor; the document doesn't say where from")
+        has_size = any(role_of(name) == "limit" for name in self._arguments)
+        return self._by_count("") if has_size else None
+
+    def _cursor_argument(self) -> str | None:
+        argument = self._argument(_CURSORS)
+        if argument and joined_words(argument) == "after":
+            is_time = any("date" in e.get("format", "") for e in self._path(argument).shapes)
+            is_paged = any(role_of(name) == "limit" for name in self._arguments)
+            if is_time or not is_paged or re.search(r"time|date", self._description(argument)):
+                return None
+        return argument
+
+
+def _member_name(key: str) -> str:
+    """The plain name of a member of a paging object, such as `page[number]`."""
+    name = joined_words(key)
+    return {"number": "page", "start": "offset", "token": "pagetoken"}.get(name, name)
 
 
 def _is_url(path: str, shape: RaisedSchema) -> bool:
