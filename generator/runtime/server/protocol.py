@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import mcp_types as types
-from mcp.server.context import ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult, ServerMiddleware, ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
@@ -18,6 +18,7 @@ from ..calls.confirmation import NO_CHANNEL, ConfirmationChannel
 from ..catalog.model import Json
 from ..errors import CannotConfirmError, InputRequiredError, ProtocolError, RefusedError, ToolError
 from ..results.blocks import Result, error_result
+from ..upstream.tracing import is_tracing
 from ..values.caller import SCOPE_KEY, RequestContext
 from .prompts import filled_prompt, listed_prompt
 from .service import Service
@@ -56,6 +57,8 @@ def create_server(service: Service) -> Server[Any]:
         # Otherwise the SDK lists all tools on each call, to find arguments that go in headers.
         get_tool_input_schema=lambda name: None,
     )
+    # The SDK's only middleware makes a span for each message, at a cost even with no provider.
+    server.middleware[:] = map(_only_when_tracing, server.middleware)
     routes: dict[str, tuple[type[types.RequestParams], Handler]] = {
         "tools/list": (types.PaginatedRequestParams, handlers.list_tools),
         "tools/call": (types.CallToolRequestParams, handlers.call_tool),
@@ -70,6 +73,13 @@ def create_server(service: Service) -> Server[Any]:
     for method, (params_type, handler) in routes.items():
         server.add_request_handler(method, params_type, _with_errors(handler))
     return server
+
+
+def _only_when_tracing(middleware: ServerMiddleware[Any]) -> ServerMiddleware[Any]:
+    async def skipping(ctx: Context, call_next: CallNext) -> HandlerResult:
+        return await (middleware(ctx, call_next) if is_tracing() else call_next(ctx))
+
+    return skipping
 
 
 def _with_errors(handler: Handler) -> Handler:

@@ -12,6 +12,7 @@ from .protocol import create_server
 from .service import Service
 
 DRAIN_SECONDS = 60
+_OBJECTS_BEFORE_COLLECTION = 5000
 
 
 async def serve_stdio(project: Project) -> None:
@@ -68,4 +69,6 @@ def serve_http(project: Project, host: str, port: int) -> None:
 def _end_start_up() -> None:
     """Turns garbage collection back on, exempting the long-lived objects that start-up built."""
     gc.freeze()
+    # Python's own threshold is less than a few calls hold, so it collects every few calls, in vain.
+    gc.set_threshold(_OBJECTS_BEFORE_COLLECTION)
     gc.enable()

@@ -13,6 +13,13 @@ from ..values.request import Request
 from .addresses import origin_of
 from .redirects import Exchange
 
+_NO_PROVIDER = (trace.ProxyTracerProvider, trace.NoOpTracerProvider)
+
+
+def is_tracing() -> bool:
+    """Whether the program has set a provider, which it may do after the server has started."""
+    return not isinstance(trace.get_tracer_provider(), _NO_PROVIDER)
+
 
 def traced(exchange: Exchange, template: str | None) -> Exchange:
     """Gives each request a span. `template` is the operation's path, such as `/pets/{id}`.
@@ -20,13 +27,12 @@ def traced(exchange: Exchange, template: str | None) -> Exchange:
     It is None for a download from another origin, which is not told of the trace. A span holds
     no URL, header or error message, since those can hold keys and people's data.
     """
-    provider = trace.get_tracer_provider()
-    if isinstance(provider, trace.ProxyTracerProvider | trace.NoOpTracerProvider):
+    if not is_tracing():
         return exchange
 
     async def exchange_in_span(request: Request) -> Reply:
         _, host, port = origin_of(request.url)
-        with provider.get_tracer(__name__, VERSION).start_as_current_span(
+        with trace.get_tracer(__name__, VERSION).start_as_current_span(
             f"{request.method} {template}" if template else request.method,
             kind=trace.SpanKind.CLIENT,
             attributes={

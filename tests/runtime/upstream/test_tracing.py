@@ -53,6 +53,7 @@ def test_each_request_has_a_span_and_only_the_api_is_told(project, api, tmp_path
         call = {"name": "get_pet", "arguments": {"id": "rex", "note": "private"}, "_meta": meta}
         assert not client.ask("tools/call", call)["isError"]
         eventually(lambda: path.read_text().count("SpanKind.CLIENT") == 3)
+        eventually(lambda: '"name": "tools/call get_pet"' in path.read_text())
         assert not elsewhere.only.headers["traceparent"]
     lines = [line for line in path.read_text().splitlines() if "SpanKind.CLIENT" in line]
     spans = list(map(json.loads, lines))
