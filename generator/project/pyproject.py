@@ -11,6 +11,7 @@ import tomlkit
 
 SERVER_REQUIREMENTS = (
     "aiohttp>=3.14,<4",
+    "aiohttp-socks>=0.11,<1",
     "filelock>=4.7",
     "h11>=0.16",
     "jmespath>=1,<2",
@@ -18,6 +19,7 @@ SERVER_REQUIREMENTS = (
     "mcp>=2.4.1,<2.5",
     "msgspec>=0.19,<1",
     "pydantic-settings>=2.10,<3",
+    "truststore>=0.10",
     "uvicorn>=0.35",
 )
 # Users often pin these for their own code, so ours is added beside theirs, and replaces nothing.

@@ -11,7 +11,9 @@ from urllib.parse import quote
 
 from ..diagnostics import DiagnosticError, FilePlace
 from ..runtime import VERSION
+from ..runtime.errors import SettingsError
 from ..runtime.upstream.addresses import origin_of
+from ..runtime.upstream.tls import trusting_context
 from .limits import FETCH_SECONDS
 
 
@@ -49,7 +51,8 @@ def fetch(
     try:
         request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
         request = _with_private(request, private_headers)
-        opener = urllib.request.build_opener(_Redirects(any_origin, private_headers))
+        https = urllib.request.HTTPSHandler(context=trusting_context())
+        opener = urllib.request.build_opener(https, _Redirects(any_origin, private_headers))
         with opener.open(request, timeout=FETCH_SECONDS / 2) as response:
             while len(content) <= max_bytes and (chunk := response.read1(1 << 20)):
                 if time.monotonic() > deadline:
@@ -58,7 +61,7 @@ def fetch(
             if response.length and len(content) <= max_bytes:
                 raise OSError("the download broke off")
             return response.url, bytes(content)
-    except (OSError, ValueError, http.client.HTTPException) as error:
+    except (OSError, ValueError, SettingsError, http.client.HTTPException) as error:
         remedy = "Check the URL, or download the document and give its path."
         if getattr(error, "code", None) in (401, 403):
             remedy = "`init` and `generate` take its credential as --header 'Name: value'."

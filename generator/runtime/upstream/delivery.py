@@ -48,8 +48,9 @@ async def deliver(
         again = repeatable and attempt < ATTEMPTS
         try:
             reply = await exchange(request)
-        except TimeoutError:
-            raise _failure(f"it timed out after {deadline.seconds:g} s", writes, True) from None
+        except TimeoutError as route:
+            reason = f"it timed out after {deadline.seconds:g} s{route}"
+            raise _failure(reason, writes, True) from None
         except TransportError as fault:
             arrived = arrived or fault.sent
             if fault.permanent or not again or not deadline.leaves_time_for(pause):

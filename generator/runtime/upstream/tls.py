@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import ssl
+import sys
 
 from ..config.settings import Settings
 from ..errors import SettingsError
@@ -19,7 +20,19 @@ def _bundle_variable() -> str | None:
 
 
 def trusting_context() -> ssl.SSLContext | None:
-    """A context for the CA bundle that a variable names; None if the system's will do."""
+    """For the CA bundle that a variable names, else for the system's. None if OpenSSL's will do."""
+    if context := _bundle_context():
+        return context
+    # On Linux, truststore would only read OpenSSL's file again for each connection, in 20 ms.
+    has_systems = sys.platform == "linux" and ssl.get_default_verify_paths().cafile
+    if has_systems or any(map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))):
+        return None
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _bundle_context() -> ssl.SSLContext | None:
     if (variable := _bundle_variable()) is None:
         return None
     try:
@@ -29,13 +42,13 @@ def trusting_context() -> ssl.SSLContext | None:
 
 
 def api_context(settings: Settings, prefix: str) -> ssl.SSLContext | None:
-    """The same, presenting the client certificate if one is set."""
-    context, certificate = trusting_context(), settings.tls_client_cert
+    """Loads the CA bundle and the client certificate, if set, so that a bad one shows at once."""
+    context, certificate = _bundle_context(), settings.tls_client_cert
     if certificate is None:
         if settings.tls_client_key:
             raise SettingsError(f"{prefix}TLS_CLIENT_KEY needs {prefix}TLS_CLIENT_CERT.")
         return context
-    context = context or ssl.create_default_context()
+    context = context or trusting_context() or ssl.create_default_context()
     try:
         # With no password at all, OpenSSL would prompt for one.
         password = settings.tls_client_key_password or ""
@@ -53,7 +66,7 @@ def handshake_failure(error: BaseException | None, prefix: str) -> str | None:
     """The cause and its remedy, if the error comes from a TLS handshake that failed."""
     while error is not None and type(error).__module__ != "ssl":
         error = error.__cause__
-    if isinstance(error, ssl.SSLCertVerificationError):
+    if isinstance(error, ssl.SSLCertVerificationError) and hasattr(error, "verify_code"):
         remedy = f"set {_bundle_variable() or 'SSL_CERT_FILE'} to a PEM file with its authority"
         if error.verify_code in _OTHER_HOST:
             remedy = f"use the name on the certificate in {prefix}BASE_URL"
