@@ -26,6 +26,7 @@ CODES = {
     "unsendable": "An operation, or an optional parameter, can't be sent correctly.",
     "schema-dropped": "A pattern, required name or default that the document gets wrong.",
     "scheme-type": "A security scheme of an unknown type is taken for an API key.",
+    "base-path": "The paths repeat the end of the server's URL.",
     "invalid-openapi": "A finding of openapi-spec-validator.",
     "custom-tool": "`custom.py` can't be read for TOOLS.md.",
     "project": "The project's settings or manifest can't be used.",

@@ -13,6 +13,7 @@ from ..runtime.server.prompts import PLACEHOLDER
 from ..spec.about import read_about, tag_descriptions
 from ..spec.document import Document
 from ..spec.model import Operation
+from .base_paths import check_base_path
 from .follow_ups import FollowUp, OperationNames, follow_up_keys
 from .id_sources import find_id_sources
 from .names import PROJECT_NAME, name_from_title, name_tools, project_name
@@ -96,6 +97,7 @@ def compile_document(
         tools=tuple(tools),
         definitions=dict(sorted(definitions.items())),
     )
+    check_base_path(document, catalog.server, diagnostics)
     _check_context(catalog, document, diagnostics)
     _check_resources(built, diagnostics)
     diagnostics.stop_on_errors()

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, product
 from typing import cast
 
 from ..diagnostics import DiagnosticError, Diagnostics
@@ -16,9 +17,12 @@ from ..runtime.values.request import HEADER_NAME
 from ..spec.document import Document
 from ..spec.model import Operation, SecurityScheme
 from .inputs import Input, unsendable
+from .key_prefixes import prefix_in
+from .scopes import UserScopes
 from .words import joined_words, literal_segments, words
 
 _RANK = ("bearer", "header", "query", "cookie", "basic")
+_MAX_CHOICES = 32
 _BEARER = SecurityScheme("bearer", "bearer")
 # These match a name's words, joined in lower case.
 _KEY_NAME = (
@@ -40,7 +44,9 @@ class Access:
 
     alternatives: tuple[tuple[str, ...], ...]
     anonymous: bool
-    oauth_scopes: tuple[str, ...]
+    oauth_scopes: tuple[str, ...] = ()
+    user_scopes: tuple[str, ...] = ()
+    broader_scopes: tuple[str, ...] = ()
 
 
 class Security:
@@ -49,6 +55,7 @@ class Security:
     def __init__(self, document: Document, diagnostics: Diagnostics) -> None:
         self._document, self._diagnostics = document, diagnostics
         self._declared = document.reader.security_schemes()
+        self._user_scopes = UserScopes(document, self._declared)
         self._variables: dict[SecurityScheme, str] = {}
         self._header_keys: dict[str, SecurityScheme] = {}
         self.schemes: dict[str, Scheme] = {}
@@ -103,7 +110,8 @@ class Security:
             for names in requirements.alternatives
         ]
         named = [schemes for schemes in listed if schemes]
-        alternatives = [schemes for schemes in named if all(map(_sendable, schemes))]
+        sendable = [schemes for schemes in named if all(map(_sendable, schemes))]
+        alternatives = [choice for schemes in sendable for choice in _one_for_each_place(schemes)]
         anonymous = len(named) < len(listed) or not listed
         if not alternatives and not anonymous:
             kinds = {scheme.kind for each in named for scheme in each if not _sendable(scheme)}
@@ -123,7 +131,7 @@ class Security:
             if given not in known
         }
         if not alternatives and not parameters and self._is_elsewhere(operation):
-            return Access((), True, ())
+            return Access((), True)
         if not alternatives:
             alternatives = [[scheme] for scheme in self._assumed_schemes(own, bool(keys))]
             anonymous = not any(given.required for given in known)
@@ -140,28 +148,31 @@ class Security:
             anonymous = False
         else:
             ranked += [[key] for key in sorted(keys, key=_rank)]
-        scopes = [
-            listed
-            for requirement in self._document.reader.security(operation).alternatives
-            for name, listed in requirement.items()
-            if self._declared.get(name, _BEARER).token_url
-        ]
         names = dict.fromkeys(tuple(map(self._variable, schemes)) for schemes in ranked)
-        return Access(tuple(names), anonymous, tuple(scopes[0]) if scopes else ())
+        user_scopes, broader = self._user_scopes.choose(operation)
+        return Access(tuple(names), anonymous, self._client_scopes(operation), user_scopes, broader)
+
+    def _client_scopes(self, operation: Operation) -> tuple[str, ...]:
+        """Those of the client credentials flow, else of OpenID Connect, which declares no flows."""
+        listed = [
+            (self._declared.get(name, _BEARER), scopes)
+            for requirement in self._document.reader.security(operation).alternatives
+            for name, scopes in requirement.items()
+        ]
+        options = [scopes for scheme, scopes in listed if scheme.token_url]
+        # `openid` asks who the person is, and providers refuse it where there is none.
+        options += [
+            [scope for scope in scopes if scope != "openid"]
+            for scheme, scopes in listed
+            if scheme.is_openid
+        ]
+        return tuple(options[0]) if options else ()
 
     def query_keys(self) -> list[str]:
         """The keys under which a credential may stand in a query."""
         declared = [each.key for each in self._declared.values() if each.kind == "query"]
         # RFC 6750 lets a bearer token stand there too.
         return [*declared, "access_token"]
-
-    def user_scopes(self, operation: Operation) -> tuple[str, ...]:
-        """The scopes of the first requirement that the authorization code flow can meet."""
-        for requirement in self._document.reader.security(operation).alternatives:
-            for name, scopes in requirement.items():
-                if self._declared.get(name, _BEARER).authorization_code:
-                    return tuple(scopes)
-        return ()
 
     def _assumed_schemes(self, own: list[SecurityScheme], has_keys: bool) -> list[SecurityScheme]:
         """For an operation that requires no scheme. `own` are those of its parameters."""
@@ -239,6 +250,16 @@ def _origin(server: str) -> str:
     return "/".join(server.lower().split("/")[:3]) if "://" in server else ""
 
 
+def _one_for_each_place(schemes: list[SecurityScheme]) -> list[list[SecurityScheme]]:
+    """Schemes that fill the same header are one credential, so any one of them will do."""
+    by_place: dict[tuple[str, str], list[SecurityScheme]] = {}
+    for scheme in schemes:
+        in_header = scheme.kind not in ("query", "cookie")
+        place = ("header", scheme.key.lower()) if in_header else (scheme.kind, scheme.key)
+        by_place.setdefault(place, []).append(scheme)
+    return list(map(list, islice(product(*by_place.values()), _MAX_CHOICES)))
+
+
 def _sendable(scheme: SecurityScheme) -> bool:
     if scheme.kind in ("header", "cookie"):
         return bool(HEADER_NAME.fullmatch(scheme.key))
@@ -248,7 +269,8 @@ def _sendable(scheme: SecurityScheme) -> bool:
 def _runtime_scheme(scheme: SecurityScheme) -> Scheme:
     hint = shorten_prose(" ".join(scheme.description.split()), 200)
     if scheme.kind in _RANK[1:]:
-        return Scheme(kind=cast(SchemeKind, scheme.kind), key=scheme.key, hint=hint)
+        prefix = prefix_in(scheme.description, scheme.key) if scheme.kind == "header" else ""
+        return Scheme(kind=cast(SchemeKind, scheme.kind), key=scheme.key, prefix=prefix, hint=hint)
     prefix = {"token": "Token ", "apikey": "ApiKey "}.get(scheme.kind, "Bearer ")
     return Scheme(
         kind="bearer",

@@ -93,11 +93,12 @@ def hosting_variables(catalog: Catalog) -> list[Variable]:
 
 
 def _how_sent(scheme: Scheme) -> str:
+    written = f"with the prefix {scheme.prefix.strip()}" if scheme.prefix else "as typed"
     how = {
         "bearer": f"Sent as a {scheme.prefix.strip()} token.",
         "basic": "Written user:password, and sent by Basic authentication.",
         "query": f"Sent as the query parameter {scheme.key}.",
-    }.get(scheme.kind, f"Sent as typed, in the {scheme.kind} {scheme.key}.")
+    }.get(scheme.kind, f"Sent {written}, in the {scheme.kind} {scheme.key}.")
     return f"{how} {scheme.hint}".rstrip()
 
 

@@ -179,7 +179,7 @@ class Markers:
     since_version: str | None = None
     aliases: Sequence[str] = ()
     scopes: Sequence[str] = ()
-    timeout: float = 60
+    timeout: float | None = None
     mask: Sequence[str] | None = None
 
     def __call__(self, function: AsyncFunction) -> AsyncFunction:

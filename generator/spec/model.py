@@ -112,6 +112,9 @@ class SecurityScheme:
     description: str = ""
     token_url: str | None = None
     authorization_code: AuthorizationCode | None = None
+    scopes: tuple[tuple[str, str], ...] = ()
+    """Those of the authorization code flow, each with its description."""
+    is_openid: bool = False
     misspelt_type: Node | None = None
     """Where an unknown `type` stands, if the scheme is taken for an API key despite it."""
 

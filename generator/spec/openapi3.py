@@ -221,21 +221,23 @@ class OpenApi3:
             kind = node.text("scheme").lower() or "bearer"
         elif kind in ("oauth2", "openidconnect"):
             kind = "oauth"
+        # Swagger 2.0 has one flow to a scheme, and calls this one `accessCode`.
+        flow = node if node.text("flow") == "accessCode" else node["flows"]["authorizationCode"]
         return SecurityScheme(
             name,
             kind,
             description=description,
             token_url=self.token_url(node),
-            authorization_code=_authorization_code(node),
+            authorization_code=_authorization_code(flow),
+            scopes=tuple((name, flow["scopes"].text(name)) for name, _ in flow["scopes"].members()),
+            is_openid=node.text("type").lower() == "openidconnect",
         )
 
     def token_url(self, scheme: Node) -> str | None:
         return scheme["flows"]["clientCredentials"].text("tokenUrl") or None
 
 
-def _authorization_code(scheme: Node) -> AuthorizationCode | None:
-    # Swagger 2.0 has one flow to a scheme, and calls this one `accessCode`.
-    flow = scheme if scheme.text("flow") == "accessCode" else scheme["flows"]["authorizationCode"]
+def _authorization_code(flow: Node) -> AuthorizationCode | None:
     if not flow.text("authorizationUrl") or not flow.text("tokenUrl"):
         return None
     return AuthorizationCode(

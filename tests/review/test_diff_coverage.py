@@ -55,7 +55,7 @@ CHANGED_FIELDS = {
         "wait": Wait(tool="b", field="b", done=("b",)),
         **each({"type": "object"}, "exact_schema output_schema"),
         "reply": {"type": "integer"},
-        "timeout": 1,
+        "chosen_timeout": 1,
         "endpoint": None,
     },
     Endpoint: {
@@ -87,6 +87,7 @@ IGNORED_FIELDS = {
     (Tool, "since_version"): "only shown in TOOLS.md",
     (Tool, "id_sources"): "only ranks search results",
     (Tool, "input_schema"): "made from exact_schema",
+    (Endpoint, "broader_scopes"): "only spares a scope that another one includes",
     (Argument, "name"): "compared as a property of exact_schema",
 }
 

@@ -116,6 +116,8 @@ class Endpoint(Frozen):
     """The scopes to ask for with client credentials."""
     user_scopes: tuple[str, ...] = ()
     """The scopes that a person must grant in the authorization code flow."""
+    broader_scopes: tuple[str, ...] = ()
+    """Where a person grants one of these for another tool, `user_scopes` are not needed."""
     success: Success | None = None
     idempotency_key: str | None = None
     reply_headers: tuple[str, ...] = ()
@@ -208,7 +210,8 @@ class Tool(Frozen):
     select: bool = False
     loose: bool = False
     """Values that fail the schema are sent anyway, except in the path and in headers."""
-    timeout: float = 30
+    chosen_timeout: float | None = Field(default=None, alias="timeout")
+    """The tool's own, or else that of the setting TIMEOUT."""
     resource: str | None = None
     id_sources: tuple[str, ...] = Field(default=(), alias="finders")
     """Tools whose replies hold the ids that this one takes, likeliest first."""
@@ -224,6 +227,11 @@ class Tool(Frozen):
 
     Empty if the document doesn't say. None for a tool written in Python, and in a file of 0.1.
     """
+
+    @property
+    def timeout(self) -> float:
+        """Seconds for a call. A tool written in Python may make several requests."""
+        return self.chosen_timeout or (30 if self.endpoint else 60)
 
     @property
     def may_ask(self) -> bool:

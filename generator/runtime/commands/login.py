@@ -45,7 +45,8 @@ async def login(project: Project, opens_browser: bool) -> None:
     try:
         await attempt.listen(settings.client_redirect_uri)
         url = attempt.authorization_url(scopes)
-        print(f"Sign in at this address:\n\n  {url}\n", file=sys.stderr, flush=True)
+        print(f"Sign in at this address:\n\n  {url}\n", file=sys.stderr)
+        print(f"Scopes asked for: {' '.join(scopes) or 'none'}", file=sys.stderr, flush=True)
         if opens_browser:
             # With some browsers, `open` returns only when they exit.
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
@@ -54,6 +55,13 @@ async def login(project: Project, opens_browser: bool) -> None:
         await attempt.close()
         await upstream.close()
     print(f"Signed in. The tokens are in {upstream.saved_login.path}.")
+    if not attempt.got_refresh_token:
+        print(
+            "Warning: no refresh token came, so you must log in again when the token expires. "
+            f"Many APIs give one only with {prefix}CLIENT_SCOPES=+offline_access, or with "
+            f"?access_type=offline in {prefix}CLIENT_AUTHORIZATION_URL.",
+            file=sys.stderr,
+        )
     if settings.token:
         print(f"{prefix}TOKEN is set, and is used in place of this sign-in.", file=sys.stderr)
 
@@ -77,7 +85,7 @@ class _Attempt:
         self._redirect_uri = ""
         self._runner = web.ServerRunner(web.Server(self._receive), shutdown_timeout=2)
         self._failure: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-        self._answered = False
+        self._answered = self.got_refresh_token = False
 
     async def listen(self, registered: str | None) -> None:
         uri = urlsplit(registered or _ANY_PORT_URI.format(port=0))
@@ -136,4 +144,5 @@ class _Attempt:
             await self._saved.save(SavedSignIn(client=self._client.registration, tokens=tokens))
         except NotSentError as error:
             return error.reason
+        self.got_refresh_token = bool(tokens.refresh_token)
         return None

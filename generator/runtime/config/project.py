@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
@@ -51,4 +51,15 @@ def load_project(package: str) -> Project:
         extensions = extensions_in(importlib.import_module(f"{package}.custom"))
     if extensions.tools:
         extensions.api = importlib.import_module(f"{package}.api").Api
+    if seconds := settings.timeout:
+        tools = tuple(_with_default_timeout(tool, seconds) for tool in catalog.tools)
+        catalog = catalog.model_copy(update={"tools": tools})
+        extensions.tools = [
+            replace(each, tool=_with_default_timeout(each.tool, seconds))
+            for each in extensions.tools
+        ]
     return Project(catalog, settings, extensions)
+
+
+def _with_default_timeout(tool: Tool, seconds: float) -> Tool:
+    return tool.model_copy(update={"chosen_timeout": tool.chosen_timeout or seconds})

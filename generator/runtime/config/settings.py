@@ -86,7 +86,9 @@ class Settings(Environment):
         "Default: http://127.0.0.1/callback, on any free port.",
     )
     client_scopes: Words = Field(
-        (), description="The API's scopes to ask a person for. Default: those that the tools need."
+        (),
+        description="The API's scopes to ask a person for; +SCOPE adds one to the default, "
+        "which is what the tools need.",
     )
     client_token_params: Annotated[dict[str, str], BeforeValidator(from_json)] = Field(
         {},
@@ -104,6 +106,12 @@ class Settings(Environment):
     )
     headers: Annotated[dict[HeaderName, Line], BeforeValidator(from_json)] = Field(
         {}, description="Headers for every API request, as a JSON object.", repr=False
+    )
+    timeout: float | None = Field(
+        None,
+        gt=0,
+        le=86_400,
+        description="Seconds for a call to a tool with no timeout of its own. Default: 30.",
     )
     read_only: bool = Field(False, description="Removes every tool that writes.")
     tool_allowlist: Words = Field(

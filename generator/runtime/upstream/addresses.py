@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from urllib.parse import quote, urljoin, urlsplit
 
 from ..catalog.model import Catalog
 from ..config.settings import Settings, web_address
 from ..config.variables import host_variables, read_variable
 from ..errors import NotSentError
+from ..values.request import Request
+
+# Some APIs take their key as a part of the base path.
+_KEY_LIKE_SEGMENT = re.compile(r"(?<=/)(?=[^/]*\d)[^/]{20,}")
 
 
 def origin_of(url: str) -> tuple[str, str | None, int]:
@@ -17,6 +22,11 @@ def origin_of(url: str) -> tuple[str, str | None, int]:
 
 def is_complete(server: str) -> bool:
     return server.startswith(("http://", "https://")) and "{" not in server
+
+
+def base_path(server: str) -> str:
+    """The path of a server's URL, which may be relative or hold variables."""
+    return re.sub(r"^.*?//[^/]*", "", server).rstrip("/")
 
 
 class Addresses:
@@ -41,6 +51,18 @@ class Addresses:
                 )
             self._known[server] = quote(chosen.rstrip("/"), safe="/:@[]!$&'()*+,;=%")
         return self._known[server]
+
+    def explain_not_found(self, server: str, request: Request) -> str:
+        """For a 404 that seems to come from a web server, since the base path may be wrong."""
+        base, path = urlsplit(self.base_url(server)).path, urlsplit(request.address).path
+        if path.startswith(base):
+            path = _KEY_LIKE_SEGMENT.sub("...", base) + path.removeprefix(base)
+        declared = base_path(server)
+        hint = f", which is {declared} in the document" if declared not in ("", base) else ""
+        return (
+            f"The request was {request.method} {path}. If that path is wrong, set "
+            f"{self._catalog.prefix}BASE_URL to the API's address with its base path{hint}."
+        )
 
     def destinations(self) -> list[str]:
         """Where requests go, which tells a sandbox from production. The main address is first."""

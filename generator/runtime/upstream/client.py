@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from .. import VERSION
-from ..catalog.model import Catalog, Endpoint, Json, Scheme, Tool
+from ..catalog.model import Catalog, Endpoint, Json, Tool
 from ..config.settings import Settings
 from ..errors import NotSentError, RefusedError, TransportError
 from ..values.reply import Reply
@@ -26,7 +26,6 @@ from .redirects import RedirectFollower, request_for
 from .request_builder import build_request
 from .saved_login import SavedLogin
 from .tls import api_context
-from .token_client import ClientCredentialsGrant, TokenClient
 from .workload import MAX_LARGE_REPLIES, ReplySlot, off_loop
 
 if TYPE_CHECKING:
@@ -59,8 +58,9 @@ class Upstream:
         self._catalog, self._settings = catalog, settings
         self.addresses = Addresses(catalog, settings)
         self.saved_login = SavedLogin(catalog, settings, self.addresses, lambda: self.transport)
-        self.credentials = Credentials(catalog, settings, self.saved_login, self._client_grant)
-        self._client_grants: dict[tuple[str, tuple[str, ...]], ClientCredentialsGrant] = {}
+        self.credentials = Credentials(
+            catalog, settings, self.addresses, self.saved_login, lambda: self.transport
+        )
         self._query_keys = tuple(s.key for s in catalog.schemes.values() if s.kind == "query")
         self._user_agent = f"{catalog.command}/{VERSION}"
         self._tls = api_context(settings, catalog.prefix)
@@ -78,22 +78,6 @@ class Upstream:
         from .public_hosts import public_transport
 
         return public_transport(self._user_agent)
-
-    def _client_grant(self, scheme: Scheme, endpoint: Endpoint) -> TokenSource:
-        key = (
-            self.addresses.token_url(scheme.token_url or "", endpoint.server),
-            endpoint.oauth_scopes,
-        )
-        if key not in self._client_grants:
-            settings = self._settings
-            client = TokenClient(
-                lambda: self.transport,
-                settings.client_id or "",
-                settings.client_secret,
-                settings.client_token_params,
-            )
-            self._client_grants[key] = ClientCredentialsGrant(client, *key, self._catalog.prefix)
-        return self._client_grants[key]
 
     def oauth_client(self, client_id: str, secret: str | None) -> OAuthClient:
         """Raises `SettingsError` if the API has no usable authorization code flow."""
@@ -126,23 +110,20 @@ class Upstream:
         return redactor_for(reply.credentials, self._query_keys).reply(reply)
 
     async def send(self, call: ApiCall) -> Reply:
-        endpoint, request = self._unsigned(call.tool, call.arguments)
-        if call.url is not None:
-            self._point_at(request, call.url)
-        credentials = self.credentials.choose(endpoint, call.credential)
+        credentials = self.credentials.choose(call.endpoint, call.credential)
         for source in (call.credential, *(each.value for each in credentials)):
             if source is not None and not isinstance(source, str):
-                return await self._send_handling_renewal(call, request, credentials, source)
+                return await self._send_handling_renewal(call, credentials, source)
         own = call.credential if isinstance(call.credential, str) else ""
-        return await self._send_signed(call, request, credentials, Token(own))
+        return await self._send_signed(call, credentials, Token(own))
 
     async def _send_handling_renewal(
-        self, call: ApiCall, request: Request, credentials: list[Credential], source: TokenSource
+        self, call: ApiCall, credentials: list[Credential], source: TokenSource
     ) -> Reply:
         """The one auth flow: a token that the API refuses is renewed, and a read is repeated."""
         async with _in_time_for(call.deadline):
             token = await source.token()
-        reply = await self._send_signed(call, request, credentials, token)
+        reply = await self._send_signed(call, credentials, token)
         try:
             async with _in_time_for(call.deadline):
                 if not (reply.failure and await source.recover(token.value, reply, call.tool)):
@@ -152,24 +133,23 @@ class Upstream:
             return reply.with_note(error.reason)
         if not call.tool.read_only:
             return reply.with_note("The API refused the access token, which is now renewed.")
-        repeated = await self._send_signed(call, request, credentials, renewed)
+        repeated = await self._send_signed(call, credentials, renewed)
         return replace(repeated, credentials=repeated.credentials | reply.credentials)
 
     async def _send_signed(
-        self, call: ApiCall, unsigned: Request, credentials: list[Credential], token: Token
+        self, call: ApiCall, credentials: list[Credential], token: Token
     ) -> Reply:
-        request = replace(
-            unsigned,
-            query=[*unsigned.query],
-            headers={**unsigned.headers},
-            cookies=[*unsigned.cookies],
-        )
+        endpoint, request = self._unsigned(call.tool, call.arguments)
+        if call.url is not None:
+            self._point_at(request, call.url)
+        unsigned_pairs = len(request.query)
         for each in credentials:
             attach(request, each.scheme, each.value if isinstance(each.value, str) else token.value)
-        key_pairs = request.query[len(unsigned.query) :]
-        reply = await self._send_handling_retries(call, request, key_pairs)
+        reply = await self._send_handling_retries(call, request, request.query[unsigned_pairs:])
         if reply.status == 401 and not reply.notes:
-            reply = reply.with_note(self.credentials.describe(call.endpoint, credentials))
+            reply = reply.with_note(self.credentials.describe(endpoint, credentials))
+        elif reply.status == 404 and not reply.notes and reply.raw_json is None:
+            reply = reply.with_note(self.addresses.explain_not_found(endpoint.server, request))
         secrets = filter(None, (token.value, *token.related_secrets))
         reply = replace(reply, credentials=self.credentials.secrets.union(secrets))
         return await off_loop(len(reply.body), lambda: judged(reply, call.tool))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from ..catalog.model import Catalog, Endpoint, Scheme
 from ..config.settings import Settings, one_line
@@ -12,9 +14,14 @@ from ..config.variables import read_variable
 from ..errors import NotSentError
 from ..values.request import Request
 from ..values.token import TokenSource
+from .addresses import Addresses
 from .oauth_client import declared_flow
 from .saved_login import SavedLogin
 from .styles import basic_text, cookie_text, percent
+from .token_client import ClientCredentialsGrant, TokenClient
+
+if TYPE_CHECKING:
+    from .transport import Transport
 
 _SECRET_HEADER = re.compile(
     r"(^|[-_])auth$|(authorization|authentication|token|secret|password|credentials?|cookie)$"
@@ -43,12 +50,20 @@ class Credentials:
         self,
         catalog: Catalog,
         settings: Settings,
+        addresses: Addresses,
         saved_login: SavedLogin,
-        client_grant: Callable[[Scheme, Endpoint], TokenSource],
+        transport: Callable[[], Transport],
     ) -> None:
         self._prefix, self._schemes, self._settings = catalog.prefix, catalog.schemes, settings
         self._login = f"`{catalog.command} login`"
-        self._saved_login, self._client_grant = saved_login, client_grant
+        self._addresses, self._saved_login = addresses, saved_login
+        client = TokenClient(
+            transport,
+            settings.client_id or "",
+            settings.client_secret,
+            settings.client_token_params,
+        )
+        self._grant_for = cache(partial(ClientCredentialsGrant, client))
         # The callers of a hosted server must never act as whoever logged in on its machine.
         flow = None if settings.auth else declared_flow(catalog)
         self._login_schemes = {
@@ -104,14 +119,15 @@ class Credentials:
 
     def describe(self, endpoint: Endpoint, credentials: list[Credential]) -> str:
         """Says what a request carried, for when the API refuses it."""
+        if not endpoint.security:
+            return "The request carried no credential, since the operation declares no security."
         sent = [f"{each.source} {_how_sent(each)}" for each in credentials]
-        if endpoint.security:
-            sent += [f"the header {name} of {self._prefix}HEADERS" for name in self.secret_headers]
-        if sent:
-            return f"The request carried {' and '.join(sent)}."
-        if endpoint.security:
-            return self._missing(endpoint)
-        return "The request carried no credential, since the operation declares no security."
+        sent += [f"the header {name} of {self._prefix}HEADERS" for name in self.secret_headers]
+        said = f"The request carried {' and '.join(sent)}." if sent else self._missing(endpoint)
+        schemes = [each.scheme for each in credentials]
+        schemes = schemes or [self._schemes[name] for name in endpoint.security[0]]
+        hints = " ".join(each.hint for each in schemes if each.hint)
+        return f'{said} The API\'s document says: "{hints}"' if hints else said
 
     def _with_sign_in(self, endpoint: Endpoint) -> list[Credential]:
         """Empty unless someone has logged in, and the settings have no credential that will do."""
@@ -129,6 +145,14 @@ class Credentials:
                 return [token, *(self._of_scheme(n) for n in names if n in self._by_scheme)]
         return []
 
+    def _client_grant(self, scheme: Scheme, endpoint: Endpoint) -> TokenSource:
+        url = self._addresses.token_url(scheme.token_url or "", endpoint.server)
+        remedy = (
+            f"Check {self._prefix}CLIENT_ID and {self._prefix}CLIENT_SECRET. Other fields, such as "
+            f"scope or audience, go in {self._prefix}CLIENT_TOKEN_PARAMS."
+        )
+        return self._grant_for(url, endpoint.oauth_scopes, self._or_login(remedy, endpoint))
+
     def _of_scheme(self, name: str) -> Credential:
         return Credential(self._schemes[name], self._by_scheme[name], f"{self._prefix}TOKEN_{name}")
 
@@ -138,11 +162,15 @@ class Credentials:
         return name in self._by_scheme or in_header
 
     def _can_fetch(self, name: str) -> bool:
-        settings = self._settings
-        return bool(self._schemes[name].token_url and settings.client_id and settings.client_secret)
+        scheme, settings = self._schemes[name], self._settings
+        is_bearer = scheme.kind == "bearer" or scheme.prefix == "Bearer "
+        has_url = scheme.token_url or (is_bearer and settings.client_token_url)
+        return bool(has_url and settings.client_id and settings.client_secret)
 
     def _missing(self, endpoint: Endpoint) -> str:
-        remedy = self._variables_to_set(endpoint.security[0])
+        return self._or_login(self._variables_to_set(endpoint.security[0]), endpoint)
+
+    def _or_login(self, remedy: str, endpoint: Endpoint) -> str:
         if any(self._login_schemes.intersection(names) for names in endpoint.security):
             return f"{remedy} Or run {self._login} in a terminal, to sign in."
         return remedy
@@ -187,7 +215,7 @@ def _typed_scheme(scheme: Scheme, value: str) -> str | None:
 
 def _how_sent(credential: Credential) -> str:
     scheme = credential.scheme
-    if scheme.kind not in ("bearer", "basic"):
+    if scheme.kind != "basic" and not scheme.prefix:
         return f"as it is, in the {scheme.kind} {scheme.key}"
     if isinstance(credential.value, str) and _typed_scheme(scheme, credential.value):
         # The first word is not quoted: if the value has a stray space, it is part of the secret.

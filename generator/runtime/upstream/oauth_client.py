@@ -41,7 +41,7 @@ class Registration(BaseModel):
     refresh_url: str = ""
     token_fields: dict[str, str] = Field(default={}, repr=False)
     scopes: tuple[str, ...] = ()
-    """The scopes to ask for, in place of those that the tools need."""
+    """CLIENT_SCOPES, as it was typed."""
 
 
 def registration_for(
@@ -86,9 +86,17 @@ class OAuthClient:
         )
 
     def scopes_for(self, tools: Iterable[Tool]) -> list[str]:
-        """The API's scopes that these tools need, unless CLIENT_SCOPES replaces them."""
-        needed = (scope for tool in tools if tool.endpoint for scope in tool.endpoint.user_scopes)
-        return list(dict.fromkeys(self.registration.scopes or needed))
+        """The API's scopes that these tools need, as CLIENT_SCOPES replaces or adds to them."""
+        given = self.registration.scopes
+        # Alone, `offline_access` would open nothing.
+        replaces = any(not each.startswith("+") and each != "offline_access" for each in given)
+        needed: list[str] = []
+        endpoints = [] if replaces else [tool.endpoint for tool in tools if tool.endpoint]
+        # The tools that need the most come first, since their scopes may serve the others too.
+        for endpoint in sorted(endpoints, key=lambda each: len(each.broader_scopes)):
+            if not any(scope in needed for scope in endpoint.broader_scopes):
+                needed += [scope for scope in endpoint.user_scopes if scope not in needed]
+        return list(dict.fromkeys([*needed, *(each.removeprefix("+") for each in given)]))
 
     def authorization_url(
         self, redirect_uri: str, state: str, verifier: str, scopes: Iterable[str], nonce: str = ""

@@ -110,8 +110,8 @@ class TokenClient:
 class ClientCredentialsGrant:
     """The `TokenSource` of the server's own client, for one token URL and set of scopes."""
 
-    def __init__(self, client: TokenClient, url: str, scopes: tuple[str, ...], prefix: str) -> None:
-        self._client, self._url, self._prefix = client, url, prefix
+    def __init__(self, client: TokenClient, url: str, scopes: tuple[str, ...], remedy: str) -> None:
+        self._client, self._url, self._remedy = client, url, remedy
         asked = {"scope": " ".join(scopes)} if scopes else {}
         self._form = {"grant_type": "client_credentials", **asked, **client.extra_fields}
         self._token, self._renew_at = Token(""), 0.0
@@ -120,7 +120,10 @@ class ClientCredentialsGrant:
     async def token(self) -> Token:
         async with self._fetching:
             if time.time() >= self._renew_at:
-                tokens = await self._fetch()
+                try:
+                    tokens = await self._client.request_tokens(self._url, self._form)
+                except NotSentError as error:
+                    raise NotSentError(f"{error.reason} {self._remedy}") from None
                 self._token = Token(tokens.access_token, (tokens.refresh_token,))
                 self._renew_at = tokens.renew_at or time.time() + _UNSTATED_RENEWAL_SECONDS
             return self._token
@@ -129,15 +132,6 @@ class ClientCredentialsGrant:
         if reply.status == 401 and sent == self._token.value:
             self._renew_at = 0
         return reply.status == 401
-
-    async def _fetch(self) -> Tokens:
-        try:
-            return await self._client.request_tokens(self._url, self._form)
-        except NotSentError as error:
-            raise NotSentError(
-                f"{error.reason} Check {self._prefix}CLIENT_ID and {self._prefix}CLIENT_SECRET. "
-                f"Other fields, such as scope or audience, go in {self._prefix}CLIENT_TOKEN_PARAMS."
-            ) from None
 
 
 def _is_token(value: Json) -> bool:

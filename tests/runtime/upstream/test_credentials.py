@@ -15,6 +15,13 @@ SCHEMES = {
     "Basic": {"type": "http", "scheme": "basic"},
     "Sudo": {"type": "apiKey", "in": "header", "name": "Sudo"},
     "AppKey": {"type": "apiKey", "in": "header", "name": "X-App-Key"},
+    "Prefixed": {
+        "type": "apiKey",
+        "in": "header",
+        "name": "authorization",
+        "description": 'Needs the prefix "Token".',
+    },
+    "Oidc": {"type": "openIdConnect", "openIdConnectUrl": "https://id.example/.well-known/x"},
     "Session": {"type": "apiKey", "in": "cookie", "name": "sid"},
     "Machine": {
         "type": "oauth2",
@@ -41,6 +48,9 @@ SPEC = document(
         "GET /key": secured("key", "Sudo", "AppKey"),
         "GET /cookie": secured("cookie", "Session"),
         "GET /both": secured("both", "AppKey Bearer"),
+        "GET /prefixed": secured("prefixed", "Prefixed"),
+        "GET /oidc": secured("oidc", "Oidc"),
+        "GET /twins": secured("twins", "Oidc Machine AppKey"),
         "GET /optional": secured("optional", "", "Bearer"),
         "GET /machine": secured("machine", "Machine"),
         "POST /machine": secured("machine_write", "Machine"),
@@ -84,6 +94,35 @@ def test_schemes_that_are_needed_together(project, api):
         "app",
         "blue",
     )
+
+
+def test_schemes_that_fill_one_header_are_one_credential(project, api):
+    for variable in ("token", "token_oidc", "token_machine"):
+        project.run("call", "twins", api=api, token_app_key="app", **{variable: "user"})
+    sent = [(each.headers["Authorization"], each.headers["X-App-Key"]) for each in api.seen]
+    assert sent == [("Bearer user", "app")] * 3
+
+
+def test_a_bare_token_gets_the_prefix_that_the_prose_names(project, api):
+    api.default = Answer(status=401)
+    for token in ("abc123", "Token abc123"):
+        said = project.run("call", "prefixed", api=api, token=token, status=1).stderr
+        assert 'document says: "Needs the prefix "Token"."' in said
+    assert [each.headers["Authorization"] for each in api.seen] == ["Token abc123"] * 2
+
+
+def test_any_bearer_scheme_gets_a_token_from_a_token_url(project, api):
+    api.default = Answer({"access_token": "fetched-0123456789"})
+    settings = {"client_id": "id", "client_secret": "hush", "client_token_url": f"{api.url}/token"}
+    with project.stdio(api, **settings) as client:
+        assert not any(client.call(name).failed for name in ("bearer", "oidc"))
+        assert "No API credential" in client.call("key").text
+        api.queue = [Answer(status=401), Answer({"error": "invalid_scope"}, 400)]
+        assert "invalid_scope" in client.call("oidc").text
+    assert [each.form.get("scope") for each in api.seen[:4:2]] == [None, "pets:read"]
+    assert {each.headers["Authorization"] for each in api.seen[1:4:2]} == {
+        "Bearer fetched-0123456789"
+    }
 
 
 def test_a_missing_credential_is_named(project, api):

@@ -161,7 +161,7 @@ def test_a_rotated_client_secret_is_taken_from_the_settings(machine, api):
     assert list(map(base64.b64decode, sent)) == [b"mine:old", b"mine:new"]
 
 
-def test_the_browser_is_opened(machine):
+def test_login_opens_the_browser_and_reports_scopes_and_a_missing_refresh_token(machine, api):
     visit = "import sys, urllib.request; urllib.request.urlopen(sys.argv[1])"
     plain = {
         **machine.settings["plain"],
@@ -169,6 +169,15 @@ def test_the_browser_is_opened(machine):
     }
     done = machine.run("login", client_id="mine", client_scopes="a b,c", plain=plain)
     assert "Signed in" in done.stdout and "scope=a%20b%20c&" in done.stderr
+    assert "Scopes asked for: a b c\n" in done.stderr and "refresh token" not in done.stderr
+    api.queue = [api.route, Answer({"access_token": "short-lived", "expires_in": 60})]
+    assert "no refresh token" in machine.run("login", client_id="mine", plain=plain).stderr
+
+
+def test_a_client_that_is_only_for_login_is_told_to_log_in(machine, api):
+    api.default = Answer({"error": "unsupported_grant_type"}, 400)
+    settings = {"client_id": "a", "client_secret": "b", "client_token_url": f"{api.url}/token"}
+    assert "`acme-mcp login`" in machine.run("call", "list_pets", status=1, **settings).stderr
 
 
 def test_a_stray_request_is_ignored_and_a_denial_is_reported(machine, api):
