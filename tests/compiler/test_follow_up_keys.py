@@ -2,12 +2,10 @@
 
 import pytest
 
-from tests.review.test_diff_and_lint import diff
-from tests.scaffold.test_init import init
 from tests.support.api import Answer
 from tests.support.clients import decline
 from tests.support.documents import INTEGER, TEXT, document, operation, parameter, record, ref
-from tests.support.projects import generate, refusal
+from tests.support.projects import diff, generate, init, refusal
 
 PASSWORD = {"type": "string", "format": "password"}
 ROWS = {"type": "array", "items": record(id=TEXT, name=TEXT)}

@@ -5,10 +5,9 @@ import json
 import pytest
 from xmcpgen.runtime.catalog.outlines import outline
 
-from tests.review.test_diff_and_lint import diff
 from tests.support.documents import INTEGER, TEXT, document, operation, parameter, record, ref
 from tests.support.pages import read_page
-from tests.support.projects import generate, save, xmcpgen
+from tests.support.projects import diff, generate, save, xmcpgen
 
 
 def array(items):

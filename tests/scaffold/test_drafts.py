@@ -9,10 +9,9 @@ from xmcpgen.scaffold.drafts import draft_blocks
 from xmcpgen.spec.document import load_document
 from xmcpgen.spec.files import Location
 
-from tests.scaffold.test_init import init
 from tests.support.api import Answer
 from tests.support.documents import INTEGER, TEXT, document, operation, parameter, record, ref
-from tests.support.projects import save, xmcpgen
+from tests.support.projects import init, save, xmcpgen
 
 FLAG = {"type": "boolean"}
 NAMED = record(name=TEXT)
