@@ -20,6 +20,7 @@ from .names import PROJECT_NAME, name_from_title, name_tools, project_name
 from .partial_writes import cannot_merge, record_path, record_reads, with_read
 from .replies import Replies
 from .tools import ToolBuilder
+from .unwritable import unwritable_fields
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def compile_document(
     if not (built or may_be_empty or diagnostics.failed):
         _report_nothing_exposed(document, diagnostics)
     built = list(_with_follow_ups(built, reads, builder.replies, diagnostics))
-    built = list(_with_merges(built, records, diagnostics))
+    built = list(_with_merges(built, records, document, builder.replies, diagnostics))
     _check_paging_is_used(built, document, diagnostics)
     id_sources = find_id_sources(built, builder.replies)
     tools = [
@@ -210,13 +211,18 @@ def _record_reads(
 
 
 def _with_merges(
-    built: list[tuple[Tool, Operation]], reads: dict[Operation, Operation], diagnostics: Diagnostics
+    built: list[tuple[Tool, Operation]],
+    reads: dict[Operation, Operation],
+    document: Document,
+    replies: Replies,
+    diagnostics: Diagnostics,
 ) -> Iterator[tuple[Tool, Operation]]:
     tools = {operation: tool for tool, operation in built}
     for tool, operation in built:
-        if operation in reads and reads[operation] in tools:
+        if (read := reads.get(operation)) and read in tools:
             try:
-                tool = with_read(tool, operation, tools[reads[operation]])
+                unwritable = unwritable_fields(operation, read, document.reader, replies)
+                tool = with_read(tool, operation, tools[read], unwritable)
             except DiagnosticError as error:
                 diagnostics.add(error.diagnostic)
         yield tool, operation

@@ -47,7 +47,9 @@ def record_schema(plan: BodyPlan, exact: ExactSchemas) -> ExactSchema | None:
     return plan.inputs[0].schema if is_one_object else None
 
 
-def with_read(write: Tool, operation: Operation, read: Tool) -> Tool:
+def with_read(
+    write: Tool, operation: Operation, read: Tool, unwritable: tuple[str, ...] = ()
+) -> Tool:
     """Completes the write's `merge`."""
     assert write.merge is not None
     if not read.is_plain_read:
@@ -62,7 +64,7 @@ def with_read(write: Tool, operation: Operation, read: Tool) -> Tool:
     if missing := [name for name in read.exact_schema.get("required", ()) if name not in arguments]:
         reason = f'has no value for "{missing[0]}", which {read.name} requires'
         raise cannot_merge(operation, reason, "Give it a `value` in the read's `arguments`.")
-    rule = Merge(tool=read.name, arguments=arguments, body=write.merge.body)
+    rule = Merge(tool=read.name, arguments=arguments, body=write.merge.body, unwritable=unwritable)
     # The write's reply is often the same record, though the document may not say so.
     mask = () if write.unmasked else tuple(dict.fromkeys((*write.mask, *read.mask)))
     return write.model_copy(update={"merge": rule, "mask": mask})

@@ -20,6 +20,7 @@ from .operations import MergedRequest, Operations, PreparedCall
 _HIDDEN = re.compile(r"[*•]{3,}|[\[<_]*(?:redacted|REDACTED)[\]>_]*|\[FILTERED\]")
 _PARTLY_HIDDEN = re.compile(r"[*•]{4}|[:=][*•]{3}")
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
+_OPEN_OBJECT = {"additionalProperties", "patternProperties"}
 _MAX_FAILURE_CHARS = 1000
 
 
@@ -32,7 +33,7 @@ async def with_record(
         return call
     reply, current = await _read(operations, call, context)
     definitions = operations.registry.definitions(tool)
-    merger = _Merger(definitions)
+    merger = _Merger(definitions, frozenset(rule.unwritable))
     record = record_in(current, rule.body, definitions)
     body = merger.merged(_given_body(tool, call.arguments), record, rule.body, "")
     whole, arguments = _taking_whole_body(tool, call.arguments, body, _etag(tool, reply))
@@ -132,8 +133,8 @@ def _taking_whole_body(
 class _Merger:
     """Builds one body, and names each writable field that it can't carry over."""
 
-    def __init__(self, definitions: Definitions) -> None:
-        self._definitions = definitions
+    def __init__(self, definitions: Definitions, unwritable: frozenset[str]) -> None:
+        self._definitions, self._unwritable = definitions, unwritable
         self.lost: dict[str, None] = {}
 
     def merged(self, given: Json, current: Json, schema: Schema, path: str) -> Json:
@@ -149,12 +150,15 @@ class _Merger:
         self, given: dict[str, Json], current: dict[str, Json], shapes: list[Schema], path: str
     ) -> dict[str, Json]:
         fields, prefix = members({"anyOf": shapes}, self._definitions), path and f"{path}."
-        others = shapes[0].get(
-            "additionalProperties", not fields or "patternProperties" in shapes[0]
-        )
+        others = shapes[0].get("additionalProperties")
+        # An undeclared field of the record itself is the API's own, such as an id or a link.
+        # Deeper down it may be a custom attribute, unless the document shows otherwise.
+        is_open = path or not fields or shapes[0].keys() & _OPEN_OBJECT
+        undeclared = current if is_open and others is not False else {}
+        parent = prefix and f"{path.rpartition('.')[2].replace('[]', '')}."
+        kept = [key for key in undeclared if parent + key not in self._unwritable]
         body = {}
-        # In a record with declared fields, any other is the API's own, such as an id or a link.
-        for key in dict.fromkeys([*fields, *(current if others is not False else ()), *given]):
+        for key in dict.fromkeys([*fields, *kept, *given]):
             schemas = fields.get(key) or [others if isinstance(others, dict) else {}]
             schema = schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
             if key not in given:

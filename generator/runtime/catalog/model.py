@@ -176,6 +176,8 @@ class Merge(Frozen):
     """For each argument of the read, the argument of the call that gives its value."""
     body: Schema
     """The schema of the whole body, with the fields that are hidden from callers."""
+    unwritable: tuple[str, ...] = ()
+    """Fields that `body` lacks and that are not sent back, each as `parent.name`."""
 
 
 class Tool(Frozen):

@@ -37,6 +37,7 @@ NETWORK = {
     "tags": {"floor": "2", "room": "b"},
 }
 PAIR = {"name": "a", "size": 1}
+OWNED = record(name=TEXT, owner={**TEXT, "readOnly": True})
 IF_MATCH = parameter("If-Match", "header", required=True)
 
 
@@ -57,6 +58,9 @@ SPEC = document(
         **item("/fixed", "fixed", ref("Pair"), arguments={"size": {"value": 7}}),
         **item("/tagged", "tagged", ref("Pair"), IF_MATCH),
         **item("/open", "open", {"type": "object", "additionalProperties": True}),
+        **item("/loose", "loose", {**OWNED, "additionalProperties": True}),
+        "GET /user": operation("get_user", reply=record(data=record(boss=ref("Pair")))),
+        "PUT /user": operation("user", body=record(name=TEXT, boss=record(name=TEXT)), merge=True),
         **item("/plain", "plain", ref("Pair"), merge=None),
     },
     schemas=SCHEMAS,
@@ -138,6 +142,13 @@ def test_numbers_and_values_that_the_document_lacks_are_carried_as_they_are(clie
         ("wrapped", {"pair": {"size": 2}}, {"pair": PAIR}, {"pair": {"name": "a", "size": 2}}),
         ("wrapped", {"pair": {"size": 2}}, PAIR, {"pair": {"name": "a", "size": 2}}),
         ("hidden", {"name": "b"}, PAIR, {"name": "b", "size": 1}),
+        ("loose", {}, {"name": "a", "owner": "b", "x": 1}, {"name": "a", "x": 1}),
+        (
+            "user",
+            {"name": "b"},
+            {"data": {"name": "a", "boss": PAIR | {"custom": 1}}},
+            {"name": "b", "boss": {"name": "a", "custom": 1}},
+        ),
         ("fixed", {}, PAIR, {"name": "a", "size": 7}),
     ],
 )
@@ -227,7 +238,6 @@ def test_a_no_stands_though_the_record_would_now_lose_nothing(project, api):
     assert not written(api)
 
 
-@pytest.mark.xfail(reason="copies of masked values are not masked yet")
 def test_an_error_that_echoes_a_carried_secret_is_masked(client, api):
     api.queue = [Answer(NETWORK), Answer({"error": "plum-tree-1987 is too weak"}, status=422)]
     said = client.call("network", id="7", vlan=31).text
