@@ -301,22 +301,11 @@ def _description(schema: Schema) -> str:
 
 def _any_of(schemas: Iterable[Schema]) -> Schema:
     """One flat union, with null last. A branch that admits anything absorbs the others."""
-    branches = [branch for each in schemas for branch in _branches(each)]
+    branches = [branch for each in schemas for branch in each.get("anyOf", [each])]
     if len(branches) > 1:
         branches = sorted(
             {to_json(each): each for each in branches}.values(), key=lambda each: each == NULL
         )
     if not branches or not all(branches):
         return {}
-    if len(branches) == 1:
-        return branches[0]
-    if all(each.keys() == {"type"} for each in branches):
-        # The commonest union, in the form that the generator reads fastest.
-        return {"type": [each["type"] for each in branches]}
-    return {"anyOf": branches}
-
-
-def _branches(schema: Schema) -> list[Schema]:
-    if isinstance(kinds := schema.get("type"), list):
-        return [{"type": kind} for kind in kinds]
-    return list(schema.get("anyOf", [schema]))
+    return branches[0] if len(branches) == 1 else {"anyOf": branches}

@@ -43,12 +43,22 @@ def _models_schema(client: Client) -> Schema:
     definitions = {
         record.name: {
             "type": "object",
-            "properties": {_safe_key(key): each for key, each in record.properties.items()},
+            "properties": {
+                _safe_key(key): _compact(each) for key, each in record.properties.items()
+            },
             "required": list(map(_safe_key, record.required)),
         }
         for record in client.records
     }
     return {"$defs": definitions}
+
+
+def _compact(schema: Schema) -> Schema:
+    """The commonest union, in the form that the generator reads fastest."""
+    match schema:
+        case {"anyOf": [branch, {"type": "null"}]}:
+            return {**branch, "nullable": True}
+    return schema
 
 
 def _generate(schema: Schema) -> str:
@@ -67,6 +77,7 @@ def _generate(schema: Schema) -> str:
         import_overrides={"TypedDict": "typing_extensions"},
         use_closed_typed_dict=False,
         enum_field_as_literal=generator.LiteralType.All,
+        strict_nullable=True,
         skip_root_model=True,
         custom_class_name_generator=str,
         special_field_name_prefix="",
