@@ -12,15 +12,18 @@ import msgspec
 
 from ..catalog.model import Json
 from ..upstream.redaction import MASK
+from ..values.quick_search import quick_search
 from ..values.raw_json import RawJson
 from .names import (
+    IN_POSITION,
+    LONG_WORD,
     POSITION,
     SECRET_NAME,
     Judge,
     is_card_code,
     is_card_number,
     judge_for,
-    quick_search,
+    takes_any_long_word,
 )
 
 Record = dict[str, Json]
@@ -30,7 +33,13 @@ Keys = tuple[str, ...]
 _BATCH_BYTES = 128 * 1024
 _DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
 _ESCAPED_LETTER = r"\\u00[4-7]"
-_SUSPECT = f'(?i-u){SECRET_NAME}"|":"?[2-6][0-9]{{3}}[0-9 -]{{9,19}}[",}}]|{_ESCAPED_LETTER}'
+# What follows a name whose value differs from the mask at some letter. Rust has no look-ahead.
+_DONE = f':"{MASK}"'
+_NOT_YET_MASKED = '"(?:{})'.format(
+    "|".join(f"{re.escape(_DONE[:at])}[^{re.escape(each)}]" for at, each in enumerate(_DONE))
+)
+_BY_NAME = rf'(?i-u:{SECRET_NAME}){_NOT_YET_MASKED}|":"?[2-6][0-9]{{3}}[0-9 -]{{9,19}}[",}}]'
+_TEXT_MEMBER = re.compile(rb'"([\w.-]{1,60})":"')
 # In a record that is a secret, these hold it.
 _CONTENT = ("value", "key", "raw", "plain", "plaintext", "data", "content")
 _ABOUT = ("id", "name", "url", "href", "type", "_at")
@@ -42,7 +51,9 @@ class FieldMasks:
 
     def __init__(self, paths: Sequence[str], by_name: bool, is_error: bool) -> None:
         self._paths, self.by_name, self._is_error = paths, by_name, is_error
-        self._last_keys = {re.split(r"[^\w-]", path, flags=re.ASCII)[-1].encode() for path in paths}
+        last_keys = (re.split(r"[^\w-]", path, flags=re.ASCII)[-1] for path in paths)
+        suspects = [key and key + _NOT_YET_MASKED for key in last_keys] + [_BY_NAME] * by_name
+        self._suspect = "|".join([*suspects, _ESCAPED_LETTER])
         self.names: dict[str, None] = {}
         self.declared: set[str] = set()
         """Those of the names that `mask` gives."""
@@ -54,15 +65,33 @@ class FieldMasks:
             return data
         if len(data) <= _BATCH_BYTES:
             return self._masked_batch(data, ())
-        masked = b"".join(self._pieces(RawJson(data), ()))
+        masked = data if self._is_error else self._with_columns_masked(data)
+        if self._may_hold_secret(masked):
+            masked = b"".join(self._pieces(RawJson(masked), ()))
         return masked if self.names else data
 
     def _may_hold_secret(self, data: bytes) -> bool:
-        if self._paths and (
-            any(key in data for key in self._last_keys) or quick_search(_ESCAPED_LETTER)(data)
-        ):
-            return True
-        return self.by_name and quick_search(_SUSPECT)(data)
+        return quick_search(self._suspect)(data)
+
+    def _with_columns_masked(self, data: bytes) -> bytes:
+        """A short cut for a field that every item of a long list has, which needs no parsing."""
+        for key in map(bytes.decode, dict.fromkeys(_TEXT_MEMBER.findall(data, 0, _BATCH_BYTES))):
+            if f"**.{key}" in self._paths:
+                value = rb'[^"\\]*+'
+            elif self.by_name and takes_any_long_word(key):
+                value = LONG_WORD
+                if key.lower() == "token" and quick_search(IN_POSITION)(data):
+                    continue
+            else:
+                continue
+            start = f'"{key}":"'.encode()
+            parts = re.split(b'%b(%b)"' % (re.escape(start), value), data)
+            if len(parts) > 1:
+                self.values += parts[1::2]
+                self.names[key] = None
+                self.declared |= {key} if value != LONG_WORD else set()
+                data = (start + MASK.encode() + b'"').join(parts[::2])
+        return data
 
     def _pieces(self, value: RawJson, keys: Keys) -> Iterator[bytes]:
         """The masked text of a large value that stands under `keys`."""
@@ -85,7 +114,7 @@ class FieldMasks:
             data = msgspec.json.encode(
                 batch if is_list else dict(zip(names[start:end], batch, strict=True))
             )
-            is_suspect = self._may_hold_secret(data + msgspec.json.encode(keys))
+            is_suspect = self._may_hold_secret(msgspec.json.encode(dict.fromkeys(keys)) + data)
             yield (self._masked_batch(data, keys) if is_suspect else data)[1:-1]
         yield b"]" if is_list else b"}"
 

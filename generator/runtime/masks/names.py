@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
-
-from pydantic_core import SchemaValidator, core_schema
+from functools import lru_cache
 
 Judge = Callable[[str], object]
 
@@ -25,12 +23,14 @@ _CARD_NUMBER = f"card|(?:card|cc){_GAP}(?:number|num|no)|^number|^pan"
 SECRET_NAME = f"(?:{_PLAIN}|{_VAGUE}|{_VAGUE_KEY}|authorization|cookie|{_CARD_CODE}){_SUFFIX}"
 """How the name of any secret but a card's number ends, in a form that Rust's engine reads too."""
 
-POSITION = re.compile(
-    r"(next|prev|previous|pag(e|es|ing|ination)|continu(e|ation)|cursor|scroll|sync|resume|start"
-    rf"|after|before|forward|backward|marker|idempotency|request|lock|change){_GAP}(token)?$",
-    re.IGNORECASE,
+_POSITION = (
+    "next|prev|previous|pag(?:e|es|ing|ination)|continu(?:e|ation)|cursor|scroll|sync|resume|start"
+    "|after|before|forward|backward|marker|idempotency|request|lock|change"
 )
+POSITION = re.compile(f"(?:{_POSITION}){_GAP}(?:token)?$", re.IGNORECASE)
 """Names a place in a list or a version of a record. Such a token opens nothing."""
+IN_POSITION = rf'(?i-u)(?:{_POSITION}){_GAP}(?:token)?":\{{'
+LONG_WORD = rb"[A-Za-z0-9][\w+/=.!@-]{11,}+"
 
 # An answer, a link, a reference to a variable, or what the API has hidden by itself.
 _NO_SECRET = (
@@ -74,7 +74,6 @@ def judge_for(name: str) -> Judge | None:
     return next((judge for key, judge in _JUDGES.items() if re.search(f"(?:{key})$", ending)), None)
 
 
-@cache
-def quick_search(pattern: str) -> Callable[[bytes | str], bool]:
-    """Whether text holds the pattern. Pydantic's engine is 50 times as fast as `re` here."""
-    return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+def takes_any_long_word(name: str) -> bool:
+    """Whether every `LONG_WORD` under this name is a secret."""
+    return judge_for(name) in (_ANY_VALUE, _RANDOM_VALUE)

@@ -64,7 +64,7 @@ def _with_body_masked(
         data = fields.masked(true) if value else _masked_records(reply, tool.mask, fields)
     if data is None:
         return reply.with_text("[withheld]").with_note(WITHHELD)
-    known.add({*fields.values} - {MASK.encode()})
+    known.add(filter(MASK.encode().__ne__, fields.values))
     known.names.update(fields.declared)
     names = list(fields.names)
     if spans := _secrets_and_copies(data, value is not None, known, by_form):

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from itertools import filterfalse
 from urllib.parse import quote, quote_plus
 
+from .quick_search import quick_search
+
 Span = tuple[int, int]
 
 SHORTEST = 6
@@ -38,19 +40,26 @@ class MaskedValues:
         """The fields that were masked because a `mask` names them."""
         self._spellings: set[bytes] = set()
         self._clues: set[bytes] = set()
+        self._shortest_clue = 32
         self._unspelt: dict[bytes, list[bytes]] = {}
         self._places: dict[bytes, set[tuple[int, int]]] = {}
 
     def add(self, values: Iterable[bytes]) -> None:
-        new = {each for each in values if len(each) >= SHORTEST} - self._spellings
+        new = set(values)
+        if min(map(len, new), default=SHORTEST) < SHORTEST:
+            new = {each for each in new if len(each) >= SHORTEST}
+        new -= self._spellings
         self._spellings |= new
+        clues = []
         for value in [] if _IS_WORD(b"".join(new)) else list(filterfalse(_IS_WORD, new)):
             new.discard(value)
             if clue := max(value.translate(_ONLY_WORDS).split(), key=len, default=None):
-                self._clues.add(clue)
+                clues.append(clue)
                 self._unspelt.setdefault(clue, []).append(value)
             if not value.isascii():
                 self.add([json.dumps(value.decode(errors="replace"))[1:-1].encode()])
+        new.update(clues)
+        self._shortest_clue = min(self._shortest_clue, min(map(len, new), default=32))
         self._clues |= new
 
     def copies_in(self, text: bytes, is_json: bool) -> Iterator[Span]:
@@ -66,6 +75,8 @@ class MaskedValues:
                 at = -1
                 while (at := text.find(clue, at + 1)) >= 0:
                     yield at, clue
+            return
+        if text.isascii() and not quick_search(f"[A-Za-z0-9_-]{{{self._shortest_clue}}}")(text):
             return
         start = 0
         while start < len(text):

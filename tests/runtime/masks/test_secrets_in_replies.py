@@ -165,6 +165,14 @@ def test_a_large_reply_is_masked_as_a_small_one_is(client, api):
     assert picked == [{**left, "code": 0}, {**left, "code": 5999}, MASK, MASK, 6000]
 
 
+def test_a_long_list_keeps_its_paging_token_and_loses_its_odd_secrets(client, api):
+    rows = [{"token": f"k{n:015}", "pin": "1", "password": "x" * (1 + n % 20)} for n in range(5000)]
+    rows[-1]["password"] = "[really]"
+    api.default = Answer({"rows": rows, "paging": {"token": "CiAKGjBpNDd2Nmp2"}})
+    left = "[paging.token, rows[].*[] | [?@ != '[redacted]']]"
+    assert client.call("deep", _select=left).json == ["CiAKGjBpNDd2Nmp2", []]
+
+
 def test_an_empty_mask_turns_it_off(client, api):
     assert shown(client, api, {"token": JWT}, "open").json == {"token": JWT}
     assert shown(client, api, {"token": JWT}, "reveal").json == {"token": JWT}
