@@ -17,6 +17,8 @@ def measure_generation(corpus: Path, peer_python: str, work: Path) -> None:
     github, out = corpus / "github.json", work / "generated"
     (rentals,) = paired(ROUNDS, _run(RENTALS, work / "small"))
     report("generate, the rentals example", _seconds(rentals), "s", 3)
+    (qdrant,) = paired(ROUNDS, _run(corpus / "qdrant.json", work / "ordinary", "--all"))
+    report("generate --all, Qdrant's 69 tools", _seconds(qdrant), "s", 3)
 
     def peers_start() -> float:
         return first_list(peer(peer_python, github)).seconds
