@@ -16,7 +16,7 @@ from ..values.reply import Reply
 from .lists.evidence import items_in
 from .lists.joining import Joiner
 from .lists.positions import PageRequest
-from .lists.walk import PagingError
+from .lists.walk import MIDWAY, PagingError
 from .operations import Operations, PreparedCall
 from .page_tokens import PageTokens
 from .paging import PageReader, numbered
@@ -70,8 +70,8 @@ class PagedResults:
         if has_items is None:
             following = await _next_with_items(reader)
         if following is None or has_items is False:
-            is_over = walk.next is None and not walk.positions.starts_midway
-            return reply.with_note(note) if is_over and (note := reader.warning) else reply
+            doubts = " ".join(each for each in walk.doubts if each != MIDWAY and not walk.next)
+            return reply.with_note(f"The list may be incomplete. {doubts}") if doubts else reply
         # A caller can't follow a URL, so the arguments take the place of `Link`.
         headers = {name: text for name, text in reply.headers.items() if name != "link"}
         offer = f'There may be more: "{ALL_PAGES}": true gets every page.'
@@ -106,16 +106,18 @@ class PagedResults:
         except PagingError as error:
             stop = error
         joined = await off_loop(joiner.size, partial(joiner.joined, walk.counts.total))
-        if stop is None and walk.doubts:
-            return joined.with_note(" ".join([reader.tally(joiner.count), *walk.doubts]))
-        if stop is None:
-            return joined.with_note(f"These are all {joiner.count} items.")
-        resume = stop.resume and await self._arguments(stop.resume, reader, latest, call, options)
-        return replace(
-            joined,
-            failure=f"{reader.tally(joiner.count, 'is incomplete')} {stop}",
-            next_page=f"The arguments to go on with are {resume}" if resume else None,
-        )
+        if stop:
+            joined = replace(
+                joined, failure=f"{reader.tally(joiner.count, 'is incomplete')} {stop}"
+            )
+        elif doubts := walk.doubts:
+            joined = joined.with_note(" ".join([reader.tally(joiner.count), *doubts]))
+        else:
+            joined = joined.with_note(f"These are all {joiner.count} items.")
+        resume = stop.resume if stop else walk.untried
+        if resume and (arguments := await self._arguments(resume, reader, latest, call, options)):
+            return replace(joined, next_page=f"The arguments to go on with are {arguments}")
+        return joined
 
     async def _arguments(
         self,

@@ -176,6 +176,13 @@ def test_an_empty_page_with_a_cursor_is_not_the_end(client, api):
     assert ids(client.call("by_cursor", _all_pages=True).json) == [20, 21, 22]
 
 
+def test_a_long_run_of_empty_pages_is_never_a_silent_end(client, api):
+    api.default = lambda *_: Answer({"data": [], "meta": {"next": f"c{len(api.seen)}"}})
+    result = client.call("by_cursor", _all_pages=True)
+    assert "5 empty pages" in result.text and result.next_arguments["cursor"] == "c5"
+    assert "may be incomplete" in client.call("by_cursor", cursor="c5").text
+
+
 def test_a_next_url_stays_on_the_origin_and_is_never_the_callers(client, api):
     with Api() as other:
         api.queue = [Answer({"data": ROWS[:5], "next": f"{other.url}/url?at=5"})]

@@ -19,6 +19,7 @@ _PAST_THE_END = (400, 404, 416)
 # APIs that refuse to page deeply stop at a multiple of this.
 _WINDOW = 1000
 _SMALLEST_DEFAULT_SIZE = 20
+MIDWAY = "It starts in the middle: earlier items are left out."
 _CHANGED = "The list changed while it was read."
 _REPEATED = "The API repeated a page."
 _MAY_REPEAT = "The items have no ids, and some may have come twice."
@@ -51,6 +52,8 @@ class Walk:
         self.positions = Positions(tool, rule, first)
         self.repeats = Repeats(rule.next if rule.style == "last_id" else None)
         self.next: PageRequest | None = first
+        self.untried: PageRequest | None = None
+        """The way on that was left, after too many empty pages."""
         self.latest = Evidence(None)
         self._request, self._requests, self._barren = first, 0, 0
         self._asked: set[str] = set()
@@ -87,7 +90,7 @@ class Walk:
         if self.counts.total_has_changed and _CHANGED not in doubts:
             doubts.append(_CHANGED)
         if self.positions.starts_midway:
-            doubts.append("It starts in the middle: earlier items are left out.")
+            doubts.append(MIDWAY)
         if total is not None and count > total:
             doubts.append(f"The API counts only {total}.")
         elif total is not None and count < total and not doubts:
@@ -173,6 +176,7 @@ class Walk:
             self.next = following
         elif found.more or self._follows_token:
             self.doubt(f"The API sent {self._barren} empty pages in a row, and points to more.")
+            self.untried = following
 
     def _is_end_confirmed(self, is_last_link: bool) -> bool:
         """A total may be too low, or count one page, so it takes a second sign to end the list."""
