@@ -11,7 +11,7 @@ def test_a_repository_from_creation_to_deletion(gitea, tmp_path):
     project, repo = Project(tmp_path / "gitea-mcp", "gitea"), {"owner": gitea.user, "repo": "notes"}
     # No base URL is set: the document's own must lead back to this Gitea.
     assert project.tools["repo_get"]["endpoint"]["server"] == f"{gitea.url}/api/v1"
-    with project.stdio(person=decline, base_url=None, token=f"token {gitea.token}") as client:
+    with project.stdio(person=decline, base_url=None, token=gitea.token) as client:
         assert (
             client.call("create_current_user_repo", name="notes", auto_init=True).json["name"]
             == "notes"

@@ -14,8 +14,8 @@ from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, Unk
 from ..extend import Call
 from ..masks.replies import masked, masked_text
 from ..results.files import FilesFolder
-from ..upstream.client import ApiCall, Upstream
-from ..upstream.delivery import Deadline
+from ..upstream.client import Upstream
+from ..upstream.delivery import ApiCall, Deadline
 from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import Caller, RequestContext

@@ -17,7 +17,7 @@ from ..config.project import Project
 from ..errors import NotSentError, SettingsError
 from ..server.request_checks import is_loopback
 from ..upstream.client import Upstream
-from ..upstream.oauth_client import OAuthClient, new_verifier
+from ..upstream.oauth_client import OAuthClient
 from ..upstream.saved_login import SavedLogin, SavedSignIn
 from ..values.caller import LOCAL
 
@@ -81,7 +81,7 @@ class _Attempt:
 
     def __init__(self, client: OAuthClient, saved: SavedLogin, prefix: str) -> None:
         self._client, self._saved, self._prefix = client, saved, prefix
-        self._state, self._verifier = secrets.token_urlsafe(24), new_verifier()
+        self._state, self._verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
         self._redirect_uri = ""
         self._runner = web.ServerRunner(web.Server(self._receive), shutdown_timeout=2)
         self._failure: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from ..values.request import Request
 from ..values.token import Token, TokenSource
 from .addresses import Addresses, origin_of
 from .credentials import Credential, Credentials, attach
-from .delivery import Deadline, deliver
+from .delivery import ApiCall, Deadline, deliver
 from .oauth_client import OAuthClient, registration_for
 from .outcome import judged
 from .redaction import MASK, redactor_for
@@ -32,34 +32,15 @@ if TYPE_CHECKING:
     from .transport import Transport
 
 
-@dataclass(frozen=True)
-class ApiCall:
-    """One use of a tool's endpoint. Renewals, retries and redirects may take more requests."""
-
-    tool: Tool
-    arguments: dict[str, Json]
-    deadline: Deadline
-    credential: str | TokenSource | None = field(default=None, repr=False)
-    """The caller's own, in place of the server's."""
-    slot: ReplySlot | None = None
-    url: str | None = None
-    """That of a further page, which the API gave."""
-
-    @property
-    def endpoint(self) -> Endpoint:
-        assert self.tool.endpoint is not None
-        return self.tool.endpoint
-
-
 class Upstream:
     """Sends tools' requests to the API, and returns replies that are judged, but not yet masked."""
 
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self._catalog, self._settings = catalog, settings
         self.addresses = Addresses(catalog, settings)
-        self.saved_login = SavedLogin(catalog, settings, self.addresses, lambda: self.transport)
+        self.saved_login = SavedLogin(catalog, settings, self.addresses, self.exchange)
         self.credentials = Credentials(
-            catalog, settings, self.addresses, self.saved_login, lambda: self.transport
+            catalog, settings, self.addresses, self.saved_login, self.exchange
         )
         self._query_keys = tuple(s.key for s in catalog.schemes.values() if s.kind == "query")
         self._user_agent = f"{catalog.command}/{VERSION}"
@@ -79,12 +60,14 @@ class Upstream:
 
         return public_transport(self._user_agent)
 
+    async def exchange(self, request: Request) -> Reply:
+        """A request as it is, such as one for a token."""
+        return await self.transport.exchange(request)
+
     def oauth_client(self, client_id: str, secret: str | None) -> OAuthClient:
         """Raises `SettingsError` if the API has no usable authorization code flow."""
-        registration = registration_for(
-            self._catalog, self._settings, self.addresses, client_id, secret
-        )
-        return OAuthClient(registration, lambda: self.transport)
+        client = registration_for(self._catalog, self._settings, self.addresses, client_id, secret)
+        return OAuthClient(client, self.exchange)
 
     async def close(self) -> None:
         await self.saved_login.close()
@@ -159,18 +142,14 @@ class Upstream:
     ) -> Reply:
         from .tracing import traced
 
-        endpoint, writes = call.endpoint, not call.tool.read_only
         to_api = partial(self.transport.exchange, slot=call.slot, until=call.deadline.at)
         follower = RedirectFollower(
-            to_api=traced(to_api, endpoint.path),
+            to_api=traced(to_api, call.endpoint.path),
             to_public_host=traced(partial(self._download, call), None),
-            writes=writes,
+            writes=not call.tool.read_only,
             key_pairs=key_pairs,
         )
-        repeatable = not writes or bool(call.arguments.get(endpoint.idempotency_key or ""))
-        return await deliver(
-            follower.exchange, request, deadline=call.deadline, writes=writes, repeatable=repeatable
-        )
+        return await deliver(follower.exchange, request, call)
 
     def _point_at(self, request: Request, url: str) -> None:
         following = request_for(request, url)

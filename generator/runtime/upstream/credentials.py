@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 from ..catalog.model import Catalog, Endpoint, Scheme
 from ..config.settings import Settings, one_line
@@ -16,12 +14,10 @@ from ..values.request import Request
 from ..values.token import TokenSource
 from .addresses import Addresses
 from .oauth_client import declared_flow
+from .redirects import Exchange
 from .saved_login import SavedLogin
 from .styles import basic_text, cookie_text, percent
 from .token_client import ClientCredentialsGrant, TokenClient
-
-if TYPE_CHECKING:
-    from .transport import Transport
 
 _SECRET_HEADER = re.compile(
     r"(^|[-_])auth$|(authorization|authentication|token|secret|password|credentials?|cookie)$"
@@ -52,16 +48,13 @@ class Credentials:
         settings: Settings,
         addresses: Addresses,
         saved_login: SavedLogin,
-        transport: Callable[[], Transport],
+        exchange: Exchange,
     ) -> None:
         self._prefix, self._schemes, self._settings = catalog.prefix, catalog.schemes, settings
         self._login = f"`{catalog.command} login`"
         self._addresses, self._saved_login = addresses, saved_login
         client = TokenClient(
-            transport,
-            settings.client_id or "",
-            settings.client_secret,
-            settings.client_token_params,
+            exchange, settings.client_id or "", settings.client_secret, settings.client_token_params
         )
         self._grant_for = cache(partial(ClientCredentialsGrant, client))
         # The callers of a hosted server must never act as whoever logged in on its machine.

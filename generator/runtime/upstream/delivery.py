@@ -1,16 +1,19 @@
-"""Gets a request answered within its time, with retries, where they are safe."""
+"""Gets a call's request answered within its time, with retries where they are safe."""
 
 from __future__ import annotations
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 
+from ..catalog.model import Endpoint, Json, Tool
 from ..errors import UNKNOWN_OUTCOME, NotSentError, ToolError, TransportError, UnknownOutcomeError
 from ..values.reply import Reply
 from ..values.request import Request
+from ..values.token import TokenSource
 from .redirects import Exchange
+from .workload import ReplySlot
 
 ATTEMPTS = 3
 _FIRST_PAUSE = 0.2
@@ -32,15 +35,29 @@ class Deadline:
         return asyncio.get_running_loop().time() + pause + _FIRST_PAUSE < self.at
 
 
-async def deliver(
-    exchange: Exchange,
-    request: Request,
-    *,
-    deadline: Deadline,
-    writes: bool,
-    repeatable: bool,
-) -> Reply:
+@dataclass(frozen=True)
+class ApiCall:
+    """One use of a tool's endpoint. Renewals, retries and redirects may take more requests."""
+
+    tool: Tool
+    arguments: dict[str, Json]
+    deadline: Deadline
+    credential: str | TokenSource | None = field(default=None, repr=False)
+    """The caller's own, in place of the server's."""
+    slot: ReplySlot | None = None
+    url: str | None = None
+    """That of a further page, which the API gave."""
+
+    @property
+    def endpoint(self) -> Endpoint:
+        assert self.tool.endpoint is not None
+        return self.tool.endpoint
+
+
+async def deliver(exchange: Exchange, request: Request, call: ApiCall) -> Reply:
     """`exchange` raises TimeoutError at the deadline."""
+    deadline, writes = call.deadline, not call.tool.read_only
+    repeatable = not writes or call.arguments.get(call.endpoint.idempotency_key or "")
     arrived, attempt = False, 0
     while True:
         attempt += 1

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 from urllib.parse import quote, urlencode, urlsplit
 
 from pydantic import BaseModel, Field
@@ -14,20 +12,13 @@ from ..config.settings import Settings
 from ..errors import NotSentError, SettingsError
 from ..values.hashing import s256
 from .addresses import Addresses, is_complete
+from .redirects import Exchange
 from .token_client import GrantRefusedError, TokenClient, Tokens
-
-if TYPE_CHECKING:
-    from .transport import Transport
 
 
 def declared_flow(catalog: Catalog) -> AuthorizationCode | None:
     """The authorization code flow of the first scheme that has one."""
     return next(filter(None, (each.authorization_code for each in catalog.schemes.values())), None)
-
-
-def new_verifier() -> str:
-    """A PKCE code verifier."""
-    return secrets.token_urlsafe(48)
 
 
 class Registration(BaseModel):
@@ -79,10 +70,10 @@ def registration_for(
 class OAuthClient:
     """Sends a person to the sign-in page, and gets and refreshes their tokens. It keeps none."""
 
-    def __init__(self, registration: Registration, transport: Callable[[], Transport]) -> None:
+    def __init__(self, registration: Registration, exchange: Exchange) -> None:
         self.registration = registration
         self._token_client = TokenClient(
-            transport, registration.client_id, registration.secret, registration.token_fields
+            exchange, registration.client_id, registration.secret, registration.token_fields
         )
 
     def scopes_for(self, tools: Iterable[Tool]) -> list[str]:

@@ -6,10 +6,9 @@ import asyncio
 import json
 import os
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,10 +20,8 @@ from ..values.reply import Reply
 from ..values.token import Token
 from .addresses import Addresses
 from .oauth_client import OAuthClient, Registration
+from .redirects import Exchange
 from .token_client import GrantRefusedError, TokenEndpointError, Tokens
-
-if TYPE_CHECKING:
-    from .transport import Transport
 
 # Longer than a token request may take, which is what the lock's holder is waiting for.
 _LOCK_SECONDS = 20
@@ -44,13 +41,9 @@ class SavedLogin:
     """One file for each address of the API. It is read at each call, so changes apply at once."""
 
     def __init__(
-        self,
-        catalog: Catalog,
-        settings: Settings,
-        addresses: Addresses,
-        transport: Callable[[], Transport],
+        self, catalog: Catalog, settings: Settings, addresses: Addresses, exchange: Exchange
     ) -> None:
-        self._command, self._addresses, self._transport = catalog.command, addresses, transport
+        self._command, self._addresses, self._exchange = catalog.command, addresses, exchange
         self._settings = settings
         self._refreshing: asyncio.Task[SavedSignIn] | None = None
 
@@ -114,7 +107,7 @@ class SavedLogin:
             if self._settings.client_id == sign_in.client.client_id:
                 # A secret that was rotated at the API can be mended without signing in again.
                 sign_in.client.secret = self._settings.client_secret or sign_in.client.secret
-            client = OAuthClient(sign_in.client, self._transport)
+            client = OAuthClient(sign_in.client, self._exchange)
             try:
                 sign_in.tokens = await client.refresh(sign_in.tokens)
             except GrantRefusedError as refusal:

@@ -9,9 +9,8 @@ from __future__ import annotations
 import asyncio
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 from urllib.parse import quote_plus, urlencode
 
 from pydantic import BaseModel, Field
@@ -21,10 +20,8 @@ from ..errors import NotSentError, TransportError
 from ..values.reply import Reply
 from ..values.request import Request
 from ..values.token import Token
+from .redirects import Exchange
 from .styles import basic_text
-
-if TYPE_CHECKING:
-    from .transport import Transport
 
 _TIMEOUT = 15
 _FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
@@ -69,7 +66,7 @@ class Tokens(BaseModel):
 class TokenClient:
     """Makes requests to a provider as one OAuth client."""
 
-    transport: Callable[[], Transport]
+    exchange: Exchange
     client_id: str
     secret: str | None
     """A public client has none, and only names itself."""
@@ -81,7 +78,7 @@ class TokenClient:
         async def post(fields: dict[str, str], **headers: str) -> Reply:
             body = urlencode({**self.extra_fields, **form, **fields}).encode()
             request = Request("POST", url, headers=_FORM | headers, body=body)
-            return await self.transport().exchange(request)
+            return await self.exchange(request)
 
         try:
             async with asyncio.timeout(_TIMEOUT):

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from ...catalog.model import Tool
 from ...errors import SettingsError, ToolError
 from ...server.service import Service
-from ...upstream.client import ApiCall, Upstream
-from ...upstream.delivery import Deadline
+from ...upstream.client import Upstream
+from ...upstream.delivery import ApiCall, Deadline
 from ...values.caller import ANY_CONTEXT, Caller
 from ...values.hashing import sha256_hex
 from ...values.reply import Reply

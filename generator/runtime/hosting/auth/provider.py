@@ -115,7 +115,7 @@ class IdentityProvider:
             raise AuthUnavailableError("The identity provider can't be reached.") from None
 
     async def post(self, url: str, form: dict[str, str], client_id: str, secret: str) -> Json:
-        client = TokenClient(lambda: self._upstream.transport, client_id, secret)
+        client = TokenClient(self._upstream.exchange, client_id, secret)
         try:
             reply = await client.post(url, form)
         except (TransportError, ValueError):

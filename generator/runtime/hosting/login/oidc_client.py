@@ -70,15 +70,11 @@ class OidcClient:
         return Account(email=claims["email"], hosted_domain=str(claims.get("hd") or ""))
 
     async def _oauth_client(self) -> OAuthClient:
+        page = await self._provider.endpoint("authorization_endpoint")
+        url = await self._provider.endpoint("token_endpoint")
+        if not (page and url):
+            raise AuthUnavailableError("The identity provider names no sign-in or token endpoint.")
         registration = Registration(
-            client_id=self._client_id,
-            secret=self._secret,
-            authorization_url=await self._endpoint("authorization_endpoint"),
-            token_url=await self._endpoint("token_endpoint"),
+            client_id=self._client_id, secret=self._secret, authorization_url=page, token_url=url
         )
-        return OAuthClient(registration, lambda: self._upstream.transport)
-
-    async def _endpoint(self, name: str) -> str:
-        if url := await self._provider.endpoint(name):
-            return url
-        raise AuthUnavailableError(f"The identity provider has no {name}.")
+        return OAuthClient(registration, self._upstream.exchange)
