@@ -49,7 +49,7 @@ def test_read_500_records_by_the_cursor(job):
     with job() as model:
         result = model.call("get_records", **HOMES, _all_pages=True, _select="data[].name")
         assert sorted(result.json) == sorted(f"home-{number}" for number in range(500))
-        assert "from 5 page(s)" in result.text
+        assert "These are all" in result.text
 
 
 def test_filter_by_a_field(job, kinto):

@@ -70,14 +70,13 @@ class PageReader:
         assert rule is not None
         is_refused = False
         if rule.style == "page" and url is None and _misses_first_page(first, rule):
-            plain = first if numbered(call) is call else await self._send(call.given)
-            if plain is not first and evidence_in(plain.as_sent, fitted(rule, plain.as_sent)).size:
+            missed = first
+            first = first if numbered(call) is call else await self._send(call.given)
+            if first is not missed and evidence_in(first.as_sent, fitted(rule, first.as_sent)).size:
                 # The API counts from the other number, unless it only failed for a moment.
                 is_refused = rule.first > 0
-                if first.status < 500:
+                if missed.status < 500:
                     rule = rule.model_copy(update={"first": int(rule.first == 0)})
-                first = plain
-            first = plain if first.failure else first
         self.walk = Walk(call.tool, fitted(rule, first.as_sent), PageRequest(call.given, url))
         if is_refused:
             self.walk.doubt("The API has no page by the first number.", unless_counted=True)

@@ -111,8 +111,6 @@ def _are_alike(page: list[RawJson], other: list[RawJson]) -> bool:
 
 def _is_among(item: RawJson, others: list[RawJson]) -> bool:
     """Whether it shares half of its fields with one of the others, and a field with no other."""
-    if len(others) < 2:
-        return False
     shared = [
         [n for n, cell in enumerate(_column(others, name)) if cell == bytes(value)]
         for name, value in item.members.items()

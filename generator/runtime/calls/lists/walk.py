@@ -120,6 +120,11 @@ class Walk:
         return not self._is_numbered and self.rule.style != "last_id"
 
     @property
+    def _follows_page_0(self) -> bool:
+        is_page_1 = self.rule.style == "page" and self.positions.of(self._request) == 1
+        return is_page_1 and self.positions.start == 0
+
+    @property
     def _looks_full(self) -> bool:
         return self.counts.last_with_items.looks_full(self.positions.limit)
 
@@ -145,6 +150,9 @@ class Walk:
         if sifted.may_overlap and self._first_held_all(found):
             return []
         is_stuck = self._is_numbered and before is not None and found.echoes_place_of(before)
+        is_lone_twin = sifted.may_overlap and found.size == self.counts.items == 1
+        if self._follows_page_0 and (sifted.is_same_page or is_lone_twin):
+            return self._take_page_1_again(page)
         if sifted.is_same_page or (is_stuck and sifted.ids is None):
             return self._take_same_page(page, is_stuck)
         pages, new = [*self._release_held(), page], found.size - len(sifted.repeats)
@@ -275,12 +283,9 @@ class Walk:
 
     def _take_same_page(self, page: Page, is_stuck: bool) -> list[Page]:
         found, counts, following = page.found, self.counts, self._following(page.reply.as_sent)
-        is_page_1 = self.rule.style == "page" and self.positions.of(self._request) == 1
-        if is_page_1 and self.positions.start == 0:
-            return self._take_page_1_again(page, following)
         self._barren += 1
         is_new_way = following is not None and not self._was_asked(following) and not is_stuck
-        if page.sifted.ids is None and not is_stuck and found.size == counts.largest_page:
+        if page.sifted.ids is None and not is_stuck:
             self._held.append(page)
             if found.more is False or following is None:
                 is_past_the_end = self._is_numbered and self._remains is False
@@ -304,9 +309,9 @@ class Walk:
             self.doubt(_REPEATED, unless_counted=not counts.total_may_count_one_page)
         return []
 
-    def _take_page_1_again(self, page: Page, following: PageRequest | None) -> list[Page]:
+    def _take_page_1_again(self, page: Page) -> list[Page]:
         """Pages count from 1, and page 0 was taken for the first, or for the whole list."""
-        found = page.found
+        found, following = page.found, self._following(page.reply.as_sent)
         self.next = following if found.size >= self.counts.largest_page else None
         if page.sifted.ids is None and found.items and len(set(map(bytes, found.items.items))) == 1:
             self._spare = replace(page, goes_first=True)
@@ -328,7 +333,7 @@ class Walk:
         held, self._held = self._held, []
         for page in held:
             self.counts.add(page.found, page.found.size)
-            if page.sifted.may_overlap:
+            if page.sifted.may_overlap and self._is_numbered:
                 self.doubt(_MAY_REPEAT, unless_counted=True)
         return held
 
@@ -367,7 +372,7 @@ class Walk:
     def _take_page_0(self, reply: Reply) -> list[Page]:
         """The rule counts from 1, but the list is short: the API may count from 0."""
         found = evidence_in(reply.as_sent, self.rule)
-        if found.items and found.size and not reply.failure:
+        if found.items and found.size and self.counts.total in found.totals.values():
             sifted = self.repeats.sift(found.items)
             if not (sifted.is_same_page or sifted.repeats or sifted.may_overlap):
                 self._spare = Page(reply, found, sifted, goes_first=True)
