@@ -222,7 +222,7 @@ class InheritedKeys(Keys):
         None, description="Publishes a loose output schema, and returns structured content."
     )
     timeout: Annotated[float, Field(gt=0, le=86_400)] | None = Field(
-        None, description="Seconds for a call, retries included. Default: 30."
+        None, description="Seconds for a call, retries included. Default: `TIMEOUT`, else 30."
     )
     validation: Literal["strict", "loose"] | None = Field(
         None,
