@@ -19,10 +19,28 @@ TransportError                  one HTTP exchange failed; it may be tried again
 
 from __future__ import annotations
 
+from enum import StrEnum, auto
+
 UNKNOWN_OUTCOME = (
     "The request may have arrived, so its outcome is unknown. "
     "Check whether it took effect before you try again."
 )
+
+
+class Outcome(StrEnum):
+    """How a call ended, as its audit line says it."""
+
+    OK = auto()
+    ERROR = auto()
+    UNKNOWN = auto()
+    UNCONFIRMED = auto()
+    DECLINED = auto()
+    INVALID = auto()
+    REFUSED = auto()
+    CANCELLED = auto()
+    LIMITED = auto()
+    UNAUTHENTICATED = auto()
+    UNAVAILABLE = auto()
 
 
 class SettingsError(Exception):
@@ -32,8 +50,7 @@ class SettingsError(Exception):
 class ToolError(Exception):
     """Ends a call with an error result that shows this message to the model."""
 
-    outcome = "error"
-    """The word for it in the audit line."""
+    outcome = Outcome.ERROR
 
     @property
     def reason(self) -> str:
@@ -52,13 +69,13 @@ class NotSentError(ToolError):
 class InvalidArgumentsError(NotSentError):
     """Raised when the arguments fail their schema, or can't be written into a request."""
 
-    outcome = "invalid"
+    outcome = Outcome.INVALID
 
 
 class RefusedError(NotSentError):
     """Raised when the policy forbids this caller the call."""
 
-    outcome = "refused"
+    outcome = Outcome.REFUSED
 
 
 class MissingScopeError(RefusedError):
@@ -79,23 +96,25 @@ class StoreUnavailableError(NotSentError):
 class UnconfirmedError(ToolError):
     """Raised to hand a confirmation token to a client that can't show a dialog."""
 
-    outcome = "unconfirmed"
+    outcome = Outcome.UNCONFIRMED
 
 
 class DeclinedError(ToolError):
     """Raised when the person was asked, and did not agree."""
 
-    outcome = "declined"
+    outcome = Outcome.DECLINED
 
 
 class UnknownOutcomeError(ToolError):
     """Raised when a call fails after a write may have reached the API."""
 
-    outcome = "unknown"
+    outcome = Outcome.UNKNOWN
 
 
 class ProtocolError(Exception):
     """Raised when the client, not the model, got it wrong. It is answered as a JSON-RPC error."""
+
+    outcome = Outcome.REFUSED
 
 
 class InputRequiredError(Exception):

@@ -133,9 +133,7 @@ class Operations:
             slot=slot,
             url=url,
         )
-        if writes:
-            # From here on, a call that is cancelled may still have taken effect.
-            context.outcome = "unknown"
+        # From here on, a call that is cancelled may still have taken effect.
         context.writes += writes
         try:
             reply = await self.upstream.send(api_call)
@@ -148,7 +146,7 @@ class Operations:
             found = reply.headers.get(source.lower()) or reply.field(source)
             context.api_request_id = str(found)[:200] if isinstance(found, str | int) else None
         reply = await self.finish(call, reply, context)
-        context.outcome = "unknown" if reply.outcome_unknown else "error" if reply.failure else "ok"
+        context.outcome = reply.outcome
         return reply
 
     async def follow_up(
@@ -170,15 +168,12 @@ class Operations:
     async def counted(self, tool: Tool, context: RequestContext) -> AsyncIterator[RequestContext]:
         """The context of a further request, which is counted and audited even if it is refused."""
         async with context.follow_up(tool) as own:
-            own.outcome, own.admitted = "cancelled", tool.name
-            own.masked_values = context.masked_values
+            own.admitted, own.masked_values = tool.name, context.masked_values
             try:
-                if self.registry.policy.is_removed(tool, own.caller):
-                    raise RefusedError(f"{tool.name} is switched off for this caller.")
-                yield own
-            except ToolError as error:
-                own.outcome = error.outcome
-                raise
+                with own.recording():
+                    if self.registry.policy.is_removed(tool, own.caller):
+                        raise RefusedError(f"{tool.name} is switched off for this caller.")
+                    yield own
             finally:
                 context.writes += own.writes
 

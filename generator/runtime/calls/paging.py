@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..catalog.model import Pagination
-from ..errors import ToolError
+from ..errors import Outcome, ToolError
 from ..upstream.delivery import Deadline
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import RequestContext
@@ -95,7 +95,7 @@ class PageReader:
         try:
             return await self._send(request.arguments, url=request.url)
         except ToolError as error:
-            resume = None if error.outcome in ("refused", "invalid") else request
+            resume = None if error.outcome in (Outcome.REFUSED, Outcome.INVALID) else request
             raise PagingError(error.reason, resume) from None
 
     async def replies(self, first: Reply) -> AsyncGenerator[Reply, None]:

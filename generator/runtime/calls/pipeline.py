@@ -61,15 +61,13 @@ class Pipeline:
         *,
         saves_files: bool = True,
     ) -> Result:
-        # Set first, so that a call cancelled by a disconnect is still audited.
-        context.outcome, context.admitted = "cancelled", tool.name
+        context.admitted = tool.name
         try:
             if tool is self.reader:
                 return await self._read_result(given, context)
             return await self._call(tool, dict(given), context, channel, saves_files)
         except ToolError as error:
-            context.outcome = error.outcome
-            return error_result(str(error))
+            return error_result(str(error), error.outcome)
 
     async def _call(
         self,
@@ -93,12 +91,9 @@ class Pipeline:
             reply = explained(call, reply)
             if note := call.unsent_note:
                 reply = replace(reply, notes=(note, *reply.notes))
-            result = await self.presenter.present(
+            return await self.presenter.present(
                 reply, tool, context.caller, pick if selectable else None, saves=saves_files
             )
-        failed = "unknown" if reply.outcome_unknown else "error"
-        context.outcome = failed if result.is_error else "ok"
-        return result
 
     async def _agreed(
         self, call: PreparedCall, context: RequestContext, channel: ConfirmationChannel, token: Json
@@ -154,9 +149,7 @@ class Pipeline:
                     f"{LIFETIME_SECONDS // 60} minutes. If it came from a read, make that call "
                     "again; don't repeat a write."
                 )
-            result = await self.presenter.read(kept, arguments, pick, caller)
-        context.outcome = "ok"
-        return result
+            return await self.presenter.read(kept, arguments, pick, caller)
 
 
 def _selection(expression: Json) -> Selection | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from starlette.requests import Request
 
-from ..errors import SettingsError
+from ..errors import Outcome, SettingsError
 from ..extend import AuditHook
 from ..logs import STDOUT, LineWriter, append_line
 from ..values.caller import SCOPE_KEY, RequestContext
@@ -43,7 +43,7 @@ class AuditLog:
         request: Request,
         request_context: RequestContext | None,
         tool: str | None,
-        outcome: str,
+        outcome: Outcome,
         started: float,
     ) -> None:
         request_context = request_context or request.scope.get(SCOPE_KEY)

@@ -16,6 +16,10 @@ from __future__ import annotations
 
 import math
 
+from ..errors import Outcome
+
+_OUTCOMES = {401: Outcome.UNAUTHENTICATED, 429: Outcome.LIMITED, 503: Outcome.UNAVAILABLE}
+
 
 class HostingError(Exception):
     """The base of this tree. Every message is safe to show to the caller."""
@@ -52,12 +56,12 @@ class OAuthError(HostingError):
 class HttpRefusalError(HostingError):
     """Raised to answer a request to /mcp with an HTTP error, without passing it to the SDK.
 
-    `outcome` goes into the audit line. Other keywords become headers, with `-` in place of `_`.
+    Keywords become headers, with `-` in place of `_`.
     """
 
-    def __init__(self, status: int, message: str, outcome: str, **headers: str) -> None:
+    def __init__(self, status: int, message: str, **headers: str) -> None:
         super().__init__(message)
-        self.status, self.outcome = status, outcome
+        self.status, self.outcome = status, _OUTCOMES.get(status, Outcome.REFUSED)
         self.headers = {name.replace("_", "-"): value for name, value in headers.items()}
 
 
@@ -67,11 +71,11 @@ class RateLimitedError(HttpRefusalError):
     def __init__(self, counted: str, retry_after: float, **headers: str) -> None:
         seconds = str(math.ceil(retry_after))
         message = f"Too many {counted}. Try again in {seconds} s."
-        super().__init__(429, message, "limited", Retry_After=seconds, **headers)
+        super().__init__(429, message, Retry_After=seconds, **headers)
 
 
 class ServiceUnavailableError(HttpRefusalError):
     """Raised when the store, or whatever verifies tokens, can't be reached."""
 
     def __init__(self, cause: Exception) -> None:
-        super().__init__(503, str(cause), "unavailable", Retry_After="5")
+        super().__init__(503, str(cause), Retry_After="5")

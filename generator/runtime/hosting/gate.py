@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..catalog.model import CONFIRMATION_TOKEN, TOOL_NAME, Json, Tool
-from ..errors import MissingScopeError, NotSentError, StoreUnavailableError
+from ..errors import MissingScopeError, NotSentError, Outcome, StoreUnavailableError
 from ..server.request_checks import error_message, rpc_error
 from ..server.service import Service
 from ..values.caller import SCOPE_KEY, Caller, RequestContext
@@ -87,7 +87,7 @@ class Gate:
     async def _read_body(self, request: Request) -> bytes:
         limit = self.service.settings.max_request_bytes
         if (body := await read_limited_body(request, limit)) is None:
-            raise HttpRefusalError(413, f"A request may be at most {limit} bytes.", "refused")
+            raise HttpRefusalError(413, f"A request may be at most {limit} bytes.")
         return body
 
     async def _serve_single(
@@ -107,11 +107,9 @@ class Gate:
         self, request: Request, caller: Caller, messages: list[Json]
     ) -> Response:
         if request.headers.get("mcp-protocol-version", _BATCHING_REVISION) != _BATCHING_REVISION:
-            raise HttpRefusalError(
-                400, f"Only revision {_BATCHING_REVISION} has batches.", "refused"
-            )
+            raise HttpRefusalError(400, f"Only revision {_BATCHING_REVISION} has batches.")
         if not 0 < len(messages) <= MAX_BATCH:
-            raise HttpRefusalError(400, f"A batch holds 1 to {MAX_BATCH} messages.", "refused")
+            raise HttpRefusalError(400, f"A batch holds 1 to {MAX_BATCH} messages.")
         answers, statuses, headers = [], set(), dict[str, str]()
         outage = None
         for message in messages:
@@ -169,9 +167,7 @@ class Gate:
         finally:
             if is_call:
                 name = tool.name if tool else _tool_name(message)
-                self.audit.record(
-                    request, request_context, name, request_context.outcome or "invalid", started
-                )
+                self.audit.record(request, request_context, name, request_context.outcome, started)
 
     async def _call_sdk(
         self, request: Request, request_context: RequestContext, body: bytes, send: Send
@@ -187,22 +183,22 @@ class Gate:
     def _signed_out(self) -> HttpRefusalError:
         message = "The API no longer accepts this account's credential. Sign in again."
         challenge = self.discovery.challenge("invalid_token", message)
-        return HttpRefusalError(401, message, "unauthenticated", WWW_Authenticate=challenge)
+        return HttpRefusalError(401, message, WWW_Authenticate=challenge)
 
     @asynccontextmanager
     async def _meter(
         self, request: Request, caller: Caller, tool: Tool
     ) -> AsyncIterator[RequestContext]:
         """Counts and audits a page, a poll or another request that a call makes besides its own."""
-        context, started = RequestContext(caller, "unavailable"), time.monotonic()
+        context, started = RequestContext(caller, Outcome.UNAVAILABLE), time.monotonic()
         try:
             cost = 1 if tool.read_only else self.limits.write_cost
             if wait := await self.limits.charge_call(request, caller, cost):
-                context.outcome = "limited"
+                context.outcome = Outcome.LIMITED
                 raise NotSentError(str(RateLimitedError("requests", wait)))
             yield context
         finally:
-            self.audit.record(request, context, tool.name, context.outcome or "error", started)
+            self.audit.record(request, context, tool.name, context.outcome, started)
 
     def _target_tool(self, message: Json, caller: Caller) -> Tool | None:
         """The tool that a call would run.
@@ -237,7 +233,7 @@ class Gate:
         if tool and lacks_scope:
             challenge = self.discovery.challenge("insufficient_scope", scopes=tool.scopes)
             message = str(MissingScopeError(tool.name, tool.scopes))
-            raise HttpRefusalError(403, message, "refused", WWW_Authenticate=challenge)
+            raise HttpRefusalError(403, message, WWW_Authenticate=challenge)
 
     def _may_write(self, tool: Tool, params: Json) -> bool:
         """Whether this request can write. A request that only asks for confirmation can't."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..catalog.model import Json, Tool
+from ..errors import Outcome
 from ..values import jsontext
 from ..values.reply import Reply
 
@@ -23,7 +24,7 @@ class Result:
     first: Json
     """The body, as an MCP content block; None where the reply has none."""
     notes: list[str] = field(default_factory=list)
-    is_error: bool = False
+    outcome: Outcome = Outcome.OK
     structured: Json = None
     status: int | None = None
     media_type: str = ""
@@ -32,6 +33,10 @@ class Result:
     """The call that gives the next part or, after the last part, the next page."""
     sources: Sequence[str] = ()
     """The tools whose replies it holds. What is kept of it can be read while they are allowed."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.outcome is not Outcome.OK
 
     @property
     def notes_text(self) -> str:
@@ -57,8 +62,8 @@ def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def error_result(message: str) -> Result:
-    return Result(text_block(message), is_error=True)
+def error_result(message: str, outcome: Outcome = Outcome.ERROR) -> Result:
+    return Result(text_block(message), outcome=outcome)
 
 
 def binary_block(tool: Tool, reply: Reply) -> Json:

@@ -37,8 +37,9 @@ def notes_on(reply: Reply, tool: Tool) -> list[str]:
     if reply.outcome_unknown:
         notes.append(UNKNOWN_OUTCOME)
     notes += filter(None, [masks_note(reply)])
+    headers = [f"{name}: {value}" for name, value in shown_headers(reply, tool).items()]
     # The reply's own notes go last, since they may end with the arguments of the next call.
-    return [*notes, *_header_notes(reply, tool)[:_MAX_HEADERS], *reply.notes]
+    return [*notes, *headers[:_MAX_HEADERS], *reply.notes]
 
 
 def masks_note(reply: Reply) -> str | None:
@@ -59,16 +60,17 @@ def _status_note(reply: Reply) -> str | None:
     return None if reply.body else f"HTTP {reply.status}: it succeeded, and the reply has no body."
 
 
-def _header_notes(reply: Reply, tool: Tool) -> list[str]:
+def shown_headers(reply: Reply, tool: Tool) -> dict[str, str]:
+    """Those that a model needs, and that hold no secret, under the document's names for them."""
     declared = tool.endpoint.reply_headers if tool.endpoint else ()
     named = {name.lower(): name for name in (*declared, *_ALWAYS_SHOWN)}
-    notes = []
+    shown = {}
     for name, value in reply.headers.items():
         if name == "link" and (url := reply.next_link):
-            notes.append(f'Link: <{url[:_MAX_HEADER_CHARS]}>; rel="next"')
+            shown["Link"] = f'<{url[:_MAX_HEADER_CHARS]}>; rel="next"'
         elif (name in named or _says_paging(name)) and value and _is_showable(name, value):
-            notes.append(f"{named.get(name) or name.title()}: {value[:_MAX_HEADER_CHARS]}")
-    return notes
+            shown[named.get(name) or name.title()] = value[:_MAX_HEADER_CHARS]
+    return shown
 
 
 def _says_paging(name: str) -> bool:

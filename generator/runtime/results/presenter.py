@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..catalog.model import SELECT, Json, Tool
 from ..catalog.portable import shorten_prose
-from ..errors import StoreUnavailableError, ToolError
+from ..errors import Outcome, StoreUnavailableError, ToolError
 from ..upstream.bodies import from_base64
 from ..upstream.workload import off_loop
 from ..values import jsontext
@@ -43,7 +43,7 @@ class Presenter:
         self, reply: Reply, tool: Tool, caller: Caller, pick: Selection | None, *, saves: bool
     ) -> Result:
         """With `saves`, a binary reply goes to the files folder, if there is one."""
-        result = Result(None, notes_on(reply, tool), reply.failure is not None, status=reply.status)
+        result = Result(None, notes_on(reply, tool), reply.outcome, status=reply.status)
         result.media_type, text = reply.image_type or reply.media_type, None
         result.sources = [tool.name, *([tool.wait.tool] if tool.wait else [])]
         result.way_on = reply.next_page
@@ -108,7 +108,7 @@ class Presenter:
         if len(reply.body) <= MAX_BINARY_BYTES and (reply.image_type or not saved):
             result.first = await off_loop(len(reply.body), lambda: binary_block(tool, reply))
         elif not saved:
-            result.is_error = result.is_error or tool.read_only
+            result.outcome = Outcome.ERROR if tool.read_only else result.outcome
             result.notes.append(
                 f"HTTP {reply.status}. The reply is a file of {len(reply.body)} bytes, which is "
                 f"left out: the limit is {MAX_BINARY_BYTES}."

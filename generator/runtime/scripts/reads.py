@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import partial
 
 from ..calls.operations import Operations, PreparedCall
@@ -14,8 +13,8 @@ from ..catalog.model import Json, Tool
 from ..catalog.python_names import parameter_names
 from ..errors import RefusedError, ToolError
 from ..extend import ApiError, Operation
-from ..results.masks import WITHHELD
-from ..results.notes import notes_on
+from ..masks.replies import WITHHELD
+from ..results.notes import masks_note, shown_headers
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import RequestContext
 from ..values.reply import Reply
@@ -112,6 +111,8 @@ class ScriptReads:
 
     async def _for_script(self, tool: Tool, reply: Reply) -> Json:
         self.sources.add(tool.name)
+        if note := masks_note(reply):
+            self._warn(tool, note)
         self._bytes += len(reply.body)
         if self._bytes > limits.MAX_READ_BYTES:
             raise LimitError(f"a script may read at most {limits.MAX_READ_BYTES >> 20} MiB")
@@ -129,8 +130,7 @@ def _as_data(tool: Tool, shown: Reply) -> Json:
         raise ToolError(f"{tool.name} failed. {WITHHELD}")
     if shown.still_streaming:
         raise ToolError(f"{tool.name} failed. Its stream had not ended after {tool.timeout:g} s.")
-    names = {note.partition(":")[0].lower() for note in notes_on(replace(shown, notes=()), tool)}
-    headers = {name: value for name, value in shown.headers.items() if name in names}
+    headers = {name: shown.headers[name] for name in map(str.lower, shown_headers(shown, tool))}
     about = {"status": shown.status, "headers": headers}
     if not shown.body:
         return {**about, "data": None}

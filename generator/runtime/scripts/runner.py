@@ -52,7 +52,6 @@ class ScriptRunner:
             result = error_result(str(error))
         result.sources = sorted(reads.sources)
         result.notes[:0] = [*_printed(sandbox.printed), *list(reads.warnings)[:_MAX_WARNINGS]]
-        context.outcome = "error" if result.is_error else "ok"
         return result
 
     async def _value_of(self, sandbox: Sandbox) -> tuple[str, bool] | None:

@@ -64,14 +64,11 @@ class CodeMode(SearchMode):
     ) -> Result:
         if name != _RUN_SCRIPT.name:
             return await super().call(name, given, request_context, channel)
-        # Set first, so that a script cancelled by a disconnect is still audited.
-        request_context.outcome = "cancelled"
         try:
             arguments, _ = self._script_checker.check(given)
             return await self._scripts.run(arguments["code"], request_context)
         except ToolError as error:
-            request_context.outcome = error.outcome
-            return error_result(str(error))
+            return error_result(str(error), error.outcome)
 
     def _describe(self, tool: Tool, arguments: dict[str, Json], caller: Caller) -> Json:
         if arguments.get("path") != _REPLY_PATH or not self._registry.shows(tool, caller):

@@ -16,7 +16,14 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..calls.confirmation import NO_CHANNEL, ConfirmationChannel
 from ..catalog.model import Json
-from ..errors import CannotConfirmError, InputRequiredError, ProtocolError, RefusedError, ToolError
+from ..errors import (
+    CannotConfirmError,
+    InputRequiredError,
+    Outcome,
+    ProtocolError,
+    RefusedError,
+    ToolError,
+)
 from ..results.blocks import Result, error_result
 from ..upstream.tracing import is_tracing
 from ..values.caller import SCOPE_KEY, RequestContext
@@ -85,14 +92,9 @@ def _only_when_tracing(middleware: ServerMiddleware[Any]) -> ServerMiddleware[An
 def _with_errors(handler: Handler) -> Handler:
     async def guarded(context: Context, params: Any) -> Json:
         try:
-            return await handler(context, params)
+            with _request_context(context).recording():
+                return await handler(context, params)
         except ProtocolError as error:
-            request_context = _request_context(context)
-            request_context.outcome = (
-                "refused"
-                if request_context.outcome in (None, "cancelled")
-                else request_context.outcome
-            )
             uri = getattr(params, "uri", None)
             raise MCPError(types.INVALID_PARAMS, str(error), uri and {"uri": uri}) from None
         except ToolError as error:
@@ -121,7 +123,7 @@ class _Handlers:
         try:
             result = await _with_progress(context, request_context, calling)
         except InputRequiredError as question:
-            request_context.outcome = "unconfirmed"
+            request_context.outcome = Outcome.UNCONFIRMED
             form = {"mode": "form", "message": question.message, "requestedSchema": _FORM}
             return {
                 "resultType": "input_required",
@@ -129,12 +131,12 @@ class _Handlers:
                 "requestState": question.state,
             }
         except CannotConfirmError as refusal:
-            request_context.outcome = "refused"
+            request_context.outcome = Outcome.REFUSED
             if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
                 code = types.MISSING_REQUIRED_CLIENT_CAPABILITY
                 raise MCPError(code, str(refusal), _NEEDS_FORMS) from None
-            result = error_result(str(refusal))
-        content = result.content
+            result = error_result(str(refusal), Outcome.REFUSED)
+        request_context.outcome, content = result.outcome, result.content
         if context.protocol_version < "2025-03-26":
             content = [_without_audio(block, params.name) for block in content]
         answer = {"resultType": "complete", "content": content, "isError": result.is_error}
@@ -164,7 +166,6 @@ class _Handlers:
 
     async def get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> Json:
         filled = filled_prompt(self._service.catalog.prompts, params.name, params.arguments or {})
-        _request_context(context).outcome = "ok"
         return {"resultType": "complete", **filled}
 
 

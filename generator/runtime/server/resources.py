@@ -6,7 +6,7 @@ from mcp.shared.uri_template import UriTemplate
 
 from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
-from ..errors import ProtocolError, ToolError
+from ..errors import Outcome, ProtocolError, ToolError
 from ..values.caller import Caller, RequestContext
 
 
@@ -51,11 +51,10 @@ class Resources:
         await self._pipeline.presenter.fit(result, request_context.caller)
         if result.is_error:
             message = "\n".join(block.get("text", "") for block in result.content)
-            callers_fault = result.status == 404 or request_context.outcome in (
-                "invalid",
-                "refused",
-            )
-            raise ProtocolError(message) if callers_fault else ToolError(message)
+            is_refused = result.outcome in (Outcome.INVALID, Outcome.REFUSED)
+            error = (ProtocolError if is_refused or result.status == 404 else ToolError)(message)
+            error.outcome = result.outcome
+            raise error
         body: dict[str, Json] = result.first or {"text": ""}
         body = body.get("resource", body)
         blob = body.get("blob") or body.get("data")

@@ -92,17 +92,14 @@ class SearchMode:
             arguments, _ = self._checkers[name].check(given)
             if name == "search_tools":
                 hits = await self._find_tools(arguments, request_context.caller)
-                return _answer(hits, request_context)
+                return _answer(hits)
             tool = self._find(arguments.pop("name"), request_context.caller)
             if name == "describe_tool":
-                return _answer(
-                    self._describe(tool, arguments, request_context.caller), request_context
-                )
+                return _answer(self._describe(tool, arguments, request_context.caller))
             if name != _route(tool):
                 raise InvalidArgumentsError(f"Call {tool.name} with {_route(tool)}.")
         except ToolError as error:
-            request_context.outcome = error.outcome
-            return error_result(str(error))
+            return error_result(str(error), error.outcome)
         own = arguments.pop("arguments", {})
         return await self._pipeline.call(tool, {**own, **arguments}, request_context, channel)
 
@@ -175,6 +172,5 @@ def _route(tool: Tool) -> str:
     return CALL_READ if tool.read_only else CALL_WRITE
 
 
-def _answer(value: Json, request_context: RequestContext) -> Result:
-    request_context.outcome = "ok"
+def _answer(value: Json) -> Result:
     return Result(text_block(jsontext.dumps(value)))

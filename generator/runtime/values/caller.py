@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..catalog.model import Tool
+from ..errors import Outcome, ProtocolError, ToolError
 from .masked_values import MaskedValues
 from .token import TokenSource
 
@@ -79,7 +80,8 @@ class RequestContext:
     """One request. The steps of the call fill it in, and the audit line reads it."""
 
     caller: Caller = LOCAL
-    outcome: str | None = None
+    outcome: Outcome = Outcome.INVALID
+    """It stays invalid if the SDK refuses the request before any of our code sees it."""
     api_request_id: str | None = None
     writes: int = 0
     """How many writes may have taken effect. After one, the client must not repeat the request."""
@@ -91,6 +93,21 @@ class RequestContext:
     """What its replies held, so that a copy in a later reply or in an error is masked too."""
     admitted: str | None = None
     """The tool whose one request has been counted already, until that request is sent."""
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Records how the block ends, unless the block sets an outcome and then ends well."""
+        self.outcome, unless_set = Outcome.CANCELLED, Outcome.OK
+        try:
+            yield
+        except (ToolError, ProtocolError) as error:
+            self.outcome = error.outcome
+            raise
+        except BaseException:
+            unless_set = Outcome.UNKNOWN if self.writes else Outcome.CANCELLED
+            raise
+        finally:
+            self.outcome = unless_set if self.outcome is Outcome.CANCELLED else self.outcome
 
     def follow_up(self, tool: Tool) -> AbstractAsyncContextManager[RequestContext]:
         """The context of a further call, such as a page or a poll."""

@@ -15,6 +15,7 @@ from urllib.parse import quote
 from pydantic_core import to_json
 
 from ..catalog.model import Json
+from ..errors import Outcome
 from . import jsontext
 from .raw_json import RawJson
 
@@ -62,6 +63,11 @@ class Reply:
     """If this is the state of a job: the masked reply of the call that started the job."""
     credentials: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
     """The server's and the caller's credentials, which the API may have echoed."""
+
+    @property
+    def outcome(self) -> Outcome:
+        failed = Outcome.UNKNOWN if self.outcome_unknown else Outcome.ERROR
+        return Outcome.OK if self.failure is None else failed
 
     @property
     def unmasked(self) -> Reply:

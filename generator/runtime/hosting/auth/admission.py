@@ -28,7 +28,7 @@ async def admitted(caller: Caller, hooks: Sequence[AdmitHook]) -> Caller:
                 raise ToolError("This caller is not admitted.")
             caller = _narrowed(caller, answer)
         except ToolError as refusal:
-            raise HttpRefusalError(403, refusal.reason, "refused") from None
+            raise HttpRefusalError(403, refusal.reason) from None
         except Exception:
             logger.exception("The admit hook %s failed", hook.__name__)
             raise AuthUnavailableError("The admit hook failed; see the server's log.") from None

@@ -47,7 +47,7 @@ class Authenticator:
             # Not counted as a failure: every OAuth client's first request has no token.
             challenge = self._discovery.challenge()
             message = "Send a token, as Authorization: Bearer TOKEN."
-            raise HttpRefusalError(401, message, "unauthenticated", WWW_Authenticate=challenge)
+            raise HttpRefusalError(401, message, WWW_Authenticate=challenge)
         try:
             caller = await self._verify(token, request)
         except InvalidTokenError as rejection:
@@ -58,9 +58,7 @@ class Authenticator:
             if wait and isinstance(rejection, UnknownTokenError):
                 counted = "failed attempts to authenticate"
                 raise RateLimitedError(counted, wait, WWW_Authenticate=challenge) from None
-            raise HttpRefusalError(
-                401, str(rejection), "unauthenticated", WWW_Authenticate=challenge
-            ) from None
+            raise HttpRefusalError(401, str(rejection), WWW_Authenticate=challenge) from None
         # So that the audit line of a caller whom a hook refuses says who it was.
         request.scope[SCOPE_KEY] = RequestContext(caller)
         return await admitted(caller, self._admit_hooks)
@@ -87,8 +85,6 @@ class Authenticator:
             if chosen := tuple(request.query_params.getlist(name)):
                 granted = caller.granted(name)
                 if ANY not in granted and not set(chosen) <= set(granted):
-                    raise HttpRefusalError(
-                        403, f"This caller is not granted that {name}.", "refused"
-                    )
+                    raise HttpRefusalError(403, f"This caller is not granted that {name}.")
                 caller = replace(caller, context={**caller.context, name: chosen})
         return caller
