@@ -146,8 +146,8 @@ def test_host_assistant(tmp_path, api):
         assert "Needs the scope messages" in client.tools()["send_message"]["description"]
         refused = client.attempt("send_message", stay_id="s9", text="Hi")
         assert refused.status_code == 403 and "scope messages" in refused.text
-        statuses = [client.attempt("list_homes").status_code for _ in range(295)]
-        assert statuses == [200] * 294 + [429]
+        statuses = [client.attempt("list_homes").status_code for _ in range(293)]
+        assert statuses == [200] * 292 + [429]
 
 
 def test_cloud_gateway(tmp_path, api):

@@ -137,7 +137,7 @@ def test_a_failed_call_is_an_exception(run, api):
     result = run("print('before')\nawait api.get_home(id='1')")
     assert result.failed and result.body.startswith("Line 2: await api.get_home")
     assert "404" in result.body and "gone" in result.body and "1234" not in result.text
-    assert result.text.endswith("before")
+    assert "Printed:\nbefore\n" in result.text and "masked in: code" in result.text
     caught = (
         "try:\n    await api.get_home(id='1')\nexcept ApiError as e:\n    x = str(e)\n'404' in x"
     )
