@@ -89,6 +89,7 @@ def compile_document(
         public_url=keys.public_url,
         registry_name=keys.registry_name,
         instructions=keys.instructions,
+        tool_mode=keys.tool_mode,
         server=max(servers, key=servers.__getitem__, default=""),
         schemes=builder.security.schemes,
         context=tuple(keys.context),

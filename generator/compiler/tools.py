@@ -79,6 +79,7 @@ class ToolBuilder:
             aliases=tuple(alias for alias in dict.fromkeys(keys.aliases) if alias != name),
             scopes=tuple(keys.scopes or ["read" if read_only else "write"]),
             internal=internal,
+            listed=bool(operation.inherited.listed),
             select=bool(operation.inherited.select),
             loose=operation.inherited.validation == "loose",
             timeout=operation.inherited.timeout,

@@ -43,10 +43,26 @@ _Conditions = dict[tuple[str, ...], tuple[str, tuple[str, ...]]]
 
 def compare(old: Catalog, new: Catalog) -> list[Difference]:
     differences = [*_tools(old, new), *_prompts(old, new), *_addresses(old, new)]
+    differences += _listing(old, new)
     for name in old.context:
         if name not in new.context:
             differences.append(Difference("safety", name, "is no longer pinned for hosted callers"))
     return sorted(differences, key=lambda each: KINDS.index(each.kind))
+
+
+def _listing(old: Catalog, new: Catalog) -> Iterator[Difference]:
+    """A tool that is not listed can't be called by its own name."""
+    unlisted = {t.name for t in old.exposed if old.lists(t)} & {
+        t.name for t in new.exposed if not new.lists(t)
+    }
+    if old.tool_mode != new.tool_mode:
+        loses = old.tool_mode == "code" or (old.tool_mode == "list" and unlisted)
+        loses = loses or (new.tool_mode == "list" and not all(map(old.lists, old.exposed)))
+        text = f"is now {new.tool_mode} (was {old.tool_mode})"
+        yield Difference("breaking" if loses else "changed", "tool_mode", text)
+    if old.tool_mode != "list":
+        for name in sorted(unlisted):
+            yield Difference("breaking", name, "is no longer listed, or called by its own name")
 
 
 def _addresses(old: Catalog, new: Catalog) -> Iterator[Difference]:
@@ -148,6 +164,7 @@ def _markers(old: Tool, new: Tool) -> _Changes:
         "description",
         "intent_examples",
         "category",
+        "listed",
         "destructive",
         "idempotent",
         "timeout",

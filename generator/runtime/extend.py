@@ -176,6 +176,7 @@ class Markers:
     destructive: bool = True
     requires_confirmation: bool = False
     category: str = "Custom"
+    listed: bool = True
     since_version: str | None = None
     aliases: Sequence[str] = ()
     scopes: Sequence[str] = ()
@@ -193,6 +194,7 @@ class Markers:
             title=title,
             description=self.description or docstring or title,
             category=self.category,
+            listed=self.listed,
             read_only=self.read_only,
             destructive=self.destructive and not self.read_only,
             idempotent=self.read_only,

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ..runtime.catalog.model import TOOL_NAME, PagingStyle
+from ..runtime.catalog.model import TOOL_NAME, PagingStyle, ToolMode
 from ..runtime.values.jsontext import scalar_text
 
 
@@ -215,6 +215,9 @@ class InheritedKeys(Keys):
         None, description="How lists are paged; it adds `_all_pages`. `false` for no paging."
     )
     category: Text | None = Field(None, description="Groups tools. Default: the first tag.")
+    listed: bool | None = Field(
+        None, description="Listed, and called directly, in search and code mode too."
+    )
     select: bool | None = Field(
         None, description="Adds the argument `_select`, a JMESPath expression over the reply."
     )
@@ -308,6 +311,7 @@ class RootKeys(InheritedKeys):
     registry_name: Annotated[str, AfterValidator(_as_registry_name)] | None = Field(
         None, description="The server's name in the MCP registry, such as `com.acme/acme-mcp`."
     )
+    tool_mode: ToolMode = Field("list", description="The default of the setting `TOOL_MODE`.")
     instructions: Text | None = Field(None, description="Given to the model on connecting.")
     prompts: Annotated[list[PromptKeys], BeforeValidator(_as_named_list)] = Field(
         [], description="MCP prompts."

@@ -46,7 +46,7 @@ CHANGED_FIELDS = {
     Tool: {
         **each("b", "name title description category resource"),
         **each(True, "read_only destructive idempotent requires_confirmation deprecated"),
-        **each(True, "internal select loose unmasked issues_credential"),
+        **each(True, "internal listed select loose unmasked issues_credential"),
         **each(("b",), "intent_examples aliases scopes mask"),
         "confirm_when": {"q": ("b",)},
         "pagination": Pagination(style="page"),
@@ -121,7 +121,7 @@ OPERATION_KEYS = {
     "pagination": {"style": "page", "argument": "q"},
     "preview": {"operation": "a", "fields": "b"},
     "wait": {"operation": "a", "field": "b", "done": "b"},
-    **each(True, "select output_schema internal requires_confirmation destructive"),
+    **each(True, "listed select output_schema internal requires_confirmation destructive"),
     **each(False, "exposed read_only"),
     "success": {"field": "ok", "values": [True]},
     "timeout": 1,
@@ -134,6 +134,7 @@ ARGUMENT_KEYS = {**each("b", "name aliases value"), "hidden": True, "schema": {"
 ADDING = {"arguments": {"new": {"in": "query"}}}
 ROOT_KEYS = {
     "context": "q",
+    "tool_mode": "search",
     "prompts": [{"name": "hi", "text": "Hi"}],
     "public_url": "https://mcp.acme.example",
     "registry_name": "example.acme/acme",

@@ -109,7 +109,7 @@ class Pipeline:
 
     def _take_options(self, tool: Tool, given: dict[str, Json]) -> dict[str, Json]:
         """Takes the server's own arguments out of `given`, where the tool offers them."""
-        selects = tool.offers_select or self.project.settings.tool_mode != "list"
+        selects = tool.offers_select or self.project.tool_mode != "list"
         offered = [*[SELECT] * selects, *[ALL_PAGES, PAGE] * bool(tool.pagination)]
         options = {name: each for name in offered if (each := given.pop(name, None)) not in _UNSET}
         if (all_pages := options.pop(ALL_PAGES, False)) not in (True, False, "true", "false"):

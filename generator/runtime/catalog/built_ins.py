@@ -1,36 +1,35 @@
-"""Tools that the server itself provides."""
+"""Tools that the server itself provides. Every conversation pays for their words, so be brief."""
 
 from __future__ import annotations
 
 from collections.abc import Container
 
-from .listing import SELECT_ARGUMENT
-from .model import SELECT, Schema, Tool
+from .listing import TOKEN_ARGUMENT
+from .model import CONFIRMATION_TOKEN, SELECT, Schema, Tool
 
+_TEXT, _COUNT = {"type": "string"}, {"type": "integer", "minimum": 0}
+_SELECT = {**_TEXT, "description": "JMESPath that picks from the reply."}
 _READ_RESULT: Schema = {
-    "result": {"type": "string", "description": "The handle that a cut result gave."},
-    "path": {"type": "string", "description": "A part of the JSON, such as items[3].log."},
-    "offset": {
-        "type": "integer",
-        "description": "Items or characters to skip. Negative counts from the end.",
-    },
-    "find": {"type": "string", "description": "Gives only the lines or items that hold this text."},
-    SELECT: SELECT_ARGUMENT,
+    "result": {**_TEXT, "description": "The handle that a result gave."},
+    "path": {**_TEXT, "description": "A part, such as items[3].log."},
+    "offset": {"type": "integer", "description": "Items or characters to skip; negative: the end."},
+    "find": {**_TEXT, "description": "Only lines or items with this text."},
+    SELECT: _SELECT,
 }
 _SAVING: Schema = {
-    "save": {"type": "string", "description": "Saves that part under this file name instead."},
+    "save": {**_TEXT, "description": "Saves that part under this file name instead."},
     "decode_base64": {"type": "boolean", "description": "With save: the part is a base64 string."},
 }
+_CALL: Schema = {"name": _TEXT, "arguments": {"type": "object"}, SELECT: _SELECT}
 
 
-def built_in(name: str, description: str, properties: Schema, writes: bool = False) -> Tool:
-    """Its first argument is required."""
-    schema = {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties)[:1],
-        "additionalProperties": False,
-    }
+def built_in(
+    name: str, description: str, properties: Schema, writes: bool = False, required: int = 1
+) -> Tool:
+    """`required` is how many of its first arguments a call must give."""
+    schema: Schema = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = list(properties)[:required]
     return Tool(
         name=name,
         title=name.replace("_", " ").capitalize(),
@@ -40,7 +39,7 @@ def built_in(name: str, description: str, properties: Schema, writes: bool = Fal
         destructive=writes,
         idempotent=not writes,
         input_schema=schema,
-        exact_schema=schema,
+        exact_schema={"required": [], **schema, "additionalProperties": False},
     )
 
 
@@ -48,6 +47,52 @@ def reader_tool(taken: Container[str], saves: bool = False) -> Tool:
     """`read_result`, under another name if the API has a tool of that one."""
     return built_in(
         "read_kept_result" if "read_result" in taken else "read_result",
-        "Read more of a result that was cut, or search it, without calling the API again.",
+        "Read or search what a result left out, without calling the API again.",
         {**_READ_RESULT, **(_SAVING if saves else {})},
     )
+
+
+SEARCH_TOOLS = built_in(
+    "search_tools",
+    "Start here, with no arguments, for the names of this API's other tools. If no name fits, "
+    "search with a query.",
+    {
+        "category": _TEXT,
+        "query": {**_TEXT, "description": "What the user wants, in plain words."},
+        "limit": {"type": "integer", "minimum": 1, "maximum": 50},
+        "offset": _COUNT,
+    },
+    required=0,
+)
+DESCRIBE_TOOL = built_in(
+    "describe_tool",
+    "Get the arguments and the reply's fields of one tool, or of several at once.",
+    {
+        "name": {"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]},
+        "path": {**_TEXT, "description": "Opens an outlined argument, such as filter.state."},
+        "offset": _COUNT,
+    },
+)
+CALL_READ_TOOL = built_in("call_read_tool", "Call a tool that only reads.", _CALL)
+CALL_WRITE_TOOL = built_in(
+    "call_write_tool",
+    "Call a tool that writes. Some need the user's confirmation first.",
+    {**_CALL, CONFIRMATION_TOKEN: TOKEN_ARGUMENT},
+    writes=True,
+)
+RUN_SCRIPT = built_in(
+    "run_script",
+    "Run Python over this API's reads, to join, count or filter in one call. Each tool is a method "
+    "of api, and gives its whole reply, which describe_tool outlines. The last expression is the "
+    "result.\n\n"
+    "item = await api.get_item(id='7')\n"
+    "async for page in api.pages(api.list_items, state='open'): ...\n\n"
+    "A failed call raises ApiError. No writes, files, network, yield or del. It can import asyncio "
+    "(for gather), json, re, math, datetime, collections, itertools and statistics.",
+    {"code": _TEXT},
+)
+
+FOR_FINDING = (SEARCH_TOOLS, DESCRIBE_TOOL, CALL_READ_TOOL, CALL_WRITE_TOOL)
+"""Offered where some tool is not listed."""
+FOR_SCRIPTS = (DESCRIBE_TOOL, RUN_SCRIPT)
+"""Offered where scripts are on."""

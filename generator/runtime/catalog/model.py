@@ -17,6 +17,7 @@ Style: TypeAlias = Literal[
     "spaceDelimited", "pipeDelimited", "tabDelimited", "json", "plain",
 ]  # fmt: skip
 PagingStyle: TypeAlias = Literal["page", "offset", "cursor", "last_id", "next_url"]
+ToolMode: TypeAlias = Literal["list", "search", "code"]
 SchemeKind: TypeAlias = Literal["bearer", "header", "query", "cookie", "basic"]
 
 FORMAT = 2
@@ -209,6 +210,8 @@ class Tool(Frozen):
     aliases: tuple[str, ...] = ()
     scopes: tuple[str, ...] = ()
     internal: bool = False
+    listed: bool = False
+    """In search and code mode too."""
     select: bool = False
     loose: bool = False
     """Values that fail the schema are sent anyway, except in the path and in headers."""
@@ -316,6 +319,8 @@ class Catalog(Frozen):
     """The hosted server's endpoint, which ends in `/mcp`."""
     registry_name: str | None = None
     instructions: str | None = None
+    tool_mode: ToolMode = "list"
+    """The default of the setting TOOL_MODE."""
     server: str = ""
     """The server that most tools use."""
     schemes: dict[str, Scheme] = {}
@@ -341,3 +346,7 @@ class Catalog(Frozen):
     @property
     def exposed(self) -> list[Tool]:
         return [tool for tool in self.tools if not tool.internal]
+
+    def lists(self, tool: Tool) -> bool:
+        """Whether the tool is listed while TOOL_MODE is unset."""
+        return tool.listed or self.tool_mode == "list"

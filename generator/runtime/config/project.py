@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
 
-from ..catalog.model import Catalog, Tool
+from ..catalog.model import Catalog, Tool, ToolMode
 from .custom_tools import Extensions, extensions_in
 from .settings import Settings, load_settings
 from .variables import check_variables
@@ -26,6 +26,10 @@ class Project:
     @property
     def tools(self) -> list[Tool]:
         return [*self.catalog.tools, *(each.tool for each in self.extensions.tools)]
+
+    @property
+    def tool_mode(self) -> ToolMode:
+        return self.settings.tool_mode or self.catalog.tool_mode
 
     @property
     def scopes(self) -> list[str]:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from ..catalog.model import ToolMode
 from ..errors import SettingsError
 from ..values.request import HEADER_NAME
 
@@ -124,10 +125,10 @@ class Settings(Environment):
         "strict: refuse such clients. token: always hand out a token, for a client with nobody "
         "present. client: leave it to the client.",
     )
-    tool_mode: Literal["list", "search", "code"] = Field(
-        "list",
-        description="list shows every tool; search shows four that find and call them; code adds "
-        "run_script to those, and needs the code extra.",
+    tool_mode: ToolMode | None = Field(
+        None,
+        description="list shows every tool; search shows those marked `listed`, and four that find "
+        "and call the rest; code adds run_script. Default: the overlay's `tool_mode`, else list.",
     )
     search_model: str = Field(
         "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9",

@@ -207,7 +207,7 @@ class Gate:
         """
         params = _params(message)
         if message["method"] == "tools/call":
-            return self.service.tools.target(params.get("name"), params.get("arguments"), caller)
+            return self.service.target(params.get("name"), params.get("arguments"), caller)
         found = self.service.resources.target(params.get("uri"), caller)
         return found[0] if found and message["method"] == "resources/read" else None
 

@@ -8,15 +8,20 @@ from itertools import accumulate
 from ..calls.file_arguments import offering_paths
 from ..catalog.listing import describe, offered_schema
 from ..catalog.model import Json, Schema, Tool
-from ..catalog.portable import CUT_MARK, fit, publish, shorten_prose, without_root_unions
+from ..catalog.outlines import outline
+from ..catalog.portable import CUT_MARK, MAX_BYTES, fit, publish, shorten_prose, without_root_unions
 from ..catalog.schemas import Definitions, branches, members, reachable
 from ..errors import InvalidArgumentsError
 from ..values import jsontext
+from .sketches import condensed, field_names, with_outlines
 
 MAX_CHARS = 8000
 
 _MAX_PROSE_CHARS = 2500
 _MAX_ENTRY_CHARS = 300
+_MAX_REPLY_CHARS = 600
+_MAX_REPLY_PART_CHARS = 7000
+_REPLY_PATH = "_returns"
 _NOTE = "Shortened. For more of a field, give its path, such as a or a.b."
 _OPTION = re.compile(r"option([1-9]\d{0,5})")
 
@@ -38,20 +43,30 @@ class ToolDescriber:
 
     def whole(self, extras: Json, offset: int = 0) -> Json:
         """`extras` are further keys for the answer. The schema gets the room that they leave."""
+        tool, prose = self._tool, _shortened(describe(self._tool), _MAX_PROSE_CHARS)
+        is_said = tool.title.casefold() in prose.casefold()
         head = {
-            "name": self._tool.name,
-            "title": _shortened(self._tool.title, _MAX_ENTRY_CHARS),
-            "description": _shortened(describe(self._tool), _MAX_PROSE_CHARS),
+            "name": tool.name,
+            **({} if is_said else {"title": _shortened(tool.title, _MAX_ENTRY_CHARS)}),
+            "description": prose,
             **extras,
+            **({"returns": _reply_outline(tool.reply)} if tool.reply else {}),
         }
-        answer = {**head, "inputSchema": self._offered}
-        if self._schema is self._offered and _size(answer) <= MAX_CHARS:
-            return answer
         return self._fitted(head, "inputSchema", self._schema, offset)
 
     def part(self, path: str, offset: int = 0) -> Json:
+        if path == _REPLY_PATH:
+            return self._reply_part(offset)
         head = {"name": self._tool.name, "path": _shortened(path, _MAX_ENTRY_CHARS)}
         return self._fitted(head, "schema", self._open(path), offset)
+
+    def _reply_part(self, offset: int) -> Json:
+        whole = outline(self._tool.reply) if self._tool.reply else ""
+        part = whole[offset : offset + _MAX_REPLY_PART_CHARS]
+        while _size(part) > _MAX_REPLY_PART_CHARS:
+            part = part[: len(part) * 9 // 10]
+        more = {"next_offset": end} if (end := offset + len(part)) < len(whole) else {}
+        return {"name": self._tool.name, "returns": part, **more}
 
     def _uncut_schema(self) -> Schema:
         exact, shown = without_root_unions(self._tool.exact_schema), self._tool.input_schema
@@ -63,9 +78,15 @@ class ToolDescriber:
     def _fitted(self, head: Json, key: str, schema: Schema, offset: int) -> Json:
         """The schema in as much detail as fits. What that hides of its top level is listed."""
         room = MAX_CHARS - _size({**head, key: {}, "note": _NOTE, "next_offset": 10**9})
-        shown, is_cut = fit(schema, self._definitions, room)
-        if not is_cut:
-            return {**head, key: shown}
+        detailed, is_cut = schema, False
+        if schema is not self._offered:
+            detailed, is_cut = fit(schema, self._definitions, MAX_BYTES)
+        detailed = condensed(detailed)
+        shown = with_outlines(detailed)
+        if _size(shown) > room:
+            shown, _ = fit(schema, self._definitions, room)
+        elif not is_cut:
+            return {**head, key: shown, **({} if shown == detailed else {"note": _NOTE})}
         entries = _entries(schema, self._definitions)
         if set(entries) <= set(_entries(shown, {})):
             return {**head, key: shown, "note": _NOTE}
@@ -96,6 +117,14 @@ class ToolDescriber:
                     f'There is no field "{steps[0][:100]}" there. The fields are: {choices}'
                 )
         return schema
+
+
+def _reply_outline(reply: Schema) -> str:
+    """With types if it is short, and otherwise the names of its outer fields."""
+    if _size(whole := outline(reply)) <= _MAX_REPLY_CHARS:
+        return whole
+    names = _shortened(field_names(reply, _MAX_REPLY_CHARS), 2 * _MAX_REPLY_CHARS)
+    return f"{names} (the path {_REPLY_PATH} gives all of it)"
 
 
 def _shapes(schema: Schema, definitions: Definitions) -> list[Schema]:

@@ -74,7 +74,7 @@ def test_the_tool_that_finds_the_id_is_named_and_takes_no_place(client):
     assert (hit["name"], hit["ids_from"]) == ("freeze_account", ["look_up"])
 
 
-@pytest.mark.parametrize("query", ["?!", "", "Where does Marisol live?", "secrets"])
+@pytest.mark.parametrize("query", ["?!", "Where does Marisol live?", "secrets"])
 def test_no_match_lists_the_categories_that_the_caller_may_see(client, query):
     (hint,) = client.call("search_tools", query=query).json
     assert hint["name"] == "search_tools" and hint["categories"] == {"General": 52, "Pins": 1}

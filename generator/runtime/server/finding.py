@@ -1,0 +1,130 @@
+"""The tools through which a model finds and calls those that are not listed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container
+from functools import partial
+
+from ..calls.confirmation import ConfirmationChannel
+from ..calls.pipeline import Pipeline
+from ..calls.registry import Registry
+from ..catalog.built_ins import CALL_READ_TOOL, CALL_WRITE_TOOL, SEARCH_TOOLS
+from ..catalog.model import Json, Tool
+from ..catalog.portable import shorten_prose
+from ..errors import InvalidArgumentsError, ProtocolError
+from ..results.blocks import Result, text_block
+from ..search.meaning import MeaningIndex
+from ..search.ranking import ToolSearch
+from ..values import jsontext
+from ..values.caller import Caller, RequestContext
+from .handlers import Handler
+from .name_index import in_category, index_of
+
+_DEFAULT_HITS = 8
+_MAX_CATEGORIES = 200
+
+
+class Finder:
+    """Answers `search_tools`, `call_read_tool` and `call_write_tool`."""
+
+    def __init__(self, pipeline: Pipeline, unlisted: Container[str]) -> None:
+        self._pipeline, self._registry, self._unlisted = pipeline, pipeline.registry, unlisted
+        project, tools = pipeline.project, pipeline.registry.exposed
+        model = project.settings.search_model
+        meaning = None if model == "off" else MeaningIndex(tools, model, project.catalog.command)
+        self._search = ToolSearch(tools, meaning)
+
+    def handlers(self) -> list[Handler]:
+        def calling(route: Tool) -> Handler:
+            is_needed = partial(self._is_needed, route)
+            return Handler(route, partial(self._call, route), is_needed, self._target)
+
+        searching = Handler(SEARCH_TOOLS, self._search_tools)
+        return [searching, calling(CALL_READ_TOOL), calling(CALL_WRITE_TOOL)]
+
+    def _is_needed(self, route: Tool, caller: Caller) -> bool:
+        return route.read_only or any(
+            not tool.read_only and tool.name in self._unlisted
+            for tool in self._registry.visible(caller)
+        )
+
+    def _target(self, given: dict[str, Json], caller: Caller) -> Tool | None:
+        return self._registry.lookup(given.get("name"), caller)
+
+    async def _call(
+        self,
+        route: Tool,
+        arguments: dict[str, Json],
+        context: RequestContext,
+        channel: ConfirmationChannel,
+    ) -> Result:
+        tool = tool_named(self._pipeline, arguments.pop("name"), context.caller)
+        if route.name != route_to(tool):
+            raise InvalidArgumentsError(f"Call {tool.name} with {route_to(tool)}.")
+        own = arguments.pop("arguments", {})
+        return await self._pipeline.call(tool, {**own, **arguments}, context, channel)
+
+    async def _search_tools(
+        self, arguments: dict[str, Json], context: RequestContext, _: ConfirmationChannel
+    ) -> Result:
+        caller, category = context.caller, arguments.get("category", "")
+        tools, offset = self._registry.visible(caller), int(arguments.get("offset", 0))
+        if category:
+            tools = in_category(tools, category)
+        if not arguments.get("query", "").strip():
+            return Result(text_block(index_of(tools, offset, is_one_category=bool(category))))
+        names, limit = {tool.name for tool in tools}, int(arguments.get("limit", _DEFAULT_HITS))
+        found = await self._search.search(
+            arguments["query"], lambda tool: tool.name in names, offset + limit
+        )
+        hits = [self._hit(tool, caller) for tool in found[offset:]]
+        return Result(text_block(jsontext.dumps(hits or [_no_match(tools)])))
+
+    def _hit(self, tool: Tool, caller: Caller) -> Json:
+        return {
+            "name": tool.name,
+            "description": shorten_prose(" ".join(tool.description.split()), 200),
+            "required": tool.exact_schema.get("required", []),
+            "call_with": route_to(tool),
+            **markers_of(tool, self._registry, caller),
+        }
+
+
+def route_to(tool: Tool) -> str:
+    return (CALL_READ_TOOL if tool.read_only else CALL_WRITE_TOOL).name
+
+
+def tool_named(pipeline: Pipeline, name: str, caller: Caller) -> Tool:
+    """For a name that is given as an argument, where a wrong one is no fault of the protocol."""
+    if name == pipeline.reader.name:
+        return pipeline.reader
+    try:
+        return pipeline.registry.find(name, caller)
+    except ProtocolError as error:
+        raise InvalidArgumentsError(str(error)) from None
+
+
+def markers_of(tool: Tool, registry: Registry, caller: Caller) -> Json:
+    """What a model should know before it calls the tool."""
+    markers: Json = {}
+    if tool.requires_confirmation:
+        markers["requires_confirmation"] = True
+    elif tool.confirm_when:
+        markers["requires_confirmation"] = "for some arguments"
+    if caller.lacks_scope_for(tool):
+        markers["missing_scope"] = " ".join(tool.scopes)
+    known = (registry.by_name[name] for name in tool.id_sources)
+    if id_sources := [each.name for each in known if registry.shows(each, caller)]:
+        markers["ids_from"] = id_sources
+    return markers
+
+
+def _no_match(tools: list[Tool]) -> Json:
+    """Shaped as a hit for the tool to call next, so that every search gives a list of tools."""
+    categories = Counter(tool.category for tool in tools)
+    return {
+        "name": SEARCH_TOOLS.name,
+        "description": "No tool matches. With no query, this gives every tool's name.",
+        "categories": dict(categories.most_common(_MAX_CATEGORIES)),
+    }
