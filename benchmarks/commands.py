@@ -30,7 +30,8 @@ def _each_command(spec: Path, folder: Path) -> dict[str, Usage]:
         "bundle": generator("bundle", "--project", project, "--out", folder / "a.mcpb").usage(),
         "docs --all": generator("docs", spec, "--all", "--out", folder / "TOOLS.md").usage(),
         "lint --all": generator("lint", spec, "--all").usage(),
-        "diff --all": generator("diff", old, spec, "--all").usage(),
+        # A change that needs a review makes it exit with 1.
+        "diff --all": generator("diff", old, spec, "--all", "--format", "json").usage('"kind"'),
     }
 
 

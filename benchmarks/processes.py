@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -28,12 +29,16 @@ class Program:
         environment = {"PATH": os.environ["PATH"], **self.environment}
         return subprocess.Popen([*self.command, *map(str, more)], env=environment, **options)
 
-    def usage(self) -> Usage:
-        """Runs it to its end."""
-        began, process = time.perf_counter(), self.start(**SILENT)
-        megabytes = watched_megabytes(process.pid, until=lambda: process.poll() is not None)
-        assert process.returncode == 0, self.command
-        return Usage(time.perf_counter() - began, megabytes)
+    def usage(self, printing: str = "") -> Usage:
+        """Runs it to its end. It must print `printing` if that is given, and otherwise succeed."""
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
+            began, process = time.perf_counter(), self.start(stdout=output, stderr=output)
+            megabytes = watched_megabytes(process.pid, until=lambda: process.poll() is not None)
+            seconds = time.perf_counter() - began
+            output.seek(0)
+            said = output.read()
+        assert printing in said if printing else process.returncode == 0, said[-2000:]
+        return Usage(seconds, megabytes)
 
     @contextmanager
     def listening(self, *flags: str) -> Iterator[tuple[int, str]]:
