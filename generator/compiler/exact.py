@@ -23,6 +23,7 @@ from ..runtime.catalog.schemas import (
 from ..spec.model import RaisedSchema
 from ..spec.schemas import PLACE, TAG, Schemas
 from ..spec.source import Node
+from .base64_fields import with_format_of_prose
 from .keywords import NULL, for_type, is_of, settle_types
 from .merging import NOTES, UNIONS, Merger
 from .stages import ExactSchema
@@ -225,6 +226,7 @@ class ExactSchemas:
             annotations = (
                 {"description": title, **annotations} if title.count(" ") > 2 else annotations
             )
+        shape = with_format_of_prose(shape, annotations.get("description", ""))
         if "nullable" in notes and shape and shape != NULL:
             union = shape["anyOf"] if shape.keys() == {"anyOf"} else [shape]
             shape = {"anyOf": union if NULL in union else [*union, NULL]}

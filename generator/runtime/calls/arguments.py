@@ -13,6 +13,7 @@ from ..catalog.portable import shorten_prose
 from ..catalog.schemas import Definitions, validator_for
 from ..errors import InvalidArgumentsError
 from ..values import jsontext
+from .file_arguments import takes_base64, with_text_encoded
 from .mismatches import Mismatch, Path, find_mismatches
 
 MAX_NESTING = 64
@@ -33,6 +34,7 @@ class ArgumentChecker:
         self._aliases = {old: each.name for each in tool.arguments for old in each.aliases}
         self._schema = _without_loose_parts(tool) if tool.loose else tool.exact_schema
         self._validator = validator_for(self._schema, definitions)
+        self._takes_base64 = takes_base64(tool.exact_schema, definitions)
         body = tool.endpoint.body if tool.endpoint else None
         is_merge_patch = body is not None and "merge-patch" in body.media_type
         in_body = {each.name for each in tool.arguments if each.location in ("field", "body")}
@@ -45,6 +47,8 @@ class ArgumentChecker:
             arguments = self._parsed(arguments)
         dropped: list[str] = []
         for attempt in range(_REPAIR_ROUNDS + 1):
+            if self._takes_base64:
+                arguments = with_text_encoded(arguments, self._tool, self._definitions)
             if not (mismatches := self._mismatches(arguments)):
                 break
             if attempt == 0:

@@ -1,19 +1,33 @@
-"""With FILES_DIR, an argument that holds a file may be `{"path": ...}` in place of its content."""
+"""Content in other forms: `{"text": ...}` for base64 and, with FILES_DIR, `{"path": ...}`."""
 
 from __future__ import annotations
 
 import asyncio
 import base64
+import re
+from collections.abc import Callable
 from pathlib import PurePath
 
-from ..catalog.model import Json, Schema
-from ..catalog.schemas import Definitions, branches, map_children, members
+from ..catalog.model import Json, Schema, Tool
+from ..catalog.schemas import (
+    Definitions,
+    branches,
+    children,
+    is_base64,
+    map_children,
+    members,
+    reachable,
+)
+from ..errors import InvalidArgumentsError
 from ..results.files import FilesFolder
 from ..upstream.bodies import FILE_KEYS
+from ..values import jsontext
+from .placeholders import refuse_placeholders
 
 _PATH = {"type": "string", "description": "A file in the server's folder, in place of the content."}
 _BESIDE_PATH = {"path", "filename", "content_type"}
 _MAX_DEPTH = 16
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 
 def offering_paths(schema: Schema) -> Schema:
@@ -21,7 +35,7 @@ def offering_paths(schema: Schema) -> Schema:
     if _is_file(schema):
         rest = {key: value for key, value in schema.items() if key != "anyOf"}
         return {**rest, "properties": {"path": _PATH, **schema["properties"]}}
-    if _is_base64(schema):
+    if is_base64(schema):
         return {"anyOf": [schema, {"type": "object", "properties": {"path": _PATH}}]}
     return map_children(schema, offering_paths)
 
@@ -31,35 +45,82 @@ async def with_files_loaded(
 ) -> dict[str, Json]:
     """The arguments with each file's content in place, so that the content is what is confirmed."""
 
-    def load(value: Json, schemas: list[Schema], depth: int) -> Json:
-        if not isinstance(value, dict | list) or not schemas or depth > _MAX_DEPTH:
-            return value
-        shapes = branches({"anyOf": schemas}, definitions)
-        if isinstance(value, list):
-            inner = [shape["items"] for shape in shapes if "items" in shape]
-            return [load(item, inner, depth + 1) for item in value]
-        if isinstance(path := value.get("path"), str):
+    def load(value: Json, shapes: list[Schema], _: str) -> Json:
+        if isinstance(value, dict) and isinstance(path := value.get("path"), str):
             if value.keys() <= _BESIDE_PATH and any(map(_is_file, shapes)):
                 rest = {key: item for key, item in value.items() if key != "path"}
-                return {"filename": PurePath(path).name, **rest, "base64": encoded(path)}
-            if len(value) == 1 and any(map(_is_base64, shapes)):
-                return encoded(path)
+                content = _encoded(files.read(path), [])
+                return {"filename": PurePath(path).name, **rest, "base64": content}
+            if len(value) == 1 and any(map(is_base64, shapes)):
+                return _encoded(files.read(path), shapes)
+        return value
+
+    loaded: dict[str, Json] = await asyncio.to_thread(
+        _changed, arguments, [schema], definitions, load
+    )
+    return loaded
+
+
+def takes_base64(schema: Schema, definitions: Definitions) -> bool:
+    pending = [schema, *reachable([schema], definitions).values()]
+    for each in pending:
+        pending += children(each)
+    return any(map(is_base64, pending))
+
+
+def with_text_encoded(
+    arguments: dict[str, Json], tool: Tool, definitions: Definitions
+) -> dict[str, Json]:
+    """The arguments with base64 in place of each `{"text": ...}` that stands for it."""
+
+    def encode(value: Json, shapes: list[Schema], place: str) -> Json:
+        # Where the API takes an object too, the object is meant as it is.
+        if not any(map(is_base64, shapes)) or any(s.get("type") == "object" for s in shapes):
+            return value
+        # Some clients send an object as its JSON text, which no base64 resembles.
+        given = jsontext.loads(value) if isinstance(value, str) and value[:1] == "{" else value
+        if not isinstance(given, dict) or given.keys() != {"text"}:
+            return value
+        if not isinstance(text := given["text"], str) or _HALF_A_CHARACTER.search(text):
+            raise InvalidArgumentsError(f"{place}.text must be text.")
+        refuse_placeholders(tool, {place: text})
+        return _encoded(text.encode(), shapes)
+
+    encoded: dict[str, Json] = _changed(arguments, [tool.exact_schema], definitions, encode)
+    return encoded
+
+
+def _changed(
+    arguments: Json,
+    schemas: list[Schema],
+    definitions: Definitions,
+    change: Callable[[Json, list[Schema], str], Json],
+) -> Json:
+    """Offers `change` each value, with the shapes that it may have and its path."""
+
+    def visit(value: Json, schemas: list[Schema], place: str, depth: int) -> Json:
+        if not isinstance(value, dict | list | str) or not schemas or depth > _MAX_DEPTH:
+            return value
+        shapes = branches({"anyOf": schemas}, definitions)
+        if (new := change(value, shapes, place[1:])) is not value or isinstance(value, str):
+            return new
+        if isinstance(value, list):
+            inner = [shape["items"] for shape in shapes if "items" in shape]
+            return [visit(v, inner, f"{place}[{at}]", depth + 1) for at, v in enumerate(value)]
         declared = members({"anyOf": shapes}, definitions)
         others = [s for each in shapes if isinstance(s := each.get("additionalProperties"), dict)]
         return {
-            key: load(item, declared.get(key, others), depth + 1) for key, item in value.items()
+            key: visit(item, declared.get(key, others), f"{place}.{key}", depth + 1)
+            for key, item in value.items()
         }
 
-    def encoded(path: str) -> str:
-        return base64.b64encode(files.read(path)).decode()
+    return visit(arguments, schemas, "", 0)
 
-    loaded: dict[str, Json] = await asyncio.to_thread(load, arguments, [schema], 0)
-    return loaded
+
+def _encoded(content: bytes, shapes: list[Schema]) -> str:
+    is_url_safe = any(shape.get("format") == "base64url" for shape in shapes)
+    return base64.b64encode(content, b"-_" if is_url_safe else None).decode()
 
 
 def _is_file(schema: Schema) -> bool:
     return set(schema.get("properties", ())) == FILE_KEYS
-
-
-def _is_base64(schema: Schema) -> bool:
-    return schema.get("type") == "string" and schema.get("format") in ("byte", "base64")

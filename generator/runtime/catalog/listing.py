@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .model import ALL_PAGES, CONFIRMATION_TOKEN, PAGE, SELECT, Json, Schema, Tool
 from .portable import shorten_prose
+from .select_examples import select_example
 
 MAX_DESCRIPTION = 2048
 CONFIRMATION_NOTICE = "Requires confirmation: the user must agree before this is done."
@@ -15,7 +16,7 @@ TOKEN_ARGUMENT = {
 }
 SELECT_ARGUMENT = {
     "type": "string",
-    "description": "JMESPath expression that picks from the reply, such as items[].{id: id}.",
+    "description": "JMESPath over the whole reply: items[].{id: id}, or [].{id: id} of a list.",
 }
 ALL_PAGES_ARGUMENT = {"type": "boolean", "description": "Gets every page, as one list."}
 _PAGE_ARGUMENT = {"type": "string", "description": "From the previous page's result."}
@@ -43,9 +44,15 @@ def describe(tool: Tool, notice: str = "") -> str:
     return before + notice + shorten_prose(tool.description, room) + after
 
 
+def _select_argument(tool: Tool) -> Schema:
+    example = select_example(tool.reply or {})
+    such_as = f", such as {example}" if example else ""
+    return {"type": "string", "description": f"JMESPath over the whole reply{such_as}."}
+
+
 def offered_schema(tool: Tool, takes_token: bool) -> Schema:
     """The tool's published schema, with the arguments that the server adds."""
-    added = {SELECT: SELECT_ARGUMENT} if tool.offers_select else {}
+    added = {SELECT: _select_argument(tool)} if tool.offers_select else {}
     if tool.pagination:
         added |= {ALL_PAGES: ALL_PAGES_ARGUMENT}
         added |= {PAGE: _PAGE_ARGUMENT} if tool.pagination.style not in ("page", "offset") else {}

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pydantic_core import to_json
 
 from .model import Json, Schema
-from .schemas import Definitions, branches, members, resolve, target_of
+from .schemas import Definitions, branches, is_base64, members, resolve, target_of
 
 # Clients take 32,000; the rest is room for the arguments that the server adds.
 MAX_BYTES = 31_000
@@ -27,6 +27,13 @@ _ANY_VALUE: list[Schema] = [
     {"type": "array", "items": {}},
     {"type": "null"},
 ]
+_TEXT_FOR_BASE64: Schema = {
+    "type": "object",
+    "properties": {
+        "text": {"type": "string", "description": "Plain text, which is encoded for you."}
+    },
+    "required": ["text"],
+}
 # Clients compile patterns with several engines; these forms mean different things among them.
 _UNPORTABLE_PATTERN = re.compile(r"\\[pPAzZhQ]|\(\?[^:]|\[:\w+:\]|[*+?}]\+|&&|\[\[")
 
@@ -104,6 +111,9 @@ class _Inliner:
         self.least_size += 4 + 8 * len(result) + len(result.get("description", ""))
         if self.least_size > self.max_bytes:
             raise _TooLargeError
+        if is_base64(result):
+            prose = {key: result.pop(key) for key in ("description",) if key in result}
+            return {"anyOf": [result, _TEXT_FOR_BASE64], **prose}
         union = schema.get("anyOf") or schema.get("oneOf") or ()
         too_deep = depth >= self.detail.depth and "properties" in schema
         too_wide = len(union) > self.detail.union_width

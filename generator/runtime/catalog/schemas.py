@@ -15,6 +15,9 @@ SCHEMA_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
 SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas")
 NESTING = frozenset(ONE_SCHEMA + CONDITIONS + SCHEMA_LISTS + SCHEMA_MAPS)
 ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated"})
+ANY_FIELD, ANY_LIST = "*", "[]"
+"""Among the names of fields, these stand for every field, and for every list."""
+BASE64_FORMATS = ("byte", "base64", "base64url")
 
 Definitions = Mapping[str, Schema]
 
@@ -65,6 +68,10 @@ def members(schema: Schema, definitions: Definitions) -> dict[str, list[Schema]]
             found.setdefault(name, []).append(member)
         pending += [*node.get("anyOf", ()), *node.get("allOf", ())]
     return found
+
+
+def is_base64(schema: Schema) -> bool:
+    return schema.get("format") in BASE64_FORMATS and schema.get("type") == "string"
 
 
 def children(schema: Schema) -> Iterator[Schema]:

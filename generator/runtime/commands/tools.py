@@ -52,7 +52,8 @@ async def call_tool(project: Project, name: str, text: str, dry_run: bool) -> in
         print(shown, file=sys.stdout if result.status else sys.stderr)
     # Kept results end with this process, so the tool that reads them is of no use here.
     whole = f"Set {project.catalog.prefix}MAX_RESULT_CHARS=0 to see it all."
-    for note in filter(None, [*result.notes, whole if result.is_cut else result.way_on]):
+    hint = whole if result.is_cut or result.way_to_whole else None
+    for note in filter(None, [*result.notes, hint, None if result.is_cut else result.way_on]):
         print(note, file=sys.stderr)
     return int(result.is_error)
 

@@ -29,6 +29,8 @@ class Result:
     status: int | None = None
     media_type: str = ""
     is_cut: bool = False
+    way_to_whole: str | None = None
+    """The call that reads the whole reply, where the body is only a view of it."""
     way_on: str | None = None
     """The call that gives the next part or, after the last part, the next page."""
     sources: Sequence[str] = ()
@@ -40,7 +42,7 @@ class Result:
 
     @property
     def notes_text(self) -> str:
-        return "\n".join([*self.notes, self.way_on] if self.way_on else self.notes)
+        return "\n".join(filter(None, [*self.notes, self.way_to_whole, self.way_on]))
 
     @property
     def content(self) -> list[Json]:

@@ -18,6 +18,7 @@ from ..values.caller import Caller
 from ..values.hashing import sha256_hex
 from ..values.raw_json import RawJson
 from ..values.reply import Reply
+from .escapes import readable_content, readable_text
 
 Content = RawJson | str
 
@@ -134,9 +135,8 @@ class KeptResults:
         if (content_type := details.pop("content_type", None)) is None:
             return Kept(body.decode() if is_text else RawJson(body), tools, **details)
         reply = Reply(200, body, {"content-type": content_type})
-        return Kept(
-            reply.text if is_text else reply.raw_json or reply.text, tools, reply, **details
-        )
+        content = readable_text(reply) if is_text else readable_content(reply)
+        return Kept(content, tools, reply, **details)
 
 
 def size_of(content: Content) -> int:

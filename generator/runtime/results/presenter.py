@@ -17,13 +17,16 @@ from ..values.raw_json import RawJson
 from ..values.reply import Reply
 from . import sizes
 from .blocks import MAX_BINARY_BYTES, Result, binary_block, structured_content, text_block
+from .brief.view import Brief
+from .escapes import readable_content, readable_text
 from .files import FilesFolder, file_name_for
 from .kept import LIFETIME_SECONDS, Content, Kept, KeptResults, size_of
 from .narrowing import matching, resolve_path, start_of
 from .notes import masks_note, notes_on
 from .parts import Part, Position, as_readable, part_at
 
-Selection = Callable[[RawJson], RawJson]
+Selection = Callable[[RawJson, list[str]], RawJson]
+Briefing = Callable[[RawJson], Brief | None]
 
 _GAP_NOTE_BYTES = 250
 _JOB_START_CHARS = 2000
@@ -40,7 +43,14 @@ class Presenter:
         self._limit, self.kept, self._files, self._reader = limit, kept, files, reader
 
     async def present(
-        self, reply: Reply, tool: Tool, caller: Caller, pick: Selection | None, *, saves: bool
+        self,
+        reply: Reply,
+        tool: Tool,
+        caller: Caller,
+        pick: Selection | None,
+        briefing: Briefing | None = None,
+        *,
+        saves: bool,
     ) -> Result:
         """With `saves`, a binary reply goes to the files folder, if there is one."""
         result = Result(None, notes_on(reply, tool), reply.outcome, status=reply.status)
@@ -50,13 +60,10 @@ class Presenter:
         if (start := reply.started_by) and start.body and start.is_text:
             result.notes.insert(0, await self._start_of_job(start, result.sources, caller))
         if reply.body and reply.is_text:
-            limit, notes = self._first_limit(tool, result.is_error), result.notes
-            content, is_picked = await off_loop(
-                len(reply.body), lambda: self._content_of(reply, pick, notes, limit)
-            )
-            kept = Kept(
-                content, result.sources, None if is_picked else reply, reply.next_page, limit
-            )
+            limit = self._first_limit(tool, result.is_error)
+            # Without a limit there is no tool to read the whole reply with.
+            briefing = briefing if limit and not result.is_error else None
+            kept = await self._view(reply, pick, briefing, limit, caller, result)
             text = await self._show(kept, Position(), None, caller, result)
             result.first = text_block(text)
         elif reply.body:
@@ -69,7 +76,7 @@ class Presenter:
 
     async def _start_of_job(self, reply: Reply, sources: Sequence[str], caller: Caller) -> str:
         part, limit = Result(None), min(self._limit, _JOB_START_CHARS)
-        kept = Kept(reply.raw_json or reply.text, sources, reply, first_limit=limit)
+        kept = Kept(readable_content(reply), sources, reply, first_limit=limit)
         text = await self._show(kept, Position(), None, caller, part)
         said = [f"The call that started the job answered: {text}", masks_note(reply)]
         return " ".join(filter(None, [*said, *part.notes, part.way_on]))
@@ -80,21 +87,44 @@ class Presenter:
         # Structured content is a second copy, and Codex may show both.
         return -(-self._limit // 2) if tool.output_schema else self._limit
 
-    def _content_of(
-        self, reply: Reply, pick: Selection | None, notes: list[str], limit: int
-    ) -> tuple[Content, bool]:
-        """What to show, and whether it is a selection."""
+    async def _view(
+        self,
+        reply: Reply,
+        pick: Selection | None,
+        briefing: Briefing | None,
+        limit: int,
+        caller: Caller,
+        result: Result,
+    ) -> Kept:
+        """What to show: a selection, a brief view, or the reply. Tells `result` what that is."""
+        size, notes = len(reply.body), list[str]()
+        content = await off_loop(size, lambda: _content_of(reply, limit, bool(pick or briefing)))
+        whole = Kept(content, result.sources, reply, reply.next_page, limit)
         if pick:
             try:
-                return _picked(reply.raw_json or reply.text, pick, notes), True
+                picked = await off_loop(size, lambda: _picked(content, pick, notes))
             except ValueError as error:
                 # The call itself succeeded; an error here would invite a second write.
                 reason = shorten_prose(str(error), 200)
-                notes.append(f"{SELECT} failed, so this is the whole reply: {reason}")
-        # No character takes more than four bytes, so a longer body needn't be decoded to measure.
-        if not limit or (len(reply.body) <= 4 * limit and sizes.fits(reply.text, limit)):
-            return reply.text, False
-        return reply.raw_json or reply.text, False
+                shown = "was not applied" if briefing else "this is the whole reply"
+                result.notes += [f"{SELECT} failed, so {shown}: {reason}", *notes]
+            else:
+                result.notes += notes
+                if notes and limit:
+                    # A second try must not take a second write.
+                    await self._offer_whole(whole, caller, result)
+                return replace(whole, content=picked, reply=None)
+        if briefing and isinstance(content, RawJson):
+            brief = await off_loop(size, lambda: briefing(content))
+            if brief and (not brief.is_partial or await self._offer_whole(whole, caller, result)):
+                result.notes += brief.notes
+                return replace(whole, content=brief.content, reply=None)
+        return whole
+
+    async def _offer_whole(self, whole: Kept, caller: Caller, result: Result) -> bool:
+        if handle := await self._keep(whole, caller):
+            result.way_to_whole = f'Whole reply: {self._reader} {{"result":"{handle}"}}'
+        return handle is not None
 
     async def _add_binary(self, result: Result, reply: Reply, tool: Tool, saves: bool) -> None:
         saved = False
@@ -166,7 +196,7 @@ class Presenter:
 
     async def fit(self, result: Result, caller: Caller) -> None:
         """Cuts an error's message or the notes, if a client would drop a part of them unsaid."""
-        if not self._limit or not (result.is_error or result.notes or result.way_on):
+        if not self._limit or not (result.is_error or result.notes_text):
             return
         body, notes = (result.first or {}).get("text", ""), result.notes_text
         if result.is_error:
@@ -182,7 +212,7 @@ class Presenter:
         room = max(total - sizes.sent_size(body), sizes.LEAST_NOTES_BYTES)
         if sizes.sent_size(notes) > room:
             result.notes = [await self._without_middle(notes, room, result.sources, caller)]
-            result.way_on = None
+            result.way_to_whole = result.way_on = None
 
     async def _without_middle(
         self, text: str, size: int, sources: Sequence[str], caller: Caller
@@ -207,6 +237,16 @@ class Presenter:
         return f"For the next part, call {self._reader} with {arguments}"
 
 
+def _content_of(reply: Reply, limit: int, as_json: bool) -> Content:
+    """A body that fits stays the text that it came as, unless it is needed `as_json`."""
+    # No character takes more than four bytes, so a longer body needn't be decoded to measure.
+    if not as_json and (not limit or len(reply.body) <= 4 * limit):
+        text = readable_text(reply)
+        if not limit or sizes.fits(text, limit):
+            return text
+    return readable_content(reply)
+
+
 def _what_is_cut(part: Part, position: Position) -> str:
     if part.cuts:
         return f"The result is cut: {part.describe_cuts(position)}."
@@ -217,10 +257,7 @@ def _picked(content: Content, pick: Selection, notes: list[str]) -> RawJson:
     value = RawJson.parse(content.encode(errors="replace")) if isinstance(content, str) else content
     if value is None:
         raise ValueError("it is not JSON")
-    picked = pick(value)
-    if picked.kind == "other" and picked.value is None:
-        notes.append(f"{SELECT} matched nothing in the reply.")
-    return picked
+    return pick(value, notes)
 
 
 def _narrowed(
@@ -233,7 +270,8 @@ def _narrowed(
         try:
             content = value = _picked(value, pick, notes)
         except ValueError as error:
-            raise ToolError(f"{SELECT} failed: {shorten_prose(str(error), 200)}") from None
+            failure = f"{SELECT} failed: {shorten_prose(str(error), 200)}"
+            raise ToolError("\n".join([failure, *notes])) from None
         if value.kind == "string" and arguments.keys() & {"find", "offset", "save"}:
             content = value = value.value
         path = ()

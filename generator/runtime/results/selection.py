@@ -13,12 +13,16 @@ from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
 from ..catalog.model import SELECT, Json
+from ..catalog.portable import shorten_prose
 from ..errors import InvalidArgumentsError
 from ..values import jsontext
 from ..values.raw_json import RawJson
 from . import numbers
 
 _MAX_EXPRESSION_CHARS = 1000
+_MAX_MISSES = 3
+_MAX_SAMPLED = 50
+_MAX_NAMES_CHARS = 1500
 # `[@,@] | [@,@] | …` doubles its input at each step.
 _MAX_GROWTH = 200
 # What an expression may build on the way, in bytes: this many times the reply, within bounds.
@@ -33,8 +37,11 @@ _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": o
 _QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1).)*)\1""", re.DOTALL)
 
 
-def compile_selection(expression: Json) -> Callable[[RawJson], RawJson]:
-    """A function from a reply to the picked value, which raises ValueError if it can't pick."""
+def compile_selection(expression: Json) -> Callable[[RawJson, list[str]], RawJson]:
+    """A function from a reply to the picked value, which raises ValueError if it can't pick.
+
+    It adds to the list a note on each field that it looked for and never found.
+    """
     try:
         if not isinstance(expression, str) or len(expression) > _MAX_EXPRESSION_CHARS:
             raise ValueError(f"it must be text of at most {_MAX_EXPRESSION_CHARS} characters")
@@ -48,15 +55,20 @@ def compile_selection(expression: Json) -> Callable[[RawJson], RawJson]:
             f"{SELECT} is not a usable JMESPath expression: {error}."
         ) from None
 
-    def pick(reply: RawJson) -> RawJson:
+    def pick(reply: RawJson, notes: list[str]) -> RawJson:
         room = min(_LEAST_ROOM + ROOM_FACTOR * len(reply.data), MAX_BUILT_BYTES)
         interpreter = _BoundedInterpreter(room)
         try:
-            picked = interpreter.visit(compiled.parsed, _parsed(reply.text))
+            picked = interpreter.visit(compiled.parsed, whole := _parsed(reply.text))
+            if picked is None:
+                has = "" if interpreter.misses else f" It is {_described([whole])}."
+                notes.append(f"{SELECT} matched nothing in the reply.{has}")
             interpreter.spend_on_text_of(picked)
             return RawJson(numbers.ENCODER.encode(picked))
         except (TypeError, ArithmeticError, RecursionError) as error:
             raise ValueError(str(error)) from None
+        finally:
+            notes += _on_misses(interpreter.misses)
 
     return pick
 
@@ -68,6 +80,31 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
         super().__init__()
         self._room, self._functions = room, Functions()
         self._literals: dict[str, Json] = {}
+        # By the node of the expression, since one name may be looked for in several places.
+        self._found: set[int] = set()
+        self._missed: dict[int, tuple[str, list[Json]]] = {}
+
+    @property
+    def misses(self) -> list[tuple[str, list[Json]]]:
+        """Each field that was nowhere, with the first values that lacked it."""
+        return [miss for node, miss in self._missed.items() if node not in self._found]
+
+    def visit_field(self, node: Json, value: Json) -> Json:
+        if isinstance(value, dict) and node["value"] in value:
+            self._found.add(id(node))
+            return value[node["value"]]
+        if value is not None:
+            _, places = self._missed.setdefault(id(node), (node["value"], []))
+            places += [value] * (len(places) < _MAX_SAMPLED)
+        return None
+
+    def visit_flatten(self, node: Json, value: Json) -> Json:
+        if not isinstance(items := self.visit(node["children"][0], value), list):
+            if items is not None:
+                self._missed.setdefault(id(node), ("[]", [items]))
+            return None
+        self._found.add(id(node))
+        return [each for item in items for each in (item if isinstance(item, list) else [item])]
 
     def visit(self, node: Json, *values: Json, **_: Json) -> Json:
         result = super().visit(node, *values)
@@ -137,6 +174,27 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
         self._room -= size
         if self._room < 0:
             raise ValueError("it builds far more than the reply holds")
+
+
+def _on_misses(misses: list[tuple[str, list[Json]]]) -> list[str]:
+    by_place: dict[str, list[str]] = {}
+    for name, values in misses:
+        by_place.setdefault(_described(values), []).append(name[:60])
+    notes = (f"{SELECT} found no {', '.join(names)} in {at}." for at, names in by_place.items())
+    return list(notes)[:_MAX_MISSES]
+
+
+def _described(values: list[Json]) -> str:
+    """What stands at a place in the reply, with its fields."""
+    if records := [each for each in values if isinstance(each, dict)]:
+        names = ", ".join(dict.fromkeys(name for each in records for name in each))
+        return f"an object with the fields: {shorten_prose(names, _MAX_NAMES_CHARS) or 'none'}"
+    if not isinstance(values[0], list):
+        return "a single value"
+    items = values[0][:_MAX_SAMPLED]
+    return (
+        f"a list (open it with []); each item is {_described(items)}" if items else "an empty list"
+    )
 
 
 def _parsed(text: str) -> Json:

@@ -121,7 +121,7 @@ XML = '<?xml version="1.0" encoding="ISO-8859-1"?><a>' + "<n>Müller</n>" * 200 
         ("wide.csv", "text/csv", ("Müller;1\r\n" * 200).encode("utf-16")),
         ("marked.csv", "text/csv", ("Müller;1\r\n" * 200).encode("utf-8-sig")),
         ("stray.txt", "text/plain; charset=utf-8", b"a b \xe2\x82 " * 200),
-        ("indented.json", "application/json", b"[\n" + b'  "\\u00fc",\n' * 200 + b"  1.10\n]\n"),
+        ("indented.json", "application/json", b"[\n" + b'  "\\u00fc",\n' * 300 + b"  1.10\n]\n"),
     ],
 )
 def test_a_saved_text_has_the_bytes_that_came(client, api, files, name, content_type, body):
