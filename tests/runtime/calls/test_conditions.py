@@ -80,7 +80,7 @@ def client(project, module_api):
 )
 def test_a_call_asks(client, api, tool, arguments, asks):
     result = client.call(tool, **arguments)
-    assert ("did not confirm" in result.text) == asks == (not api.seen)
+    assert ("Nothing was done" in result.text) == asks == (not api.seen)
 
 
 def test_the_page_says_when(project):
