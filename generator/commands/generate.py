@@ -15,8 +15,8 @@ from ..project.generating import Plan, generate_project
 from ..project.job import Job
 from ..project.starting import start_project
 from ..review.diff import Difference
-from ..review.lint import MAX_LIST_BYTES, MAX_TOOLS, list_size
 from ..runtime import VERSION
+from ..scaffold.listing import MAX_LIST_CHARS, MAX_TOOLS, list_size, shorter_list_remedy
 from ..spec.files import shown
 from ..spec.model import Operation
 from .reporting import report_drift, show
@@ -96,10 +96,13 @@ def _print_differences(differences: Sequence[Difference]) -> None:
 def _print_summary(plan: Plan) -> None:
     catalog, changes = plan.built.catalog, plan.changes
     tools, folder = [*catalog.exposed, *plan.rendering.custom], shown(changes.folder)
-    total, size = Tally("Total", tools), max(list_size(tools) / 1000, 1)
+    total, listed = Tally("Total", tools), list(filter(catalog.lists, tools))
+    listing = f"the tool list is {max((size := list_size(listed)) / 1000, 1):,.0f} kB"
+    if len(listed) < len(tools):
+        listing = f"{len(listed) or 'none'} listed, and search_tools finds the rest"
     say(
         f"{catalog.command}: {plural(len(tools), 'tool')} ({total.reads} read, {total.writes} "
-        f"write, {total.confirmed} need confirmation); the tool list is {size:,.0f} kB"
+        f"write, {total.confirmed} need confirmation); {listing}"
     )
     if not changes.items:
         say("Up to date.")
@@ -116,10 +119,8 @@ def _print_summary(plan: Plan) -> None:
         counts = f"{len(each.tools):5}  {each.reads:4}  {each.writes:5}  {each.confirmed:7}"
         say(f"  {each.name[:width]:{width}}  {counts}")
     target = folder if folder[0] in "./" else f"./{folder}"
-    if len(tools) > MAX_TOOLS or list_size(tools) > MAX_LIST_BYTES:
-        say(f"\nThat is too much for some clients: serve it with {catalog.prefix}TOOL_MODE=search.")
-        say("With the `search` extra, that mode finds tools by meaning as well as by words.")
-        target += "[search]"
+    if len(listed) > MAX_TOOLS or size > MAX_LIST_CHARS:
+        say(f"\nThat list is too long for some clients. {shorter_list_remedy(catalog)}")
     place = "here" if folder == "." else f"in {folder}"
     say(f"\n{plural(len(changes.items), 'file')} changed {place}. Next:")
     say(f"  pip install -e {shlex.quote(target)}")

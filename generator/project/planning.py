@@ -100,7 +100,8 @@ def _plan_pyproject(job: Job, rendering: Rendering, changes: Changes) -> None:
     text = normalised(present).decode() if present and is_ours else None
     fresh = "" if text and "[project]" in text else rendering.file(PYPROJECT)[1]
     settings = job.record(rendering.catalog.name)
-    merged = merged_pyproject(text, fresh, settings, job.hosting).encode()
+    scripts = rendering.catalog.tool_mode == "code"
+    merged = merged_pyproject(text, fresh, settings, job.hosting, scripts).encode()
     if present and b"\r\n" in present:
         merged = merged.replace(b"\n", b"\r\n")
     changes.put(PYPROJECT, merged, ours=is_ours)

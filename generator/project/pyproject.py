@@ -39,11 +39,16 @@ HOSTING_REQUIREMENTS = ("cryptography>=45", "jinja2>=3.1", "pyjwt>=2.10,<3")
 REDIS_REQUIREMENT = "redis>=6"
 SEARCH_REQUIREMENTS = ("huggingface-hub>=2,<3", "numpy>=2", "onnxruntime>=1.32", "tokenizers>=1,<2")
 CODE_REQUIREMENTS = ("pydantic-monty>=1.7,<2", "pydantic-monty-client")
+# Where the sandbox has no wheel, as on Windows for ARM, the server is installed without scripts.
+_HAS_SANDBOX = (
+    "implementation_name == 'cpython' and sys_platform in 'linux darwin win32' and "
+    "platform_machine in 'x86_64 aarch64 arm64 AMD64 i686 armv7l ppc64le s390x'"
+)
 _PAGES = "**/*.html"
 
 
 def merged_pyproject(
-    present: str | None, fresh: str, settings: Mapping[str, object], hosting: bool
+    present: str | None, fresh: str, settings: Mapping[str, object], hosting: bool, scripts: bool
 ) -> str:
     """`fresh` supplies whatever table the present file lacks."""
     document: Any = tomlkit.parse(present or fresh)
@@ -53,6 +58,7 @@ def merged_pyproject(
     _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * hosting))
     listed = project["dependencies"]
     listed.extend(each for each in COMMON_REQUIREMENTS if each not in listed)
+    _keep_sandbox_current(listed, scripts)
     extras = project.setdefault("optional-dependencies", tomlkit.table())
     _require(extras, "search", SEARCH_REQUIREMENTS)
     _require(extras, "code", CODE_REQUIREMENTS)
@@ -66,6 +72,14 @@ def merged_pyproject(
         elif not value and own.get(key):
             del own[key]
     return str(tomlkit.dumps(document))
+
+
+def _keep_sandbox_current(listed: Any, is_wanted: bool) -> None:
+    """Ours are known by their marker. A user's own requirement for the sandbox stays."""
+    wanted = [f"{each}; {_HAS_SANDBOX}" for each in CODE_REQUIREMENTS if is_wanted]
+    for each in [each for each in listed if each.endswith(_HAS_SANDBOX) and each not in wanted]:
+        listed.remove(each)
+    listed.extend(each for each in wanted if each not in listed)
 
 
 def _package_pages(document: Any) -> None:

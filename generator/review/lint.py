@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from pydantic_core import to_json
 
 from ..compiler.catalog import Compiled
@@ -11,24 +9,19 @@ from ..compiler.replies import Replies
 from ..compiler.risk import judge_write
 from ..compiler.tools import ToolBuilder
 from ..diagnostics import Diagnostics, Place
-from ..runtime.catalog.listing import MAX_DESCRIPTION, framing, listed
+from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
 from ..runtime.catalog.model import Tool
 from ..runtime.catalog.portable import CUT_MARK
 from ..runtime.search.index import Index
 from ..scaffold.envelopes import find_envelope
+from ..scaffold.listing import MAX_TOOLS, shorter_list_remedy
 from ..scaffold.merges import Merges
 from ..scaffold.names import draft_names, is_poorly_named
 from ..scaffold.secrets import Secrets
 from ..spec.document import Document
 
-MAX_TOOLS = 40
-MAX_LIST_BYTES = 100_000
 _MAX_NAME_WITH_SERVER = 57
 _MAX_UNABRIDGED_BYTES = 4000
-
-
-def list_size(tools: Sequence[Tool]) -> int:
-    return len(to_json([listed(tool) for tool in tools]))
 
 
 def check_envelope(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> None:
@@ -175,16 +168,16 @@ class _Linter:
             message = f"and the server's name exceed {_MAX_NAME_WITH_SERVER} characters together"
             self._warn("client-limit", tool, "tool_name", message, "Set a shorter `tool_name`.")
         schema = to_json(tool.input_schema)
-        if len(schema) > _MAX_UNABRIDGED_BYTES:
+        if len(schema) > _MAX_UNABRIDGED_BYTES and self._catalog.lists(tool):
             fate = "is cut" if CUT_MARK.encode() in schema else "Codex abridges"
             message = f"has a schema of {len(schema) // 1000} kB, which {fate}"
             remedy = "Hide the arguments that a model doesn't need, with `arguments`."
             self._warn("client-limit", tool, "arguments", message, remedy)
 
     def check_whole(self, place: Place) -> None:
-        if (count := len(self._catalog.exposed)) > MAX_TOOLS:
-            message = f"there are {count} tools, and clients take {MAX_TOOLS} to 128"
-            remedy = f"Expose fewer, or serve with {self._catalog.prefix}TOOL_MODE=search."
+        if (count := sum(map(self._catalog.lists, self._catalog.exposed))) > MAX_TOOLS:
+            message = f"{count} tools are listed, and clients take {MAX_TOOLS} to 128"
+            remedy = shorter_list_remedy(self._catalog)
             self._diagnostics.warn("client-limit", place, message, remedy)
         if len(self._catalog.instructions or "") > MAX_DESCRIPTION:
             message = f"Claude Code cuts `instructions` at {MAX_DESCRIPTION} characters"

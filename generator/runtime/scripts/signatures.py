@@ -18,7 +18,10 @@ _TYPES = {
 
 
 def signature(method: str, tool: Tool) -> str:
-    """Such as `await api.list_homes(*, city: str, limit: int = ...)`. A long one ends with `…`."""
+    """Such as `await api.list_homes(*, city: str, from_: str = ..., …)`.
+
+    `…` stands for optional arguments that a script passes just as the schema beside it shows them.
+    """
     shown = tool.input_schema if "properties" in tool.input_schema else tool.exact_schema
     schemas = shown.get("properties", {})
     required = tool.exact_schema.get("required", ())
@@ -26,10 +29,9 @@ def signature(method: str, tool: Tool) -> str:
     parameters, room = ["*"] if names else [], _MAX_CHARS
     for python_name, name in sorted(names, key=lambda pair: pair[1] not in required):
         text = f"{python_name}: {_type_of(schemas[name])}{'' if name in required else ' = ...'}"
-        if (room := room - len(text) - 2) < 0:
-            parameters.append("…")
-            break
-        parameters.append(text)
+        if (name in required or python_name != name) and (room := room - len(text) - 2) >= 0:
+            parameters.append(text)
+    parameters += ["…"] * (0 < len(parameters) <= len(names))
     return f"await api.{method}({', '.join(parameters)})"
 
 

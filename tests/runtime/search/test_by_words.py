@@ -45,7 +45,7 @@ def found(client, query):
 
 def test_four_small_tools_with_true_annotations(project, client):
     assert "ACME_MCP_TOOL_MODE=search" in project.result.stdout
-    assert "pip install -e './out[search]'" in project.result.stdout
+    assert "pip install -e ./out\n" in project.result.stdout
     tools = client.tools()
     assert [tool["annotations"]["readOnlyHint"] for tool in tools.values()] == [True] * 3 + [False]
     assert len(json.dumps(tools)) < 4000

@@ -27,6 +27,11 @@ SPEC = document(
             "flow", body=record(steps={"type": "array", "items": {"oneOf": STEPS}}, size=TEXT)
         ),
         "POST /tree": operation("tree", body=record(root=ref("Node"), size=TEXT)),
+        "POST /find": operation(
+            "find",
+            body=record(where=record(state=record(**WORDY), id=TEXT), limit={"type": "integer"}),
+            reply=record(total={"type": "integer"}),
+        ),
         "GET /loud": operation(
             "loud", description='"\x01' * 5000, intent_examples=[f"{n} {PROSE}" for n in range(2)]
         ),
@@ -91,3 +96,18 @@ def test_a_path_passes_through_maps_and_recursion(describe):
 
 def test_long_prose_leaves_room_for_the_arguments(describe):
     assert describe("loud")["inputSchema"]["type"] == "object"
+
+
+def test_a_large_argument_is_an_outline_that_its_path_opens(describe):
+    answer = describe("find")
+    fields = answer["inputSchema"]["properties"]
+    assert fields["limit"] == {"type": "integer"} and answer["returns"] == "{total: integer}"
+    assert "{state: {w0, w1," in fields["where"]["description"] and len(str(answer)) < 1000
+    assert describe("find", path="where.state.w3")["schema"] == WORDY["w3"]
+
+
+@pytest.mark.parametrize("names", [["small", "smal", "find"], "small, smal, find"])
+def test_several_tools_in_one_call(describe, names):
+    small, unknown, find = describe(names)
+    assert (small, find) == (describe("small"), describe("find"))
+    assert 'Did you mean "small"' in unknown["error"]

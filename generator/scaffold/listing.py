@@ -1,0 +1,30 @@
+"""Decides whether a draft lists all its tools, or has the model find them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pydantic_core import to_json
+
+from ..runtime.catalog.built_ins import FOR_SCRIPTS, reader_tool
+from ..runtime.catalog.listing import listed
+from ..runtime.catalog.model import Catalog, Tool
+
+MAX_TOOLS = 40
+MAX_LIST_CHARS = 60_000
+
+
+def list_size(tools: Sequence[Tool]) -> int:
+    return len(to_json([listed(tool) for tool in tools]).decode())
+
+
+def fit_in_a_list(tools: Sequence[Tool]) -> bool:
+    """Whether these make a short list, with the built-in tools that a draft adds."""
+    everything = [*tools, *FOR_SCRIPTS, reader_tool((), saves=True)]
+    return len(everything) <= MAX_TOOLS and list_size(everything) <= MAX_LIST_CHARS
+
+
+def shorter_list_remedy(catalog: Catalog) -> str:
+    if catalog.tool_mode == "list":
+        return f"Set `tool_mode: search` on the root, or {catalog.prefix}TOOL_MODE=search."
+    return "Keep `listed: true` only on the dozen tools that matter most."
