@@ -64,6 +64,8 @@ def test_rental_platform(tmp_path, provider):
         )
         assert not call_with_sdk(server.url, "list_properties").is_error
     backend.shutdown()
+    with project.stdio(tool_mode="search") as client:
+        assert "get_calendar" in client.tools() and "check_in" not in client.tools()
 
 
 def test_the_demo(tmp_path):
