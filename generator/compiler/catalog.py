@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..diagnostics import DiagnosticError, Diagnostics
-from ..runtime.catalog.model import FORMAT, Catalog, Prompt, TokenCheck, Tool
+from ..runtime.catalog.model import FORMAT, Catalog, Prompt, TokenCheck, Tool, Wait
 from ..runtime.catalog.schemas import members, reachable
 from ..runtime.server.prompts import PLACEHOLDER
 from ..spec.about import read_about, tag_descriptions
 from ..spec.document import Document
 from ..spec.model import Operation
 from .base_paths import check_base_path
-from .follow_ups import FollowUp, OperationNames, follow_up_keys
+from .follow_ups import FollowUp, OperationNames, follow_up_keys, place_of
 from .id_sources import find_id_sources
 from .names import PROJECT_NAME, name_from_title, name_tools, project_name
 from .partial_writes import cannot_merge, record_path, record_reads, with_read
@@ -48,7 +48,7 @@ def compile_document(
         for operation in document.operations
         if _is_exposed(operation, expose_all) or operation.keys.internal or operation is checking
     ]
-    reads = _follow_up_reads(wanted, names)
+    reads = _follow_up_reads(wanted, names, document)
     records = _record_reads(wanted, document, diagnostics)
     needed = {checking, *reads.values(), *records.values()}
     chosen = {*wanted, *needed}
@@ -67,9 +67,12 @@ def compile_document(
             _report_unsendable(operation, error, bool(by_name), diagnostics)
     if not (built or may_be_empty or diagnostics.failed):
         _report_nothing_exposed(document, diagnostics)
-    built = list(_with_follow_ups(built, reads, builder.replies, diagnostics))
+    built = list(_with_follow_ups(built, reads, document, builder.replies, diagnostics))
     built = list(_with_merges(built, records, document, builder.replies, diagnostics))
-    _check_paging_is_used(built, document, diagnostics)
+    _check_rule_is_used("pagination", built, document, diagnostics)
+    _check_rule_is_used(
+        "wait", [each for each in built if not each[0].read_only], document, diagnostics
+    )
     id_sources = find_id_sources(built, builder.replies)
     tools = [
         tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in built
@@ -161,13 +164,13 @@ def _report_nothing_exposed(document: Document, diagnostics: Diagnostics) -> Non
 
 
 def _follow_up_reads(
-    operations: list[Operation], names: OperationNames
+    operations: list[Operation], names: OperationNames, document: Document
 ) -> dict[tuple[Operation, str], Operation]:
     """The read that each `wait` and `preview` names."""
     reads, pending = {}, list(operations)
     for operation in pending:
         for key, keys in follow_up_keys(operation):
-            if read := names.find(keys.operation, key, operation.block.place(key)):
+            if read := names.find(keys.operation, key, place_of(key, operation, document)):
                 reads[operation, key] = read
                 pending += [] if read in pending else [read]
     return reads
@@ -176,6 +179,7 @@ def _follow_up_reads(
 def _with_follow_ups(
     built: list[tuple[Tool, Operation]],
     reads: dict[tuple[Operation, str], Operation],
+    document: Document,
     replies: Replies,
     diagnostics: Diagnostics,
 ) -> Iterator[tuple[Tool, Operation]]:
@@ -184,17 +188,21 @@ def _with_follow_ups(
         for key, keys in follow_up_keys(operation):
             if (read := reads.get((operation, key))) is None or read not in tools:
                 continue  # It has been reported.
+            place = place_of(key, operation, document)
             try:
-                rule = FollowUp(key, (tool, operation), (tools[read], read), replies).compile(keys)
-                # A tool that waits returns the read's last reply, not its own.
-                reply = replies.outline(read, operation) if key == "wait" else tool.reply
-                tool = tool.model_copy(update={key: rule, "reply": reply})
+                follow_up = FollowUp(key, (tool, operation), (tools[read], read), replies, place)
+                rule = follow_up.compile(keys)
             except DiagnosticError as error:
                 diagnostics.add(error.diagnostic)
-            if key == "wait" and tools[read].internal and not tool.internal:
-                message = f"if {tool.name} runs out of time, a model can't check on the job"
-                place = operation.block.place(key)
-                diagnostics.warn("hidden-poll", place, message, f"Expose {read.route}.")
+                continue
+            tool = tool.model_copy(update={key: rule})
+            if isinstance(rule, Wait) and rule.is_expected:
+                # A tool that waits returns the read's last reply, not its own.
+                tool = tool.model_copy(update={"reply": replies.outline(read, operation)})
+                if tools[read].internal and not tool.internal:
+                    subject = tool.name if operation.keys.wait else "a write"
+                    message = f"if {subject} runs out of time, a model can't check on the job"
+                    diagnostics.warn("hidden-poll", place, message, f"Expose {read.route}.")
         yield tool, operation
 
 
@@ -229,22 +237,18 @@ def _with_merges(
         yield tool, operation
 
 
-def _check_paging_is_used(
-    built: list[tuple[Tool, Operation]], document: Document, diagnostics: Diagnostics
+def _check_rule_is_used(
+    key: str, built: list[tuple[Tool, Operation]], document: Document, diagnostics: Diagnostics
 ) -> None:
     heirs: dict[int, list[tuple[Tool, Operation]]] = {}
     for tool, operation in built:
-        if rule := operation.inherited.pagination:
+        if rule := getattr(operation.inherited, key):
             heirs.setdefault(id(rule), []).append((tool, operation))
     for pairs in heirs.values():
-        if not any(tool.pagination for tool, _ in pairs):
-            operation = pairs[0][1]
-            is_root = operation.inherited.pagination is document.block.keys.pagination
-            place = document.block.place("pagination") if is_root else operation.item
-            remedy = (
-                "Check `argument` and `next`. On an operation, the rule says why it doesn't fit."
-            )
-            diagnostics.warn("no-effect", place, "this `pagination` fits none of the tools", remedy)
+        if not diagnostics.failed and not any(getattr(tool, key) for tool, _ in pairs):
+            place = place_of(key, pairs[0][1], document)
+            remedy = "Check the names in it. On an operation, the rule says why it doesn't fit."
+            diagnostics.warn("no-effect", place, f"this `{key}` fits none of the tools", remedy)
 
 
 def _token_check(

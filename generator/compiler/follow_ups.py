@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from ..diagnostics import DiagnosticError, Diagnostics
-from ..runtime.catalog.model import Argument, Preview, Tool, Wait
+from ..runtime.catalog.model import Argument, Preview, Tool, Wait, WaitFit
 from ..runtime.values.request import PLACEHOLDER
+from ..spec.document import Document
 from ..spec.extension import PreviewKeys, WaitKeys
 from ..spec.model import Operation
 from ..spec.source import Node
 from .argument_paths import arguments_called, suggestion
+from .effects import reads_only
 from .names import derived_name
 from .replies import CORRECT_THE_REPLY, Replies
+from .words import joined_words, words
 
 # In two paths that differ, these may well identify two different things.
 _GENERIC_NAMES = ("id", "uuid", "name", "key", "slug", "code", "number")
@@ -54,10 +57,28 @@ class OperationNames:
 
 
 def follow_up_keys(operation: Operation) -> Iterator[tuple[str, WaitKeys | PreviewKeys]]:
-    if operation.keys.wait:
-        yield "wait", operation.keys.wait
+    is_read = (
+        reads_only(operation) if operation.keys.read_only is None else operation.keys.read_only
+    )
+    if operation.keys.wait or (operation.inherited.wait and not is_read):
+        assert operation.inherited.wait
+        yield "wait", operation.inherited.wait
     if operation.keys.preview:
         yield "preview", operation.keys.preview
+
+
+def place_of(key: str, operation: Operation, document: Document) -> Node:
+    """Where the rule was written, so that a fault in an inherited one is reported once."""
+    if getattr(operation.keys, key):
+        return operation.block.place(key)
+    is_root = getattr(operation.inherited, key) is getattr(document.block.keys, key)
+    return document.block.place(key) if is_root else operation.item
+
+
+def names_a_job(keys: WaitKeys) -> bool:
+    """True of `taskUid` and `job.id`. Any record may have an `id` or a `data.id`."""
+    generic = {*_GENERIC_NAMES, "uid", "data", "result"}
+    return any(not generic.issuperset(words(path)) for path in keys.arguments.values())
 
 
 def matching_arguments(call: Tool, read: Tool) -> dict[str, str]:
@@ -97,27 +118,61 @@ class FollowUp:
         call: tuple[Tool, Operation],
         read: tuple[Tool, Operation],
         replies: Replies,
+        place: Node | None = None,
     ) -> None:
-        self._key, self._replies = key, replies
+        self._key, self._replies, self._place = key, replies, place
         (self._call, self._operation), (self._read, self._read_operation) = call, read
 
-    def compile(self, keys: WaitKeys | PreviewKeys) -> Wait | Preview:
+    def compile(self, keys: WaitKeys | PreviewKeys) -> Wait | Preview | None:
+        """None if an inherited `wait` is not for this tool."""
         if not self._read.is_plain_read:
             raise self._invalid(
                 f"must name a read that needs no confirmation, not {self._read.name}"
             )
         return self._wait(keys) if isinstance(keys, WaitKeys) else self._preview(keys)
 
-    def _wait(self, keys: WaitKeys) -> Wait:
-        arguments = {self._name(self._read, name): path for name, path in keys.arguments.items()}
-        self._check_fields(self._operation, list(arguments.values()))
-        self._check_fields(self._read_operation, [keys.field])
+    def fit(self, keys: WaitKeys) -> WaitFit | None:
+        """How an inherited `wait` applies to this write, if it does."""
+        call, read, replies, paths = self._call, self._read, self._replies, keys.arguments.values()
+        given = {self._name(read, name) for name in keys.arguments}
+        missing = set(read.exact_schema.get("required", ())) - given - set(self._shared(given))
+        # A write that is given a job, as one that cancels it is, starts none.
+        job_ids = {joined_words(path) for path in paths if names_a_job(keys)}
+        is_given_job = any(joined_words(each.key) in job_ids for each in call.arguments)
+        if call.read_only or missing or is_given_job or call.acts_on_record_of(read):
+            return None
+        schemas = replies.schemas(self._operation)
+        declares = any(all(replies.declares(each, path) for path in paths) for each in schemas)
+        if not declares and not all(replies.may_have(s, p) for s in schemas for p in paths):
+            return None
+        if names_a_job(keys):
+            return "declared" if declares else "if_named"
+        # A bare `id` is a job's only if the write goes to the jobs, or answers as the read does.
+        own, jobs = (replies.schema(each) for each in (self._operation, self._read_operation))
+        fields = dict(replies.fields(own)).keys()
+        is_job = replies.declares(own, keys.field) and fields == dict(replies.fields(jobs)).keys()
+        if is_job or self._read_operation.path.rpartition("/{")[0] == self._operation.path:
+            return "declared" if declares else "if_named"
+        # A record that is made in the background is answered with 202 too.
+        is_bare = fields <= dict(replies.fields(jobs)).keys()
+        return "if_accepted" if is_bare else None
+
+    def _shared(self, from_reply: Container[str]) -> tuple[str, ...]:
         needed = {each.name for each in self._read.arguments if _is_needed(self._read, each)}
-        shared = tuple(
+        return tuple(
             name
             for name, own in matching_arguments(self._call, self._read).items()
-            if name == own and name in needed and name not in arguments
+            if name == own and name in needed and name not in from_reply
         )
+
+    def _wait(self, keys: WaitKeys) -> Wait | None:
+        arguments = {self._name(self._read, name): path for name, path in keys.arguments.items()}
+        self._check_fields(self._read_operation, [keys.field])
+        shared, fit = self._shared(arguments), None
+        if self._operation.keys.wait:
+            self._check_fields(self._operation, list(arguments.values()))
+        elif not (fit := self.fit(keys)):
+            return None
         self._check_covered([*arguments, *shared])
         return Wait(
             tool=self._read.name,
@@ -126,6 +181,7 @@ class FollowUp:
             field=keys.field,
             done=tuple(keys.done),
             failed=tuple(keys.failed),
+            inherited=fit,
         )
 
     def _preview(self, keys: PreviewKeys) -> Preview:
@@ -157,7 +213,7 @@ class FollowUp:
                 raise self._invalid(reason, CORRECT_THE_REPLY)
 
     def _invalid(self, reason: str, remedy: str = "") -> DiagnosticError:
-        message = f"{self._operation.route}: `{self._key}` {reason}"
-        return DiagnosticError(
-            "invalid-value", self._operation.block.place(self._key), message, remedy
-        )
+        subject = f"{self._operation.route}: " if getattr(self._operation.keys, self._key) else ""
+        message = f"{subject}`{self._key}` {reason}"
+        place = self._place or self._operation.block.place(self._key)
+        return DiagnosticError("invalid-value", place, message, remedy)

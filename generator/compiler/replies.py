@@ -79,6 +79,13 @@ class Replies:
         except DiagnosticError:
             return {}
 
+    def schemas(self, operation: Operation) -> list[RaisedSchema]:
+        """One for each successful status, where they differ."""
+        try:
+            return list(self._reader.json_replies(operation))
+        except DiagnosticError:
+            return []
+
     def shape(self, schema: RaisedSchema) -> tuple[RaisedSchema, list[str]]:
         """The schema's top level with all branches pooled, and the names that it goes by."""
         alternatives = self.merger.alternatives(schema)
@@ -100,6 +107,10 @@ class Replies:
         for key in filter(None, keys):
             shape = self.shape(shape.get("properties", {}).get(key, {}))[0]
         return shape
+
+    def declares(self, schema: RaisedSchema, dotted: str) -> bool:
+        parent, _dot, name = dotted.rpartition(".")
+        return name in self.at(schema, parent).get("properties", ())
 
     def may_have(
         self, schema: RaisedSchema, dotted: str, kind: str = "", through_lists: bool = False

@@ -56,9 +56,9 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
         selected = _select(document, job.tags, job.paths)
         envelope = find_envelope(document.operations, Replies(document.reader))
         envelope = envelope if document.block.keys.success is None else None
-        paging, groups = draft_blocks(document, selected, writes, envelope)
+        rules, groups = draft_blocks(document, selected, writes, envelope)
         text = Templates().render(
-            OVERLAY, title=document.title, envelope=envelope, paging=paging, groups=groups
+            OVERLAY, title=document.title, envelope=envelope, rules=rules, groups=groups
         )
         job, copies = _with_own_copy(job, document)
     name = job.name or default_name(document)

@@ -75,13 +75,14 @@ def draft_additions(
         taken.update(own, each.keys.aliases)
     groups: dict[str, list[Draft]] = {}
     # All are drafted, since a name depends on its neighbours, as when they share a prefix.
-    root_paging, drafted = draft_blocks(document, selected, False, _ruled_envelope(document))
+    envelope = _ruled_envelope(document)
+    root, drafted = draft_blocks(document, selected, False, envelope, root_waits=False)
     for category, drafts in drafted:
         for draft in drafts:
             if (operation := draft.operation) not in wanted:
                 continue
             keys = {key: (value, reason) for key, value, reason in draft.keys}
-            if root_paging:
+            if "pagination" in root:
                 # No rule is added to the root, where it would change the tools that are there.
                 keys.pop("pagination", None)
                 keys |= _own_paging(document, operation)

@@ -27,6 +27,7 @@ from .paging import DraftedRule, draft_paging
 from .previews import Previews
 from .reads import post_reads
 from .secrets import Secrets
+from .waits import draft_waits
 
 _NOT_TEXT = ("true", "false", "null", "yes", "no", "on", "off")
 Key = tuple[str, Json, str]
@@ -51,8 +52,9 @@ def draft_blocks(
     writes: bool,
     envelope: Envelope | None,
     taken: Collection[str] = (),
-) -> tuple[DraftedRule | None, list[tuple[str, list[Draft]]]]:
-    """The root's `pagination` as YAML, and each category with the drafts of its operations.
+    root_waits: bool = True,
+) -> tuple[dict[str, DraftedRule], list[tuple[str, list[Draft]]]]:
+    """The root's rules as YAML, and each category with the drafts of its operations.
 
     `operations` may be any of the document's. None gets a name that is `taken`.
     """
@@ -61,7 +63,7 @@ def draft_blocks(
     blocks = {operation: drafter.block(operation, names[operation]) for operation in operations}
     for operation in envelope.exceptions if envelope else ():
         blocks.get(operation, []).append(("success", False, "its reply has no envelope"))
-    paging = _add_keys_with_reads(blocks, drafter.tools, drafter.builder)
+    root = _add_keys_with_reads(blocks, drafter.tools, drafter.builder, root_waits)
     groups: dict[str, list[Draft]] = {}
     for operation, keys in blocks.items():
         summary = operation.summary or operation.description
@@ -74,24 +76,33 @@ def draft_blocks(
                 [(key, _yaml(value), one_line(reason)) for key, value, reason in keys],
             )
         )
-    return paging, list(groups.items())
+    return root, list(groups.items())
 
 
 def _add_keys_with_reads(
-    blocks: dict[Operation, list[Key]], tools: dict[Operation, Tool], builder: ToolBuilder
-) -> DraftedRule | None:
-    """`tools` are as the drafts make them. Returns the root's paging rule, as YAML."""
+    blocks: dict[Operation, list[Key]],
+    tools: dict[Operation, Tool],
+    builder: ToolBuilder,
+    root_waits: bool,
+) -> dict[str, DraftedRule]:
+    """`tools` are as the drafts make them. Returns the root's rules, as YAML."""
     reads = {operation: tool for operation, tool in tools.items() if tool.read_only}
-    root, own = draft_paging(reads, builder.paging)
-    for operation, rule in own.items():
-        blocks[operation].append(("pagination", rule.value, rule.reason))
+    root = {}
+    for key, (shared, own) in (
+        ("pagination", draft_paging(reads, builder.paging)),
+        ("wait", draft_waits(tools, builder.replies, root_waits)),
+    ):
+        if shared:
+            root[key] = DraftedRule(_yaml(shared.value), one_line(shared.reason))
+        for operation, rule in own.items():
+            blocks[operation].append((key, rule.value, rule.reason))
     previews, merges = Previews(reads, builder.replies), Merges(reads, builder)
     for operation, tool in tools.items():
         if merges.fits(operation, tool):
             blocks[operation].append(("merge", True, "the GET of this path gives the other fields"))
         if tool.may_ask and not operation.keys.preview and (preview := previews.draft(tool)):
             blocks[operation].append(("preview", *preview))
-    return root and DraftedRule(_yaml(root.value), one_line(root.reason))
+    return root
 
 
 def _names(

@@ -56,7 +56,7 @@ _MEANT = {
     "disabled": "exposed",
     "exclude": "exposed",
 }
-_RULES_OR_FALSE = ("success", "pagination")
+_RULES_OR_FALSE = ("success", "pagination", "wait")
 Model = TypeVar("Model", bound=InheritedKeys)
 
 

@@ -214,6 +214,9 @@ class InheritedKeys(Keys):
     pagination: PaginationKeys | Literal[False] | None = Field(
         None, description="How lists are paged; it adds `_all_pages`. `false` for no paging."
     )
+    wait: WaitKeys | Literal[False] | None = Field(
+        None, description="A read to poll until the job that a write starts ends. `false` for none."
+    )
     category: Text | None = Field(None, description="Groups tools. Default: the first tag.")
     listed: bool | None = Field(
         None, description="Listed, and called directly, in search and code mode too."
@@ -276,7 +279,6 @@ class OperationKeys(InheritedKeys):
     preview: PreviewKeys | None = Field(
         None, description="A read whose fields are shown to the person who is asked."
     )
-    wait: WaitKeys | None = Field(None, description="A read to poll until the started job ends.")
     mask: Annotated[list[Dotted], AS_LIST] | None = Field(
         None,
         description="Reply fields to redact, besides the plainly secret ones. `[]` masks none.",

@@ -83,6 +83,15 @@ def test_an_inherited_rule_goes_to_the_reads_that_it_fits(tmp_path):
     }
 
 
+def test_an_inherited_wait_that_fits_nothing_is_warned_of(tmp_path):
+    operations = {
+        "POST /a": operation("a", reply=record(task=TEXT)),
+        "GET /jobs/{id}": operation("job"),
+    }
+    project = generate(tmp_path, document(operations, mcp={"wait": WAIT}))
+    assert "`wait` fits none" in project.result.stderr
+
+
 def test_what_has_no_effect_is_warned_of(tmp_path):
     operations = {
         "POST /jobs": operation("start", wait=WAIT),
@@ -232,3 +241,69 @@ def test_init_drafts_previews_where_the_item_can_be_named(tmp_path):
         "fields": ["data.title"],
     }
     assert "name" in tools["scrap"]["preview"]["fields"]
+
+
+STATE = {"type": "string", "enum": ["queued", "succeeded", "failed"]}
+JOB = record(id=TEXT, state=STATE)
+
+
+def fits(project):
+    waits = {name: tool["wait"] for name, tool in project.tools.items() if "wait" in tool}
+    return {name: wait.get("inherited", "own") for name, wait in waits.items()}
+
+
+def test_an_inherited_wait_goes_to_the_writes_that_it_fits(tmp_path):
+    started = record(job=TEXT)
+    operations = {
+        "GET /jobs/{id}": operation("job", reply=JOB),
+        "GET /a": operation("read", reply=started),
+        "POST /a": operation("declared", reply=started),
+        "POST /b": operation("silent"),
+        "POST /c": operation("other", reply=record(id=TEXT)),
+        "POST /d": operation("off", reply=started, wait=False),
+        "POST /e": operation("search", reply=started, read_only=True),
+        "POST /f": operation("comment", body=started, reply=started),
+        "POST /jobs/{id}/cancel": operation("cancel", reply=started),
+    }
+    project = generate(tmp_path, document(operations, mcp={"wait": WAIT}))
+    assert fits(project) == {"declared": "declared", "silent": "if_named"}
+
+
+def test_a_bare_id_is_a_jobs_only_with_another_sign(tmp_path):
+    operations = {
+        "GET /jobs/{id}": operation("job", reply=JOB),
+        "POST /jobs": operation("create", reply=record(id=TEXT)),
+        "POST /a": operation("alike", reply=JOB),
+        "POST /b": operation("silent"),
+        "POST /c": operation("order", reply=record(id=TEXT, state=STATE, total=INTEGER)),
+    }
+    spec = document(operations, mcp={"wait": {**WAIT, "arguments": {"id": "id"}}})
+    expected = {"create": "declared", "alike": "declared", "silent": "if_accepted"}
+    assert fits(generate(tmp_path, spec)) == expected
+
+
+@pytest.mark.parametrize(
+    ("wrong", "said"),
+    [
+        ({"operation": "jobs"}, 'Did you mean "job"'),
+        ({"field": "status"}, "not in the reply"),
+    ],
+)
+def test_a_fault_in_an_inherited_wait_is_reported_once(tmp_path, wrong, said):
+    operations = {f"POST /{name}": operation(name) for name in "ab"}
+    operations["GET /jobs/{id}"] = operation("job", reply=JOB)
+    spec = document(operations, mcp={"wait": {**WAIT, **wrong}})
+    assert refusal(tmp_path, spec).count(said) == 1
+
+
+def test_init_drafts_one_wait_for_a_queue_and_none_for_orders(tmp_path):
+    operations = {
+        "GET /tasks/{id}": vendor("task", reply=JOB),
+        **{f"POST /{name}": vendor(name, reply=record(taskId=TEXT)) for name in "ab"},
+        "DELETE /c": vendor("c"),
+        "GET /orders/{id}": vendor("order", reply=JOB),
+        "POST /orders": vendor("buy", reply=record(id=TEXT, total=INTEGER)),
+    }
+    project = init(tmp_path, document(operations), "--writes")
+    assert fits(project) == {"a": "declared", "b": "declared", "c": "if_named"}
+    assert (project.folder / "overlay.yaml").read_text().count("wait: {") == 1

@@ -14,7 +14,9 @@ from ..values.caller import RequestContext
 from ..values.reply import Reply
 from .operations import Operations, PreparedCall
 
-_FIRST_PAUSE, _GROWTH, _LONGEST_PAUSE = 1.0, 1.4, 10.0
+_FIRST_PAUSE, _GROWTH, _LONGEST_PAUSE = 0.05, 2, 10.0
+# For so long after a write, a read may not show it yet.
+_LAG = 1.0
 _TIME_FOR_LAST_POLL = 1.0
 
 
@@ -27,24 +29,30 @@ async def wait_for_job(
     slot: ReplySlot,
 ) -> Reply:
     """The last reply about the job, with the write's own, which may hold a new record's id."""
-    rule, reply, pause = call.tool.wait, first, _FIRST_PAUSE
+    rule, reply, clock = call.tool.wait, first, asyncio.get_running_loop().time
     assert rule is not None
     read = operations.registry.by_name[rule.tool]
     arguments = {name: first.unmasked.field(path) for name, path in rule.arguments.items()}
-    if missing := [
-        rule.arguments[k] for k, v in arguments.items() if v in (jsontext.MISSING, None)
-    ]:
+    missing = [rule.arguments[k] for k, v in arguments.items() if v in (jsontext.MISSING, None)]
+    if (rule.inherited and missing) or (rule.inherited == "if_accepted" and first.status != 202):
+        return first
+    if missing:
         return first.with_note(_unfinished(f"its reply has no {missing[0]}", read, None))
+    # A record that was there before may still show the state that its last job left.
+    is_new = arguments and not call.tool.acts_on_record_of(read)
+    pause, settled_at = _FIRST_PAUSE if is_new else _LAG, clock() + _LAG
     given = call.tool.defaults | call.given
     arguments = {name: given[name] for name in rule.shared if name in given} | arguments
     shown = {name: first.field(path) for name, path in rule.arguments.items()}
     reason = f"it had not ended after {deadline.seconds:g} s"
-    while (left := deadline.at - asyncio.get_running_loop().time() - _TIME_FOR_LAST_POLL) > 0:
+    while (left := deadline.at - clock() - _TIME_FOR_LAST_POLL) > 0:
         await asyncio.sleep(min(pause, left))
         pause = min(pause * _GROWTH, _LONGEST_PAUSE)
         try:
             async with asyncio.timeout_at(deadline.at):
                 polled = await operations.follow_up(read, arguments, context, slot)
+            if polled.status == 404 and clock() < settled_at:
+                continue
             state = _state_in(polled, rule)
         except TimeoutError:
             break

@@ -30,9 +30,8 @@ def framing(tool: Tool) -> tuple[str, str]:
     )
     before += "Deprecated. " if tool.deprecated else ""
     phrases = "".join(f"\n- {phrase}" for phrase in tool.intent_examples)
-    after = (
-        "\n\nIt waits for the job to end, and returns the job's last state." if tool.wait else ""
-    )
+    waits = tool.wait and tool.wait.is_expected
+    after = "\n\nIt waits for the job to end, and returns the job's last state." if waits else ""
     after += f"\n\n{MERGE_NOTICE}" if tool.merge else ""
     after += f"\n\n{REPLACE_NOTICE}" if tool.replaces_record else ""
     return before, after + (f"\n\nUse it for requests like:{phrases}" if phrases else "")

@@ -17,6 +17,7 @@ Style: TypeAlias = Literal[
     "spaceDelimited", "pipeDelimited", "tabDelimited", "json", "plain",
 ]  # fmt: skip
 PagingStyle: TypeAlias = Literal["page", "offset", "cursor", "last_id", "next_url"]
+WaitFit: TypeAlias = Literal["declared", "if_named", "if_accepted"]
 ToolMode: TypeAlias = Literal["list", "search", "code"]
 SchemeKind: TypeAlias = Literal["bearer", "header", "query", "cookie", "basic"]
 
@@ -158,6 +159,13 @@ class Wait(Frozen):
     field: str
     done: tuple[Json, ...]
     failed: tuple[Json, ...] = ()
+    inherited: WaitFit | None = None
+    """If set, a reply that names no job is returned as it is. `if_accepted` needs HTTP 202 too."""
+
+    @property
+    def is_expected(self) -> bool:
+        """False where only the reply will tell whether there is a job."""
+        return self.inherited in (None, "declared")
 
 
 class Preview(Frozen):
@@ -253,6 +261,14 @@ class Tool(Frozen):
     def is_plain_read(self) -> bool:
         """Only such a tool can be called where nobody can be asked, as for a poll or a resource."""
         return self.read_only and not self.may_ask
+
+    def acts_on_record_of(self, read: Tool) -> bool:
+        """As `POST /jobs/{id}/cancel` does on that of `GET /jobs/{id}/status`."""
+        own, other = (
+            re.sub(r"\{[^{}]*\}", "{}", each.endpoint.path) if each.endpoint else ""
+            for each in (self, read)
+        )
+        return own.startswith(other[: other.rfind("{}") + 2] if "{}" in other else other)
 
     @property
     def defaults(self) -> dict[str, Json]:

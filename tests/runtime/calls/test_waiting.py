@@ -19,7 +19,9 @@ SPEC = document(
         "POST /teams/{team}/jobs": operation("start", wait=WAIT),
         "POST /teams/{team}/hasty": operation("hasty", wait=WAIT, timeout=1.5),
         "GET /teams/{team}/jobs/{id}": operation("get_job", mask=["key"]),
-    }
+        "DELETE /teams/{team}/a": operation("inherits", requires_confirmation=False),
+    },
+    mcp={"wait": WAIT},
 )
 STARTED = Answer({"job": {"id": "j1"}}, 202)
 
@@ -31,10 +33,10 @@ def client(folder, module_api):
 
 
 def test_it_polls_reports_progress_and_returns_the_last_reply(client, api):
-    api.queue = [STARTED, Answer({"state": "busy"}), Answer({"state": "done", "key": "k"})]
+    api.queue = [STARTED, *[Answer({"state": "busy"})] * 4, Answer({"state": "done", "key": "k"})]
     call = {"name": "start", "arguments": {"team": "a"}, "_meta": {"progressToken": 1}}
     assert Outcome(client.ask("tools/call", call)).json == {"state": "done", "key": "[redacted]"}
-    assert [each.target for each in api.seen] == ["/teams/a/jobs", *["/teams/a/jobs/j1"] * 2]
+    assert [each.target for each in api.seen] == ["/teams/a/jobs", *["/teams/a/jobs/j1"] * 5]
     assert any('state is "busy"' in each["params"]["message"] for each in client.notifications)
 
 
@@ -68,3 +70,14 @@ def test_the_writes_own_reply_stays_in_reach(client, api):
     assert "Location: /homes/h42" in result.text and len(result.text) < 3000
     handle = result.text.partition('"result":"')[2].partition('"')[0]
     assert client.call("read_result", result=handle, path="home.plan").body == "wide " * 2000
+
+
+def test_an_inherited_rule_waits_only_if_the_reply_names_a_job(client, api):
+    api.queue = [Answer({"gone": 1}), STARTED, Answer({"state": "lost"})]
+    assert client.call("inherits", team="a").text == '{"gone": 1}'
+    assert client.call("inherits", team="a").failed and len(api.seen) == 3
+
+
+def test_a_job_that_cannot_be_read_yet_is_asked_for_again(client, api):
+    api.queue = [STARTED, Answer(status=404), Answer({"state": "done"})]
+    assert client.call("start", team="a").json == {"state": "done"}
