@@ -40,7 +40,7 @@ class Pipeline:
     def __init__(self, project: Project, store: Store, cipher: Cipher | None = None) -> None:
         """`cipher` encrypts kept results, for a store that outlives the process."""
         self.project, settings = project, project.settings
-        files = open_files_folder(settings, project.catalog.prefix)
+        files = self._files = open_files_folder(settings, project.catalog.prefix)
         self.registry = Registry(project)
         self.upstream = Upstream(project.catalog, settings)
         self.operations = Operations(project, self.registry, self.upstream, files)
@@ -87,6 +87,9 @@ class Pipeline:
         if call.lost or is_answer or needs_confirmation(tool, call.arguments, definitions):
             call = await self._agreed(call, context, channel, token)
         with self.upstream.reply_slot() as slot:
+            if self._files and saves_files and not (pick or tool.pagination):
+                has_hooks = bool(self.project.extensions.after)
+                slot.download = self._files.download(tool.timeout, has_hooks)
             reply, selectable = await self._reply_to(call, options, context, slot)
             reply = explained(call, reply)
             if note := call.unsent_note:

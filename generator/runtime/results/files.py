@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import itertools
 import mimetypes
-import re
+import os
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from ..config.settings import Settings
 from ..errors import InvalidArgumentsError, SettingsError, ToolError
+from ..upstream.download import MAX_LOADED_BYTES, Download, partial_file_in
+from ..values.file_names import safe_file_name
 from ..values.reply import Reply
 
-MAX_UPLOAD_BYTES = 64 * 1024 * 1024
+# The masks have not searched a larger download, so it must not be read back.
+MAX_UPLOAD_BYTES = MAX_LOADED_BYTES
+_HAS_SECRETS = "It holds secrets, so it can't be read or uploaded until the user renames it."
 
 
 class FilesFolder:
@@ -30,6 +34,9 @@ class FilesFolder:
             path = (self._root / name).resolve()
             if not path.is_relative_to(self._root) or not path.is_file():
                 raise outside
+            # Unlike `Path.exists`, this is false for a name that is too long.
+            if os.path.exists(_secrets_mark(path)):
+                raise InvalidArgumentsError(f'Can\'t read "{name}". {_HAS_SECRETS}')
             if path.stat().st_size > MAX_UPLOAD_BYTES:
                 raise InvalidArgumentsError(
                     f'"{name}" is larger than {MAX_UPLOAD_BYTES >> 20} MiB.'
@@ -39,24 +46,56 @@ class FilesFolder:
             reason = getattr(error, "strerror", error)
             raise InvalidArgumentsError(f'Can\'t read "{name[:200]}": {reason}.') from None
 
-    def save(self, name: str, content: bytes) -> str:
-        """Saves under that name, or a numbered one if it is taken. Says what it did."""
-        plain = re.sub(r"[^\w .()+-]", "_", PureWindowsPath(name).name).strip(". ")[-100:]
-        wanted = self._root / (plain.lstrip(".") or "file")
-        numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
-        candidates, file = itertools.chain([wanted], numbered), None
+    def save(self, name: str, content: bytes | Path, *, has_secrets: bool = False) -> str:
+        """Saves under that name, or a numbered one if it is taken. Says what it did.
+
+        A path is that of a partial file, which is moved. No file gets its name before it is whole.
+        """
+        partial = content if isinstance(content, Path) else partial_file_in(self._root)
         try:
-            while file is None:
-                path = next(candidates)
-                with suppress(FileExistsError):
-                    file = path.open("xb")
-            with file:
-                file.write(content)
-        except OSError as error:
-            if file is not None:
+            if isinstance(content, bytes):
+                partial.touch(0o600 if has_secrets else 0o666)
+                partial.write_bytes(content)
+            size, path = partial.stat().st_size, self._reserve(safe_file_name(name))
+            try:
+                if has_secrets:
+                    _secrets_mark(path).touch()
+                else:
+                    _secrets_mark(path).unlink(missing_ok=True)
+                partial.replace(path)
+            except OSError:
                 path.unlink()
+                raise
+        except OSError as error:
+            with suppress(OSError):
+                partial.unlink()
             raise ToolError(f"Can't save in {self._root}: {error.strerror}.") from None
-        return f'Saved as "{path.name}" in {self._root}: {len(content)} bytes.'
+        said = f'Saved as "{path.name}" in {self._root}: {size} bytes.'
+        return f"{said} {_HAS_SECRETS}" if has_secrets else said
+
+    def save_reply(self, reply: Reply, tool_name: str) -> str:
+        """Saves the bytes that came. `reply` is masked, and so tells whether they hold secrets."""
+        extension = mimetypes.guess_extension(reply.image_type or reply.media_type) or ".bin"
+        name, true = reply.file_name or tool_name + extension, reply.unmasked.body
+        return self.save(name, reply.on_disk or true, has_secrets=true != reply.body)
+
+    def download(self, timeout: float, has_hooks: bool) -> Download:
+        return Download(self._root, timeout, has_hooks)
+
+    def _reserve(self, name: str) -> Path:
+        """Creates an empty file, since to move one into place would overwrite another."""
+        wanted = path = self._root / name
+        for number in itertools.count(2):
+            with suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                break
+            path = wanted.with_stem(f"{wanted.stem}-{number}")
+        return path
+
+
+def _secrets_mark(path: Path) -> Path:
+    """An empty file beside one that must not be read back. It outlasts the server."""
+    return path.with_name(f".{path.name}.secret")
 
 
 def leaves_the_drive(root: str, name: str) -> bool:
@@ -77,8 +116,3 @@ def open_files_folder(settings: Settings, prefix: str) -> FilesFolder | None:
     if not root.is_dir():
         raise SettingsError(f"{prefix}FILES_DIR: {root} is not a folder.")
     return FilesFolder(root)
-
-
-def file_name_for(reply: Reply, tool_name: str) -> str:
-    extension = mimetypes.guess_extension(reply.image_type or reply.media_type) or ".bin"
-    return reply.file_name or tool_name + extension

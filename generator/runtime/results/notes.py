@@ -57,7 +57,9 @@ def _status_note(reply: Reply) -> str | None:
         return "HTTP 304: nothing has changed."
     if reply.status >= 300:
         return f"HTTP {reply.status}: it succeeded, and the reply points to the result."
-    return None if reply.body else f"HTTP {reply.status}: it succeeded, and the reply has no body."
+    if reply.body or reply.on_disk:
+        return None
+    return f"HTTP {reply.status}: it succeeded, and the reply has no body."
 
 
 def shown_headers(reply: Reply, tool: Tool) -> dict[str, str]:

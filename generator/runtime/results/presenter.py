@@ -18,18 +18,21 @@ from ..values.reply import Reply
 from . import sizes
 from .blocks import MAX_BINARY_BYTES, Result, binary_block, structured_content, text_block
 from .brief.view import Brief
+from .embedded import base64_path
 from .escapes import readable_content, readable_text
-from .files import FilesFolder, file_name_for
+from .files import FilesFolder
 from .kept import LIFETIME_SECONDS, Content, Kept, KeptResults, size_of
 from .narrowing import matching, resolve_path, start_of
 from .notes import masks_note, notes_on
 from .parts import Part, Position, as_readable, part_at
+from .shorten import path_text
 
 Selection = Callable[[RawJson, list[str]], RawJson]
 Briefing = Callable[[RawJson], Brief | None]
 
 _GAP_NOTE_BYTES = 250
 _JOB_START_CHARS = 2000
+_SAVED_START_CHARS = 1000
 _KEPT_FOR = f"All of it is kept for {LIFETIME_SECONDS // 60} minutes."
 
 
@@ -52,22 +55,29 @@ class Presenter:
         *,
         saves: bool,
     ) -> Result:
-        """With `saves`, a binary reply goes to the files folder, if there is one."""
+        """With `saves`, an attachment or a binary reply goes to the files folder, if any."""
         result = Result(None, notes_on(reply, tool), reply.outcome, status=reply.status)
         result.media_type, text = reply.image_type or reply.media_type, None
-        result.sources = [tool.name, *([tool.wait.tool] if tool.wait else [])]
+        result.sources = [tool.name, *([tool.wait.tool] if tool.wait and reply.started_by else [])]
         result.way_on = reply.next_page
         if (start := reply.started_by) and start.body and start.is_text:
             result.notes.insert(0, await self._start_of_job(start, result.sources, caller))
-        if reply.body and reply.is_text:
+        saves = saves and self._files is not None and not reply.failure
+        saved = saves and _is_file(reply, pick) and await self._save(reply, tool, result)
+        if reply.on_disk or (saved and reply.is_text):
+            text = await self._start_of_file(reply, caller, result)
+            result.first = text_block(text) if text else None
+        elif reply.body and reply.is_text:
             limit = self._first_limit(tool, result.is_error)
             # Without a limit there is no tool to read the whole reply with.
             briefing = briefing if limit and not result.is_error else None
             kept = await self._view(reply, pick, briefing, limit, caller, result)
             text = await self._show(kept, Position(), None, caller, result)
             result.first = text_block(text)
+            if saves and limit and not result.is_cut:
+                await self._offer_base64(kept if pick else None, reply, caller, result)
         elif reply.body:
-            await self._add_binary(result, reply, tool, saves)
+            await self._add_binary(result, reply, tool, saved)
         if tool.output_schema and not result.is_error:
             result.structured = structured_content(text)
             if result.first and text is None:
@@ -126,15 +136,47 @@ class Presenter:
             result.way_to_whole = f'Whole reply: {self._reader} {{"result":"{handle}"}}'
         return handle is not None
 
-    async def _add_binary(self, result: Result, reply: Reply, tool: Tool, saves: bool) -> None:
-        saved = False
-        if self._files and saves and not reply.failure:
-            try:
-                name = file_name_for(reply, tool.name)
-                result.notes.insert(0, await asyncio.to_thread(self._files.save, name, reply.body))
-                saved = True
-            except ToolError as error:
-                result.notes.append(str(error))
+    async def _save(self, reply: Reply, tool: Tool, result: Result) -> bool:
+        assert self._files
+        try:
+            result.notes.insert(
+                0, await asyncio.to_thread(self._files.save_reply, reply, tool.name)
+            )
+        except ToolError as error:
+            result.notes.append(str(error))
+            result.outcome = Outcome.ERROR if reply.on_disk and tool.read_only else result.outcome
+            return False
+        return True
+
+    async def _start_of_file(self, reply: Reply, caller: Caller, result: Result) -> str:
+        limit = min(self._limit, _SAVED_START_CHARS)
+        content = await off_loop(len(reply.body), lambda: _content_of(reply, limit, False))
+        if reply.on_disk:
+            result.notes += ["Only the file's first lines are shown."] if reply.body else []
+            return _first_lines(reply.text, _SAVED_START_CHARS)
+        if isinstance(content, str):
+            limit = len(_first_lines(content, limit))
+        kept = Kept(content, result.sources, reply, reply.next_page, limit)
+        return await self._show(kept, Position(), None, caller, result)
+
+    async def _offer_base64(
+        self, picked: Kept | None, reply: Reply, caller: Caller, result: Result
+    ) -> None:
+        """A result that is cut has a handle already."""
+        kept = picked or Kept(reply.raw_json or "", result.sources, reply)
+        if not isinstance(content := kept.content, RawJson):
+            return
+        path = await off_loop(size_of(content), lambda: base64_path(content))
+        if path is not None and (handle := await self._keep(kept, caller)):
+            call = {
+                "result": handle,
+                "path": path_text(path),
+                "decode_base64": True,
+                "save": "NAME",
+            }
+            result.notes.append(f"To save base64 as a file: {self._reader} {jsontext.dumps(call)}")
+
+    async def _add_binary(self, result: Result, reply: Reply, tool: Tool, saved: bool) -> None:
         if len(reply.body) <= MAX_BINARY_BYTES and (reply.image_type or not saved):
             result.first = await off_loop(len(reply.body), lambda: binary_block(tool, reply))
         elif not saved:
@@ -237,6 +279,16 @@ class Presenter:
         return f"For the next part, call {self._reader} with {arguments}"
 
 
+def _is_file(reply: Reply, pick: Selection | None) -> bool:
+    if reply.on_disk or not reply.body:
+        return bool(reply.on_disk)
+    return not reply.is_text or (reply.is_attachment and not (pick or reply.still_streaming))
+
+
+def _first_lines(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: text.rfind("\n", 0, limit) + 1 or limit]
+
+
 def _content_of(reply: Reply, limit: int, as_json: bool) -> Content:
     """A body that fits stays the text that it came as, unless it is needed `as_json`."""
     # No character takes more than four bytes, so a longer body needn't be decoded to measure.
@@ -293,6 +345,7 @@ def _file_of(kept: Kept, position: Position, arguments: dict[str, Json]) -> byte
             return kept.reply.body
         return value.encode(errors="replace") if isinstance(value, str) else bytes(value.data)
     try:
+        value = value.value if isinstance(value, RawJson) and value.kind == "string" else value
         if not isinstance(value, str):
             raise ValueError
         return from_base64(value.rpartition("base64,")[2])

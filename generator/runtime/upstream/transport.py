@@ -94,7 +94,7 @@ class Transport:
         is_socks = proxy is not None and proxy.scheme.startswith("socks")
         try:
             async with (
-                asyncio.timeout_at(until),
+                asyncio.timeout_at(until) as timer,
                 self._session(proxy if is_socks else None).request(
                     request.method,
                     url,
@@ -105,8 +105,12 @@ class Transport:
                 ) as response,
             ):
                 head = Reply(response.status, headers=_headers(response))
-                await _read(response, chunks, limit, slot)
-                reply = Reply(head.status, b"".join(chunks), head.headers)
+                if slot and slot.download and _is_file(head) and request.method != "HEAD":
+                    body = _decompressed(response)
+                    reply = await slot.download.receive(head, body, timer, slot.make_room)
+                else:
+                    await _read(response, chunks, limit, slot)
+                    reply = Reply(head.status, b"".join(chunks), head.headers)
         except TimeoutError:
             if events := _whole_events(head, b"".join(chunks)):
                 return replace(head, body=events, still_streaming=True)
@@ -140,6 +144,12 @@ class Transport:
 
 def _route(proxy: URL | None) -> str:
     return f" through {describe_proxy(proxy)}" if proxy else ""
+
+
+def _is_file(head: Reply) -> bool:
+    content_type = head.headers.get("content-type", "").lower()
+    is_data = "json" in content_type or _STREAM.search(content_type)
+    return 200 <= head.status < 300 and (head.is_attachment or not is_data)
 
 
 async def _read(

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from .download import Download
+
 Value = TypeVar("Value")
 
 LARGE_REPLY_BYTES = 1024 * 1024
@@ -29,6 +31,8 @@ class ReplySlot:
 
     def __init__(self, slots: asyncio.Semaphore) -> None:
         self._slots, self._held = slots, False
+        self.download: Download | None = None
+        """Set if the reply may go to disk."""
 
     async def make_room(self, size: int) -> None:
         if size > LARGE_REPLY_BYTES and not self._held:
@@ -38,6 +42,8 @@ class ReplySlot:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self.download:
+            self.download.discard()
         if self._held:
             self._held = False
             self._slots.release()

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from email.message import Message
 from functools import cached_property, lru_cache
+from pathlib import Path
 from urllib.parse import quote
 
 from pydantic_core import to_json
@@ -17,6 +18,7 @@ from pydantic_core import to_json
 from ..catalog.model import Json
 from ..errors import Outcome
 from . import jsontext
+from .file_names import file_name_in
 from .raw_json import RawJson
 
 _TEXTUAL = re.compile(r"^text/|json|[/+]xml$|yaml|javascript|x-www-form-urlencoded|toml")
@@ -49,6 +51,8 @@ class Reply:
     """It is a failure, but the write may have taken effect all the same."""
     still_streaming: bool = False
     """The body is only what a stream had sent when the time ran out."""
+    on_disk: Path | None = None
+    """The partial file with a download that is too large to hold. The body is only its start."""
     notes: tuple[str, ...] = ()
     """What the model should know about how the reply came about."""
     next_page: str | None = None
@@ -127,10 +131,12 @@ class Reply:
         return not _CONTROL.search(start) and "\ufffd" not in start[:-1] and "\0" not in self.text
 
     @property
+    def is_attachment(self) -> bool:
+        return self.headers.get("content-disposition", "").lower().startswith("attachment")
+
+    @property
     def file_name(self) -> str | None:
-        message = Message()
-        message["content-disposition"] = self.headers.get("content-disposition", "")
-        return message.get_filename()
+        return file_name_in(self.headers.get("content-disposition", ""))
 
     @property
     def next_link(self) -> str | None:
