@@ -136,10 +136,14 @@ class FollowUp:
         call, read, replies, paths = self._call, self._read, self._replies, keys.arguments.values()
         given = {self._name(read, name) for name in keys.arguments}
         missing = set(read.exact_schema.get("required", ())) - given - set(self._shared(given))
+        if call.read_only or missing:
+            return None
+        if not paths:
+            return "declared"  # The read takes all that it needs from the call.
         # A write that is given a job, as one that cancels it is, starts none.
         job_ids = {joined_words(path) for path in paths if names_a_job(keys)}
         is_given_job = any(joined_words(each.key) in job_ids for each in call.arguments)
-        if call.read_only or missing or is_given_job or call.acts_on_record_of(read):
+        if is_given_job or call.acts_on_record_of(read):
             return None
         schemas = replies.schemas(self._operation)
         declares = any(all(replies.declares(each, path) for path in paths) for each in schemas)

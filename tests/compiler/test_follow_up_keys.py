@@ -307,3 +307,13 @@ def test_init_drafts_one_wait_for_a_queue_and_none_for_orders(tmp_path):
     project = init(tmp_path, document(operations), "--writes")
     assert fits(project) == {"a": "declared", "b": "declared", "c": "if_named"}
     assert (project.folder / "overlay.yaml").read_text().count("wait: {") == 1
+
+
+def test_an_inherited_wait_may_take_all_its_arguments_from_the_call(tmp_path):
+    operations = {
+        "GET /hosts/{id}": operation("job", reply=JOB),
+        "POST /hosts/{id}/restart": operation("restart"),
+        "POST /notes": operation("other"),
+    }
+    spec = document(operations, mcp={"wait": {**WAIT, "arguments": {}}})
+    assert fits(generate(tmp_path, spec)) == {"restart": "declared"}

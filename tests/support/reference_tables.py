@@ -14,7 +14,7 @@ from xmcpgen.runtime.hosting.settings import HostingSettings
 from xmcpgen.runtime.results import blocks as results
 from xmcpgen.runtime.results import files, kept, selection, sizes
 from xmcpgen.runtime.server import connections
-from xmcpgen.runtime.upstream import delivery, transport, workload
+from xmcpgen.runtime.upstream import delivery, download, transport, workload
 from xmcpgen.spec import extension as keys
 from xmcpgen.spec import limits
 from xmcpgen.spec.document import METHODS
@@ -120,6 +120,14 @@ def tables():
             ],
             ["An error result, with its notes", f"{sizes.MAX_ERROR_BYTES:,} bytes"],
             ["A file in a result", f"{results.MAX_BINARY_BYTES >> 20} MiB"],
+            [
+                "A download to `FILES_DIR`; with an `after_call` hook",
+                f"{download.MAX_DOWNLOAD_BYTES >> 30} GiB; {download.MAX_LOADED_BYTES >> 20} MiB",
+            ],
+            [
+                "Time for a download, with no pause longer than `timeout`",
+                f"`timeout`, plus 1 s for each {download.SLOWEST_BYTES_PER_SECOND // 1000} kB",
+            ],
             ["A file read from `FILES_DIR`", f"{files.MAX_UPLOAD_BYTES >> 20} MiB"],
             ["Time that a cut result is kept", f"{kept.LIFETIME_SECONDS // 60} minutes"],
             ["Kept results of one caller; the oldest make way", _kept(*kept.MAX_FOR_CALLER)],
