@@ -21,6 +21,7 @@ from .partial_writes import cannot_merge, record_path, record_reads, with_read
 from .replies import Replies
 from .tools import ToolBuilder
 from .unwritable import unwritable_fields
+from .written_back import with_written_back
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ def compile_document(
         _report_nothing_exposed(document, diagnostics)
     built = list(_with_follow_ups(built, reads, document, builder.replies, diagnostics))
     built = list(_with_merges(built, records, document, builder.replies, diagnostics))
+    built = list(with_written_back(built, builder.exact.definitions))
     _check_rule_is_used("pagination", built, document, diagnostics)
     _check_rule_is_used(
         "wait", [each for each in built if not each[0].read_only], document, diagnostics

@@ -16,6 +16,7 @@ from ..spec.model import ANY_METHOD, Operation
 from ..spec.passwords import PasswordFields
 from .argument_names import name_inputs
 from .arguments import customise, find_input, join_inputs
+from .base64_fields import Base64Fields, with_format_of_prose
 from .bodies import BodyPlan, plan_body
 from .conditions import with_conditions
 from .effects import reads_only
@@ -46,6 +47,7 @@ class ToolBuilder:
         self.replies = Replies(document.reader)
         self.paging = Paging(self.replies, self.exact.definitions)
         self._partial = PartialSchemas(self.exact, document.reader.schemas)
+        self._base64 = Base64Fields(document.reader.schemas)
         self._passwords = PasswordFields(document.reader)
 
     def build(self, operation: Operation, name: str, internal: bool) -> Tool:
@@ -60,6 +62,7 @@ class ToolBuilder:
             confirmed = operation.method == "DELETE" or operation.consequential
         title = keys.title or shorten_prose(_one_line(operation.summary), 100) or operation.route
         issues = bool(keys.exposed) and not read_only and issues_credential(operation)
+        brief = self._brief(operation)
         tool = Tool(
             name=name,
             title=_one_line(title),
@@ -81,6 +84,8 @@ class ToolBuilder:
             internal=internal,
             listed=bool(operation.inherited.listed),
             select=bool(operation.inherited.select),
+            brief=tuple(brief) if isinstance(brief, list) else bool(brief),
+            base64_fields=self._base64.of(self.replies.schema(operation)) if brief else (),
             loose=operation.inherited.validation == "loose",
             timeout=operation.inherited.timeout,
             resource=keys.resource,
@@ -119,6 +124,25 @@ class ToolBuilder:
             raise cannot_merge(operation, "needs a write whose body is one JSON object")
         return Merge(body=_without_prose(body))
 
+    def _brief(self, operation: Operation) -> bool | list[str] | None:
+        """Warns of a field in the operation's own list that its reply can't have."""
+        listed = operation.keys.brief
+        for path in listed if isinstance(listed, list) and not operation.keys.wait else ():
+            reply = self.replies.schema(operation)
+            places = [
+                reply,
+                *(
+                    inner
+                    for _, inner in self.replies.fields(reply)
+                    if "properties" in inner or "items" in inner
+                ),
+            ]
+            if not any(self.replies.may_have(each, path, through_lists=True) for each in places):
+                message = f'{operation.route}: `brief` names "{path}", which is not in the reply'
+                place = operation.block.place("brief")
+                self._diagnostics.warn("no-effect", place, message, CORRECT_THE_REPLY)
+        return operation.inherited.brief
+
     def _mask(self, operation: Operation, issues_credential: bool) -> tuple[str, ...]:
         listed = operation.keys.mask
         if listed == []:
@@ -149,6 +173,8 @@ class ToolBuilder:
         reader, definitions = self._reader, self.exact.definitions
         route, plan = self._request(operation)
         parameters = parameter_inputs(operation, route, self.exact, self._diagnostics)
+        for each in (*parameters, *plan.inputs):
+            each.schema = with_format_of_prose(each.schema, each.schema.get("description", ""))
         if operation.keys.merge:
             plan = self._partial.plan(plan)
             for each in (each for each in parameters if each.key.lower() == "if-match"):

@@ -145,6 +145,17 @@ def _markers(old: Tool, new: Tool) -> _Changes:
     ):
         if bool(was) != bool(now):
             yield ("breaking", f"no longer has {label}") if was else ("added", f"now has {label}")
+    if bool(old.brief) != bool(new.brief):
+        yield (
+            ("breaking", "now has brief results")
+            if new.brief
+            else ("changed", "no longer has brief results")
+        )
+    elif any(
+        getattr(old, name) != getattr(new, name)
+        for name in ("brief", "written_back", "base64_fields")
+    ):
+        yield "changed", "shows other fields in a brief result"
     if old.pagination and new.pagination and old.pagination != new.pagination:
         yield "changed", "is paged differently"
     if bool(old.wait) != bool(new.wait):

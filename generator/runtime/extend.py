@@ -182,6 +182,7 @@ class Markers:
     scopes: Sequence[str] = ()
     timeout: float | None = None
     mask: Sequence[str] | None = None
+    select: bool = False
 
     def __call__(self, function: AsyncFunction) -> AsyncFunction:
         return _mark(function, self)
@@ -204,6 +205,7 @@ class Markers:
             aliases=as_tuple(self.aliases),
             scopes=as_tuple(self.scopes or ("read" if self.read_only else "write")),
             timeout=self.timeout,
+            select=self.select,
             mask=as_tuple(self.mask or ()),
             unmasked=self.mask is not None and not self.mask,
             **schemas,

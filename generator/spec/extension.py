@@ -224,6 +224,9 @@ class InheritedKeys(Keys):
     select: bool | None = Field(
         None, description="Adds the argument `_select`, a JMESPath expression over the reply."
     )
+    brief: bool | Annotated[list[Dotted], Field(min_length=1)] | None = Field(
+        None, description="Shows a long JSON reply in short: `true`, or the fields to show."
+    )
     output_schema: bool | None = Field(
         None, description="Publishes a loose output schema, and returns structured content."
     )

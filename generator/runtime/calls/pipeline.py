@@ -20,6 +20,7 @@ from ..upstream.workload import ReplySlot
 from ..values.caller import RequestContext
 from ..values.reply import Reply
 from .arguments import ArgumentChecker
+from .briefing import briefing_for
 from .conditions import needs_confirmation
 from .confirmation import NO_CHANNEL, ConfirmationChannel, Confirmations
 from .custom_calls import run_custom_tool
@@ -59,13 +60,13 @@ class Pipeline:
         context: RequestContext,
         channel: ConfirmationChannel = NO_CHANNEL,
         *,
-        saves_files: bool = True,
+        is_resource: bool = False,
     ) -> Result:
         context.admitted = tool.name
         try:
             if tool is self.reader:
                 return await self._read_result(given, context)
-            return await self._call(tool, dict(given), context, channel, saves_files)
+            return await self._call(tool, dict(given), context, channel, is_resource)
         except ToolError as error:
             return error_result(str(error), error.outcome)
 
@@ -75,7 +76,7 @@ class Pipeline:
         given: dict[str, Json],
         context: RequestContext,
         channel: ConfirmationChannel,
-        saves_files: bool,
+        is_resource: bool,
     ) -> Result:
         token, options = given.pop(CONFIRMATION_TOKEN, None), self._take_options(tool, given)
         pick = _selection(options.get(SELECT))
@@ -87,15 +88,22 @@ class Pipeline:
         if call.lost or is_answer or needs_confirmation(tool, call.arguments, definitions):
             call = await self._agreed(call, context, channel, token)
         with self.upstream.reply_slot() as slot:
-            if self._files and saves_files and not (pick or tool.pagination):
+            if self._files and not (is_resource or pick or tool.pagination):
                 has_hooks = bool(self.project.extensions.after)
                 slot.download = self._files.download(tool.timeout, has_hooks)
             reply, selectable = await self._reply_to(call, options, context, slot)
             reply = explained(call, reply)
             if note := call.unsent_note:
                 reply = replace(reply, notes=(note, *reply.notes))
+            # A resource is read by programs too, which expect the API's own shape.
+            briefing = None if is_resource else briefing_for(tool, reply, self.upstream, context)
             return await self.presenter.present(
-                reply, tool, context.caller, pick if selectable else None, saves=saves_files
+                reply,
+                tool,
+                context.caller,
+                pick if selectable else None,
+                briefing,
+                saves=not is_resource,
             )
 
     async def _agreed(

@@ -221,6 +221,12 @@ class Tool(Frozen):
     listed: bool = False
     """In search and code mode too."""
     select: bool = False
+    brief: bool | tuple[str, ...] = False
+    """Whether a long reply is shown in brief, or the dotted paths of the fields to show."""
+    written_back: tuple[str, ...] = ()
+    """The fields that a write of the same path takes, which a brief result never shortens."""
+    base64_fields: tuple[str, ...] = ()
+    """Dotted paths in the reply, which a brief result shows decoded."""
     loose: bool = False
     """Values that fail the schema are sent anyway, except in the path and in headers."""
     chosen_timeout: float | None = Field(default=None, alias="timeout")

@@ -46,7 +46,7 @@ class Resources:
         found = self.target(uri, request_context.caller)
         if found is None:
             raise ProtocolError(f"Unknown resource {uri[:200]}")
-        result = await self._pipeline.call(*found, request_context, saves_files=False)
+        result = await self._pipeline.call(*found, request_context, is_resource=True)
         result.sources = result.sources or [found[0].name]
         await self._pipeline.presenter.fit(result, request_context.caller)
         if result.is_error:
