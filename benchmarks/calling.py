@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from urllib.parse import parse_qsl
@@ -57,6 +58,29 @@ def measure_calls(corpus: Path, peer_python: str, work: Path) -> None:
         )
         report("CPU per call: GitHub, all tools", large, "ms")
         report("  all tools / 20 tools", ratios(large, small), at_most=1.1)
+
+
+def measure_brief(_: Path, peer_python: str, work: Path) -> None:
+    """The document gives no schema, so FastMCP has nothing to validate."""
+    page = {"name": "page", "in": "query", "schema": {"type": "integer"}}
+    read = {
+        "operationId": "tickets",
+        "parameters": [page],
+        "responses": {"200": {"description": "."}},
+    }
+    info, paths = {"title": "Tickets", "version": "1"}, {"/tickets": {"get": read}}
+    document = {"openapi": "3.1.0", "info": info, "x-mcp": {"brief": True}, "paths": paths}
+    (spec := work / "tickets.json").write_text(json.dumps(document))
+    with ExitStack() as running:
+        _, api = running.enter_context(Program([sys.executable, f"{PROGRAMS}/api.py"]).listening())
+        brief = ours(spec, work / "brief", "--all", base_url=api).listening("--http", "--port")
+        servers = map(running.enter_context, (brief, peer(peer_python, spec, api).listening()))
+        runs = [partial(_milliseconds, *each, "tickets", ({}, "page")) for each in servers]
+        paired(1, *runs)  # To warm up.
+        us, fastmcp = paired(ROUNDS, *runs)
+    report("CPU for 80 kB: xmcpgen, in brief", us, "ms")
+    report("CPU for 80 kB: FastMCP, passing it on", fastmcp, "ms")
+    report("  xmcpgen / FastMCP", ratios(us, fastmcp), at_most=1)
 
 
 def _twenty_tools(github: Path, overlay: Path) -> Path:

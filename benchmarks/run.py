@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .calling import measure_calls
+from .calling import measure_brief, measure_calls
 from .commands import measure_commands
 from .generating import measure_generation
 from .results import measure_masks, measure_pages, measure_reading, measure_scripts
@@ -13,6 +13,7 @@ from .starting import measure_starts
 
 PARTS = {
     "calls": measure_calls,
+    "brief": measure_brief,
     "starts": measure_starts,
     "generation": measure_generation,
     "commands": measure_commands,

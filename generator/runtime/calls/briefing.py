@@ -7,7 +7,7 @@ from functools import partial
 
 from ..catalog.model import Tool
 from ..masks.replies import masked
-from ..results.brief.view import brief_of
+from ..results.brief.view import brief_of, may_be_brief
 from ..results.presenter import Briefing
 from ..upstream.client import Upstream
 from ..values.caller import RequestContext
@@ -17,7 +17,7 @@ from ..values.reply import Reply
 def briefing_for(
     tool: Tool, reply: Reply, upstream: Upstream, context: RequestContext
 ) -> Briefing | None:
-    if not tool.brief or tool.endpoint is None:
+    if not tool.brief or tool.endpoint is None or not may_be_brief(reply.body, tool):
         return None
 
     def mask(decoded: Reply) -> Reply:

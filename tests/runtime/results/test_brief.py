@@ -186,6 +186,11 @@ def test_a_table_is_exact_about_types_and_separators():
         assert has_gaps == (rows != rebuilt)
 
 
+def test_a_column_that_copies_another_is_stated_once():
+    table, _ = as_table([{"state_id": f"{n:032}", "state": {"id": f"{n:032}"}} for n in range(9)])
+    assert table["_columns"] == ["state_id"] and table["_same_as"] == {"state.id": "state_id"}
+
+
 def test_a_key_with_a_dot_is_not_a_path():
     table, _ = as_table([{"first.second": n, "first": {"second": -n}} for n in range(9)])
     assert table["_columns"] == ['"first.second"', "first.second"]

@@ -13,6 +13,8 @@ from ..shorten import Path, path_text
 Record = dict[str, Json]
 
 _LEAST_ROWS = 3
+# Short cells are read more easily than a pointer to another column.
+_LEAST_COPY_BYTES = 16
 # A table in which most cells are blank is longer than its records, and harder to read.
 _MAX_CELLS_PER_VALUE = 2
 
@@ -23,15 +25,20 @@ def as_table(items: list[Json]) -> tuple[Json, bool]:
         return items, False
     if not _is_dense(items):
         return _with_shared_fields(items), False
-    shared, varying, has_gaps = {}, {}, False
+    shared, varying, copies, has_gaps = {}, {}, {}, False
+    first_with: dict[bytes, str] = {}
     for path, cells, is_complete in _columns(items, ()):
+        name, text = path_text(path), msgspec.json.encode(cells)
+        has_gaps = has_gaps or not is_complete
         if is_complete and _are_equal(cells):
-            shared[path_text(path)] = cells[0]
+            shared[name] = cells[0]
+        elif len(text) > _LEAST_COPY_BYTES * len(cells) and text in first_with:
+            copies[name] = first_with[text]
         else:
-            varying[path_text(path)], has_gaps = cells, has_gaps or not is_complete
+            varying[name], first_with[text] = cells, name
     rows = list(zip(*varying.values(), strict=True)) or [()] * len(items)
-    table = {"_every_item": shared} if shared else {}
-    whole = {**table, "_columns": list(varying), "_rows": rows}
+    stated = {key: each for key, each in (("_every_item", shared), ("_same_as", copies)) if each}
+    whole = {**stated, "_columns": list(varying), "_rows": rows}
     return (whole, has_gaps) if size_of(whole) < size_of(items) else (items, False)
 
 

@@ -31,6 +31,11 @@ class Brief:
     """Something is left out, so the whole reply must be kept."""
 
 
+def may_be_brief(body: bytes, tool: Tool) -> bool:
+    """A quick test, which spares a short reply all further work."""
+    return len(body) > LEAST_CHARS or bool(tool.base64_fields) or b'"base64"' in body
+
+
 def brief_of(reply: RawJson, tool: Tool, origins: tuple[str, ...], mask: Mask) -> Brief | None:
     """None if the reply is best shown as it is. `origins` are how the API's own links start."""
     if len(reply.data) > MAX_BYTES:
