@@ -31,7 +31,7 @@ def draft_waits(
         if not tool.read_only and operation.inherited.wait is None
     ]
     fitting: dict[Operation, list[DraftedRule]] = defaultdict(list)
-    root, most = None, (0, 0)
+    root, most = None, (0, False)
     for read, tool in tools.items():
         is_job = not _JOB_NOUNS.isdisjoint(map(singular, words(_noun(tool))))
         for keys in _rules_for(read, tool, replies):
@@ -47,9 +47,10 @@ def draft_waits(
             for write in heirs:
                 fitting[write].append(rule)
             silent = [write for write, fit in fits.items() if fit == "if_named"]
-            # Where no reply is described, the read's own name for the id is all there is to go by.
+            # Where no reply is described, an API that answers most writes with 202 is a queue.
             accepted = sum("202" in replies.statuses(each) for each in silent)
-            evidence = (len(heirs), accepted if job_id in keys.arguments else 0)
+            is_queue = job_id in keys.arguments and accepted > len(writes) / 2
+            evidence = (len(heirs), is_queue)
             if on_root and is_job and len(heirs + silent) > 1 and evidence > most:
                 root, most = rule, evidence
     return root, {write: rules[0] for write, rules in fitting.items() if root not in rules}

@@ -317,3 +317,12 @@ def test_an_inherited_wait_may_take_all_its_arguments_from_the_call(tmp_path):
     }
     spec = document(operations, mcp={"wait": {**WAIT, "arguments": {}}})
     assert fits(generate(tmp_path, spec)) == {"restart": "declared"}
+
+
+@pytest.mark.parametrize(("accepting", "waiting"), [("a", ""), ("ab", "abc")])
+def test_undescribed_writes_are_a_queue_only_if_most_answer_202(tmp_path, accepting, waiting):
+    operations = {f"POST /{name}": vendor(name) for name in "abc"}
+    for name in accepting:
+        operations[f"POST /{name}"]["responses"] = {"202": {"description": "Accepted"}}
+    operations["GET /tasks/{task_id}"] = vendor("task", reply=JOB)
+    assert "".join(fits(init(tmp_path, document(operations), "--writes"))) == waiting
