@@ -6,6 +6,8 @@ ToolError                       the model gets an error result with this message
         InvalidArgumentsError
         RefusedError
             MissingScopeError
+        MergeError
+        OverRateLimitError
         StoreUnavailableError
     UnconfirmedError
     DeclinedError
@@ -84,6 +86,18 @@ class MissingScopeError(RefusedError):
     def __init__(self, tool: str, scopes: tuple[str, ...]) -> None:
         super().__init__(f"insufficient_scope: {tool} needs the scope {' '.join(scopes)}.")
         self.scopes = scopes
+
+
+class MergeError(NotSentError):
+    """Raised when a call can't be merged with its record, and trying later would not help."""
+
+
+class OverRateLimitError(NotSentError):
+    """Raised when a further request of a call would pass this server's rate limit."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class StoreUnavailableError(NotSentError):

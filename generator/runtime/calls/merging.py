@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..catalog.model import Argument, Json, Schema, Tool
 from ..catalog.records import record_in
 from ..catalog.schemas import Definitions, branches, members, validator_for
-from ..errors import NotSentError, ToolError
+from ..errors import MergeError, NotSentError, ToolError
 from ..values import jsontext
 from ..values.caller import RequestContext
 from ..values.jsontext import MISSING
@@ -47,7 +47,7 @@ async def after_agreement(
     """Reads the record again, since a person may take minutes to answer."""
     again = await with_record(operations, call, context)
     if unagreed := [each for each in again.lost if each not in call.lost]:
-        raise NotSentError(
+        raise MergeError(
             "The record changed while the user was asked, and now more would be lost: "
             f"{', '.join(unagreed)}. Repeat the call to ask again."
         )
@@ -74,9 +74,11 @@ async def _read(
     assert rule is not None
     read, given = operations.registry.by_name[rule.tool], call.tool.defaults | call.arguments
     arguments = {name: given[own] for name, own in rule.arguments.items() if own in given}
+    kind = NotSentError
     try:
         with operations.upstream.reply_slot() as slot:
             reply = await operations.follow_up(read, arguments, context, slot)
+        kind = MergeError if reply.status < 500 and reply.status not in (401, 429) else kind
         if reply.failure:
             raise ToolError(f"{reply.failure} {reply.text if reply.is_text else ''}")
         # A hook may have trimmed the reply for the model, and what it took out must be kept too.
@@ -84,7 +86,7 @@ async def _read(
         if not isinstance(current, dict) or jsontext.nests_deeper(current, MAX_NESTING):
             raise ToolError("Its reply is not a JSON record.")
     except ToolError as error:
-        raise NotSentError(
+        raise kind(
             f"{call.tool.name} first reads the record, to keep its other fields, and that "
             f"failed. {error.reason.strip()[:_MAX_FAILURE_CHARS]}"
         ) from None

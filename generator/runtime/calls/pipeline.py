@@ -41,11 +41,12 @@ class Pipeline:
     def __init__(self, project: Project, store: Store, cipher: Cipher | None = None) -> None:
         """`cipher` encrypts kept results, for a store that outlives the process."""
         self.project, settings = project, project.settings
-        files = self._files = open_files_folder(settings, project.catalog.prefix)
+        files = self.files = open_files_folder(settings, project.catalog.prefix)
+        self.store = store
         self.registry = Registry(project)
         self.upstream = Upstream(project.catalog, settings)
         self.operations = Operations(project, self.registry, self.upstream, files)
-        self._confirmations = Confirmations(settings.confirm, store)
+        self.confirmations = Confirmations(settings.confirm, store)
         self._paged = PagedResults(self.operations, PageTokens(store, cipher, project.catalog))
         self.reader = reader_tool(self.registry.by_name, saves=files is not None)
         """The tool that reads kept results."""
@@ -88,10 +89,10 @@ class Pipeline:
         if call.lost or is_answer or needs_confirmation(tool, call.arguments, definitions):
             call = await self._agreed(call, context, channel, token)
         with self.upstream.reply_slot() as slot:
-            if self._files and not (is_resource or pick or tool.pagination):
+            if self.files and not (is_resource or pick or tool.pagination):
                 has_hooks = bool(self.project.extensions.after)
-                slot.download = self._files.download(tool.timeout, has_hooks)
-            reply, selectable = await self._reply_to(call, options, context, slot)
+                slot.download = self.files.download(tool.timeout, has_hooks)
+            reply, selectable = await self.reply_to(call, options, context, slot)
             reply = explained(call, reply)
             if note := call.unsent_note:
                 reply = replace(reply, notes=(note, *reply.notes))
@@ -112,7 +113,7 @@ class Pipeline:
         # Nobody should be asked to agree to a call that can't be sent.
         await self.operations.check_sendable(call)
         summary = partial(summary_of, self.operations, call, context)
-        arguments = await self._confirmations.obtain(call, channel, token, summary)
+        arguments = await self.confirmations.obtain(call, channel, token, summary)
         if channel.ask or arguments != call.arguments:
             call = replace(call, arguments=arguments)
             return await after_agreement(self.operations, call, context)
@@ -127,7 +128,7 @@ class Pipeline:
             raise InvalidArgumentsError(f"{ALL_PAGES} must be true or false.")
         return {**options, ALL_PAGES: True} if all_pages in (True, "true") else options
 
-    async def _reply_to(
+    async def reply_to(
         self, call: PreparedCall, options: dict[str, Json], context: RequestContext, slot: ReplySlot
     ) -> tuple[Reply, bool]:
         """The reply, and whether `_select` applies: the API's own error is shown whole."""

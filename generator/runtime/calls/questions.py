@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from ..catalog.model import Json, Tool
+from ..catalog.model import Json
 from ..errors import ToolError
 from ..values import jsontext
 from ..values.caller import RequestContext
@@ -20,18 +20,22 @@ async def summary_of(operations: Operations, call: PreparedCall, context: Reques
     lines = [f"{tool.title} ({tool.name})"]
     if endpoint:
         lines.append(f"{endpoint.method} {endpoint.path}")
-    for name, value in {**_defaults(tool), **call.arguments}.items():
+    for name, value in shown_arguments(call).items():
         lines.append(f"{name}: {jsontext.dumps(_abridged(value))}")
-    if call.lost:
-        lines += ["", "These can't be carried over from the record, and may be reset:"]
-        # As JSON, since the record may choose a field's name.
-        lines += [f"- {jsontext.dumps(each)[1:-1]}" for each in call.lost]
+    lines += lost_lines(call)
     if tool.preview:
-        lines += ["", await _preview(operations, call, context)]
+        lines += ["", await preview_of(operations, call, context)]
     return "\n".join(lines)
 
 
-async def _preview(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
+def lost_lines(call: PreparedCall) -> list[str]:
+    heading = ["", "These can't be carried over from the record, and may be reset:"]
+    # As JSON, since the record may choose a field's name.
+    fields = [f"- {jsontext.dumps(each)[1:-1]}" for each in call.lost]
+    return [*heading, *fields] if fields else []
+
+
+async def preview_of(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
     rule = call.tool.preview
     assert rule is not None
     read, given = operations.registry.by_name[rule.tool], call.tool.defaults | call.given
@@ -54,8 +58,10 @@ async def _preview(operations: Operations, call: PreparedCall, context: RequestC
     return "\n".join(["The record as it is now:", *(lines or [f"It has no {rule.fields[0]}."])])
 
 
-def _defaults(tool: Tool) -> dict[str, Json]:
-    return {a.name: a.default for a in tool.arguments if a.default is not None and not a.fixed}
+def shown_arguments(call: PreparedCall) -> dict[str, Json]:
+    """With the defaults that will be sent."""
+    unset = [each for each in call.tool.arguments if each.default is not None and not each.fixed]
+    return {each.name: each.default for each in unset} | call.arguments
 
 
 def _abridged(value: Json) -> Json:

@@ -37,7 +37,7 @@ async def wait_for_job(
     if (rule.inherited and missing) or (rule.inherited == "if_accepted" and first.status != 202):
         return first
     if missing:
-        return first.with_note(_unfinished(f"its reply has no {missing[0]}", read, None))
+        return _unfinished(first, f"its reply has no {missing[0]}", read, None)
     # A record that was there before may still show the state that its last job left.
     is_new = arguments and not call.tool.acts_on_record_of(read)
     pause, settled_at = _FIRST_PAUSE if is_new else _LAG, clock() + _LAG
@@ -66,7 +66,7 @@ async def wait_for_job(
             return replace(reply, failure=f"The job was started, and failed: {context.progress}.")
         if any(jsontext.same(state, each) for each in rule.done):
             return reply
-    return reply.with_note(_unfinished(reason, read, arguments | shown))
+    return _unfinished(reply, reason, read, arguments | shown)
 
 
 def _state_in(reply: Reply, rule: Wait) -> Json:
@@ -76,12 +76,12 @@ def _state_in(reply: Reply, rule: Wait) -> Json:
     return reply.unmasked.field(rule.field)
 
 
-def _unfinished(reason: str, read: Tool, arguments: dict[str, Json] | None) -> str:
+def _unfinished(reply: Reply, reason: str, read: Tool, arguments: dict[str, Json] | None) -> Reply:
     how = f"call {read.name}"
     if read.internal and read.endpoint:
         how = f"ask the user to look at {read.endpoint.path}"
     given = f" with {jsontext.dumps(arguments)}" if arguments else "."
-    return (
+    return replace(reply, job_unfinished=True).with_note(
         f"The job was started, but {reason}, so its outcome is not known yet. "
         f"Don't start it again. To check on it, {how}{given}"
     )

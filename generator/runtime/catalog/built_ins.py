@@ -80,19 +80,40 @@ CALL_WRITE_TOOL = built_in(
     {**_CALL, CONFIRMATION_TOKEN: TOKEN_ARGUMENT},
     writes=True,
 )
-RUN_SCRIPT = built_in(
-    "run_script",
-    "Run Python over this API's reads, to join, count or filter in one call. Each tool is a method "
-    "of api, and gives its whole reply, which describe_tool outlines. The last expression is the "
-    "result.\n\n"
-    "item = await api.get_item(id='7')\n"
-    "async for page in api.pages(api.list_items, state='open'): ...\n\n"
-    "A failed call raises ApiError. No writes, files, network, yield or del. It can import asyncio "
-    "(for gather), json, re, math, datetime, collections, itertools and statistics.",
-    {"code": _TEXT},
+APPLY_PLAN = built_in(
+    "apply_plan",
+    "Send the writes that run_script planned.",
+    {"plan": _TEXT, CONFIRMATION_TOKEN: TOKEN_ARGUMENT},
+    writes=True,
+).model_copy(update={"requires_confirmation": True})
+
+_PLANS = (
+    "await api.update_item(id='7', tag='x')  # a write returns None and joins a plan, which "
+    "apply_plan sends with one approval\n"
 )
+_FILES = (
+    "await files.read(name), files.write(name, text_or_bytes), files.read_csv(name), "
+    "files.write_csv(name, dicts)\n"
+)
+
+
+def script_tool(plans: bool, files: bool) -> Tool:
+    """`run_script`, which tells only of what this server has."""
+    return built_in(
+        "run_script",
+        f"Run Python over this API, to join, count or {'change' if plans else 'filter'} many "
+        "records in one call. Each tool is a method of api, and gives its whole reply, which "
+        "describe_tool outlines. The last expression is the result.\n\n"
+        "item = await api.get_item(id='7')\n"
+        "async for page in api.pages(api.list_items, state='open'): ...\n"
+        f"{_PLANS * plans}{_FILES * files}\n"
+        "A failed call raises ApiError. No network, yield or del. It can import asyncio (for "
+        "gather), json, re, math, datetime, collections, itertools and statistics.",
+        {"code": _TEXT},
+    )
+
 
 FOR_FINDING = (SEARCH_TOOLS, DESCRIBE_TOOL, CALL_READ_TOOL, CALL_WRITE_TOOL)
 """Offered where some tool is not listed."""
-FOR_SCRIPTS = (DESCRIBE_TOOL, RUN_SCRIPT)
+FOR_SCRIPTS = (DESCRIBE_TOOL, script_tool(plans=True, files=False), APPLY_PLAN)
 """Offered where scripts are on."""

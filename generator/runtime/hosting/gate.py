@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..catalog.model import CONFIRMATION_TOKEN, TOOL_NAME, Json, Tool
-from ..errors import MissingScopeError, NotSentError, Outcome, StoreUnavailableError
+from ..errors import MissingScopeError, Outcome, OverRateLimitError, StoreUnavailableError
 from ..server.request_checks import error_message, rpc_error
 from ..server.service import Service
 from ..values.caller import SCOPE_KEY, Caller, RequestContext
@@ -195,7 +195,7 @@ class Gate:
             cost = 1 if tool.read_only else self.limits.write_cost
             if wait := await self.limits.charge_call(request, caller, cost):
                 context.outcome = Outcome.LIMITED
-                raise NotSentError(str(RateLimitedError("requests", wait)))
+                raise OverRateLimitError(str(RateLimitedError("requests", wait)), wait)
             yield context
         finally:
             self.audit.record(request, context, tool.name, context.outcome, started)

@@ -1,1 +1,1 @@
-"""`run_script`: runs a model's Python in a sandbox, with the API's reads."""
+"""`run_script`: runs a model's Python in a sandbox. `apply_plan`: sends its writes."""

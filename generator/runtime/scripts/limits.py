@@ -13,6 +13,12 @@ MAX_READ_BYTES = 128 * 1024 * 1024
 MAX_VALUE_CHARS = 8_000_000
 MAX_PRINTED_CHARS = 20_000
 MAX_SCRIPTS_AT_ONCE = 4
+MAX_FILES = 1000
+MAX_PLAN_CALLS = 1000
+MAX_PLAN_CHARS = 16_000_000
+MAX_PLAN_REPLY_BYTES = 32 * 1024 * 1024
+# After this long `apply_plan` starts no call, so that the client still waits for the result.
+APPLY_SECONDS = 45
 
 
 class LimitError(Exception):

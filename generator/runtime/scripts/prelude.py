@@ -1,8 +1,9 @@
-"""The `api` that a script sees. This file runs in the sandbox, before each script.
+"""The `api` and `files` that a script sees. This file runs in the sandbox, before each script.
 
 Nothing here is trusted: a script can reach `host`, and so the server checks each call itself.
 """
 
+import csv as _csv
 import json as _json
 from typing import Any
 
@@ -58,7 +59,64 @@ class Api:
 
     async def with_reply(self, *method: Any, **arguments: Any) -> tuple[Any, ApiReply]:
         reply = await self._host.call(_name_of(method), arguments)
+        if "status" not in reply:
+            raise ApiError("A write has no reply in a script, since it is only planned.")
         return _data_of(reply), ApiReply(reply["status"], reply["headers"])
+
+
+class Files:
+    """The server's folder. The sandbox has `csv` but no `io`, so tables have methods here."""
+
+    def __init__(self, host: Any) -> None:
+        self._host = host
+
+    async def read(self, name: str, binary: bool = False) -> Any:
+        return self._host.read_file(str(name), bool(binary))
+
+    async def write(self, name: str, data: Any) -> None:
+        if not isinstance(data, (str, bytes)):
+            raise TypeError("files.write takes text or bytes: use json.dumps, or files.write_csv")
+        self._host.write_file(str(name), data)
+
+    async def read_csv(self, name: str, delimiter: str = ",") -> list[dict[str, str]]:
+        text = await self.read(name)
+        if not isinstance(text, str):
+            raise ValueError(f"{name} is not UTF-8 text")
+        # `splitlines` would also split at characters that may stand in a field.
+        lines = [line + "\n" for line in text.split("\n" if "\n" in text else "\r")]
+        rows = [row for row in _csv.reader(lines, delimiter=delimiter, strict=True) if row]
+        if rows and len(set(rows[0])) < len(rows[0]):
+            raise ValueError(f"two columns of {name} have one name")
+        for number, row in enumerate(rows, 1):
+            if len(row) != len(rows[0]):
+                raise ValueError(f"row {number} of {name} has {len(row)} of {len(rows[0])} fields")
+        return [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+
+    async def write_csv(self, name: str, rows: Any, delimiter: str = ",") -> None:
+        rows, text = list(rows), TextBuffer()
+        if rows and isinstance(rows[0], dict):
+            columns = list({key: None for row in rows for key in row})
+            rows = [columns] + [[row.get(key) for key in columns] for row in rows]
+        writer = _csv.writer(text, delimiter=delimiter)
+        for row in rows:
+            writer.writerow([_cell(value) for value in row])
+        await self.write(name, "".join(text.parts))
+
+
+class TextBuffer:
+    """What `csv.writer` writes to."""
+
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+
+    def write(self, text: str) -> None:
+        self.parts.append(text)
+
+
+def _cell(value: Any) -> Any:
+    return (
+        _json.dumps(value, ensure_ascii=False) if isinstance(value, (dict, list, bool)) else value
+    )
 
 
 def _name_of(positional: tuple[Any, ...]) -> str:

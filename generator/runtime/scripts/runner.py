@@ -14,11 +14,19 @@ from ..results.kept import Kept
 from ..values.caller import RequestContext
 from ..values.raw_json import RawJson
 from . import limits
+from .calls import ScriptCalls
+from .files import ScriptFiles
 from .limits import LimitError
-from .reads import ScriptReads
+from .plan_text import overview_of
+from .plans import Plans, how_to_apply
 from .sandbox import Sandbox, check_installation
 
 _MAX_WARNINGS = 10
+_MAX_NAMED_FILES = 20
+_NO_PLAN = (
+    "No plan was made, and no write was sent. In a script a write returns None, so one that needs "
+    "another's reply takes a second script, after apply_plan."
+)
 
 
 class ScriptRunner:
@@ -42,16 +50,25 @@ class ScriptRunner:
             )
         pipeline, caller = self._pipeline, context.caller
         known = {k: t for k, t in self.methods.items() if pipeline.registry.lookup(t.name, caller)}
-        reads = ScriptReads(pipeline.operations, known, context)
-        sandbox = Sandbox(code, reads)
+        calls = ScriptCalls(pipeline, known, context)
+        files = ScriptFiles(pipeline.files) if pipeline.files else None
+        sandbox = Sandbox(code, calls, files)
         try:
-            result = await self._presented(await self._value_of(sandbox), reads, context)
+            value = await self._value_of(sandbox)
+            result = await self._presented(value, calls, context)
+            if planned := calls.writes.calls():
+                handle = await Plans(pipeline).keep(planned, caller)
+                result.notes += filter(None, [result.way_on, overview_of(planned)])
+                result.first, result.way_on = value and result.first, how_to_apply(handle)
         except LimitError as error:
             result = error_result(f"The script was stopped: {error}.")
         except ToolError as error:
             result = error_result(str(error))
-        result.sources = sorted(reads.sources)
-        result.notes[:0] = [*_printed(sandbox.printed), *list(reads.warnings)[:_MAX_WARNINGS]]
+        if result.is_error and calls.writes.has_calls:
+            result.notes.append(_NO_PLAN)
+        result.notes[:0] = _saved(files.saved if files else [])
+        result.sources = sorted(calls.sources)
+        result.notes[:0] = [*_printed(sandbox.printed), *list(calls.warnings)[:_MAX_WARNINGS]]
         return result
 
     async def _value_of(self, sandbox: Sandbox) -> tuple[str, bool] | None:
@@ -66,17 +83,22 @@ class ScriptRunner:
             sandbox.stop()
 
     async def _presented(
-        self, value: tuple[str, bool] | None, reads: ScriptReads, context: RequestContext
+        self, value: tuple[str, bool] | None, calls: ScriptCalls, context: RequestContext
     ) -> Result:
         if value is None:
             return Result(text_block("The script ran, and its last line has no value."))
         text, is_json = value
         content = RawJson(text.encode(errors="replace")) if is_json else text
         # Shown as a result that has no handle yet. It can be read while its sources may be.
-        kept = Kept(content, sorted(reads.sources))
+        kept = Kept(content, sorted(calls.sources))
         result = await self._pipeline.presenter.read(kept, {"result": ""}, None, context.caller)
         result.first = result.first or text_block('""')
         return result
+
+
+def _saved(notes: list[str]) -> list[str]:
+    more = len(notes) - _MAX_NAMED_FILES
+    return notes[:_MAX_NAMED_FILES] + [f"And {more} more files were saved."] * (more > 0)
 
 
 def _printed(text: str) -> list[str]:

@@ -23,8 +23,9 @@ import pydantic_monty as monty
 
 from ..errors import ToolError
 from . import limits
+from .calls import ScriptCalls
+from .files import ScriptFiles
 from .limits import LimitError
-from .reads import ScriptReads
 from .source import loop_variable_setup, to_json, without_async_for
 
 _PRELUDE = files(__name__.rpartition(".")[0]).joinpath("prelude.py").read_text("utf-8")
@@ -50,8 +51,9 @@ def check_installation() -> None:
 class Sandbox:
     """One run of a script. `run` blocks a thread, and `stop` ends it from the event loop."""
 
-    def __init__(self, code: str, reads: ScriptReads) -> None:
-        self._code, self._reads, self._loop = code, reads, asyncio.get_running_loop()
+    def __init__(self, code: str, calls: ScriptCalls, folder: ScriptFiles | None) -> None:
+        self._code, self._calls, self._loop = code, calls, asyncio.get_running_loop()
+        self._files = folder
         self._lock = threading.Lock()
         self._stopped = False
         self._worker: int | None = None
@@ -67,7 +69,7 @@ class Sandbox:
         resources: monty.ResourceLimits = {
             "max_feed_duration_secs": limits.CPU_SECONDS,
             "max_memory": limits.MAX_MEMORY_BYTES,
-            "max_suspensions": _PAUSES_PER_CALL * limits.MAX_CALLS,
+            "max_suspensions": _PAUSES_PER_CALL * (limits.MAX_CALLS + limits.MAX_PLAN_CALLS),
         }
         try:
             with (
@@ -94,10 +96,9 @@ class Sandbox:
 
     def _evaluate(self, session: monty.MontySession) -> Any:
         session.feed_run(_PRELUDE)
-        inputs = {"_host": monty.ClassInstance(_Host()), "_names": list(self._reads.methods)}
-        session.feed_run(
-            f"api = Api(_host, _names)\n{loop_variable_setup(self._code)}", inputs=inputs
-        )
+        inputs = {"_host": monty.ClassInstance(_Host()), "_names": list(self._calls.methods)}
+        setup = f"api, files = Api(_host, _names), Files(_host)\n{loop_variable_setup(self._code)}"
+        session.feed_run(setup, inputs=inputs)
         with self._lock:
             if self._stopped:
                 raise CancelledError
@@ -120,21 +121,27 @@ class Sandbox:
                 self._worker = None
 
     def _answer_call(self, step: monty.FunctionSnapshot) -> monty.SyncSnapshot:
-        name, reads = step.function_name, self._reads
+        name, calls = step.function_name, self._calls
         if step.is_os_function and name not in ("asyncio.sleep", "time.sleep"):
             return step.resume_not_handled()
         work: Coroutine[Any, Any, Any]
         match step.is_os_function or step.object_id is not None, name, step.args:
             case True, "asyncio.sleep" | "time.sleep", [float(seconds)]:
                 work = asyncio.sleep(seconds)
-            case True, "call" | "open_pages", [str(method), dict(given)] if method in reads.methods:
+            case True, "call" | "open_pages", [str(method), dict(given)] if method in calls.methods:
                 try:
                     arguments = json.loads(to_json(given, "an argument"))
                 except ToolError as error:
                     return step.resume({"exception": TypeError(str(error))})
-                work = (reads.call if name == "call" else reads.open_pages)(method, arguments)
-            case True, "next_page", [int(number)] if reads.has_list(number):
-                work = reads.next_page(number)
+                work = (calls.call if name == "call" else calls.open_pages)(method, arguments)
+            case True, "next_page", [int(number)] if calls.has_list(number):
+                work = calls.next_page(number)
+            case True, "read_file", [str(file), bool(binary)] if self._files:
+                work = self._files.read(file, binary)
+            case True, "write_file", [str(file), str() | bytes() as data] if self._files:
+                work = self._files.write(file, data)
+            case True, "read_file" | "write_file", _:
+                return step.resume({"exception": RuntimeError("This server has no FILES_DIR.")})
             case _:
                 return step.resume({"exception": NameError(f"name '{name}' is not defined")})
         future = self._start(work)
@@ -183,9 +190,11 @@ class Sandbox:
         if message.startswith("RuntimeError: suspension limit"):
             return LimitError(f"a script may make at most {limits.MAX_CALLS} calls, and few sleeps")
         if missing := _NO_METHOD.fullmatch(message):
-            nearest = difflib.get_close_matches(missing[1], self._reads.methods, 1)
+            nearest = difflib.get_close_matches(missing[1], self._calls.methods, 1)
             hint = f"Did you mean api.{nearest[0]}?" if nearest else "Find one with search_tools."
             message = f"AttributeError: api has no method {missing[1]}. {hint}"
+        if self._files and message.endswith("No module named 'io'"):
+            message += ". For a table, use files.read_csv or files.write_csv."
         numbers = [frame.line for frame in error.traceback() if frame.filename == _SCRIPT_FILE]
         lines = dict(enumerate(re.split(r"\r\n?|\n", self._code), 1))
         places = [

@@ -1,4 +1,4 @@
-"""Offers `run_script` where the server can have it, and tells how a script calls a tool."""
+"""Offers `run_script` and `apply_plan` where it can, and tells how a script calls a tool."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
-from ..catalog.built_ins import RUN_SCRIPT
+from ..catalog.built_ins import APPLY_PLAN, script_tool
 from ..catalog.model import Json, Tool
 from ..catalog.python_names import method_names
 from ..config.project import Project
 from ..errors import SettingsError, ToolError
 from ..results.blocks import Result
 from ..scripts.signatures import signature
-from ..values.caller import RequestContext
+from ..values.caller import LOCAL, Caller, RequestContext
 from .handlers import Handler
 
 if TYPE_CHECKING:
@@ -52,15 +52,17 @@ class Scripts:
                 raise SettingsError(f"{setting} needs the code extra. {error}") from None
 
     def handlers(self) -> list[Handler]:
-        return [Handler(RUN_SCRIPT, self._run)]
+        plans, files = self._can_plan(LOCAL), bool(self._pipeline.files)
+        applying = [Handler(APPLY_PLAN, self._apply, self._can_plan)] if plans else []
+        return [Handler(script_tool(plans, files), self._run), *applying]
 
     def usage(self, tool: Tool) -> Json:
         """What `describe_tool` adds for scripts."""
         method = self._methods.get(tool.name)
-        if method is None or not tool.is_plain_read:
+        if method is None or (tool.read_only and tool.may_ask):
             return {"python": "Scripts can't call this tool."}
         usage = {"python": signature(method, tool)}
-        if rule := tool.pagination:
+        if tool.read_only and (rule := tool.pagination):
             items = "".join(f"[{key!r}]" for key in rule.items.split(".") if key)[:200]
             usage["pages"] = f"async for page in api.pages(api.{method}, ...): page{items}"
         return usage
@@ -74,6 +76,18 @@ class Scripts:
         self, arguments: dict[str, Json], context: RequestContext, _: ConfirmationChannel
     ) -> Result:
         return await self._load().run(arguments["code"], context)
+
+    def _can_plan(self, caller: Caller) -> bool:
+        registry = self._pipeline.registry
+        writes = (tool for tool in registry.exposed if tool.endpoint and not tool.read_only)
+        return any(registry.allows(tool, caller) for tool in writes)
+
+    async def _apply(
+        self, arguments: dict[str, Json], context: RequestContext, channel: ConfirmationChannel
+    ) -> Result:
+        from ..scripts.applying import apply_plan
+
+        return await apply_plan(self._pipeline, arguments, context, channel)
 
     def _load(self) -> ScriptRunner:
         if self._runner is None:

@@ -73,7 +73,7 @@ async def deliver(exchange: Exchange, request: Request, call: ApiCall) -> Reply:
             if fault.permanent or not again or not deadline.leaves_time_for(pause):
                 raise _failure(str(fault), writes, arrived) from None
         else:
-            pause = max(pause, _retry_after(reply))
+            pause = max(pause, retry_after(reply))
             transient = reply.status in _TRANSIENT_STATUSES
             if not (again and transient and deadline.leaves_time_for(pause)):
                 # Whatever this attempt says, an earlier one may have gone through.
@@ -82,7 +82,7 @@ async def deliver(exchange: Exchange, request: Request, call: ApiCall) -> Reply:
         await asyncio.sleep(pause)
 
 
-def _retry_after(reply: Reply) -> float:
+def retry_after(reply: Reply) -> float:
     value = reply.headers.get("retry-after", "0")
     try:
         if value.replace(".", "", 1).isdecimal():

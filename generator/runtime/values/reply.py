@@ -65,6 +65,8 @@ class Reply:
     """The names of the fields that were masked."""
     started_by: Reply | None = None
     """If this is the state of a job: the masked reply of the call that started the job."""
+    job_unfinished: bool = False
+    """The job was waited for, and how it ends is still not known."""
     credentials: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
     """The server's and the caller's credentials, which the API may have echoed."""
 

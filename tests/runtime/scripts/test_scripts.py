@@ -172,7 +172,7 @@ def test_a_call_that_is_never_awaited_is_never_made(run, api):
         ("open('/etc/hostname').read()", ["PermissionError"]),
         ("import os\nos.environ", ["Line 2", "not supported"]),
         ("import socket", ["ModuleNotFoundError"]),
-        ("await api.scan(image={'path': 'a.txt'})", ["Invalid arguments"]),
+        ("await api.scan(image={'path': '../a.txt'})", ["is not a file in"]),
     ],
 )
 def test_a_mistake_comes_back_with_its_line(run, api, code, words):
@@ -192,9 +192,11 @@ def test_a_mistake_comes_back_with_its_line(run, api, code, words):
     ],
 )
 def test_no_route_reaches_a_write_or_a_tool_that_asks_or_is_hidden(run, api, route):
-    for name in ("drop_home", "add_home", "restart", "export", "find"):
+    for name in ("drop_home", "add_home", "restart"):
         result = run(route.format(name, "id='1'" if name == "drop_home" else ""))
-        assert result.failed and f"A script can't call {name}" in result.body
+        assert result.failed or "Planned, and not sent yet" in result.text
+    for name in ("export", "find"):
+        assert f"A script can't read with {name}" in run(route.format(name, "")).body
     assert all(run(route.format(name, "")).failed for name in ("vault", "inner"))
     assert not api.seen
 
@@ -217,7 +219,7 @@ def test_describe_tool_gives_the_signature_and_the_reply(client):
     assert described["python"] == "await api.get_home(*, id: str, from_: str = ...)"
     assert described["returns"] == "{beds: integer}"
     assert client.call("describe_tool", name="list_rows").json["pages"].endswith("page['data']")
-    assert "can't" in client.call("describe_tool", name="drop_home").json["python"]
+    assert "can't" in client.call("describe_tool", name="export").json["python"]
 
 
 def test_describe_tool_stays_within_its_limit(client, project):
@@ -233,7 +235,7 @@ def test_describe_tool_stays_within_its_limit(client, project):
 
 def test_each_call_is_scoped_pinned_counted_and_audited(project):
     key = add_key(project, "ann", "--context", "org_id=7")
-    settings = {"token": "k", "auth": "keys", "rate_limit": "7/hour", "tool_mode": "code"}
+    settings = {"token": "k", "auth": "keys", "rate_limit": "5/hour", "tool_mode": "code"}
     code = (
         "errors = []\n"
         "for call in [api.list_bills(), api.list_bills(org_id=8), api.payroll(), api.add_home(),\n"
@@ -244,11 +246,12 @@ def test_each_call_is_scoped_pinned_counted_and_audited(project):
     )
     with Api() as api, project.http(api, **settings) as server:
         pinned, scoped, written, limited = server.client(key).call("run_script", code=code).json
-        assert "must be 7" in pinned and "insufficient_scope" in scoped and "can't" in written
+        assert "must be 7" in pinned and "insufficient_scope" in scoped
+        assert "insufficient_scope" in written
         assert "Too many requests" in limited and server.audited(tool="run_script")
         assert [each.target for each in api.seen] == ["/bills?org_id=7"] * 2
         outcomes = [line["outcome"] for line in server.audit]
-        assert outcomes == ["ok", "refused", "refused", "refused", "ok", "limited", "ok"]
+        assert outcomes == ["ok", "refused", "refused", "ok", "limited", "ok"]
 
 
 def test_only_code_mode_needs_the_extra(project):

@@ -12,7 +12,7 @@ import msgspec
 from ...upstream.redaction import MASK
 from ...values.raw_json import RawJson
 
-_ID_NAMES = ("id", "uuid", "uid", "_id", "gid", "sid", "guid", "Id", "ID")
+ID_NAMES = ("id", "uuid", "uid", "_id", "gid", "sid", "guid", "Id", "ID")
 _NO_ID = (b"", b"null", b'""', f'"{MASK}"'.encode())
 _COMPARED_ITEMS = 20
 
@@ -42,7 +42,7 @@ def _id_decoder(names: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
 def ids_of(items: RawJson, own_name: str | None = None) -> list[bytes] | None:
     """None unless every item has an id of its own. Items of two types may share a number."""
     try:
-        rows = _id_decoder((*_ID_NAMES, own_name or "id")).decode(items.data)
+        rows = _id_decoder((*ID_NAMES, own_name or "id")).decode(items.data)
     except msgspec.ValidationError:
         return None
     for name in rows[0].__struct_fields__[1:] if rows else ():

@@ -1,4 +1,4 @@
-"""The API calls of one script. Each is a call of its own to the pipeline."""
+"""The API calls of one script. Each read is a call of its own to the pipeline."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 
-from ..calls.operations import Operations, PreparedCall
+from ..calls.operations import PreparedCall
 from ..calls.paging import PageReader, numbered
+from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
 from ..catalog.python_names import parameter_names
 from ..errors import RefusedError, ToolError
@@ -20,16 +21,18 @@ from ..values.caller import RequestContext
 from ..values.reply import Reply
 from . import limits
 from .limits import LimitError
+from .writes import ScriptWrites
 
 
-class ScriptReads:
-    """Makes a script's calls, and gives it their masked replies."""
+class ScriptCalls:
+    """Makes a script's reads, and gives it their masked replies. Its writes go into a plan."""
 
     def __init__(
-        self, operations: Operations, methods: Mapping[str, Tool], context: RequestContext
+        self, pipeline: Pipeline, methods: Mapping[str, Tool], context: RequestContext
     ) -> None:
         """`methods` has the tools that this caller can know of, by their Python names."""
-        self._operations, self.methods, self._request = operations, methods, context
+        self._operations, self.methods, self._request = pipeline.operations, methods, context
+        self.writes = ScriptWrites(pipeline, context)
         self._context = RequestContext(context.caller, meter=self._meter)
         self._turns = asyncio.Semaphore(limits.MAX_CALLS_AT_ONCE)
         self._lists: list[tuple[AsyncIterator[Json], ReplySlot]] = []
@@ -41,6 +44,11 @@ class ScriptReads:
         """What the model must be told besides the result, each once."""
 
     async def call(self, method: str, arguments: dict[str, Json]) -> Json:
+        if not (tool := self.methods[method]).read_only:
+            planned = await self.writes.add(tool, _tool_arguments(tool, arguments))
+            if planned.unsent_note:
+                self._warn(tool, planned.unsent_note)
+            return {"data": None}
         with self._operations.upstream.reply_slot() as slot:
             call, reply = await self._send(method, arguments, slot)
             return await self._for_script(call.tool, reply)
@@ -87,14 +95,12 @@ class ScriptReads:
         self, method: str, arguments: dict[str, Json], slot: ReplySlot, is_paged: bool = False
     ) -> tuple[PreparedCall, Reply]:
         tool = self.methods[method]
-        renamed = {python: own for python, own in parameter_names(tool).items() if python != own}
         async with self._operations.counted(tool, self._context) as own:
             if not tool.is_plain_read:
-                why = "may ask for confirmation" if tool.read_only else "changes something"
-                route = "call_read_tool" if tool.read_only else "call_write_tool"
-                raise RefusedError(f"A script can't call {tool.name}, which {why}. Use {route}.")
-            given = Operation(tool.name, renamed).tool_arguments(arguments)
-            call = await self._operations.prepare(tool, given, own.caller, loads_files=False)
+                why = "may ask for confirmation" if tool.read_only else "is a write"
+                raise RefusedError(f"A script can't read with {tool.name}, which {why}.")
+            given = _tool_arguments(tool, arguments)
+            call = await self._operations.prepare(tool, given, own.caller)
             reply = await self._operations.send(numbered(call) if is_paged else call, own, slot)
         if call.unsent_note:
             self._warn(tool, call.unsent_note)
@@ -120,6 +126,11 @@ class ScriptReads:
 
     def _warn(self, tool: Tool, warning: str) -> None:
         self.warnings[f"{tool.name}: {warning}"] = None
+
+
+def _tool_arguments(tool: Tool, arguments: dict[str, Json]) -> dict[str, Json]:
+    renamed = {python: own for python, own in parameter_names(tool).items() if python != own}
+    return Operation(tool.name, renamed).tool_arguments(arguments)
 
 
 def _as_data(tool: Tool, shown: Reply) -> Json:

@@ -1,0 +1,111 @@
+"""What the model is told of a plan, and what the person who must agree to it is shown."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+
+from ..calls.conditions import needs_confirmation
+from ..calls.operations import Operations, PreparedCall
+from ..calls.questions import lost_lines, preview_of, shown_arguments
+from ..calls.registry import Registry
+from ..catalog.model import Json
+from ..values import jsontext
+from ..values.caller import RequestContext
+
+_EXAMPLES = 3
+_MAX_PREVIEWS = 12
+_MAX_VALUE_CHARS = 200
+_MAX_GROUP_CHARS = 10_000
+
+
+def asks_by_itself(call: PreparedCall, registry: Registry) -> bool:
+    definitions = registry.definitions(call.tool)
+    return bool(call.lost) or needs_confirmation(call.tool, call.arguments, definitions)
+
+
+def counts_of(calls: Sequence[PreparedCall]) -> str:
+    """Such as `40 update_note, 1 delete_note`."""
+    counts = Counter(call.tool.name for call in calls)
+    return ", ".join(f"{count} {name}" for name, count in counts.items())
+
+
+def in_brief(call: PreparedCall) -> str:
+    """For the model, so without what hooks added."""
+    return f"{call.tool.name} {_arguments_text(call.given, is_whole=False)}"
+
+
+def overview_of(calls: Sequence[PreparedCall]) -> str:
+    first = {call.tool.name: call for call in reversed(calls)}
+    examples = [f"- {in_brief(first[name])}" for name in dict.fromkeys(c.tool.name for c in calls)]
+    return "\n".join([f"Planned, and not sent yet: {counts_of(calls)}. Such as:", *examples])
+
+
+async def question_about(
+    calls: Sequence[PreparedCall], operations: Operations, context: RequestContext
+) -> str:
+    """Calls that would each need confirmation come first, and are listed one by one."""
+    groups: dict[tuple[bool, str, tuple[str, ...]], list[PreparedCall]] = {}
+    for call in calls:
+        key = asks_by_itself(call, operations.registry), call.tool.name, call.lost
+        groups.setdefault(key, []).append(call)
+    ordered = sorted(groups.items(), key=lambda group: (not group[0][0], len(group[1])))
+    shown = [(asks, group, group if asks else _examples(group)) for (asks, *_), group in ordered]
+    previewed = [call for *_, listed in shown for call in listed[:_EXAMPLES] if call.tool.preview]
+    reading = {id(c): preview_of(operations, c, context) for c in previewed[:_MAX_PREVIEWS]}
+    previews = dict(zip(reading, await asyncio.gather(*reading.values()), strict=True))
+    lines = [f"Apply a plan of {len(calls)} calls: {counts_of(calls)}."]
+    for asks, group, listed in shown:
+        tool, room, unlisted = group[0].tool, _MAX_GROUP_CHARS, len(group)
+        warning = ", which would each need confirmation" if asks else ""
+        lines += ["", f"{len(group)} × {tool.title} ({tool.name}){warning}:"]
+        for call in listed:
+            lines.append(f"- {_arguments_text(shown_arguments(call), is_whole=asks)}")
+            room, unlisted = room - len(lines[-1]), unlisted - 1
+            lines += [f"    {line}" for line in previews.get(id(call), "").split("\n") if line]
+            if room < 0:
+                break
+        lines += [f"- and {unlisted} more, not shown"] * bool(unlisted) + lost_lines(group[0])[1:]
+    return "\n".join(map(_printable, lines))
+
+
+def _examples(calls: list[PreparedCall]) -> list[PreparedCall]:
+    """Calls that give other arguments than the rest come before those that are alike."""
+    kinds = {tuple(call.arguments): call for call in reversed(calls)}
+    chosen = list(dict.fromkeys(map(id, [*kinds.values(), calls[-1], *calls])))[:_EXAMPLES]
+    return [call for call in calls if id(call) in chosen]
+
+
+def _arguments_text(arguments: dict[str, Json], is_whole: bool) -> str:
+    """With `is_whole`, every field is shown, since any may be the reason for asking."""
+    texts = {name: jsontext.dumps(_abridged(value)) for name, value in arguments.items()}
+    pairs = [
+        f"{jsontext.dumps(key)}: {text if is_whole else _cut(text)}" for key, text in texts.items()
+    ]
+    return f"{{{', '.join(pairs)}}}"
+
+
+def _abridged(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _abridged(item) for key, item in value.items()}
+    if not isinstance(value, list):
+        return _cut(value) if isinstance(value, str) else value
+    # A vector tells a reader nothing.
+    if len(value) > 10 and sum(isinstance(each, float | Decimal) for each in value) > 10:
+        return [*value[:2], f"… ({len(value) - 2} more numbers)"]
+    return [_abridged(item) for item in value]
+
+
+def _cut(text: str) -> str:
+    # With room for the note, so that a text is never cut twice.
+    if len(text) <= _MAX_VALUE_CHARS + 40:
+        return text
+    return f"{text[:_MAX_VALUE_CHARS]}… ({len(text) - _MAX_VALUE_CHARS} more characters)"
+
+
+def _printable(line: str) -> str:
+    """JSON leaves some characters as they are that break a line, or turn its text around."""
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in line)
