@@ -110,6 +110,7 @@ def tables():
                 f"{selection.ROOM_FACTOR} times the reply, "
                 f"up to {selection.MAX_BUILT_BYTES >> 20} MiB",
             ],
+            ["An HTTP request's headers", f"{connections.MAX_HEADER_BYTES >> 10} KiB"],
             [
                 "Time to send an HTTP request, plus 1 s for each 8 kB",
                 f"{connections.REQUEST_SECONDS} s",

@@ -23,7 +23,7 @@ DEPENDENCIES = """
     aiohttp argparse cryptography.fernet filelock jinja2 jmespath jsonschema_rs jwt
     mcp.server.lowlevel mcp.server.stdio mcp.server.streamable_http_manager msgspec
     pydantic_settings sqlite3 starlette.middleware.cors uvicorn.lifespan.on
-    uvicorn.protocols.http.h11_impl
+    uvicorn.protocols.http.httptools_impl
 """.split()  # noqa: SIM905
 
 code_by_source = {}

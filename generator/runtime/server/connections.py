@@ -1,37 +1,54 @@
-"""Drops HTTP connections that hold a socket and say nothing, which uvicorn would keep for ever."""
+"""Bounds the time and memory that an HTTP connection can take, which uvicorn leaves open."""
 
 from __future__ import annotations
 
 import asyncio
+import re
 
-import h11
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 REQUEST_SECONDS = 20
+MAX_HEADER_BYTES = 64 * 1024
 # A large request earns more time, at the pace of a poor line.
 _BYTES_PER_SECOND = 8192
+_UPGRADE = re.compile(rb"\r\nupgrade:", re.IGNORECASE)
 
 
-class TimedConnection(H11Protocol):
-    """A request must arrive, and its answer be read, in time. The call itself may take longer.
-
-    uvicorn's other parser, httptools, is faster but holds headers of any size in memory.
-    """
+class TimedConnection(HttpToolsProtocol):
+    """A request must arrive, and its answer be read, in time. The call itself may take longer."""
 
     _timer: asyncio.TimerHandle | None = None
     _earned = 0.0
+    _header_bytes = 0
+    _is_whole = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._start_timer(REQUEST_SECONDS)
 
     def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self.conn.their_state in (h11.IDLE, h11.SEND_BODY):
+        self._is_whole, self._header_bytes = False, self._header_bytes + len(data)
+        # The parser drops the body of a request that offers HTTP/2, as Java's client does.
+        super().data_received(_UPGRADE.sub(b"\r\nignored:", data))
+        if self._header_bytes > MAX_HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response("The request's headers are too large.")
+        elif self._is_whole:
+            self._stop_timer()
+        else:
             self._earned += len(data) / _BYTES_PER_SECOND
             self._start_timer(REQUEST_SECONDS)
-        else:
-            self._stop_timer()
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._is_whole = False
+
+    def on_body(self, body: bytes) -> None:
+        super().on_body(body)
+        self._header_bytes = 0
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        self._is_whole, self._header_bytes = True, 0
 
     def pause_writing(self) -> None:
         super().pause_writing()

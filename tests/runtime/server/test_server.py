@@ -218,6 +218,17 @@ def test_silent_connections_are_dropped_and_slow_calls_are_not(project, api):
         assert not server.client().call("add_pet").failed
 
 
+def test_endless_headers_are_refused_and_an_offer_of_http_2_is_ignored(project, api):
+    with project.http(api) as server:
+        address = ("127.0.0.1", int(server.base.rpartition(":")[2]))
+        with socket.create_connection(address, 15) as peer:
+            peer.sendall(b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nX-Long: " + b"a" * 70_000)
+            assert peer.recv(4096).startswith(b"HTTP/1.1 400")
+        client = server.client()
+        offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c"}
+        assert "add_pet" in client.post(client.message("tools/list"), **offer).text
+
+
 def test_the_call_command(project, api):
     shown = project.run("call", "delete_pet", '{"id": "a b"}', "--dry-run", api=api).stdout
     assert shown.startswith(f"DELETE {api.url}/pets/a%20b\n") and not api.seen
