@@ -148,6 +148,8 @@ class _Planner:
         binary = self._shape.get("format") == "binary"
         if not re.fullmatch(r"[\w.+*-]+/[\w.+*-]+(\s*;[ -~]*)?", declared, re.ASCII):
             raise unsendable(self._declared.place, f"{declared!r} is not a media type")
+        if bare == "*/*" and self.kinds == {"string"} and not binary:
+            return "text", "*/*"
         if bare in ("*/*", "application/*", "application/*+json"):
             return ("binary", "*/*") if binary else ("json", "application/json")
         if _LINES.match(bare) and self.kinds == {"array"}:

@@ -25,6 +25,10 @@ _MAX_PROBLEMS = 8
 _LONGEST_EXPLANATION = 16_000
 
 
+class SchemaMismatchError(InvalidArgumentsError):
+    """Raised when the arguments are not what the API's document describes."""
+
+
 class ArgumentChecker:
     """Repairs and validates the arguments of one tool."""
 
@@ -114,7 +118,7 @@ class ArgumentChecker:
             elif current in arguments:
                 problems.append(f'"{current}" is given twice, once under a former name')
             arguments[current] = value
-            if len(problems) == _MAX_PROBLEMS:
+            if len(problems) > _MAX_PROBLEMS:
                 break
         if problems:
             raise self._invalid(problems)
@@ -136,8 +140,11 @@ class ArgumentChecker:
         return f'unknown argument "{name}"; the arguments are: {known}'
 
     def _invalid(self, problems: Iterable[str]) -> InvalidArgumentsError:
-        lines = "".join(f"\n- {problem}" for problem in islice(problems, _MAX_PROBLEMS))
-        return InvalidArgumentsError(f"Invalid arguments for {self._tool.name}:{lines}")
+        shown = list(islice(problems, _MAX_PROBLEMS + 1))
+        if len(shown) > _MAX_PROBLEMS:
+            shown[-1] = "… and there are more"
+        lines = "".join(f"\n- {problem}" for problem in shown)
+        return SchemaMismatchError(f"Invalid arguments for {self._tool.name}:{lines}")
 
 
 def _without_loose_parts(tool: Tool) -> Schema:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..catalog.model import Argument, Body, Json
 from ..errors import InvalidArgumentsError
-from ..values.jsontext import dumps, scalar_text
+from ..values.jsontext import MISSING, dumps, loads, scalar_text
 from . import styles
 
 FILE_KEYS = {"base64", "text", "filename", "content_type"}
@@ -26,9 +26,11 @@ def encode_body(body: Body, value: Json, fields: dict[str, Argument]) -> tuple[s
         case "lines":
             return body.media_type, "".join(f"{dumps(item)}\n" for item in value).encode()
         case "text":
-            text = scalar_text(value)
-            plain = text.isascii() or "charset" in body.media_type
-            return body.media_type + ("" if plain else "; charset=utf-8"), text.encode()
+            text, media_type = scalar_text(value), body.media_type
+            if media_type == "*/*":
+                media_type = "text/plain" if loads(text) is MISSING else "application/json"
+            plain = text.isascii() or "charset" in media_type
+            return media_type + ("" if plain else "; charset=utf-8"), text.encode()
         case "binary":
             return _file_type("body", value, body.media_type), _file_bytes("body", value)
         case "form":
@@ -57,10 +59,10 @@ def _field(key: str, fields: dict[str, Argument]) -> Argument:
 
 def _free_field(key: str, value: Json) -> Argument:
     items = value if isinstance(value, list) else [value]
-    return _field(key, {}).model_copy(update={"file": any(map(_is_file, items))})
+    return _field(key, {}).model_copy(update={"file": any(map(is_file, items))})
 
 
-def _is_file(value: Json) -> bool:
+def is_file(value: Json) -> bool:
     """Other objects go as JSON, even if they have a member called `text`."""
     if not isinstance(value, dict) or value.keys().isdisjoint(("base64", "text")):
         return False
@@ -83,7 +85,7 @@ def _parts(value: dict[str, Json], fields: dict[str, Argument]) -> Iterator[byte
 
 
 def _plain_part(field: Argument, value: Json) -> bytes:
-    if field.file and _is_file(value):
+    if field.file and is_file(value):
         media_type = _file_type(field.name, value, field.media_type or "*/*")
         filename = value.get("filename") or field.key
         return _part(field.key, _file_bytes(field.name, value), media_type, filename)
