@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.schemas import CONDITIONS, Definitions, resolve, validator_for
-from ..spec.extension import ArgumentKeys
+from ..spec.extension import CORRECTIONS, ArgumentKeys
 from ..spec.model import Operation
 from .argument_names import RESERVED
 from .inlining import levels_to_inline
@@ -48,8 +48,8 @@ def customise(
 
 
 def _corrects_a_member(keys: ArgumentKeys, inputs: list[Input]) -> bool:
-    """`schema` and `in` also reach the fields of a body that is one argument. Other keys don't."""
-    only_corrects = keys.corrects_document and keys.model_fields_set <= {"replacement", "location"}
+    """Corrections also reach the fields of a body that is one argument. Other keys don't."""
+    only_corrects = keys.corrects_document and keys.model_fields_set <= CORRECTIONS
     in_body = keys.location in (None, "body") and any(each.location == "body" for each in inputs)
     return only_corrects and in_body
 
@@ -58,6 +58,8 @@ def _apply(keys: ArgumentKeys, target: Input, definitions: Definitions) -> str |
     target.name, target.aliases = keys.name or target.name, tuple(keys.aliases)
     if keys.description:
         target.schema = {**target.schema, "description": keys.description}
+    if keys.required is not None and not target.fixed:
+        target.required, target.default = keys.required, None
     if "value" in keys.model_fields_set:
         if not validator_for(target.schema, definitions).is_valid(keys.value):
             # References are not followed here, or a recursive union would give countless errors.

@@ -108,7 +108,7 @@ def parameter_inputs(
             inputs.append(_input(parameter, route.path, exact))
         except DiagnosticError as error:
             essential = parameter.required or parameter.location not in _STYLES
-            if essential or error.diagnostic.code != "unsendable":
+            if essential or error.diagnostic.code not in ("unsendable", "reference"):
                 raise
             message = f"{operation.route} is offered without an optional parameter: {error}"
             diagnostics.warn("unsendable", parameter.place, message, error.diagnostic.remedy)

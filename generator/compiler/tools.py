@@ -8,7 +8,16 @@ from dataclasses import replace
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
-from ..runtime.catalog.model import Body, Endpoint, Json, Merge, Success, Tool
+from ..runtime.catalog.model import (
+    Body,
+    Endpoint,
+    Json,
+    Location,
+    Merge,
+    Success,
+    Tool,
+    UncheckedCalls,
+)
 from ..runtime.catalog.portable import publish, shorten_prose
 from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, branches, map_children, members
 from ..spec.document import Document
@@ -42,6 +51,7 @@ class ToolBuilder:
 
     def __init__(self, document: Document, diagnostics: Diagnostics) -> None:
         self._reader, self._diagnostics = document.reader, diagnostics
+        self._unchecked_calls = document.block.keys.unchecked_calls
         self.exact = ExactSchemas(document.reader.schemas, diagnostics)
         self.security = Security(document, diagnostics)
         self.replies = Replies(document.reader)
@@ -197,6 +207,7 @@ class ToolBuilder:
             arguments=tuple(each.argument() for each in inputs),
             closed_query_keys=self._closed_query_keys(inputs, withheld),
             body=plan.body,
+            unchecked=self._unchecked(operation, withheld) if self._unchecked_calls else None,
             security=access.alternatives,
             anonymous=access.anonymous,
             oauth_scopes=access.oauth_scopes,
@@ -215,6 +226,9 @@ class ToolBuilder:
         route = route_of(operation, reader.parameters(operation))
         request = DeclaredRequest(list(route.parameters), reader.body(operation))
         apply_overrides(operation, request, reader)
+        for lost in reader.lost_parameters.get(operation, ()):
+            message = f"{operation.route} is offered without a parameter: {lost.message}"
+            self._diagnostics.warn("unsendable", lost.place, message, lost.remedy)
         plan = BodyPlan()
         if request.body:
             plan = plan_body(request.body, operation.method, reader, self.exact)
@@ -227,14 +241,19 @@ class ToolBuilder:
         shapes = (shape for each in in_query for shape in branches(each.schema, definitions))
         if not any("object" in shape.get("type", "object") for shape in shapes):
             return ()
-        keys = self.security.query_keys()
+        return tuple(key for location, key in self._hidden_keys(withheld) if location == "query")
+
+    def _unchecked(self, operation: Operation, withheld: list[Input]) -> UncheckedCalls:
+        pointer = tuple(map(str, operation.pointer))
+        return UncheckedCalls(hidden=self._hidden_keys(withheld), pointer=pointer)
+
+    def _hidden_keys(self, withheld: list[Input]) -> tuple[tuple[Location, str], ...]:
+        keys: set[tuple[Location, str]] = {("query", key) for key in self.security.query_keys()}
         for each in withheld:
-            if each.location == "query":
-                keys += [
-                    each.key,
-                    *(members(each.schema, definitions) if each.style == "form" else ()),
-                ]
-        return tuple(sorted(set(keys)))
+            spreads = each.location == "query" and each.style == "form"
+            inner = members(each.schema, self.exact.definitions) if spreads else {}
+            keys.update((each.location, key) for key in (each.key, *inner))
+        return tuple(sorted(keys))
 
     def _idempotency_key(self, operation: Operation, inputs: list[Input]) -> str | None:
         if (named := operation.keys.idempotency_key) is None:

@@ -44,6 +44,10 @@ _Conditions = dict[tuple[str, ...], tuple[str, tuple[str, ...]]]
 def compare(old: Catalog, new: Catalog) -> list[Difference]:
     differences = [*_tools(old, new), *_prompts(old, new), *_addresses(old, new)]
     differences += _listing(old, new)
+    if new.unchecked_calls and not old.unchecked_calls:
+        differences.append(Difference("safety", "call_unchecked", "can now send past any schema"))
+    elif old.unchecked_calls and not new.unchecked_calls:
+        differences.append(Difference("breaking", "call_unchecked", "is removed"))
     for name in old.context:
         if name not in new.context:
             differences.append(Difference("safety", name, "is no longer pinned for hosted callers"))
@@ -257,6 +261,9 @@ def _endpoints(old: Endpoint, new: Endpoint) -> _Changes:
         yield "safety", f"now lets callers put {', '.join(sorted(opened))} in the query"
     elif old.closed_query_keys != new.closed_query_keys:
         yield "changed", "keeps other keys out of its query"
+    if old.unchecked and new.unchecked:
+        for location, key in sorted(set(old.unchecked.hidden) - set(new.unchecked.hidden)):
+            yield "safety", f"no longer keeps {key} ({location}) out of unchecked calls"
     if old.accept != new.accept:
         yield "changed", f"now asks for {new.accept} (was {old.accept})"
     if old.body and new.body and old.body != new.body:

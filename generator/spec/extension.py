@@ -54,7 +54,10 @@ Name = Annotated[str, Field(pattern=f"^{TOOL_NAME.pattern}$")]
 Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
 Dotted = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
 Globs = Annotated[list[str], Field(min_length=1), BeforeValidator(_as_globs)]
+MediaType = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+( *;[ -~]*)?$")]
 AS_LIST = BeforeValidator(_as_list)
+CORRECTIONS = {"replacement", "location", "required", "explode"}
+"""The fields of `ArgumentKeys` that correct the document."""
 
 
 class Keys(BaseModel):
@@ -79,10 +82,14 @@ class ArgumentKeys(Keys):
     location: Literal["query", "header", "body"] | None = Field(
         None, alias="in", description="Adds an optional argument that the document lacks."
     )
+    required: bool | None = Field(
+        None, description="Whether a call must give it. Either way, no default is sent."
+    )
+    explode: bool | None = Field(None, description="A list is `a=1&a=2` if true, else `a=1,2`.")
 
     @property
     def corrects_document(self) -> bool:
-        return self.replacement is not None or self.location is not None
+        return any(getattr(self, key) is not None for key in CORRECTIONS)
 
 
 class SuccessKeys(Keys):
@@ -298,6 +305,9 @@ class OperationKeys(InheritedKeys):
     arguments: dict[str, ArgumentKeys] = Field(
         {}, description="Changes to single arguments, by name."
     )
+    content_type: MediaType | None = Field(
+        None, description="The body's media type, in place of the document's."
+    )
     idempotency_key: Text | None = Field(
         None, description="The argument that makes a repeated write safe; with it, one is retried."
     )
@@ -317,6 +327,9 @@ class RootKeys(InheritedKeys):
         None, description="The server's name in the MCP registry, such as `com.acme/acme-mcp`."
     )
     tool_mode: ToolMode = Field("list", description="The default of the setting `TOOL_MODE`.")
+    unchecked_calls: bool = Field(
+        False, description="Adds the tool `call_unchecked`, for where the document is wrong."
+    )
     instructions: Text | None = Field(None, description="Given to the model on connecting.")
     prompts: Annotated[list[PromptKeys], BeforeValidator(_as_named_list)] = Field(
         [], description="MCP prompts."

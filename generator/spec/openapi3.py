@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from urllib.parse import urljoin
 
+from ..diagnostics import Diagnostic, DiagnosticError
 from ..runtime.catalog.model import AuthorizationCode, Json, Schema, Style
 from ..runtime.values.request import PLACEHOLDER
 from .files import is_url
@@ -47,6 +49,18 @@ class OpenApi3:
         self._parameters: dict[int, Parameter] = {}
         self._successes: dict[Operation, list[Node]] = {}
         self._responses: dict[Operation, dict[str, Response]] = {}
+        self.lost_parameters: dict[Operation, list[Diagnostic]] = {}
+        """Why each parameter that has been left out can't be read."""
+
+    @contextmanager
+    def _losing_parameter(self, operation: Operation, required: bool = False) -> Iterator[None]:
+        """A broken reference costs its parameter, unless the call is known to need that."""
+        try:
+            yield
+        except DiagnosticError as error:
+            if required or error.diagnostic.code != "reference":
+                raise
+            self.lost_parameters.setdefault(operation, []).append(error.diagnostic)
 
     def declared_parameters(self, operation: Operation) -> list[Node]:
         """An operation's own parameter replaces the path item's of that name and place."""
@@ -56,10 +70,11 @@ class OpenApi3:
         owners = (operation.item, operation.node)
         lists = (self.references.follow(owner["parameters"]) for owner in owners)
         for node in (each for listed in lists for each in listed.items()):
-            node = self.references.follow(node)
-            location, name = node.text("in").lower(), node.text("name")
-            if node.value:
-                by_key[location, name.lower() if location == "header" else name] = node
+            with self._losing_parameter(operation, node.flag("required")):
+                node = self.references.follow(node)
+                location, name = node.text("in").lower(), node.text("name")
+                if node.value:
+                    by_key[location, name.lower() if location == "header" else name] = node
         return self._declared.setdefault(operation, list(by_key.values()))
 
     def parameter_keys(self, operation: Operation) -> set[tuple[str, str]]:
@@ -68,11 +83,15 @@ class OpenApi3:
         return {(node.text("in").lower(), node.text("name")) for node in declared}
 
     def parameters(self, operation: Operation) -> list[Parameter]:
-        declared = self.declared_parameters(operation)
+        declared = [each for each in self.declared_parameters(operation) if not self._in_body(each)]
         for node in declared:
             if id(node.value) not in self._parameters:
-                self._parameters[id(node.value)] = self._parameter(node)
-        return [self._parameters[id(node.value)] for node in declared]
+                with self._losing_parameter(operation, node.flag("required")):
+                    self._parameters[id(node.value)] = self._parameter(node)
+        return [each for node in declared if (each := self._parameters.get(id(node.value)))]
+
+    def _in_body(self, parameter: Node) -> bool:
+        return False
 
     def _parameter(self, node: Node) -> Parameter:
         location = node.text("in").lower()

@@ -19,12 +19,8 @@ _FORM, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 class Swagger2(OpenApi3):
     """The reader for Swagger 2.0 documents."""
 
-    def parameters(self, operation: Operation) -> list[Parameter]:
-        return [
-            self._parameter(node)
-            for node in self.declared_parameters(operation)
-            if node.text("in").lower() not in ("body", "formdata")
-        ]
+    def _in_body(self, parameter: Node) -> bool:
+        return parameter.text("in").lower() in ("body", "formdata")
 
     def _parameter(self, node: Node) -> Parameter:
         location, written = node.text("in").lower(), node.text("collectionFormat")

@@ -21,6 +21,7 @@ _HARMLESS_KEYS = {
 _OPENING = {
     "exposed": True,
     "read_only": True,
+    "unchecked_calls": True,
     "internal": False,
     "destructive": False,
     "requires_confirmation": False,

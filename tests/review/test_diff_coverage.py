@@ -15,6 +15,7 @@ from xmcpgen.runtime.catalog.model import (
     Preview,
     Success,
     Tool,
+    UncheckedCalls,
     Wait,
 )
 from xmcpgen.spec import extension
@@ -63,6 +64,7 @@ CHANGED_FIELDS = {
         **each(("b",), "oauth_scopes user_scopes reply_headers closed_query_keys"),
         "arguments": (),
         "body": None,
+        "unchecked": UncheckedCalls(),
         "security": (("KEY",),),
         "anonymous": True,
         "success": Success(field="ok", values=(True,)),
@@ -85,6 +87,7 @@ CHANGED_FIELDS = {
 }
 IGNORED_FIELDS = {
     (Tool, "since_version"): "only shown in TOOLS.md",
+    (Tool, "unchecked"): "set only while a call runs",
     (Tool, "id_sources"): "only ranks search results",
     (Tool, "input_schema"): "made from exact_schema",
     (Endpoint, "broader_scopes"): "only spares a scope that another one includes",
@@ -128,12 +131,19 @@ OPERATION_KEYS = {
     "validation": "loose",
     "arguments": {"q": {"hidden": True}},
     "idempotency_key": "q",
+    "content_type": "text/csv",
     "resource": "acme://a",
 }
-ARGUMENT_KEYS = {**each("b", "name aliases value"), "hidden": True, "schema": {"type": "integer"}}
+ARGUMENT_KEYS = {
+    **each("b", "name aliases value"),
+    **each(True, "hidden required"),
+    "explode": False,
+    "schema": {"type": "integer"},
+}
 ADDING = {"arguments": {"new": {"in": "query"}}}
 ROOT_KEYS = {
     "context": "q",
+    "unchecked_calls": True,
     "tool_mode": "search",
     "prompts": [{"name": "hi", "text": "Hi"}],
     "public_url": "https://mcp.acme.example",

@@ -59,7 +59,10 @@ class PreparedCall:
 
     def digest_with(self, *parts: str) -> str:
         """Ties a token to this caller, this tool, these arguments, and what they would lose."""
-        bound = [*parts, self.caller.binding, self.tool.name, self.given, *self.lost]
+        bound: list[Json] = [*parts, self.caller.binding, self.tool.name, self.given, *self.lost]
+        if self.tool.unchecked and (endpoint := self.tool.endpoint):
+            # The caller also chose where each value goes, and the media type.
+            bound += [endpoint.body, {a.name: (a.location, a.key) for a in endpoint.arguments}]
         return sha256_hex(json.dumps(bound, sort_keys=True, default=repr))
 
 

@@ -65,6 +65,8 @@ class Registry:
         return self.custom[tool.name].definitions if tool.name in self.custom else self._definitions
 
     def checker(self, tool: Tool) -> ArgumentChecker:
+        if tool.unchecked:
+            return ArgumentChecker(tool, self.definitions(tool))
         if tool.name not in self._checkers:
             self._checkers[tool.name] = ArgumentChecker(tool, self.definitions(tool))
         return self._checkers[tool.name]

@@ -95,6 +95,15 @@ class Scheme(Frozen):
     authorization_code: AuthorizationCode | None = None
 
 
+class UncheckedCalls(Frozen):
+    """What `call_unchecked` must know of an operation, beyond its arguments."""
+
+    hidden: tuple[tuple[Location, str], ...] = ()
+    """The places and keys of its hidden arguments and its credentials."""
+    pointer: tuple[str, ...] = ()
+    """Where it stands in the document, for an overlay's target."""
+
+
 class Endpoint(Frozen):
     """All that is needed to build one operation's request and to judge its reply."""
 
@@ -108,6 +117,8 @@ class Endpoint(Frozen):
     closed_query_keys: tuple[str, ...] = ()
     """The keys of hidden arguments and credentials, which an object in the query can't hold."""
     body: Body | None = None
+    unchecked: UncheckedCalls | None = None
+    """Set with the root's `unchecked_calls`."""
     security: tuple[tuple[str, ...], ...] = ()
     """Alternatives, best first; each names schemes that are needed together.
 
@@ -229,6 +240,8 @@ class Tool(Frozen):
     """Dotted paths in the reply, which a brief result shows decoded."""
     loose: bool = False
     """Values that fail the schema are sent anyway, except in the path and in headers."""
+    unchecked: bool = False
+    """This is the copy of a tool that `call_unchecked` has made for one call."""
     chosen_timeout: float | None = Field(default=None, alias="timeout")
     """The tool's own, or else that of the setting TIMEOUT."""
     resource: str | None = None
@@ -364,6 +377,10 @@ class Catalog(Frozen):
     @property
     def prefix(self) -> str:
         return f"{self.package.upper()}_"
+
+    @property
+    def unchecked_calls(self) -> bool:
+        return any(tool.endpoint and tool.endpoint.unchecked for tool in self.exposed)
 
     @property
     def exposed(self) -> list[Tool]:

@@ -1,0 +1,190 @@
+"""`call_unchecked`: a copy of a tool that takes one query and body exactly as they are written.
+
+The copy takes the usual way through the pipeline. A value that the tool knows keeps its argument's
+name, so that hooks, pinned context and previews find it where they do in any other call.
+"""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import parse_qs
+
+from ..catalog.model import (
+    ALL_PAGES,
+    CONFIRMATION_TOKEN,
+    PAGE,
+    SELECT,
+    Argument,
+    Body,
+    BodyFormat,
+    Json,
+    Location,
+    Schema,
+    Style,
+    Tool,
+)
+from ..errors import InvalidArgumentsError, RefusedError
+from ..upstream.bodies import FILE_KEYS
+from ..values import jsontext
+from .arguments import MAX_NESTING
+from .closed_keys import IN_BODY, IN_QUERY, ClosedKeys, folded, overrides_method
+
+# No slash in a parameter: some servers look for "/json" anywhere in the header.
+_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+( *; *[\w-]+=[\w.-]+)*", re.ASCII)
+_OTHER_CHARSET = re.compile(r"charset=(?!utf-8 *(;|$))", re.IGNORECASE)
+_LAST_NAME = re.compile(r".*\.([^*.]+(\.\*)*)$")
+_FORMATS: dict[str, BodyFormat] = {
+    "urlencoded": "form",
+    "^multipart/": "multipart",
+    "ndjson|jsonl": "lines",
+    "json": "json",
+}
+_FILE: Schema = {
+    "type": "object",
+    "properties": {key: {"type": "string"} for key in sorted(FILE_KEYS)},
+    "additionalProperties": False,
+}
+_PART: Schema = {"anyOf": [_FILE, {"type": "array", "items": _FILE}, {}]}
+_WHOLE: dict[BodyFormat, Schema] = {
+    "json": {},
+    "lines": {"type": "array"},
+    "form": {"type": "object"},
+    "multipart": {"type": "object", "additionalProperties": _PART},
+    "text": {"type": "string"},
+    "binary": _FILE,
+}
+
+
+def unchecked_copy(tool: Tool, given: dict[str, Json]) -> tuple[Tool, dict[str, Json]]:
+    """The copy, and its arguments. `given` are the arguments of `call_unchecked`."""
+    copy = _Copy(tool, given.get("arguments", {}))
+    copy.add_members("query", given.get("query", {}))
+    if given.get("body") is not None:
+        copy.add_body(given["body"], given.get("content_type"))
+    return copy.finished(), copy.values
+
+
+class _Copy:
+    def __init__(self, tool: Tool, arguments: dict[str, Json]) -> None:
+        assert tool.endpoint is not None
+        self._tool, self._endpoint, self._closed = tool, tool.endpoint, ClosedKeys(tool)
+        self._free = [a for a in tool.arguments if a.location in IN_QUERY + IN_BODY and not a.fixed]
+        self._by_key = {(each.location, each.key): each for each in self._free}
+        self._by_spelling = {folded(each.key): each for each in self._free}
+        free = {each.name: each.model_copy(update={"default": None}) for each in self._free}
+        self._arguments = {each.name: each for each in tool.arguments} | free
+        self._schemas = {k: v for k, v in tool.exact_schema["properties"].items() if k not in free}
+        self._required = [
+            name for name in tool.exact_schema.get("required", ()) if name not in free
+        ]
+        aliases = (alias for each in tool.arguments for alias in each.aliases)
+        self._taken = {*self._arguments, *aliases, ALL_PAGES, CONFIRMATION_TOKEN, PAGE, SELECT}
+        body = tool.endpoint.body
+        self._body = body and body.model_copy(update={"required": False})
+        self._asks = tool.may_ask or not tool.read_only or tool.endpoint.method != "GET"
+        checked = [self._arguments[name] for name in self._schemas]
+        if stray := arguments.keys() - {name for a in checked for name in (a.name, *a.aliases)}:
+            raise InvalidArgumentsError(
+                f'"{min(stray)[:100]}" is not for the path or a header of {tool.name}, which are: '
+                f"{', '.join(self._schemas) or 'none'}. The rest goes in query or body."
+            )
+        self.values = dict(arguments)
+
+    def add_members(self, location: Location, members: dict[str, Json], form: str = "form") -> None:
+        self._check(location, members, form)
+        for key, value in members.items():
+            known = self._by_key.get((location, key)) or self._by_spelling.get(folded(key))
+            name = known.name if known and known.location != "body" else self._new_name(key)
+            if name in self.values:
+                raise InvalidArgumentsError(f"{name} is given twice, as {key[:100]} too.")
+            items = value if isinstance(value, list) else [value]
+            nests = form == "form" and any(isinstance(item, dict | list) for item in items)
+            style: Style = "deepObject" if nests else "plain"
+            file = form == "multipart"
+            argument = Argument(name=name, location=location, key=key, style=style, file=file)
+            self._add(argument, value, _PART if file else {})
+
+    def add_body(self, value: Json, content_type: str | None) -> None:
+        media_type = content_type or self._default_type(value)
+        form, value = _parsed(value, media_type)
+        self._body = Body(media_type=media_type, format=form, required=True, takes_any_file=True)
+        has_members = isinstance(value, dict) and form != "binary"
+        self._closed.check_body(has_members)
+        whole = next((each for each in self._free if each.location == "body"), None)
+        if has_members and not whole:
+            return self.add_members("field", value, form)
+        if has_members:
+            self._check("field", value, form)
+        # Beside a whole body, a field that a hook adds would be lost without a word.
+        self._arguments = {k: a for k, a in self._arguments.items() if a.location != "field"}
+        name = whole.name if whole else self._new_name("body")
+        self._add(Argument(name=name, location="body", key="body"), value, _WHOLE[form])
+
+    def _check(self, location: Location, members: dict[str, Json], form: str) -> None:
+        for key, value in members.items():
+            is_offered = (location, key) in self._by_key
+            self._closed.check(location, key, value, is_offered)
+            if overrides_method(key, value):
+                # A record, such as a webhook, may well have a field called `method`.
+                is_data = key == "method" and form == "json"
+                if not (is_offered or is_data):
+                    raise RefusedError(f"{key[:100]} could change the request's method.")
+                self._asks = True
+
+    def _default_type(self, value: Json) -> str:
+        if self._body and _MEDIA_TYPE.fullmatch(self._body.media_type):
+            return self._body.media_type
+        if self._body and self._body.format == "binary":
+            return "application/octet-stream"
+        is_text = isinstance(value, str) and jsontext.loads(value) is jsontext.MISSING
+        return "text/plain" if is_text else "application/json"
+
+    def _new_name(self, name: str) -> str:
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def _add(self, argument: Argument, value: Json, schema: Schema) -> None:
+        name = argument.name
+        self._arguments[name], self._schemas[name], self.values[name] = argument, schema, value
+
+    def finished(self) -> Tool:
+        offered: Schema = {name: {} for name, each in self._arguments.items() if not each.fixed}
+        schema = {"properties": offered | self._schemas, "required": self._required}
+        request = {"arguments": tuple(self._arguments.values()), "body": self._body}
+        # A parameter may wrap or unwrap the reply, so each masked field is sought everywhere.
+        anywhere = ["**." + _LAST_NAME.sub(r"\1", path) for path in self._tool.mask]
+        changes = {
+            "mask": (*self._tool.mask, *anywhere),
+            "unchecked": True,
+            "endpoint": self._endpoint.model_copy(update=request),
+            "exact_schema": schema,
+            "requires_confirmation": self._asks,
+            "loose": False,
+            "merge": None,
+            "pagination": None,
+        }
+        return self._tool.model_copy(update=changes)
+
+
+def _parsed(value: Json, media_type: str) -> tuple[BodyFormat, Json]:
+    """JSON and forms are never sent as the text given, so what is checked is what the API reads."""
+    if not _MEDIA_TYPE.fullmatch(media_type) or _OTHER_CHARSET.search(media_type):
+        raise InvalidArgumentsError("content_type must be like text/csv, and in UTF-8.")
+    form = next((v for k, v in _FORMATS.items() if re.search(k, media_type.lower())), None)
+    if isinstance(value, str) and form == "form":
+        fields = parse_qs(value, keep_blank_values=True)
+        return form, {key: items if items[1:] else items[0] for key, items in fields.items()}
+    if isinstance(value, str) and form == "json":
+        if (value := jsontext.loads(value)) is jsontext.MISSING:
+            raise InvalidArgumentsError("body is not JSON. For other text, give content_type.")
+        if jsontext.nests_deeper(value, MAX_NESTING):
+            raise InvalidArgumentsError(f"body nests deeper than {MAX_NESTING} levels.")
+    if form and (form != "lines" or isinstance(value, list)):
+        return form, value
+    if not isinstance(value, dict):
+        return "text", value
+    if value.get("content_type", media_type) != media_type:
+        raise InvalidArgumentsError("Give the file's content_type beside body, not in it.")
+    return "binary", value
