@@ -13,6 +13,7 @@ from xmcpgen.runtime.hosting import gate
 from xmcpgen.runtime.hosting.settings import HostingSettings
 from xmcpgen.runtime.results import blocks as results
 from xmcpgen.runtime.results import files, kept, selection, sizes
+from xmcpgen.runtime.results.brief import view
 from xmcpgen.runtime.server import connections
 from xmcpgen.runtime.upstream import delivery, download, transport, workload
 from xmcpgen.spec import extension as keys
@@ -105,6 +106,7 @@ def tables():
                 f"Replies over {workload.LARGE_REPLY_BYTES >> 20} MiB held at once; more wait",
                 str(workload.MAX_LARGE_REPLIES),
             ],
+            ["A reply that is shown in brief; a longer one is cut", f"{view.MAX_BYTES >> 20} MiB"],
             [
                 "What `_select` builds",
                 f"{selection.ROOM_FACTOR} times the reply, "
