@@ -4,6 +4,7 @@
     ├── InvalidTokenError             a token was checked, and is bad
     │   └── UnknownTokenError         ... and can't be one that merely expired
     ├── AuthUnavailableError          a token could not be checked
+    │   └── UnclearVerdictError       ... because the API's answer was neither yes nor no
     ├── OAuthError                    a request to an /oauth endpoint is refused
     └── HttpRefusalError              a request to /mcp is refused before it reaches the SDK
         ├── RateLimitedError          with 429
@@ -38,6 +39,10 @@ class UnknownTokenError(InvalidTokenError):
 
 class AuthUnavailableError(HostingError):
     """Raised when a token can't be checked now, for example because the provider is down."""
+
+
+class UnclearVerdictError(AuthUnavailableError):
+    """Raised when the API answers a credential with, say, a web page: it may be down, or refuse."""
 
 
 class OAuthError(HostingError):

@@ -434,13 +434,20 @@ def test_the_consent_page(server, provider):
         action, form = consent_form(page)
         other.get(app.url())
         assert other.post(action, data=form).status_code == 403
-        declined = browser.post(action, data={**form, "decision": "deny"})
-        assert query_of(declined.headers["location"])["error"] == "access_denied"
+        assert other.post(action, data={**form, "decision": "deny"}).status_code == 403
         # Nor can someone else be sent to finish a sign-in that they never consented to.
         callback = other.get(browser.post(action, data=form).headers["location"]).headers[
             "location"
         ]
         assert other.get(callback).status_code == 403
+        code = query_of(browser.get(callback).headers["location"])["code"]
+        again = browser.get(callback)
+        assert code not in again.text
+        way_back = re.search(r'href="(.*?)">Continue', again.text)[1]
+        assert other.get(way_back).status_code == 403
+        assert query_of(browser.get(way_back).headers["location"])["code"] == code
+        app.redeem(code)
+        assert "You are connected" in browser.get(way_back).text
 
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "2130706433", "0x7f.1"])

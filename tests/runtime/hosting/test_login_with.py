@@ -4,6 +4,7 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import httpx2
 import jwt
@@ -94,6 +95,14 @@ def connect(server, version=MODERN, **choices):
     return client
 
 
+def submit_key(server, key):
+    """The page that a new browser ends on, or "connected"."""
+    with httpx2.Client(trust_env=False) as browser:
+        action, form = consent_form(browser.get(server.app.url()), api_key=key)
+        location = browser.post(action, data=form).headers["location"]
+        return "connected" if "code" in query_of(location) else browser.get(location).text
+
+
 def stored(project, client):
     """The kinds of record that the store holds for the client's sign-in."""
     grant_id = jwt.decode(client.token, options={"verify_signature": False})["sid"]
@@ -137,8 +146,22 @@ def test_each_person_acts_with_their_own_key(project, by_key, api):
 @pytest.mark.parametrize("name", [None, "", {"id": 1}, ANN])
 def test_an_account_with_no_usable_name_is_not_signed_in(by_key, api, name):
     api.default = Answer({"login": name})
-    with pytest.raises(AssertionError, match="whose account"):
-        connect(by_key, api_key=ANN)
+    assert "check your key just now" in submit_key(by_key, ANN)
+    assert "whose account" in by_key.log
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (Answer("<p>Back soon</p>", 200, {"Content-Type": "text/html"}), "just now"),
+        (Answer("no route", 404), "just now"),
+        (Answer("<p>Sign in</p>", 401, {"Content-Type": "text/html"}), "accept that key"),
+        (Answer({"error": "API key not valid"}, 400), "accept that key"),
+    ],
+)
+def test_only_a_refusal_makes_a_key_wrong(by_key, api, answer, words):
+    api.default = answer
+    assert words in submit_key(by_key, ANN)
 
 
 def test_a_401_in_an_envelope_ends_the_sign_in(api, tmp_path):
@@ -153,33 +176,24 @@ def test_a_401_in_an_envelope_ends_the_sign_in(api, tmp_path):
 
 
 def test_wrong_keys_can_be_corrected_and_are_throttled(project, api):
-    with (
-        serving(project, api, "api_key", auth_failure_limit="3/hour") as server,
-        httpx2.Client(trust_env=False) as browser,
-    ):
-        action, form = consent_form(browser.get(server.app.url()), access="read")
-
-        def submit(key):
-            return browser.post(action, data={**form, "api_key": key})
-
+    with serving(project, api, "api_key", auth_failure_limit="3/hour") as server:
+        submit = partial(submit_key, server)
         wrong = submit("a-wrong-key")
-        assert "accept that key" in wrong.text and "a-wrong-key" not in wrong.text
-        assert 'value="read" checked' in wrong.text
-        assert [submit(key).status_code for key in ("", "two\nlines", "ключ")] == [400] * 3
+        assert "accept that key" in wrong and "a-wrong-key" not in wrong
+        assert all("and nothing else" in submit(key) for key in ("", "two\nlines", "ключ"))
         api.by_path["/me"] = Answer({}, 429)
-        assert submit(ANN).status_code == 503
+        assert "just now" in submit(ANN)
         del api.by_path["/me"]
         # Neither an outage nor a right key counts.
         for _ in range(3):
-            tokens = server.app.redeem(query_of(submit(ANN).headers["location"])["code"])
-            assert not server.client(tokens["access_token"]).call("list_notes").failed
+            assert not connect(server, api_key=ANN).call("list_notes").failed
         assert len({line["caller"] for line in server.audited(tool="list_notes")}) == 1
 
         api.seen.clear()
         with ThreadPoolExecutor(6) as pool:
-            statuses = sorted(each.status_code for each in pool.map(submit, "uvwxyz"))
-        assert statuses == [400] * 2 + [429] * 4 and len(api.seen) == 2
-        assert submit(ANN).status_code == 429
+            throttled = ["Too many wrong keys" in each for each in pool.map(submit, "uvwxyz")]
+        assert sum(throttled) == 4 and len(api.seen) == 2
+        assert "Too many wrong keys" in submit(ANN)
 
 
 @pytest.mark.parametrize("version", [MODERN, LEGACY])

@@ -42,9 +42,14 @@ class ServerCrypto:
         expiry = {"exp": int(time.time()) + lifetime} if lifetime else {}
         return jwt.encode({**claims, **expiry}, self.derive_key(purpose), "HS256")
 
-    def verify(self, purpose: str, token: str, audience: str | None = None) -> Claims | None:
+    def verify(
+        self, purpose: str, token: str, audience: str | None = None, even_expired: bool = False
+    ) -> Claims | None:
         """The token's claims, or None if it is invalid or expired."""
         try:
-            return jwt.decode(token, self.derive_key(purpose), ["HS256"], audience=audience)
+            key = self.derive_key(purpose)
+            return jwt.decode(
+                token, key, ["HS256"], {"verify_exp": not even_expired}, audience=audience
+            )
         except (jwt.PyJWTError, UnicodeError):
             return None

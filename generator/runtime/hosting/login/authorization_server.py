@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 from urllib.parse import urlsplit
 
 from starlette.requests import Request
@@ -20,12 +19,13 @@ from ..errors import AuthUnavailableError, InvalidTokenError, OAuthError
 from ..limits import RateLimiter
 from ..settings import HostingSettings, require_settings
 from ..stores.shared import SharedStore
+from .answers import Answers
 from .api_credentials import ApiCredentials, ApiSignIn
 from .authorization_flow import AuthorizationFlow
 from .client_assertions import ALGORITHMS
 from .clients import AUTH_METHODS, ClientRegistry
 from .forms import NO_STORE
-from .pages import Pages
+from .pages import Pages, unavailable
 from .sign_in_methods import ApiKeyMethod, ApiOAuthMethod, ProviderMethod, SignInMethod
 from .tokens import TokenService
 
@@ -60,15 +60,18 @@ class AuthorizationServer:
         clients = ClientRegistry(crypto, settings.login_redirect_hosts, self.issuer, store)
         tokens = self._tokens = TokenService(self.issuer, store, crypto, clients, method)
         pages = Pages(service.catalog.title, settings)
-        flow = AuthorizationFlow(project, store, crypto, limits, clients, tokens, method, pages)
-        metadata, as_page = self._metadata(project.scopes), partial(_as_page, pages)
+        flow = AuthorizationFlow(
+            project, store, crypto, limits, clients, tokens, method, pages, Answers(store, crypto)
+        )
+        metadata = self._metadata(project.scopes)
         self.routes = [
-            Route("/oauth/authorize", _handling_errors(flow.authorize, as_page)),
-            Route("/oauth/consent", _handling_errors(flow.consent, as_page), methods=["POST"]),
-            Route("/oauth/callback", _handling_errors(flow.callback, as_page)),
-            cors_route("/oauth/register", "POST", _handling_errors(clients.register, _as_json)),
-            cors_route("/oauth/token", "POST", _handling_errors(tokens.exchange, _as_json)),
-            cors_route("/oauth/revoke", "POST", _handling_errors(tokens.revoke, _as_json)),
+            Route("/oauth/authorize", _as_page(flow.authorize, pages)),
+            Route("/oauth/consent", _as_page(flow.consent, pages), methods=["GET", "POST"]),
+            Route("/oauth/callback", _as_page(flow.callback, pages)),
+            Route("/oauth/return", _as_page(flow.leave, pages)),
+            cors_route("/oauth/register", "POST", _as_json(clients.register)),
+            cors_route("/oauth/token", "POST", _as_json(tokens.exchange)),
+            cors_route("/oauth/revoke", "POST", _as_json(tokens.revoke)),
             document_route(_METADATA_PATH, metadata),
             # If the server is mounted under a path prefix, this is the only metadata URL that
             # clients try inside the prefix.
@@ -144,24 +147,31 @@ def _method(
             return ApiOAuthMethod(service, settings, callback_url)
 
 
-def _handling_errors(handler: Handler, render_error: Callable[[OAuthError], Response]) -> Handler:
-    """Wraps a handler so that its errors become responses."""
+def _as_page(handler: Handler, pages: Pages) -> Handler:
+    """Wraps a handler so that its errors become pages."""
 
     async def handle(request: Request) -> Response:
         try:
             return await handler(request)
         except OAuthError as error:
-            return render_error(error)
+            return pages.error(error)
         except (AuthUnavailableError, StoreUnavailableError) as outage:
-            return render_error(OAuthError("temporarily_unavailable", str(outage), 503))
+            return pages.error(unavailable(outage))
 
     return handle
 
 
-def _as_page(pages: Pages, error: OAuthError) -> Response:
-    return pages.render("error.html", error.status, message=str(error))
+def _as_json(handler: Handler) -> Handler:
+    """Wraps a handler so that its errors become OAuth error responses."""
 
+    async def handle(request: Request) -> Response:
+        try:
+            return await handler(request)
+        except OAuthError as refusal:
+            error = refusal
+        except (AuthUnavailableError, StoreUnavailableError) as outage:
+            error = OAuthError("temporarily_unavailable", str(outage), 503)
+        challenge = {"WWW-Authenticate": 'Basic realm="clients"'} if error.status == 401 else {}
+        return JSONResponse(error.fields, error.status, {**NO_STORE, **challenge})
 
-def _as_json(error: OAuthError) -> Response:
-    challenge = {"WWW-Authenticate": 'Basic realm="clients"'} if error.status == 401 else {}
-    return JSONResponse(error.fields, error.status, {**NO_STORE, **challenge})
+    return handle

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import re
 
 from ...calls.pipeline import Pipeline
 from ...catalog.model import Tool
 from ...values.caller import LOCAL
 from ...values.reply import Reply
 from ..auth.forward import send_token_check
-from ..errors import AuthUnavailableError, InvalidTokenError
+from ..errors import AuthUnavailableError, InvalidTokenError, UnclearVerdictError
 
 _SECOND_OPINION_PAUSE_SECONDS = 1
 
@@ -55,7 +56,9 @@ class CredentialCheck:
         reply = await send_token_check(self._upstream, self.adapt(self._check), credential)
         if reply.status == 403 and not self._is_refusal(reply, self._check):
             raise AuthUnavailableError("The API is turning requests away. Try again later.")
-        if reply.failure or reply.media_type == "text/html":
+        if not self._is_refusal(reply, self._check) and _may_be_outage(reply, self._check):
+            raise UnclearVerdictError(f"token_check got HTTP {reply.status}, {reply.media_type}.")
+        if reply.failure:
             raise InvalidTokenError("The API doesn't accept this credential.")
         return reply
 
@@ -94,6 +97,15 @@ class CredentialCheck:
         )
         is_forbidden = reply.status == 403 and tool is self._check and not is_passing
         return is_forbidden or _is_unauthorized(reply, tool)
+
+
+def _may_be_outage(reply: Reply, tool: Tool) -> bool:
+    """A maintenance page, a gateway with no route, or an outage in the envelope of a 200."""
+    rule = tool.endpoint and tool.endpoint.success
+    code = (
+        reply.field(rule.field) if rule and reply.failure and reply.status < 300 else reply.status
+    )
+    return reply.media_type == "text/html" or bool(re.fullmatch(r"3..|40[458]|429|5..", str(code)))
 
 
 def _is_unauthorized(reply: Reply, tool: Tool) -> bool:

@@ -1,4 +1,4 @@
-"""The consent page and the error page, from templates that the project may override."""
+"""The sign-in pages, from templates that the project may override."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import jinja2
 from starlette.responses import HTMLResponse
 
 from ...errors import SettingsError
+from ..errors import OAuthError
 from ..settings import HostingSettings
 from .forms import NO_STORE
 
@@ -69,6 +70,19 @@ class Pages:
             logger.exception("The page %s failed, so the built-in one is shown", name)
             html = self._fallback.get_template(name).render(values)
         return HTMLResponse(html, status, _HEADERS)
+
+    def error(
+        self, error: OAuthError, retry_url: str | None = None, return_url: str | None = None
+    ) -> HTMLResponse:
+        links = {"retry_url": retry_url, "return_url": return_url}
+        return self.render("error.html", error.status, message=str(error), **links)
+
+
+def unavailable(outage: Exception) -> OAuthError:
+    """Logs the cause, which is for developers, and gives the words for a person."""
+    logger.error("A sign-in failed. %s", outage)
+    message = "Signing in isn't working just now. Try again in a few minutes."
+    return OAuthError("temporarily_unavailable", message, 503)
 
 
 def _environment(loader: jinja2.BaseLoader) -> jinja2.Environment:

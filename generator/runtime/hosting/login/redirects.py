@@ -48,8 +48,15 @@ def destination_of(uri: str) -> tuple[str, bool]:
     """The host to show a person, and whether it is their own computer."""
     parts = urlsplit(uri)
     on_web = parts.scheme in ("http", "https")
-    local = not on_web or parts.hostname in ("127.0.0.1", "localhost", "::1")
+    local = not on_web or home_of(uri) is None
     return parts.netloc if on_web else f"{parts.scheme}://{parts.netloc}", local
+
+
+def home_of(uri: str) -> str | None:
+    """Where the client itself can be opened. A program's loopback port has no such page."""
+    parts = urlsplit(uri)
+    is_loopback = parts.hostname in ("127.0.0.1", "localhost", "::1")
+    return None if is_loopback else f"{parts.scheme}://{parts.netloc}"
 
 
 def with_query(uri: str, fields: dict[str, str | None]) -> str:

@@ -161,10 +161,7 @@ class ApiOAuthMethod(_OwnCredentialMethod):
         try:
             code = callback_query["code"]
             tokens = await self.client.exchange(code, self._callback_url, attempt.verifier)
-        except GrantRefusedError as error:
-            raise InvalidTokenError(error.reason) from None
-        except TokenEndpointError as error:
-            logger.error("%s", error.reason)
+        except (GrantRefusedError, TokenEndpointError) as error:
             raise AuthUnavailableError(error.reason) from None
         return await self._person_with(tokens, f"account-{secrets.token_hex(12)}")
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hmac
 import re
 import secrets
+from typing import Literal
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -59,6 +60,15 @@ class TokenService:
         claims = {**self._common_claims(grant_id), **bound}
         await self._store.put(f"code:{claims['jti']}", "unspent", CODE_SECONDS)
         return self._crypto.sign("code", claims, CODE_SECONDS)
+
+    async def progress_of(self, code: str) -> Literal["waiting", "connected", "ended"]:
+        """Whether the client has yet to use a code, has used it, or no longer can."""
+        claims = self._crypto.verify("code", code, self._resource, even_expired=True)
+        # The grant is read last: an unused code's grant expires just before the code does.
+        is_unspent = claims and await self._store.get(f"code:{claims['jti']}")
+        if not claims or not await self._grant_for_claims(claims):
+            return "ended"
+        return "waiting" if is_unspent else "connected"
 
     async def grant_for_access_token(self, access_token: str) -> tuple[str, Grant] | None:
         """The id of a valid token's grant, and that grant narrowed to the token's scopes."""
