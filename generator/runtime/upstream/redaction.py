@@ -19,6 +19,7 @@ MASK = "[redacted]"
 _DISTINCTIVE = 12
 _SHORTEST_NUMBER = 6
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|-?\d[\d.eE+-]*')
+_JSON_TOKENS = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"(?:\s*:)?|[^"]++){1,500}+')
 _ESCAPED_ALPHANUMERIC = re.compile(rb"\\u00(3\d|[46][1-9a-fA-F]|[57][\daA])")
 _ENTITIES = {"&": "&amp;", '"': "&quot;", "'": "&apos;", "<": "&lt;", ">": "&gt;"}
 
@@ -30,14 +31,16 @@ class Redactor:
         secrets = {secret for each in credentials for secret in _secrets_in(each)}
         self._secrets = sorted(secrets, key=len, reverse=True)
         self._long = [each for each in self._secrets if len(each) >= _DISTINCTIVE]
-        self._clues = {max(re.split("[^A-Za-z0-9]", each), key=len).encode() for each in secrets}
+        words = (re.findall(b"[A-Za-z0-9]+", each.encode()) for each in secrets)
+        self._words = [sorted(each, key=len, reverse=True) for each in words]
         self._query_keys = query_keys
 
     def reply(self, reply: Reply) -> Reply:
-        headers = {name: self._header(value) for name, value in reply.headers.items()}
-        # Hiding a password such as "json" must not change how the body is read.
-        headers |= {name: reply.headers[name] for name in headers.keys() & {"content-type"}}
-        reply = reply if headers == reply.headers else replace(reply, headers=headers)
+        if self._header(values := "\n".join(reply.headers.values())) != values:
+            headers = {name: self._header(value) for name, value in reply.headers.items()}
+            # Hiding a password such as "json" must not change how the body is read.
+            headers |= {name: reply.headers[name] for name in headers.keys() & {"content-type"}}
+            reply = replace(reply, headers=headers)
         if not self._secrets:
             return reply
         if reply.failure and (failure := self._header(reply.failure)) != reply.failure:
@@ -52,12 +55,18 @@ class Redactor:
         if reply.raw_json is None:
             text = _pattern(*self._secrets).sub(MASK, reply.text)
         else:
-            text = _JSON_TOKEN.sub(self._json_token, reply.text)
+            text = _JSON_TOKENS.sub(self._json_tokens, reply.text)
         return reply if text == reply.text else reply.with_text(text)
 
     def _may_hold_secret(self, data: bytes) -> bool:
         """A quick test: encoders seldom escape a letter or a digit."""
-        return any(clue in data for clue in self._clues) or bool(_ESCAPED_ALPHANUMERIC.search(data))
+        has_every_word = any(all(word in data for word in words) for words in self._words)
+        return has_every_word or bool(_ESCAPED_ALPHANUMERIC.search(data))
+
+    def _json_tokens(self, run: re.Match[str]) -> str:
+        """Most runs of tokens hold no secret, and needn't be looked at one by one."""
+        is_suspect = self._may_hold_secret(run[0].encode(errors="replace"))
+        return _JSON_TOKEN.sub(self._json_token, run[0]) if is_suspect else run[0]
 
     def _json_token(self, match: re.Match[str]) -> str:
         if not match[1]:
@@ -72,8 +81,7 @@ class Redactor:
     def _header(self, text: str) -> str:
         for key in self._query_keys:
             text = re.sub(rf"([?&]{re.escape(key)}=)[^&>\s]*", rf"\1{MASK}", text)
-        data = text.encode(errors="replace")
-        if any(clue in data for clue in self._clues):
+        if self._secrets and self._may_hold_secret(text.encode(errors="replace")):
             return _pattern(*self._secrets).sub(MASK, text)
         return text
 

@@ -60,10 +60,8 @@ class Repeats:
         self._order: dict[bytes, int] = {}
         self._pages: set[bytes] = set()
         self._has_ids = True
-        self._head: list[RawJson] = []
-        self._tail: list[RawJson] = []
-        """Without ids: the first items of the first page, and the last of the latest."""
-        self._previous_head: list[RawJson] = []
+        self._first: RawJson | None = None
+        self._previous: RawJson | None = None
 
     def sift(self, items: RawJson) -> Sifted:
         """For a page that is not empty."""
@@ -80,14 +78,16 @@ class Repeats:
         return Sifted(ids, frozenset(earlier), is_same, is_in_order)
 
     def _sift_without_ids(self, items: RawJson, is_same: bool) -> Sifted:
-        head, tail = (
-            [RawJson(bytes(each)) for each in part]
-            for part in (items.items[:_COMPARED_ITEMS], items.items[-_COMPARED_ITEMS:])
+        first, previous = self._first, self._previous
+        self._has_ids, self._first, self._previous = False, first or items, items
+        if first is None or previous is None:
+            return Sifted(None, is_same_page=is_same)
+        head, first_head, previous_head = (
+            list(map(RawJson, each.items[:_COMPARED_ITEMS])) for each in (items, first, previous)
         )
-        is_same = is_same or any(_are_alike(head, e) for e in (self._head, self._previous_head))
-        may_overlap = any(_is_among(head[0], each) for each in (self._head, self._tail))
-        self._has_ids, self._head = False, self._head or head
-        self._previous_head, self._tail = head, tail
+        tail = list(map(RawJson, previous.items[-_COMPARED_ITEMS:]))
+        is_same = is_same or any(_are_alike(head, each) for each in (first_head, previous_head))
+        may_overlap = any(_is_among(head[0], each) for each in (first_head, tail))
         return Sifted(None, is_same_page=is_same, may_overlap=may_overlap)
 
 
