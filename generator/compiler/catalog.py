@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..diagnostics import DiagnosticError, Diagnostics
 from ..runtime.catalog.model import FORMAT, Catalog, Prompt, TokenCheck, Tool, Wait
 from ..runtime.catalog.schemas import members, reachable
 from ..runtime.server.prompts import PLACEHOLDER
-from ..spec.about import read_about, tag_descriptions
-from ..spec.document import Document
+from ..runtime.upstream.addresses import base_path
+from ..spec.document import Document, read_about, tag_descriptions
 from ..spec.model import Operation
-from .base_paths import check_base_path
 from .follow_ups import FollowUp, OperationNames, follow_up_keys, place_of
-from .id_sources import find_id_sources
+from .id_sources import with_id_sources
 from .names import PROJECT_NAME, name_from_title, name_tools, project_name
 from .partial_writes import cannot_merge, record_path, record_reads, with_read
-from .replies import Replies
 from .tools import ToolBuilder
 from .unwritable import unwritable_fields
 from .written_back import with_written_back
@@ -41,45 +38,16 @@ def compile_document(
     may_be_empty: bool = False,
 ) -> Compiled:
     """Raises `RunStoppedError` if there are errors, those from loading included."""
-    names, checking = OperationNames(document.operations, diagnostics), None
+    linker, checking = _Linker(document, diagnostics), None
     if check := document.block.keys.token_check:
-        checking = names.find(check.operation, "token_check", document.block.place("token_check"))
-    wanted = [
-        operation
-        for operation in document.operations
-        if _is_exposed(operation, expose_all) or operation.keys.internal or operation is checking
-    ]
-    reads = _follow_up_reads(wanted, names, document)
-    records = _record_reads(wanted, document, diagnostics)
-    needed = {checking, *reads.values(), *records.values()}
-    chosen = {*wanted, *needed}
-    selected = [operation for operation in document.operations if operation in chosen]
-    builder = ToolBuilder(document, diagnostics)
-    built: list[tuple[Tool, Operation]] = []
-    for operation, tool_name in zip(selected, name_tools(selected, diagnostics), strict=True):
-        if operation.keys.internal and operation.keys.exposed:
-            message = f"{operation.route} can't be both exposed and internal"
-            diagnostics.error("invalid-value", operation.block.place("internal"), message)
-        try:
-            tool = builder.build(operation, tool_name, not _is_exposed(operation, expose_all))
-            built.append((tool, operation))
-        except DiagnosticError as error:
-            by_name = operation.keys.exposed or operation.keys.internal or operation in needed
-            _report_unsendable(operation, error, bool(by_name), diagnostics)
+        place = document.block.place("token_check")
+        checking = linker.names.find(check.operation, "token_check", place)
+    built, builder = linker.build(expose_all, checking), linker.builder
     if not (built or may_be_empty or diagnostics.failed):
         _report_nothing_exposed(document, diagnostics)
-    built = list(_with_follow_ups(built, reads, document, builder.replies, diagnostics))
-    built = list(_with_merges(built, records, document, builder.replies, diagnostics))
-    built = list(with_written_back(built, builder.exact.definitions))
-    _check_rule_is_used("pagination", built, document, diagnostics)
-    _check_rule_is_used(
-        "wait", [each for each in built if not each[0].read_only], document, diagnostics
-    )
-    id_sources = find_id_sources(built, builder.replies)
-    tools = [
-        tool.model_copy(update={"id_sources": tuple(id_sources[tool.name])}) for tool, _ in built
-    ]
-    tools = _with_etags(tools)
+    tools = _with_etags(list(built.values()))
+    described = tag_descriptions(document.root)
+    categories = (tool.category for tool in tools if not tool.internal)
     schemas = [*(tool.exact_schema for tool in tools), *(t.merge.body for t in tools if t.merge)]
     definitions = reachable(schemas, builder.exact.definitions)
     keys = document.block.keys
@@ -90,7 +58,7 @@ def compile_document(
         title=" ".join(document.title.split()) or "API",
         version=document.version or "0",
         about=read_about(document.root),
-        categories=_categories(tools, document),
+        categories={each: described[each] for each in categories if described.get(each)},
         public_url=keys.public_url,
         registry_name=keys.registry_name,
         instructions=keys.instructions,
@@ -98,28 +66,144 @@ def compile_document(
         server=max(servers, key=servers.__getitem__, default=""),
         schemes=builder.security.schemes,
         context=tuple(keys.context),
-        token_check=_token_check(document, [t for t, op in built if op is checking], diagnostics),
+        token_check=_token_check(document, built.get(checking) if checking else None, diagnostics),
         request_id=keys.request_id,
         prompts=_prompts(document, diagnostics),
         tools=tuple(tools),
         definitions=dict(sorted(definitions.items())),
     )
-    check_base_path(document, catalog.server, diagnostics)
+    _check_base_path(document, catalog.server, diagnostics)
     _check_context(catalog, document, diagnostics)
-    _check_resources(built, diagnostics)
+    linker.check_resources()
     diagnostics.stop_on_errors()
-    return Compiled(catalog, {tool.name: operation for tool, operation in built})
+    return Compiled(catalog, {tool.name: operation for operation, tool in built.items()})
+
+
+class _Linker:
+    """Builds the tools, then completes each with what it takes from the others."""
+
+    def __init__(self, document: Document, diagnostics: Diagnostics) -> None:
+        self._document, self._diagnostics = document, diagnostics
+        self.names = OperationNames(document.operations, diagnostics)
+        self.builder = ToolBuilder(document, diagnostics)
+        self._tools: dict[Operation, Tool] = {}
+
+    def build(self, expose_all: bool, checking: Operation | None) -> dict[Operation, Tool]:
+        operations, tools = self._document.operations, self._tools
+        exposed = {each for each in operations if _is_exposed(each, expose_all)}
+        wanted = [op for op in operations if op in exposed or op.keys.internal or op is checking]
+        reads, records = self._follow_up_reads(wanted), self._record_reads(wanted)
+        needed = {checking, *reads.values(), *records.values()}
+        chosen = {*wanted, *needed}
+        selected = [each for each in operations if each in chosen]
+        for each, name in zip(selected, name_tools(selected, self._diagnostics), strict=True):
+            self._add(each, name, internal=each not in exposed, is_needed=each in needed)
+        self._add_follow_ups(reads)
+        self._add_merges(records)
+        tools |= with_written_back(tools, self.builder.exact.definitions)
+        self._check_rule_is_used("pagination", list(tools))
+        self._check_rule_is_used("wait", [each for each in tools if not tools[each].read_only])
+        return with_id_sources(tools, self.builder.replies)
+
+    def _add(self, operation: Operation, name: str, internal: bool, is_needed: bool) -> None:
+        keys = operation.keys
+        if keys.internal and keys.exposed:
+            message = f"{operation.route} can't be both exposed and internal"
+            self._diagnostics.error("invalid-value", operation.block.place("internal"), message)
+        try:
+            self._tools[operation] = self.builder.build(operation, name, internal)
+        except DiagnosticError as error:
+            found, by_name = error.diagnostic, keys.exposed or keys.internal or is_needed
+            if found.code == "limit":
+                raise
+            if by_name or found.code not in ("unsendable", "reference"):
+                self._diagnostics.add(replace(found, message=f"{operation.route}: {error}"))
+            else:
+                message = f"{operation.route} is skipped: {error}"
+                self._diagnostics.add(replace(found, severity="warning", message=message))
+
+    def _follow_up_reads(self, wanted: list[Operation]) -> dict[tuple[Operation, str], Operation]:
+        """The read that each `wait` and `preview` names."""
+        reads, pending = {}, list(wanted)
+        for operation in pending:
+            for key, keys in follow_up_keys(operation):
+                place = place_of(key, operation, self._document)
+                if read := self.names.find(keys.operation, key, place):
+                    reads[operation, key] = read
+                    pending += [] if read in pending else [read]
+        return reads
+
+    def _add_follow_ups(self, reads: dict[tuple[Operation, str], Operation]) -> None:
+        built, replies = dict(self._tools), self.builder.replies
+        for operation, tool in built.items():
+            for key, keys in follow_up_keys(operation):
+                if (read := reads.get((operation, key))) is None or read not in built:
+                    continue  # It has been reported.
+                place = place_of(key, operation, self._document)
+                follow_up = FollowUp(key, (tool, operation), (built[read], read), replies, place)
+                try:
+                    rule = follow_up.compile(keys)
+                except DiagnosticError as error:
+                    self._diagnostics.add(error.diagnostic)
+                    continue
+                tool = tool.model_copy(update={key: rule})
+                if isinstance(rule, Wait) and rule.is_expected:
+                    # A tool that waits returns the read's last reply, not its own.
+                    tool = tool.model_copy(update={"reply": replies.outline(read, operation)})
+                    if built[read].internal and not tool.internal:
+                        subject = tool.name if operation.keys.wait else "a write"
+                        message = f"if {subject} runs out of time, a model can't check on the job"
+                        remedy = f"Expose {read.route}."
+                        self._diagnostics.warn("hidden-poll", place, message, remedy)
+            self._tools[operation] = tool
+
+    def _record_reads(self, wanted: list[Operation]) -> dict[Operation, Operation]:
+        """The read of each write that merges."""
+        reads, found = record_reads(self._document.operations), {}
+        for write in (each for each in wanted if each.keys.merge):
+            if read := reads.get(record_path(write)):
+                found[write] = read
+            else:
+                error = cannot_merge(write, "needs a GET of the same path")
+                self._diagnostics.add(error.diagnostic)
+        return found
+
+    def _add_merges(self, reads: dict[Operation, Operation]) -> None:
+        tools, reader, replies = self._tools, self._document.reader, self.builder.replies
+        for write, read in reads.items():
+            if write in tools and read in tools:
+                try:
+                    unwritable = unwritable_fields(write, read, reader, replies)
+                    tools[write] = with_read(tools[write], write, tools[read], unwritable)
+                except DiagnosticError as error:
+                    self._diagnostics.add(error.diagnostic)
+
+    def _check_rule_is_used(self, key: str, operations: list[Operation]) -> None:
+        heirs: dict[int, list[Operation]] = {}
+        for operation in operations:
+            if rule := getattr(operation.inherited, key):
+                heirs.setdefault(id(rule), []).append(operation)
+        for group in () if self._diagnostics.failed else heirs.values():
+            if not any(getattr(self._tools[each], key) for each in group):
+                place = place_of(key, group[0], self._document)
+                message = f"this `{key}` fits none of the tools"
+                remedy = "Check the names in it. On an operation, the rule says why it doesn't fit."
+                self._diagnostics.warn("no-effect", place, message, remedy)
+
+    def check_resources(self) -> None:
+        owners: dict[str, Tool] = {}
+        for operation, tool in self._tools.items():
+            if tool.resource:
+                other = owners.setdefault(PLACEHOLDER.sub("{}", tool.resource), tool)
+                if other is not tool:
+                    message = f"{tool.name} and {other.name} are served at the same resource URI"
+                    place = operation.block.place("resource")
+                    self._diagnostics.error("name-clash", place, message)
 
 
 def default_name(document: Document) -> str:
     given = project_name(document.block.keys.name or "")
     return given if PROJECT_NAME.fullmatch(given) else name_from_title(document.title)
-
-
-def _categories(tools: list[Tool], document: Document) -> dict[str, str]:
-    described = tag_descriptions(document.root)
-    names = (tool.category for tool in tools if not tool.internal)
-    return {name: described[name] for name in names if described.get(name)}
 
 
 def _with_etags(tools: list[Tool]) -> list[Tool]:
@@ -142,19 +226,6 @@ def _is_exposed(operation: Operation, expose_all: bool) -> bool:
     return not operation.keys.internal and (expose_all if exposed is None else bool(exposed))
 
 
-def _report_unsendable(
-    operation: Operation, error: DiagnosticError, by_name: bool, diagnostics: Diagnostics
-) -> None:
-    diagnostic = error.diagnostic
-    if diagnostic.code == "limit":
-        raise error
-    if by_name or diagnostic.code not in ("unsendable", "reference"):
-        diagnostics.add(replace(diagnostic, message=f"{operation.route}: {diagnostic.message}"))
-    else:
-        message = f"{operation.route} is skipped: {diagnostic.message}"
-        diagnostics.add(replace(diagnostic, severity="warning", message=message))
-
-
 def _report_nothing_exposed(document: Document, diagnostics: Diagnostics) -> None:
     diagnostics.error(
         "nothing-exposed",
@@ -165,107 +236,19 @@ def _report_nothing_exposed(document: Document, diagnostics: Diagnostics) -> Non
     )
 
 
-def _follow_up_reads(
-    operations: list[Operation], names: OperationNames, document: Document
-) -> dict[tuple[Operation, str], Operation]:
-    """The read that each `wait` and `preview` names."""
-    reads, pending = {}, list(operations)
-    for operation in pending:
-        for key, keys in follow_up_keys(operation):
-            if read := names.find(keys.operation, key, place_of(key, operation, document)):
-                reads[operation, key] = read
-                pending += [] if read in pending else [read]
-    return reads
-
-
-def _with_follow_ups(
-    built: list[tuple[Tool, Operation]],
-    reads: dict[tuple[Operation, str], Operation],
-    document: Document,
-    replies: Replies,
-    diagnostics: Diagnostics,
-) -> Iterator[tuple[Tool, Operation]]:
-    tools = {operation: tool for tool, operation in built}
-    for tool, operation in built:
-        for key, keys in follow_up_keys(operation):
-            if (read := reads.get((operation, key))) is None or read not in tools:
-                continue  # It has been reported.
-            place = place_of(key, operation, document)
-            try:
-                follow_up = FollowUp(key, (tool, operation), (tools[read], read), replies, place)
-                rule = follow_up.compile(keys)
-            except DiagnosticError as error:
-                diagnostics.add(error.diagnostic)
-                continue
-            tool = tool.model_copy(update={key: rule})
-            if isinstance(rule, Wait) and rule.is_expected:
-                # A tool that waits returns the read's last reply, not its own.
-                tool = tool.model_copy(update={"reply": replies.outline(read, operation)})
-                if tools[read].internal and not tool.internal:
-                    subject = tool.name if operation.keys.wait else "a write"
-                    message = f"if {subject} runs out of time, a model can't check on the job"
-                    diagnostics.warn("hidden-poll", place, message, f"Expose {read.route}.")
-        yield tool, operation
-
-
-def _record_reads(
-    operations: list[Operation], document: Document, diagnostics: Diagnostics
-) -> dict[Operation, Operation]:
-    """The read of each write that merges."""
-    reads, found = record_reads(document.operations), {}
-    for write in (each for each in operations if each.keys.merge):
-        if read := reads.get(record_path(write)):
-            found[write] = read
-        else:
-            diagnostics.add(cannot_merge(write, "needs a GET of the same path").diagnostic)
-    return found
-
-
-def _with_merges(
-    built: list[tuple[Tool, Operation]],
-    reads: dict[Operation, Operation],
-    document: Document,
-    replies: Replies,
-    diagnostics: Diagnostics,
-) -> Iterator[tuple[Tool, Operation]]:
-    tools = {operation: tool for tool, operation in built}
-    for tool, operation in built:
-        if (read := reads.get(operation)) and read in tools:
-            try:
-                unwritable = unwritable_fields(operation, read, document.reader, replies)
-                tool = with_read(tool, operation, tools[read], unwritable)
-            except DiagnosticError as error:
-                diagnostics.add(error.diagnostic)
-        yield tool, operation
-
-
-def _check_rule_is_used(
-    key: str, built: list[tuple[Tool, Operation]], document: Document, diagnostics: Diagnostics
-) -> None:
-    heirs: dict[int, list[tuple[Tool, Operation]]] = {}
-    for tool, operation in built:
-        if rule := getattr(operation.inherited, key):
-            heirs.setdefault(id(rule), []).append((tool, operation))
-    for pairs in heirs.values():
-        if not diagnostics.failed and not any(getattr(tool, key) for tool, _ in pairs):
-            place = place_of(key, pairs[0][1], document)
-            remedy = "Check the names in it. On an operation, the rule says why it doesn't fit."
-            diagnostics.warn("no-effect", place, f"this `{key}` fits none of the tools", remedy)
-
-
 def _token_check(
-    document: Document, tools: list[Tool], diagnostics: Diagnostics
+    document: Document, tool: Tool | None, diagnostics: Diagnostics
 ) -> TokenCheck | None:
     check = document.block.keys.token_check
-    if check is None or not tools:
+    if check is None or tool is None:
         return None
-    if not tools[0].is_plain_read or tools[0].exact_schema.get("required"):
+    if not tool.is_plain_read or tool.exact_schema.get("required"):
         message = "`token_check` must name a read that has no required arguments or confirmation"
         diagnostics.error("invalid-value", document.block.place("token_check"), message)
-    if tools[0].endpoint and not tools[0].endpoint.security:
+    if tool.endpoint and not tool.endpoint.security:
         message = "`token_check` names a read on another host that takes no credential"
         diagnostics.error("invalid-value", document.block.place("token_check"), message)
-    return TokenCheck(tool=tools[0].name, scopes_field=check.scopes_field)
+    return TokenCheck(tool=tool.name, scopes_field=check.scopes_field)
 
 
 def _prompts(document: Document, diagnostics: Diagnostics) -> tuple[Prompt, ...]:
@@ -299,11 +282,21 @@ def _check_context(catalog: Catalog, document: Document, diagnostics: Diagnostic
             diagnostics.error("invalid-value", document.block.place("context"), message)
 
 
-def _check_resources(built: list[tuple[Tool, Operation]], diagnostics: Diagnostics) -> None:
-    owners: dict[str, Tool] = {}
-    for tool, operation in built:
-        if tool.resource:
-            other = owners.setdefault(PLACEHOLDER.sub("{}", tool.resource), tool)
-            if other is not tool:
-                message = f"{tool.name} and {other.name} are served at the same resource URI"
-                diagnostics.error("name-clash", operation.block.place("resource"), message)
+def _check_base_path(document: Document, server: str, diagnostics: Diagnostics) -> None:
+    """Notices a server URL that ends as the paths begin, such as `/v1` and `/v1/pets`."""
+    segments = [each for each in base_path(server).split("/") if each]
+    for start in range(len(segments)):
+        repeated = "/" + "/".join(segments[start:])
+        repeating = [
+            each for each in document.operations if f"{each.path}/".startswith(f"{repeated}/")
+        ]
+        if 2 * len(repeating) > len(document.operations):
+            diagnostics.warn(
+                "base-path",
+                repeating[0].node,
+                f"the server's URL ends in {repeated}, which the paths repeat, "
+                f"so requests go to {server}{repeating[0].path}",
+                f"If that is wrong, take {repeated} off the server's URL in an overlay, "
+                "or set BASE_URL without it.",
+            )
+            return

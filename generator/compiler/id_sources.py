@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..runtime.catalog.model import Tool
 from ..spec.model import Operation, RaisedSchema
@@ -17,12 +17,10 @@ _MAX_CANDIDATES = 40
 _REPLY_DEPTH = 3
 
 
-def find_id_sources(
-    pairs: Sequence[tuple[Tool, Operation]], replies: Replies
-) -> dict[str, list[str]]:
-    needs = {tool.name: list(dict.fromkeys(_things_needed(tool))) for tool, _ in pairs}
+def with_id_sources(built: dict[Operation, Tool], replies: Replies) -> dict[Operation, Tool]:
+    needs = {tool.name: list(dict.fromkeys(_things_needed(tool))) for tool in built.values()}
     providers: dict[str, list[tuple[float, Tool, list[str]]]] = defaultdict(list)
-    for tool, operation in pairs:
+    for operation, tool in built.items():
         if tool.read_only and not tool.internal and not tool.deprecated:
             for thing, weight in _things_yielded(operation, replies).items():
                 if thing not in needs[tool.name]:
@@ -32,8 +30,8 @@ def find_id_sources(
     for candidates in providers.values():
         candidates.sort(key=lambda each: -each[0])
         del candidates[_MAX_CANDIDATES:]
-    id_sources, searches = {}, {tool.name: _takes_text(tool) for tool, _ in pairs}
-    for tool, operation in pairs:
+    tools, searches = {}, {tool.name: _takes_text(tool) for tool in built.values()}
+    for operation, tool in built.items():
         path, ranked = operation.path.split("/"), []
         for thing in needs[tool.name]:
             scored = [
@@ -46,8 +44,9 @@ def find_id_sources(
             other_kind = [each for each in best[1:] if searches[each] != searches[best[0]]]
             ranked.append([*best[:1], *other_kind[:1], *best[1:]])
         in_turn = (each[at] for at in range(_MAX_ID_SOURCES) for each in ranked if at < len(each))
-        id_sources[tool.name] = list(dict.fromkeys(in_turn))[:_MAX_ID_SOURCES]
-    return id_sources
+        id_sources = tuple(dict.fromkeys(in_turn))[:_MAX_ID_SOURCES]
+        tools[operation] = tool.model_copy(update={"id_sources": id_sources})
+    return tools
 
 
 def _takes_text(tool: Tool) -> bool:

@@ -12,12 +12,13 @@ from .partial_writes import record_path
 
 
 def with_written_back(
-    built: list[tuple[Tool, Operation]], definitions: Definitions
-) -> Iterator[tuple[Tool, Operation]]:
-    paths = {record_path(operation) for _, operation in built}
-    brief = {record_path(operation) for tool, operation in built if tool.brief}
+    built: dict[Operation, Tool], definitions: Definitions
+) -> Iterator[tuple[Operation, Tool]]:
+    """Those of the tools that change."""
+    paths = {record_path(operation) for operation in built}
+    brief = {record_path(operation) for operation, tool in built.items() if tool.brief}
     taken, encoded = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    for tool, operation in built:
+    for operation, tool in built.items():
         if tool.read_only or (path := record_path(operation)) not in brief:
             continue
         # A POST to a collection adds a record, and takes nothing back.
@@ -30,12 +31,11 @@ def with_written_back(
                 taken[path].add(ANY_LIST)
             if any(map(is_base64, shapes)):
                 encoded[path].add(name)
-    for tool, operation in built:
+    for operation, tool in built.items():
         if tool.brief and (names := taken[path := record_path(operation)]):
             base64_fields = tuple(sorted({*tool.base64_fields, *encoded[path]}))
             update = {"written_back": tuple(sorted(names)), "base64_fields": base64_fields}
-            tool = tool.model_copy(update=update)
-        yield tool, operation
+            yield operation, tool.model_copy(update=update)
 
 
 def _fields(tool: Tool, definitions: Definitions) -> Iterator[tuple[str, Schema]]:
