@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import difflib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -14,20 +15,7 @@ from pydantic_core import ErrorDetails
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.model import Json
 from ..runtime.catalog.words import split_words
-from .extension import (
-    ArgumentKeys,
-    InheritedKeys,
-    Keys,
-    OperationKeys,
-    PaginationKeys,
-    PreviewKeys,
-    PromptArgumentKeys,
-    PromptKeys,
-    RootKeys,
-    SuccessKeys,
-    TokenCheckKeys,
-    WaitKeys,
-)
+from .extension import InheritedKeys, Keys, OperationKeys, RootKeys
 from .source import Node
 
 KEY = "x-mcp"
@@ -38,7 +26,7 @@ _SYNONYMS = {
     "destructive_hint": "destructive",
 }
 _REDOCLY_KEYS = {"protocolVersion", "servers", "tools", "capabilities", "resources"}
-_KNOWN = {*OperationKeys.model_fields, *RootKeys.model_fields}
+_KNOWN = OperationKeys.model_fields | RootKeys.model_fields
 # What a writer of these means is plain, and ignoring them would leave a tool unguarded.
 _MEANT = {
     "confirm": "requires_confirmation",
@@ -185,17 +173,7 @@ def _report_invalid(
     place = Node(None, node.source, (*node.pointer, *steps))
     path = ".".join(map(str, (key, *steps)))
     if details["type"] == "extra_forbidden":
-        nested: dict[str | int, tuple[type[Keys], ...]] = {
-            "arguments": (ArgumentKeys,),
-            "success": (SuccessKeys,),
-            "token_check": (TokenCheckKeys,),
-            "pagination": (PaginationKeys,),
-            "wait": (WaitKeys,),
-            "preview": (PreviewKeys,),
-            "prompts": (PromptKeys, PromptArgumentKeys),
-        }
-        fields = (pair for model in nested[key] for pair in model.model_fields.items())
-        known = sorted({field.alias or name for name, field in fields})
+        known = sorted(set(_keys_inside(_KNOWN[str(key)].annotation)))
         diagnostics.error(
             "unknown-key", place, f'unknown key "{path}"', f"Use: {', '.join(known)}."
         )
@@ -204,3 +182,11 @@ def _report_invalid(
         if details["type"] == "string_pattern_mismatch" and "[^.]" in reason:
             reason = "must be a dotted path, such as items.token"
         diagnostics.error("invalid-value", place, f'"{path}": {reason[0].lower()}{reason[1:]}')
+
+
+def _keys_inside(annotation: Any) -> Iterator[str]:
+    if isinstance(annotation, type) and issubclass(annotation, Keys):
+        for name, field in annotation.model_fields.items():
+            yield from (field.alias or name, *_keys_inside(field.annotation))
+    for inner in get_args(annotation):
+        yield from _keys_inside(inner)

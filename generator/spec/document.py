@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..runtime.catalog.model import About
 from .blocks import Block, is_block_key, read_block
 from .extension import InheritedKeys, OperationKeys, RootKeys
 from .files import Files, Location, read_file
@@ -188,3 +189,28 @@ def _report_duplicates(source: Source, diagnostics: Diagnostics) -> None:
         elif pointer[0] in _PATH_SECTIONS and len(pointer) <= 3:
             message += ", and only the last counts"
             diagnostics.warn("duplicate-key", place, message, "Merge the two.")
+
+
+def read_about(root: Node) -> About:
+    info = root["info"]
+    return About(
+        summary=without_html(info.text("summary")),
+        description=without_html(info.text("description")),
+        documentation_url=_address(root["externalDocs"], "url"),
+        support_url=_address(info["contact"], "url"),
+        support_email=info["contact"].text("email"),
+        terms_url=_address(info, "termsOfService"),
+    )
+
+
+def tag_descriptions(root: Node) -> dict[str, str]:
+    return {
+        " ".join(tag.text("name").split()): without_html(tag.text("description"))
+        for tag in root["tags"].items()
+    }
+
+
+def _address(owner: Node, key: str) -> str:
+    """A relative address means nothing away from the document."""
+    address = owner.text(key)
+    return address if address.lower().startswith(("http://", "https://")) else ""

@@ -6,7 +6,6 @@ import itertools
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import jsonschema_rs
@@ -43,21 +42,12 @@ class _Budget:
     """Counts the validator's looks at the document, so it stops at one point on any machine."""
 
     def __init__(self) -> None:
-        self.steps_left = math.inf
-        self.objects = 0
+        self.steps_left: float = _BASE_STEPS
 
     def spend(self) -> None:
         self.steps_left -= 1
         if self.steps_left < 0:
             raise _BudgetError
-
-    @contextmanager
-    def enforced(self) -> Iterator[None]:
-        self.steps_left = _BASE_STEPS + _STEPS_PER_OBJECT * self.objects
-        try:
-            yield
-        finally:
-            self.steps_left = math.inf
 
 
 class _Metered(dict[str, Json]):
@@ -66,7 +56,7 @@ class _Metered(dict[str, Json]):
     def __init__(self, members: dict[str, Json], budget: _Budget) -> None:
         super().__init__(members)
         self._budget = budget
-        budget.objects += 1
+        budget.steps_left += _STEPS_PER_OBJECT
 
     def __contains__(self, key: object) -> bool:
         self._budget.spend()
@@ -172,7 +162,7 @@ def _findings(data: Json, budget: _Budget) -> list[Finding]:
     version = "2" if "swagger" in data else str(data["openapi"])[:3].replace(".", "")
     errors, crash = [], []
     try:
-        with warnings.catch_warnings(action="ignore"), budget.enforced():
+        with warnings.catch_warnings(action="ignore"):
             validator = getattr(library, f"OpenAPIV{version}SpecValidator")(data)
             schemas = validator.keyword_validators_registry["schema"]
             schemas.visited_schema_ids, schemas.meta_checked_schema_ids = _Seen(), _Seen()
@@ -184,6 +174,7 @@ def _findings(data: Json, budget: _Budget) -> list[Finding]:
     except Exception as error:  # It crashes on some real documents, in many ways.
         reason = shorten_prose(f"{type(error).__name__}: {error}", 120)
         crash.append(((), f"openapi-spec-validator could not finish ({reason})"))
+    budget.steps_left = math.inf
     return [*_placed(errors, data), *crash] if errors else list(crash)
 
 
