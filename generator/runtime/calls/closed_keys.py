@@ -49,10 +49,11 @@ class ClosedKeys:
         keys = {key for _, key in closed} | {key for key, _ in pairs}
         self._closed = {folded(key): ".".join(_steps(key)) for key in keys}
         self._fields = {folded(key) for location, key in closed if location == "field"}
-        self._hides_fields = any(at == "field" for at, _ in tool.endpoint.unchecked.hidden)
+        if tool.merge and any(at == "field" for at, _ in tool.endpoint.unchecked.hidden):
+            raise RefusedError(f"Unchecked, {tool.name} could reset fields that callers can't set.")
 
     def check_body(self, has_members: bool) -> None:
-        if "body" in self._locations or (self._tool.merge and self._hides_fields):
+        if "body" in self._locations:
             raise RefusedError(f"{self._tool.name} guards its body, so it takes no unchecked one.")
         if "field" in self._locations and not has_members:
             raise RefusedError(

@@ -75,6 +75,7 @@ class _Corrections:
             self._used[own.name] = value
             self._retype(own, value, as_json, _schema_of(value, sent.file))
         elif self._is_addable(sent.key):
+            self._names.add(sent.key)
             place = "query" if sent.location == "query" else "body"
             self._set(sent.key, {"in": place, "schema": _schema_of(value, sent.file)})
         else:

@@ -21,6 +21,7 @@ from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import Caller, RequestContext
 from ..values.hashing import sha256_hex
 from ..values.reply import Reply
+from ..values.request import Request
 from .file_arguments import with_files_loaded
 from .placeholders import refuse_placeholders
 from .registry import Registry
@@ -104,7 +105,11 @@ class Operations:
     async def check_sendable(self, call: PreparedCall) -> None:
         """Raises whatever would stop the request being built, such as a missing credential."""
         if call.tool.endpoint:
-            self.upstream.preview(call.tool, call.arguments, await self._credential_for(call))
+            await self.preview(call)
+
+    async def preview(self, call: PreparedCall) -> Request:
+        """The request, with its credentials masked."""
+        return self.upstream.preview(call.tool, call.arguments, await self._credential_for(call))
 
     async def send(
         self,

@@ -19,7 +19,7 @@ from ..upstream.delivery import Deadline
 from ..upstream.workload import ReplySlot
 from ..values.caller import RequestContext
 from ..values.reply import Reply
-from .arguments import ArgumentChecker
+from .arguments import ArgumentChecker, SchemaMismatchError
 from .briefing import briefing_for
 from .conditions import needs_confirmation
 from .confirmation import NO_CHANNEL, ConfirmationChannel, Confirmations
@@ -53,6 +53,8 @@ class Pipeline:
         self._reader_checker = ArgumentChecker(self.reader, {})
         kept = KeptResults(store, cipher)
         self.presenter = Presenter(settings.max_result_chars, kept, files, self.reader.name)
+        self.schema_hint: str | None = None
+        """Added to a refusal that a wrong document may have caused."""
 
     async def call(
         self,
@@ -67,9 +69,14 @@ class Pipeline:
         try:
             if tool is self.reader:
                 return await self._read_result(given, context)
-            return await self._call(tool, dict(given), context, channel, is_resource)
+            result = await self._call(tool, dict(given), context, channel, is_resource)
+            is_doubted = result.status in (400, 415, 422)
         except ToolError as error:
-            return error_result(str(error), error.outcome)
+            result = error_result(str(error), error.outcome)
+            is_doubted = isinstance(error, SchemaMismatchError)
+        if is_doubted and self.schema_hint and tool.endpoint and not tool.unchecked:
+            result.notes.append(self.schema_hint)
+        return result
 
     async def _call(
         self,

@@ -18,14 +18,35 @@ PREVIEW_SECONDS = 5
 async def summary_of(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
     tool, endpoint = call.tool, call.tool.endpoint
     lines = [f"{tool.title} ({tool.name})"]
-    if endpoint:
-        lines.append(f"{endpoint.method} {endpoint.path}")
-    for name, value in shown_arguments(call).items():
-        lines.append(f"{name}: {jsontext.dumps(_abridged(value))}")
+    if tool.unchecked:
+        lines += await _unchecked_request(operations, call)
+    else:
+        lines += [f"{endpoint.method} {endpoint.path}"] if endpoint else []
+        lines += [f"{k}: {jsontext.dumps(_abridged(v))}" for k, v in shown_arguments(call).items()]
     lines += lost_lines(call)
     if tool.preview:
         lines += ["", await preview_of(operations, call, context)]
     return "\n".join(lines)
+
+
+async def _unchecked_request(operations: Operations, call: PreparedCall) -> list[str]:
+    tool, values = call.tool, call.tool.defaults | call.arguments
+    request = await operations.preview(call)
+    sent = [each for each in tool.arguments if each.name in values]
+    headers = {"Content-Type", *(each.key for each in sent if each.location == "header")}
+    lines = ["Not checked against the API's document:", f"{request.method} {request.url}"]
+    lines += [f"{name}: {value}" for name, value in request.headers.items() if name in headers]
+    lines += [
+        f"Cookie: {a.key}={jsontext.dumps(values[a.name])}" for a in sent if a.location == "cookie"
+    ]
+    if request.body is not None:
+        fields = {each.key: values[each.name] for each in sent if each.location == "field"}
+        body = next((values[each.name] for each in sent if each.location == "body"), fields)
+        # As JSON, so that its lines can't pass for a part of the question.
+        lines.append(f"Body: {jsontext.dumps(_abridged(body))}")
+    if tool.replaces_record or operations.registry.by_name[tool.name].merge:
+        lines.append("Nothing is merged: a field that is left out may be reset.")
+    return lines
 
 
 def lost_lines(call: PreparedCall) -> list[str]:

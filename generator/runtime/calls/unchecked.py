@@ -60,7 +60,10 @@ def unchecked_copy(tool: Tool, given: dict[str, Json]) -> tuple[Tool, dict[str, 
     copy = _Copy(tool, given.get("arguments", {}))
     copy.add_members("query", given.get("query", {}))
     if given.get("body") is not None:
-        copy.add_body(given["body"], given.get("content_type"))
+        try:
+            copy.add_body(given["body"], given.get("content_type"))
+        except UnicodeError:
+            raise InvalidArgumentsError("body holds an escape that is not UTF-8.") from None
     return copy.finished(), copy.values
 
 
@@ -174,13 +177,14 @@ def _parsed(value: Json, media_type: str) -> tuple[BodyFormat, Json]:
         raise InvalidArgumentsError("content_type must be like text/csv, and in UTF-8.")
     form = next((v for k, v in _FORMATS.items() if re.search(k, media_type.lower())), None)
     if isinstance(value, str) and form == "form":
-        fields = parse_qs(value, keep_blank_values=True)
+        fields = parse_qs(value, keep_blank_values=True, errors="strict")
         return form, {key: items if items[1:] else items[0] for key, items in fields.items()}
     if isinstance(value, str) and form == "json":
         if (value := jsontext.loads(value)) is jsontext.MISSING:
             raise InvalidArgumentsError("body is not JSON. For other text, give content_type.")
         if jsontext.nests_deeper(value, MAX_NESTING):
             raise InvalidArgumentsError(f"body nests deeper than {MAX_NESTING} levels.")
+        jsontext.dumps(value).encode()  # Raises for half a surrogate pair.
     if form and (form != "lines" or isinstance(value, list)):
         return form, value
     if not isinstance(value, dict):

@@ -113,6 +113,26 @@ def script_tool(plans: bool, files: bool) -> Tool:
     )
 
 
+CALL_UNCHECKED = built_in(
+    "call_unchecked",
+    "Only when a tool's schema is wrong: sends that tool's request with this query and body, "
+    "adding no defaults and merging nothing.",
+    {
+        "name": _TEXT,
+        "arguments": {"type": "object", "description": "Only those for the path and headers."},
+        "query": {"type": "object"},
+        "body": {
+            "anyOf": [_TEXT, {"type": "object"}, {"type": "array", "items": {}}],
+            "description": "JSON, text or a form's fields. A file is {base64 or text, filename}.",
+        },
+        "content_type": _TEXT,
+        CONFIRMATION_TOKEN: TOKEN_ARGUMENT,
+    },
+    writes=True,
+    # Only a marker, for a client that confirms by itself. The named tool decides whether to ask.
+).model_copy(update={"confirm_when": {"name": ("*",)}})
+UNCHECKED_HINT = "If the tool's schema is what is wrong, call_unchecked sends a request as written."
+
 FOR_FINDING = (SEARCH_TOOLS, DESCRIBE_TOOL, CALL_READ_TOOL, CALL_WRITE_TOOL)
 """Offered where some tool is not listed."""
 FOR_SCRIPTS = (DESCRIBE_TOOL, script_tool(plans=True, files=False), APPLY_PLAN)

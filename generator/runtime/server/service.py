@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..calls.arguments import ArgumentChecker
 from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
-from ..catalog.built_ins import DESCRIBE_TOOL, FOR_FINDING, FOR_SCRIPTS
+from ..catalog.built_ins import DESCRIBE_TOOL, FOR_FINDING, FOR_SCRIPTS, UNCHECKED_HINT
 from ..catalog.listing import listed
 from ..catalog.model import Json, Tool
 from ..config.project import Project
@@ -19,6 +19,7 @@ from .finding import Finder, route_to
 from .handlers import Handler
 from .resources import Resources
 from .scripting import Scripts, runs_scripts
+from .unchecked import allows_unchecked_calls, unchecked_handler
 
 
 class Service:
@@ -63,6 +64,9 @@ class Service:
             handlers.insert(1, Handler(DESCRIBE_TOOL, descriptions.describe))
         if scripts:
             handlers += scripts.handlers()
+        if allows_unchecked_calls(self.pipeline):
+            handlers.append(unchecked_handler(self.pipeline))
+            self.pipeline.schema_hint = UNCHECKED_HINT
         return handlers
 
     def list_tools(self, caller: Caller) -> list[Json]:
