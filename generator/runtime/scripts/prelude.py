@@ -73,10 +73,12 @@ class Files:
     async def read(self, name: str, binary: bool = False) -> Any:
         return self._host.read_file(str(name), bool(binary))
 
-    async def write(self, name: str, data: Any) -> None:
+    def write(self, name: str, data: Any) -> Any:
+        """It writes at once, so that a forgotten `await` loses no file."""
         if not isinstance(data, (str, bytes)):
             raise TypeError("files.write takes text or bytes: use json.dumps, or files.write_csv")
         self._host.write_file(str(name), data)
+        return _nothing()
 
     async def read_csv(self, name: str, delimiter: str = ",") -> list[dict[str, str]]:
         text = await self.read(name)
@@ -92,7 +94,7 @@ class Files:
                 raise ValueError(f"row {number} of {name} has {len(row)} of {len(rows[0])} fields")
         return [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
 
-    async def write_csv(self, name: str, rows: Any, delimiter: str = ",") -> None:
+    def write_csv(self, name: str, rows: Any, delimiter: str = ",") -> Any:
         rows, text = list(rows), TextBuffer()
         if rows and isinstance(rows[0], dict):
             columns = list({key: None for row in rows for key in row})
@@ -100,7 +102,7 @@ class Files:
         writer = _csv.writer(text, delimiter=delimiter)
         for row in rows:
             writer.writerow([_cell(value) for value in row])
-        await self.write(name, "".join(text.parts))
+        return self.write(name, "".join(text.parts))
 
 
 class TextBuffer:
@@ -111,6 +113,10 @@ class TextBuffer:
 
     def write(self, text: str) -> None:
         self.parts.append(text)
+
+
+async def _nothing() -> None:
+    pass
 
 
 def _cell(value: Any) -> Any:

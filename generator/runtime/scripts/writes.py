@@ -9,7 +9,7 @@ from ..calls.merging import with_record
 from ..calls.operations import PreparedCall
 from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
-from ..errors import RefusedError, ToolError
+from ..errors import InvalidArgumentsError, RefusedError, ToolError
 from ..values import jsontext
 from ..values.caller import RequestContext
 from . import limits
@@ -55,6 +55,9 @@ class ScriptWrites:
     async def _checked(self, tool: Tool, given: dict[str, Json]) -> PreparedCall:
         pipeline, operations = self._pipeline, self._pipeline.operations
         call = await operations.prepare(tool, given, self._context.caller)
+        path = [call.given.get(each.name) for each in tool.arguments if each.location == "path"]
+        if "None" in path and len(self._places) > 1:
+            raise InvalidArgumentsError(f'The path of {tool.name} holds "None" in place of an id.')
         # Only what would be lost is kept. The record is read again just before the write.
         call = replace(await with_record(operations, call, self._context), merged=None)
         await operations.check_sendable(call)

@@ -168,6 +168,7 @@ def test_every_guarded_call_is_listed_but_no_vector_or_long_text_is(client):
             "second script",
         ),
         ("await api.add_note(text='a')\nawait api.add_note()", "text"),
+        ("id = await api.add_note(text='a')\nawait api.drop_note(id=str(id))", "second script"),
         ("await api.with_reply(api.add_note, text='a')", "only planned"),
         ("for n in range(1001):\n    await api.drop_note(id=str(n))", "at most 1,000 calls"),
         ("for n in 'abc':\n    await api.add_note(text=n * 6_000_000)", "16,000,000 characters"),

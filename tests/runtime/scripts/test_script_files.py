@@ -39,6 +39,11 @@ def test_a_copy_has_the_same_bytes(run, files, data):
     assert (files / f"{name}.copy").read_bytes() == data
 
 
+def test_a_forgotten_await_loses_no_file(run, files):
+    assert not run("files.write_csv('plain.csv', [['a', 1]])\n1").failed
+    assert (files / "plain.csv").read_bytes() == b"a,1\r\n"
+
+
 def test_text_is_read_as_bytes_on_request(run, files):
     save(files / "marked.txt", "\ufeffé")
     code = "[await files.read('marked.txt'), len(await files.read('marked.txt', binary=True))]"
