@@ -13,10 +13,12 @@ from ..spec.schemas import Schemas
 
 _BASE64 = re.compile(r"(?i)\bbase[ -]?64")
 _URL_SAFE = re.compile(r"(?i)base[ -]?64[ -]?url|(url|web)[ -]?safe")
-# Here base64 is one choice of several, or only a part of the value, or the API's own token.
+# Here base64 is one choice of several, or only a part of the value, or the API's own token,
+# or the word is itself the value.
 _NOT_PLAINLY = re.compile(
     r"(?i)\b(not|no|never|without|n't|may|can|if|when|unless|optionally|either)\b[^.]{0,40}base"
     r"|base[ -]?64[^.]{0,40}\b(if|when|unless)\b|\bdata[: -]?(ur[il]|\w+/)|cursor|opaque"
+    r"""|["'`]base64["'`]|e\.g\.,? base"""
 )
 _MAX_DEPTH = 3
 

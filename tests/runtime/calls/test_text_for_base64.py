@@ -42,8 +42,13 @@ WRITTEN, ENCODED = {"text": "a = 1\n"}, "YSA9IDEK"
 
 
 @pytest.fixture(scope="module")
-def client(folder, module_api):
-    with generate(folder, SPEC, custom=CUSTOM).stdio(module_api) as client:
+def project(folder):
+    return generate(folder, SPEC, custom=CUSTOM)
+
+
+@pytest.fixture(scope="module")
+def client(project, module_api):
+    with project.stdio(module_api) as client:
         yield client
 
 
@@ -68,6 +73,12 @@ def test_it_works_in_a_list_a_query_and_a_custom_tool(client, api):
     assert in_list.json == {"files": [{"content": ENCODED}]}
     assert in_query.target.endswith(f"?filter={ENCODED}")
     assert custom.json == {"by_prose": ENCODED}
+
+
+def test_it_works_in_a_script(project, api):
+    with project.stdio(api, tool_mode="code", search_model="off") as client:
+        client.call("run_script", code=f"await api.search(filter={WRITTEN})")
+    assert api.only.target.endswith(f"?filter={ENCODED}")
 
 
 def test_the_alphabet_is_the_documents(client, api):
@@ -105,6 +116,7 @@ def test_anything_else_is_refused(client, api, arguments):
         "Base64 if `encoding` says so.",
         "A data URI with base64 content.",
         "An opaque base64 cursor.",
+        'The encoding: "utf-8" and "base64" are supported.',
     ],
 )
 def test_prose_that_leaves_it_open_counts_for_nothing(prose):

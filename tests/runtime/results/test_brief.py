@@ -272,6 +272,18 @@ def test_without_a_limit_nothing_is_left_out(project, api):
         assert json.loads(client.call("posts").text) == posts()
 
 
+def test_the_call_command_says_how_to_see_the_whole(project, api):
+    api.default = Answer(posts())
+    ran = project.run("call", "posts", "{}", api=api)
+    assert "_rows" in json.loads(ran.stdout)
+    assert "MAX_RESULT_CHARS=0" in ran.stderr and "read_result" not in ran.stderr
+
+
+def test_a_reply_that_names_another_encoding_is_believed(shown):
+    reply = {"encoding": "utf-8", "content": "YWJj"}
+    assert shown(reply, "file", id="a").json == reply
+
+
 def test_decoded_text_can_be_written_straight_back(shown, client, api):
     content = encoded("\ufeffя = 1\r\n")
     result = shown({"content": content[:8] + "\n" + content[8:]}, "file", id="a")

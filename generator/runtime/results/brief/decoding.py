@@ -15,6 +15,7 @@ from .trimming import records_in
 Mask = Callable[[Reply], Reply]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f-\x9f]")
+_NOT_ENCODED = ("utf-8", "utf8", "text", "none")
 _BESIDE_ENCODING = ("content", "data", "body")
 
 
@@ -26,7 +27,8 @@ def decode_fields(reply: Json, paths: Iterable[str], mask: Mask) -> dict[str, bo
             places += [(record, key) for key in _BESIDE_ENCODING if key in record]
     decoded: dict[str, bool] = {}
     for record, key in places:
-        if text := _text_of(record[key]):
+        # The document may say base64 where this reply says otherwise.
+        if record.get("encoding") not in _NOT_ENCODED and (text := _text_of(record[key])):
             is_table = str(record.get("name") or record.get("path")).endswith(".csv")
             true = Reply(200, headers={"content-type": "text/csv" if is_table else "text/plain"})
             shown = mask(true.with_text(text))
