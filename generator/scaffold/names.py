@@ -88,6 +88,9 @@ def _shared_prefix(operations: Sequence[Operation]) -> Phrase:
 def _phrase(operation: Operation, prefix: Phrase) -> Phrase:
     wording = Wording.of(operation)
     group, method = map(name_words, sdk_name(operation))
+    if method and is_plural(method[0]):  # A noun, as in `projects.counts`.
+        verb = wording.opening if wording.opening in _VERBS else _default_verb(operation, wording)
+        method = (verb, *method)
     if method:
         return _with_object(_joined(method, group[-2:]), operation)
     name = own_name(operation)[len(prefix) :]
@@ -162,6 +165,8 @@ def _from_summary(operation: Operation, wording: Wording) -> Phrase:
         verb = _default_verb(operation, wording)
         return (verb, *_path_noun(operation, verb))
     verb = "list" if sentence[1:4] == ("a", "list", "of") else wording.opening
+    if sentence[-2:-1] == ("or",) and PREPOSITIONS.isdisjoint(sentence):
+        sentence = sentence[:-2]  # "Get a commit's diff or patch"
     rest = [word for word in sentence[1:] if word not in _FILLER]
     if operation.summary and 0 < len(rest) <= 4 and len(sentence) <= 6 and "or" not in rest:
         return (verb, *rest)

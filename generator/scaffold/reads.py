@@ -12,7 +12,7 @@ from ..compiler.words import singular, words
 from ..spec.model import Operation
 
 _SEARCHING = word_set("search count lookup paginate")
-_FETCHING = word_set("get list read find filter query retrieve describe download")
+_FETCHING = word_set("get list read find filter query retrieve describe")
 _COMPUTING = word_set("calculate compare estimate preview aggregate average")
 _CHECKING = word_set("validate check evaluate")
 READ_VERBS = _SEARCHING | _FETCHING | _COMPUTING | _CHECKING
@@ -29,7 +29,7 @@ _PROGRAM = re.compile(r"\b(sql|graphql|cypher|sparql|statements?|mutations?|scri
 _SIDE_EFFECT = re.compile(
     r"(?:^|[.;:\n]|\b(?:and|or|also|then|will|it|this|endpoint|which))\s*(?:be |is |are )?"
     r"(creat|updat|delet|remov|mark|send|sent|start|trigger|consum|claim|lock|reserv|charg|bill"
-    r"|sav|stor|record|persist|increment|execut|enqueu|queu|generat|activat|modif|writ)"
+    r"|sav|stor|record|persist|increment|execut|enqueu|queu|generat|activat|modif|writ|download|open)"
     r"(e|es|ed|s|y|ies|ied)?\b",
     re.IGNORECASE,
 )
@@ -41,6 +41,8 @@ def post_reads(operation: Operation, statuses: Collection[str], arguments: Colle
     if operation.method != "POST" or operation.consequential or {"201", "202"} & {*statuses}:
         return ""
     wording = Wording.of(operation)
+    if wording.opening in ("download", "open", "start"):
+        return ""
     if "".join(wording.last) == "dryrun" and not wording.ends_in_id:
         return "" if wording.opening in EDITING else "dry run"
     verb = _reading_verb(wording, operation.description)
@@ -76,6 +78,8 @@ def post_reads(operation: Operation, statuses: Collection[str], arguments: Colle
 def _reading_verb(wording: Wording, description: str) -> str:
     """Nearly every reading verb is a noun too, so its place in the phrase must show a verb."""
     opening, rest = wording.opening, wording.sentence[1:]
+    if opening == "perform" and before_preposition(rest)[-1:] == ("search",):
+        return "search"
     if wording.opens_with_verb and opening not in (*READ_VERBS, "return", "stream"):
         return ""
     if opening == "list" and rest[:1] in (("a",), ("an",)):
@@ -89,7 +93,7 @@ def _reading_verb(wording: Wording, description: str) -> str:
     for at, word in enumerate(wording.name):
         if word in verbs and (word in _SEARCHING or at == 0 or at + 1 < len(wording.name)):
             return word
-        if word not in {*in_path, *wording.collections, "batch"}:
+        if word not in {*in_path, *wording.collections, "batch"} and not is_plural(word):
             return ""
     # Neither the id nor the summary has a verb, so the description or the path must be plain.
     if opening and opening not in {*map(singular, in_path), "return"}:

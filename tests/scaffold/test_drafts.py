@@ -97,6 +97,8 @@ WRITES = {
     ),
 }
 POSTS_THAT_READ = {
+    "POST /indexes/{id}/search": told("indexes.documents.search", "Search"),
+    "POST /multi-search": told("multi_search_with_post", "Perform a multi-search"),
     "POST /pets/search": told(),
     "POST /pets/filter": told("read_pets_pets_filter_post", "Read Pets"),
     "POST /pets/count": told("countPets"),
@@ -105,6 +107,10 @@ POSTS_THAT_READ = {
     "POST /runs/history": told("run_history", description="Query for the history of runs."),
 }
 POSTS_THAT_SEEM_TO = {
+    "POST /subtitles/search": told("searchSubtitles", "Downloads a remote subtitle"),
+    "POST /releases/search": told("searchReleases", "Search for a release and download it"),
+    "POST /streams/lookup": told("", "Opens a media source"),
+    "POST /plans/dry-run": told("", "[Beta] Starts a dry run"),
     "POST /searches": told("", "Search"),
     "POST /calculations": told("", "Calculates tax"),
     "POST /filter": told(),
@@ -223,6 +229,14 @@ def test_secrets_are_masked_or_their_operation_left_out(tmp_path, api):
 
 
 NAMES = {
+    "GET /pulls/{id}.{type}": (
+        told("repoDownloadPullDiffOrPatch", "Get a pull request diff or patch"),
+        "get_pull_request_diff",
+    ),
+    "GET /projects/counts": (
+        told(**{"x-fern-sdk-group-name": "projects", "x-fern-sdk-method-name": "counts"}),
+        "list_project_counts",
+    ),
     "POST /flows/filter": (told("read_flows_flows_filter_post"), "read_flows"),
     "GET /pets": (told("pets_list"), "list_pets"),
     "POST /pets": (told("post_pet"), "create_pet"),
