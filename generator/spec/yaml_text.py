@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import yaml
@@ -26,6 +27,8 @@ _TOO_DEEP = f"nesting is deeper than {MAX_NESTING} levels"
 _NO_BREAK_SPACE = re.compile(r"^ *(- *|[\w$./{}-]+:)?\xa0", re.MULTILINE)
 _TEXT_KEYS = ("since_version", "sinceVersion")
 _VALUE_KEYS = ("default", "example", "const")
+# For each key or index of a value, its line and the lines inside it.
+_Lines = dict[str, tuple[int, "_Lines"]]
 
 
 @dataclass(slots=True)
@@ -180,20 +183,30 @@ class YamlLines:
     """Finds the line of a value in YAML text."""
 
     def __init__(self, text: str) -> None:
-        self._root = yaml.compose(text, yaml.CSafeLoader)
+        # `yaml.compose` refuses an anchor that is defined again, which YAML allows.
+        self._events: Iterator[Json] = yaml.parse(text, yaml.CSafeLoader)
+        self._anchors: dict[str, _Lines] = {}
+        starts = (each for each in self._events if isinstance(each, yaml.CollectionStartEvent))
+        self._root = next(map(self._lines_in, starts), {})
+
+    def _lines_in(self, start: Json) -> _Lines:
+        if isinstance(start, yaml.AliasEvent):
+            return self._anchors.get(start.anchor or "", {})
+        lines: _Lines = {}
+        if isinstance(start, yaml.CollectionStartEvent):
+            is_list = isinstance(start, yaml.SequenceStartEvent)
+            while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+                step = str(len(lines)) if is_list else getattr(event, "value", "")
+                value = event if is_list else next(self._events)
+                lines[step] = event.start_mark.line, self._lines_in(value)
+        if start.anchor:
+            self._anchors[start.anchor] = lines
+        return lines
 
     def line_of(self, pointer: Pointer) -> int:
-        node, line = self._root, 0
-        for step in pointer:
-            if isinstance(node, yaml.MappingNode):
-                matches = [pair for pair in node.value if pair[0].value == str(step)]
-            elif isinstance(node, yaml.SequenceNode):
-                matches = [
-                    (item, item) for at, item in enumerate(node.value) if str(at) == str(step)
-                ]
-            else:
-                matches = []
-            if not matches:
+        lines, line = self._root, 0
+        for step in map(str, pointer):
+            if step not in lines:
                 break
-            line, node = matches[-1][0].start_mark.line, matches[-1][1]
+            line, lines = lines[step]
         return line + 1
