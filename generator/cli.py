@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from .commands.reporting import collecting, reporting
-from .diagnostics import Diagnostics
+from .diagnostics import CODES, Diagnostics
 from .runtime import VERSION
 
 if TYPE_CHECKING:
@@ -174,6 +174,24 @@ def init(writes: bool, **options: Any) -> None:
 
 
 @main.command()
+@click.argument("category", default="")
+@click.option("--all", "everything", is_flag=True, help="Also those that have intent examples.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="text shortens long descriptions and lists.",
+)
+@project_option
+def review(category: str, everything: bool, form: str, **options: Any) -> None:
+    """Print a card for each operation with no intent examples yet, the doubtful first."""
+    from .commands.review import review as run
+
+    _run(partial(run, category=category, everything=everything, form=form), options)
+
+
+@main.command()
 @project_option
 def draft(**options: Any) -> None:
     """Append the document's new operations to the drafted overlay, unexposed."""
@@ -200,6 +218,12 @@ def bundle(out: Path | None, **options: Any) -> None:
 @all_option
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option(
+    "--only",
+    type=click.Choice(list(CODES)),
+    metavar="CODE",
+    help="List every warning with this code, and no other.",
+)
+@click.option(
     "--format",
     "form",
     type=click.Choice(["text", "json", "github"]),
@@ -207,14 +231,14 @@ def bundle(out: Path | None, **options: Any) -> None:
     help="text groups repeated findings; the others give each one.",
 )
 @project_option
-def lint(strict: bool, form: str, **options: Any) -> None:
-    """Validate the whole document, and review its tools."""
+def lint(strict: bool, only: str | None, form: str, **options: Any) -> None:
+    """Validate the whole document, and check its tools."""
     from .commands.lint import print_findings, run_checks
     from .project.job import Job
 
     status, diagnostics = collecting(partial(run_checks, Job(**options)))
-    print_findings(diagnostics, form)
-    sys.exit(1 if strict and any(diagnostics) else status)
+    count = print_findings(diagnostics, form, only)
+    sys.exit(1 if strict and count else status)
 
 
 @main.command()

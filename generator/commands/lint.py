@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from ..console import plural, progress, say
 from ..diagnostics import Diagnostics
@@ -28,9 +29,15 @@ def run_checks(given: Job, diagnostics: Diagnostics) -> int:
     return 0
 
 
-def print_findings(diagnostics: Diagnostics, form: str) -> None:
-    for line in {"text": as_text, "json": as_json, "github": as_github}[form](diagnostics):
+def print_findings(diagnostics: Diagnostics, form: str, only: str | None) -> int:
+    """Returns how many there are. `only` keeps the errors, and the warnings with that code."""
+    findings = [
+        each for each in diagnostics if only in (None, each.code) or each.severity == "error"
+    ]
+    text = partial(as_text, in_full=bool(only))
+    for line in {"json": as_json, "github": as_github}.get(form, text)(findings):
         say(line)
     if form == "text":
-        errors = sum(each.severity == "error" for each in diagnostics)
-        say(f"{plural(errors, 'error')}, {plural(len(list(diagnostics)) - errors, 'warning')}.")
+        errors = sum(each.severity == "error" for each in findings)
+        say(f"{plural(errors, 'error')}, {plural(len(findings) - errors, 'warning')}.")
+    return len(findings)

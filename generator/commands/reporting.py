@@ -67,13 +67,13 @@ def report_drift(changes: Changes, command: str) -> int:
     return int(count > 0)
 
 
-def as_text(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
+def as_text(diagnostics: Iterable[Diagnostic], in_full: bool = False) -> Iterator[str]:
     """Errors come last, nearest the prompt. Findings with one code and remedy are grouped."""
     groups: dict[tuple[str, str, str], list[Diagnostic]] = {}
     for each in sorted(diagnostics, key=lambda each: each.severity == "error"):
         groups.setdefault((each.severity, each.code, each.remedy), []).append(each)
     for (severity, code, remedy), group in groups.items():
-        limit = _MAX_SHOWN[severity]
+        limit = len(group) if in_full else _MAX_SHOWN[severity]
         for each in group[:limit]:
             message = " ".join(each.message.split())
             yield f"{describe_place(each.place)}: {severity}: {message} [{code}]"

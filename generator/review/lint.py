@@ -13,15 +13,18 @@ from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
 from ..runtime.catalog.model import Tool
 from ..runtime.catalog.portable import CUT_MARK
 from ..runtime.search.index import Index
+from ..runtime.search.terms import GRAMMAR, terms
 from ..scaffold.envelopes import find_envelope
 from ..scaffold.listing import MAX_TOOLS, shorter_list_remedy
 from ..scaffold.merges import Merges
 from ..scaffold.names import draft_names, is_poorly_named
-from ..scaffold.secrets import Secrets
+from ..scaffold.secrets import Secrets, is_masked
 from ..spec.document import Document
 
 _MAX_NAME_WITH_SERVER = 57
 _MAX_UNABRIDGED_BYTES = 4000
+_RIVAL_LEAD = 3
+_RIVAL_SHARE = 0.6
 
 
 def check_envelope(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> None:
@@ -102,19 +105,21 @@ class _Linter:
 
     def check_secrets(self, tool: Tool) -> None:
         operation = self._operations[tool.name]
-        if operation.keys.mask is not None:
+        has_mask = operation.keys.mask is not None
+        if has_mask and (tool.unmasked or tool.issues_credential):
             return
         exposure = self._secrets.exposure(operation)
-        masked = {path.rpartition(".")[2] for path in tool.mask}
-        unmasked = [path for path in exposure.fields if path.rpartition(".")[2] not in masked]
-        if exposure.purpose:
-            message, remedy = f"{exposure.purpose}, which a model could leak", "`exposed: false`"
-        elif unmasked:
+        if exposure.purpose and not has_mask:
+            message, remedy = (
+                f"{exposure.purpose}, which a model could leak",
+                "Set `exposed: false`.",
+            )
+        elif unmasked := [path for path in exposure.fields if not is_masked(path, tool.mask)]:
             message = f'replies with "{unmasked[0]}", which looks like a credential'
-            remedy = f"`mask: {to_json(unmasked).decode()}`"
+            remedy = f"Add `mask: {to_json(unmasked).decode()}`."
         else:
             return
-        self._warn("credential-endpoint", tool, "exposed", message, f"Set {remedy}.")
+        self._warn("credential-endpoint", tool, "mask" if has_mask else "exposed", message, remedy)
 
     def check_names(self, document: Document) -> None:
         exposed = ((tool, self._operations[tool.name]) for tool in self._catalog.exposed)
@@ -152,16 +157,24 @@ class _Linter:
                 message = f'shares the phrase "{phrase}" with {other.name}'
                 self._warn(code, tool, key, message, "Keep it on the one tool that it should find.")
             elif rival := self._rival(tool, phrase):
-                message = f'is not found by "{phrase}": left out of the index, it leads to {rival}'
-                remedy = "Use its key words in the description, or make the phrase more exact."
-                self._warn(code, tool, key, message, remedy)
+                message = f'has the phrase "{phrase}", which fits {rival} better'
+                self._warn(code, tool, key, message, "Move it there, or make it more exact.")
 
     def _rival(self, tool: Tool, phrase: str) -> str | None:
+        """A tool that has most of the phrase's words, and fits it far better.
+
+        A person's own words are in no tool's text, and so prove nothing against an example.
+        """
         others = tuple(each for each in tool.intent_examples if each != phrase)
         self._index.put(tool.model_copy(update={"intent_examples": others}))
-        best, _ = next(self._index.matches(phrase, lambda _: True), (None, 0))
+        scores = dict(self._index.matches(phrase, lambda _: True))
         self._index.put(tool)
-        return None if best == tool.name else best
+        best = next(iter(scores), None)
+        if best is None or scores[best] < _RIVAL_LEAD * scores.get(tool.name, 0):
+            return None
+        said = set(terms(phrase)) - GRAMMAR
+        shared = sum(any(self._index.matches(word, lambda t: t.name == best)) for word in said)
+        return best if shared >= _RIVAL_SHARE * len(said) else None
 
     def check_limits(self, tool: Tool) -> None:
         if len(tool.name) + len(self._catalog.name) > _MAX_NAME_WITH_SERVER:

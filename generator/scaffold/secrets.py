@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..compiler.replies import Replies
@@ -149,6 +150,17 @@ def _is_opaque(shape: RaisedSchema, objects_too: bool) -> bool:
     kinds = shape.get("type", ["string"])
     is_described = shape.keys() & {"enum", "properties"}
     return not is_described and ("string" in kinds or (objects_too and "object" in kinds))
+
+
+def is_masked(path: str, mask: Collection[str]) -> bool:
+    """Whether `mask` hides one of an `Exposure`'s fields, or something that holds it."""
+    wildcards = {"*": r"[^.]+\.", "**": r"([^.]+\.)*"}
+    for each in mask:
+        steps = (wildcards.get(step, re.escape(f"{step}.")) for step in each.split("."))
+        if re.match("".join(steps), f"{path}."):
+            return True
+    # `**.token` stands for several places, which a mask may name one by one.
+    return path.startswith("**") and sum(f".{each}".endswith(path[2:]) for each in mask) > 1
 
 
 def safe_setting(argument: str) -> bool | None:

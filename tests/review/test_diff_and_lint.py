@@ -146,7 +146,7 @@ FAULTS = {
     "credential-endpoint": good("getToken", "Mint access"),
     "tool-name": good("feed_dogs_b_get", "Feed dogs"),
     "description": good("b", "List cats", intent_examples=["Other words"]),
-    "intent-example": good("b", "Feed dogs", intent_examples=["Show the cats"]),
+    "intent-example": good("b", "Feed dogs", intent_examples=["Which cats are listed?"]),
     "envelope": good("b", "Feed dogs", reply=record(ok={"type": "boolean"})),
     "client-limit": good("b", "Feed dogs", tool_name="n" * 60),
     "invalid-openapi": operation("b", exposed=None, more={"deprecated": "soon"}),
@@ -163,6 +163,52 @@ def test_lint_rule(tmp_path, code):
     assert lint(tmp_path, operations, "--strict", "--format", "github", status=1).startswith(
         f"::warning file=config.json,line={finding['line']},title={code}::"
     )
+
+
+def findings(folder, operations):
+    return [each["message"] for each in json.loads(lint(folder, operations, "--format", "json"))]
+
+
+def test_lint_takes_an_example_in_a_person_s_own_words(tmp_path):
+    phrases = ["Give Rex his dinner before the cats wake up"]
+    operations = {
+        "GET /a": good("a", "List cats"),
+        "GET /b": good("b", "Feed dogs", intent_examples=phrases),
+    }
+    assert findings(tmp_path, operations) == []
+
+
+def test_lint_finds_the_secret_that_a_mask_leaves_out(tmp_path):
+    login = record(password=TEXT)
+    reply = record(api_key=TEXT, owner=login, guest=login)
+    masks = {
+        "older": ["api_key", "owner.password"],
+        "named": ["api_key", "owner.password", "guest.password"],
+        "starred": ["**.api_key", "*.password"],
+        "none": [],
+    }
+    operations = {
+        f"GET /{name}": good(name, f"Show {name}", reply=reply, mask=mask)
+        for name, mask in masks.items()
+    }
+    assert findings(tmp_path, operations) == [
+        'older replies with "**.password", which looks like a credential'
+    ]
+
+
+def test_lint_lists_every_warning_of_one_kind(tmp_path):
+    operations = {f"GET /p{number}": operation(f"list{number}") for number in range(9)}
+    said = lint(tmp_path, operations, "--only", "intent-example")
+    assert said.count("[intent-example]") == 9
+    assert said.endswith("0 errors, 9 warnings.\n")
+
+
+def test_lint_gives_lines_in_yaml_that_defines_an_anchor_twice(tmp_path):
+    (tmp_path / "api.yaml").write_text(
+        "openapi: 3.0.3\ninfo: {title: &a Acme, version: &a '1'}\npaths:\n  /a:\n    get:\n"
+        "      responses: &a {'200': {description: Done}}\n      x-mcp: {exposed: true}\n---\n"
+    )
+    assert "api.yaml:7: warning: get_a has no" in xmcpgen("lint", "api.yaml", cwd=tmp_path).stdout
 
 
 def test_lint_passes_a_good_document_and_groups_a_large_one(tmp_path):
