@@ -68,7 +68,7 @@ class Card:
 
 
 class Cards:
-    """Makes the cards of one document. A verdict's reason is the comment beside it in `overlays`."""
+    """Makes a document's cards. A verdict's reason is the comment beside it in `overlays`."""
 
     def __init__(self, document: Document, compiled: Compiled, overlays: Sequence[Source]) -> None:
         self._tools = {compiled.operations[tool.name]: tool for tool in compiled.catalog.exposed}
