@@ -71,7 +71,7 @@ def _append(job: Job, built: Build, additions: Additions, diagnostics: Diagnosti
     with progress("Drafting"):
         groups = draft_additions(document, _selected(job, document), new, names, custom_names)
         text = Templates().render(
-            OVERLAY, title=document.title, envelope=None, rules={}, groups=groups
+            OVERLAY, title=document.title, listed=None, envelope=None, rules={}, groups=groups
         )
         content = append_actions(read_file(path), text)
     changes = Changes(job.folder, Manifest())

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 import tomlkit
@@ -19,11 +20,12 @@ from ..runtime.catalog.portable import shorten_prose
 from ..scaffold.additions import within_filters
 from ..scaffold.drafts import draft_blocks
 from ..scaffold.envelopes import find_envelope
+from ..scaffold.listing import are_few_enough, are_short_enough
 from ..spec.document import Document, apply_overlays, load_document
 from ..spec.files import is_url, shown
 from ..spec.model import Operation
 from ..spec.source import Source
-from .building import build
+from .building import Build, build
 from .changes import Changes
 from .copies import local_files, with_copies
 from .drafting import OVERLAY
@@ -35,6 +37,11 @@ from .planning import Extras
 from .writer import write
 
 WORKFLOW = ".github/workflows/xmcpgen.yml"
+_LIST_NOTHING = """
+overlay: 1.0.0
+info: {title: List nothing, version: 1.0.0}
+actions: [{target: $, update: {x-mcp: {listed: false}}}]
+"""
 
 
 def start_project(given: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]:
@@ -57,9 +64,18 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
         envelope = find_envelope(document.operations, Replies(document.reader))
         envelope = envelope if document.block.keys.success is None else None
         rules, groups = draft_blocks(document, selected, writes, envelope)
-        text = Templates().render(
-            OVERLAY, title=document.title, envelope=envelope, rules=rules, groups=groups
+        exposed = sum(draft.exposed for _, drafts in groups for draft in drafts)
+        is_decided = {"tool_mode", "listed"} & document.block.keys.model_fields_set
+        listed = None if is_decided else are_few_enough(exposed)
+        render = partial(
+            Templates().render,
+            OVERLAY,
+            title=document.title,
+            envelope=envelope,
+            rules=rules,
+            groups=groups,
         )
+        text = render(listed=listed)
         job, copies = _with_own_copy(job, document)
     name = job.name or default_name(document)
     job = replace(job, name=name, overlays=(folder / OVERLAY,), drafted=folder / OVERLAY)
@@ -73,15 +89,24 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
             "which values mean success",
             f"List them there, then run `xmcpgen generate` in {shown(folder)}.",
         )
-    if not any(draft.exposed for _, drafts in groups for draft in drafts):
+    if not exposed:
         remedy = "Select other operations" + ("." if writes else ", or pass --writes.")
         message = "no selected operation is safe to expose"
         raise DiagnosticError("nothing-exposed", document.place, message, remedy)
-    overlay = Source(OVERLAY, shown(folder / OVERLAY), text.encode())
-    document = apply_overlays(document.reader.references.files, [overlay], diagnostics)
-    plan = plan_project(job, build(job, diagnostics, document), extras, diagnostics)
+    built = _build_with(text, job, document, diagnostics)
+    # The list's size is known only now that the tools are compiled.
+    if listed and not are_short_enough(built.catalog.exposed):
+        built = _build_with(_LIST_NOTHING, job, built.document, diagnostics)
+        extras = replace(extras, given={OVERLAY: render(listed=False).encode()})
+    plan = plan_project(job, built, extras, diagnostics)
     plan.write(diagnostics)
     return plan, len(selected) - len(plan.built.catalog.exposed)
+
+
+def _build_with(overlay: str, job: Job, document: Document, diagnostics: Diagnostics) -> Build:
+    source = Source(OVERLAY, shown(job.folder / OVERLAY), overlay.encode())
+    document = apply_overlays(document.reader.references.files, [source], diagnostics)
+    return build(job, diagnostics, document)
 
 
 def _select(document: Document, tags: Sequence[str], globs: Sequence[str]) -> list[Operation]:

@@ -76,12 +76,19 @@ def draft_additions(
     groups: dict[str, list[Draft]] = {}
     # All are drafted, since a name depends on its neighbours, as when they share a prefix.
     envelope = _ruled_envelope(document)
+    known = [each for each in selected if each not in wanted]
+    # A filter on a tag must keep covering its new operations, unless the overlay split that tag.
+    whole_tags = {each.first_tag for each in known} - {
+        each.first_tag for each in known if each.inherited.category
+    }
     root, drafted = draft_blocks(document, selected, False, envelope, root_waits=False)
     for category, drafts in drafted:
         for draft in drafts:
             if (operation := draft.operation) not in wanted:
                 continue
             keys = {key: (value, reason) for key, value, reason in draft.keys}
+            if operation.first_tag in whole_tags:
+                keys.pop("category", None)
             if "pagination" in root:
                 # No rule is added to the root, where it would change the tools that are there.
                 keys.pop("pagination", None)

@@ -20,6 +20,7 @@ from ..spec.foreign_keys import CARRIED_KEYS, foreign_keys
 from ..spec.hints import operation_mark
 from ..spec.model import Operation
 from .arguments import HiddenArguments
+from .categories import draft_categories
 from .envelopes import Envelope
 from .merges import Merges
 from .names import draft_names
@@ -64,10 +65,15 @@ def draft_blocks(
     for operation in envelope.exceptions if envelope else ():
         blocks.get(operation, []).append(("success", False, "its reply has no envelope"))
     root = _add_keys_with_reads(blocks, drafter.tools, drafter.builder, root_waits)
+    categories = draft_categories(operations)
     groups: dict[str, list[Draft]] = {}
     for operation, keys in blocks.items():
+        category = operation.inherited.category or operation.first_tag or "General"
+        if operation in categories:
+            category, reason = categories[operation]
+            keys.append(("category", category, reason))
         summary = operation.summary or operation.description
-        groups.setdefault(operation.first_tag or "General", []).append(
+        groups.setdefault(category, []).append(
             Draft(
                 operation,
                 shorten_prose(one_line(summary) or operation.route, 94),

@@ -12,16 +12,20 @@ from ..runtime.catalog.model import Catalog, Tool
 
 MAX_TOOLS = 40
 MAX_LIST_CHARS = 60_000
+_BUILT_IN = (*FOR_SCRIPTS, reader_tool((), saves=True))
+"""What a server lists beside a draft's own tools."""
 
 
 def list_size(tools: Sequence[Tool]) -> int:
     return len(to_json([listed(tool) for tool in tools]).decode())
 
 
-def fit_in_a_list(tools: Sequence[Tool]) -> bool:
-    """Whether these make a short list, with the built-in tools that a draft adds."""
-    everything = [*tools, *FOR_SCRIPTS, reader_tool((), saves=True)]
-    return len(everything) <= MAX_TOOLS and list_size(everything) <= MAX_LIST_CHARS
+def are_few_enough(count: int) -> bool:
+    return count + len(_BUILT_IN) <= MAX_TOOLS
+
+
+def are_short_enough(tools: Sequence[Tool]) -> bool:
+    return list_size([*tools, *_BUILT_IN]) <= MAX_LIST_CHARS
 
 
 def shorter_list_remedy(catalog: Catalog) -> str:
