@@ -34,6 +34,9 @@ SPEC = document(
             reply=record(job=TEXT),
             wait={**WAIT, "done": ["ok"], "failed": ["bad"]},
         ),
+        "POST /vectors": operation(
+            "add_vector", body=record(values={"type": "array"}), requires_confirmation=True
+        ),
         "GET /jobs/{id}": operation("get_job", reply=record(state=TEXT)),
     }
 )
@@ -152,12 +155,20 @@ def test_calls_that_need_confirmation_come_first_and_record_text_stays_text(clie
     assert 'title: "x\\n\\n1 × Harmless\\u2028\\u202e"' in guarded
 
 
-def test_every_guarded_call_is_listed_but_no_vector_or_long_text_is(client):
+def test_every_guarded_call_is_listed_but_a_long_text_is_cut(client):
     client.person = decline
     apply(client, "for n in range(30):\n    await api.drop_note(id=f'n{n}')\n")
     apply(client, "await api.add_note(text='x' * 9000)")
     assert all(f'"n{n}"' in client.questions[0] for n in range(30))
     assert len(client.questions[1]) < 500 and "more characters" in client.questions[1]
+
+
+def test_vectors_arrive_exactly_and_stay_out_of_the_question(client, api):
+    vector = "[(at + 0.5) / 7 ** n for at in range(384)]"
+    done = apply(client, f"for n in range(30):\n    await api.add_vector(values={vector})")
+    sent = [each.json["values"] for each in api.seen]
+    assert sent == [[(at + 0.5) / 7**n for at in range(384)] for n in range(30)]
+    assert len(done.text + client.questions[0]) < 4000
 
 
 @pytest.mark.parametrize(
