@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import cast
 
 from ..diagnostics import DiagnosticError
@@ -19,6 +19,7 @@ from .argument_names import name_inputs
 from .arguments import find_input
 from .inputs import Input
 from .merging import Merger
+from .parameters import DeclaredRequest
 from .words import words
 
 _TEXT: RaisedSchema = {"type": ["string"]}
@@ -30,52 +31,44 @@ _FOR_A_CHANGE = re.compile(
 )
 
 
-@dataclass
-class DeclaredRequest:
-    """An operation's parameters and body, before they are planned."""
+class Overrides:
+    """Corrects one operation's request, in place."""
 
-    parameters: list[Parameter]
-    body: RequestBody | None
-
-
-def apply_overrides(operation: Operation, request: DeclaredRequest, reader: OpenApi3) -> None:
-    entries = operation.keys.arguments
-    names = [name for name, keys in entries.items() if keys.corrects_document]
-    overrides = _Overrides(operation, request, reader)
-    if operation.keys.content_type:
-        overrides.set_content_type(operation.keys.content_type)
-    if operation.method == "PATCH":
-        overrides.relax_record()
-    declared = overrides.declared_inputs() if names else []
-    for name in names:
-        target, wanted = find_input(declared, name), entries[name].location
-        schema = reader.argument_schema(operation, name)
-        location = "field" if wanted == "body" else wanted
-        if target and location and target.location != location:
-            place = "body" if target.location == "field" else target.location
-            raise overrides.invalid(name, f"is in the {place} already, and `in` can't move it")
-        if target is None and location is not None:
-            target = Input(cast(Location, location), name, {})
-        if target is None:
-            raise overrides.invalid(name, "is not in the document", "Correct it, or add `in`.")
-        if target.location in ("field", "body"):
-            overrides.set_in_body(target, schema, entries[name])
-        elif target.location == "path" and entries[name].required is False:
-            raise overrides.invalid(name, "is part of the path, so it can't be optional")
-        else:
-            overrides.set_parameter(target, schema, entries[name])
-
-
-class _Overrides:
     def __init__(self, operation: Operation, request: DeclaredRequest, reader: OpenApi3) -> None:
         self._operation, self._request, self._reader = operation, request, reader
         self._merger = Merger(reader.schemas)
 
-    def invalid(self, name: str, reason: str, remedy: str = "") -> DiagnosticError:
+    def apply(self) -> None:
+        operation, entries = self._operation, self._operation.keys.arguments
+        names = [name for name, keys in entries.items() if keys.corrects_document]
+        if operation.keys.content_type:
+            self._set_content_type(operation.keys.content_type)
+        if operation.method == "PATCH":
+            self._relax_record()
+        declared = self._declared_inputs() if names else []
+        for name in names:
+            target, wanted = find_input(declared, name), entries[name].location
+            schema = self._reader.argument_schema(operation, name)
+            location = "field" if wanted == "body" else wanted
+            if target and location and target.location != location:
+                place = "body" if target.location == "field" else target.location
+                raise self._invalid(name, f"is in the {place} already, and `in` can't move it")
+            if target is None and location is not None:
+                target = Input(cast(Location, location), name, {})
+            if target is None:
+                raise self._invalid(name, "is not in the document", "Correct it, or add `in`.")
+            if target.location in ("field", "body"):
+                self._set_in_body(target, schema, entries[name])
+            elif target.location == "path" and entries[name].required is False:
+                raise self._invalid(name, "is part of the path, so it can't be optional")
+            else:
+                self._set_parameter(target, schema, entries[name])
+
+    def _invalid(self, name: str, reason: str, remedy: str = "") -> DiagnosticError:
         place = self._operation.block.place("arguments")[name]
         return DiagnosticError("invalid-value", place, f'the argument "{name}" {reason}', remedy)
 
-    def declared_inputs(self) -> list[Input]:
+    def _declared_inputs(self) -> list[Input]:
         """All that an entry can refer to, under the names that callers would see."""
         inputs = [
             Input(cast(Location, parameter.location), parameter.name, {})
@@ -90,7 +83,7 @@ class _Overrides:
         name_inputs(inputs)
         return inputs
 
-    def set_content_type(self, media_type: str) -> None:
+    def _set_content_type(self, media_type: str) -> None:
         """It keeps the schema of that type, or else of JSON, or else of the first type."""
         body = self._request.body or RequestBody(False, "", self._operation.node, {})
         offered = (media_type, "application/json", *body.content)
@@ -99,7 +92,7 @@ class _Overrides:
         content = {media_type: replace(media, media_type=media_type)}
         self._request.body = replace(body, content=dict(content))
 
-    def relax_record(self) -> None:
+    def _relax_record(self) -> None:
         """A PATCH that reuses the record's schema can change one field without the others."""
         if (body := self._request.body) is None:
             return
@@ -121,7 +114,9 @@ class _Overrides:
             return name in self._merger.parts(self._reader.json_reply(self._operation))[1][:1]
         return False
 
-    def set_parameter(self, target: Input, schema: RaisedSchema | None, keys: ArgumentKeys) -> None:
+    def _set_parameter(
+        self, target: Input, schema: RaisedSchema | None, keys: ArgumentKeys
+    ) -> None:
         parameters = self._request.parameters
         changes = keys.model_dump(include={"required", "explode"}, exclude_none=True)
         for index, old in enumerate(parameters):
@@ -142,7 +137,7 @@ class _Overrides:
         )
         parameters.append(replace(added, **changes))
 
-    def set_in_body(self, target: Input, schema: RaisedSchema | None, keys: ArgumentKeys) -> None:
+    def _set_in_body(self, target: Input, schema: RaisedSchema | None, keys: ArgumentKeys) -> None:
         changed = {}
         for media in self._media() or [_JSON]:
             shape = self._merger.shallow(media.schema)
@@ -163,7 +158,7 @@ class _Overrides:
                 continue
             changed[media.media_type] = replace(media, schema=shape)
         if not changed:
-            raise self.invalid(target.key, "can't go in a body that is no object")
+            raise self._invalid(target.key, "can't go in a body that is no object")
         body = self._request.body or RequestBody(False, "", self._operation.node, {})
         if keys.required or (keys.required is False and target.location == "body"):
             body = replace(body, required=keys.required)

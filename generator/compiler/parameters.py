@@ -11,7 +11,8 @@ from ..diagnostics import DiagnosticError, Diagnostics
 from ..runtime.catalog.model import Location, Style
 from ..runtime.catalog.schemas import ANNOTATIONS, branches
 from ..runtime.values.request import HEADER_NAME, PLACEHOLDER
-from ..spec.model import Operation, Parameter
+from ..spec.model import Operation, Parameter, RequestBody
+from ..spec.openapi3 import OpenApi3
 from .exact import ExactSchemas
 from .inputs import Input, unsendable
 from .stages import ExactSchema
@@ -33,17 +34,19 @@ _NO_SEPARATOR = re.compile(r"\[\^(\\.|[^\]\\])*\]|\(\?<?![^)]*\)|(\+\\?/|/\\?\+)
 _TEXT_OR_OBJECT = {"anyOf": [{"type": "string"}, {"type": "object"}]}
 
 
-@dataclass(frozen=True)
-class Route:
-    """A path with plain `{name}` placeholders, its fixed query, and the parameters."""
+@dataclass
+class DeclaredRequest:
+    """A path with plain `{name}` placeholders, its fixed query, and what is yet to be planned."""
 
     path: str
     query: str
     parameters: list[Parameter]
+    body: RequestBody | None
 
 
-def route_of(operation: Operation, declared: list[Parameter]) -> Route:
+def declared_request(operation: Operation, reader: OpenApi3) -> DeclaredRequest:
     """Documents tell operations apart with `#name` or `?flag=1` after the path."""
+    declared = reader.parameters(operation)
     path, _, query = re.sub(r"\{[?&][^}]*\}", "", operation.path).partition("#")[0].partition("?")
     in_path = {each.name: each for each in declared if each.location == "path"}
     others = [each for each in declared if each.location != "path"]
@@ -94,18 +97,18 @@ def route_of(operation: Operation, declared: list[Parameter]) -> Route:
             reserved = used[name].reserved or alike[0].reserved
             used[name] = replace(alike[0], name=name, reserved=reserved)
     path = path if path.startswith("/") else f"/{path}"
-    return Route(path, "&".join(fixed), [*used.values(), *others])
+    return DeclaredRequest(path, "&".join(fixed), [*used.values(), *others], reader.body(operation))
 
 
 def parameter_inputs(
-    operation: Operation, route: Route, exact: ExactSchemas, diagnostics: Diagnostics
+    operation: Operation, request: DeclaredRequest, exact: ExactSchemas, diagnostics: Diagnostics
 ) -> list[Input]:
     inputs = []
-    for parameter in route.parameters:
+    for parameter in request.parameters:
         if parameter.location == "header" and parameter.name.lower() in _OWN_HEADERS:
             continue
         try:
-            inputs.append(_input(parameter, route.path, exact))
+            inputs.append(_input(parameter, request.path, exact))
         except DiagnosticError as error:
             essential = parameter.required or parameter.location not in _STYLES
             if essential or error.diagnostic.code not in ("unsendable", "reference"):

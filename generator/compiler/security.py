@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, product
-from typing import cast
+from typing import Any, cast
 
 from ..diagnostics import DiagnosticError, Diagnostics
 from ..runtime.catalog.model import Scheme, SchemeKind
@@ -36,17 +35,6 @@ _ABOUT_KEYS = re.compile(
     r"(key|token)s?$|(keys|tokens)/|^(api.?)?(key|token)/|revoke", re.IGNORECASE
 )
 _DESCRIBES_KEY = re.compile(r"api[ _-]?(key|token)|authenticat", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Access:
-    """The credentials that one operation takes."""
-
-    alternatives: tuple[tuple[str, ...], ...]
-    anonymous: bool
-    oauth_scopes: tuple[str, ...] = ()
-    user_scopes: tuple[str, ...] = ()
-    broader_scopes: tuple[str, ...] = ()
 
 
 class Security:
@@ -119,8 +107,8 @@ class Security:
             raise unsendable(requirements.place, reason)
         return alternatives, anonymous
 
-    def access(self, operation: Operation, parameters: list[Input]) -> Access:
-        """`parameters` are the operation's inputs that are credentials."""
+    def access(self, operation: Operation, parameters: list[Input]) -> dict[str, Any]:
+        """The fields of `Endpoint` on credentials. `parameters` are the inputs that hold one."""
         alternatives, anonymous = self._alternatives(operation)
         known = [given for given in parameters if self._is_known_credential(given)]
         own = [self._scheme_of(given) or self._implied(given) for given in known]
@@ -131,7 +119,7 @@ class Security:
             if given not in known
         }
         if not alternatives and not parameters and self._is_elsewhere(operation):
-            return Access((), True)
+            return {"anonymous": True}
         if not alternatives:
             alternatives = [[scheme] for scheme in self._assumed_schemes(own, bool(keys))]
             anonymous = not any(given.required for given in known)
@@ -150,7 +138,13 @@ class Security:
             ranked += [[key] for key in sorted(keys, key=_rank)]
         names = dict.fromkeys(tuple(map(self._variable, schemes)) for schemes in ranked)
         user_scopes, broader = self._user_scopes.choose(operation)
-        return Access(tuple(names), anonymous, self._client_scopes(operation), user_scopes, broader)
+        return {
+            "security": tuple(names),
+            "anonymous": anonymous,
+            "oauth_scopes": self._client_scopes(operation),
+            "user_scopes": user_scopes,
+            "broader_scopes": broader,
+        }
 
     def _client_scopes(self, operation: Operation) -> tuple[str, ...]:
         """Those of the client credentials flow, else of OpenID Connect, which declares no flows."""

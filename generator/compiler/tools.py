@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
@@ -33,9 +32,9 @@ from .exact import ExactSchemas
 from .examples import example_arguments, with_example
 from .inputs import Input, unsendable
 from .issuing import issues_credential
-from .overrides import DeclaredRequest, apply_overrides
+from .overrides import Overrides
 from .paging import Paging
-from .parameters import Route, parameter_inputs, route_of
+from .parameters import DeclaredRequest, declared_request, parameter_inputs
 from .partial_writes import PartialSchemas, cannot_merge, record_schema
 from .replies import CORRECT_THE_REPLY, Replies
 from .risk import judge_write
@@ -181,8 +180,8 @@ class ToolBuilder:
             remedy = "With an overlay, copy it under each method that you need."
             raise unsendable(operation.node, "the document names no method for it", remedy)
         reader, definitions = self._reader, self.exact.definitions
-        route, plan = self._request(operation)
-        parameters = parameter_inputs(operation, route, self.exact, self._diagnostics)
+        request, plan = self._request(operation)
+        parameters = parameter_inputs(operation, request, self.exact, self._diagnostics)
         for each in (*parameters, *plan.inputs):
             each.schema = with_format_of_prose(each.schema, each.schema.get("description", ""))
         if operation.keys.merge:
@@ -200,19 +199,15 @@ class ToolBuilder:
         success = operation.inherited.success
         endpoint = Endpoint(
             method=operation.method,
-            path=route.path,
-            query=route.query,
+            path=request.path,
+            query=request.query,
             server=reader.server(operation),
             accept=self.replies.accept(operation),
             arguments=tuple(each.argument() for each in inputs),
             closed_query_keys=self._closed_query_keys(inputs, withheld),
             body=plan.body,
             unchecked=self._unchecked(operation, withheld) if self._unchecked_calls else None,
-            security=access.alternatives,
-            anonymous=access.anonymous,
-            oauth_scopes=access.oauth_scopes,
-            user_scopes=access.user_scopes,
-            broader_scopes=access.broader_scopes,
+            **access,
             success=Success(field=success.field, values=tuple(success.values)) if success else None,
             idempotency_key=self._idempotency_key(operation, inputs),
             reply_headers=self.replies.headers(operation),
@@ -221,18 +216,16 @@ class ToolBuilder:
         schema = join_inputs(inputs, _always_sent(plan.body, inputs), plan.rules, definitions)
         return endpoint, schema, example_arguments(plan.examples, inputs, definitions)
 
-    def _request(self, operation: Operation) -> tuple[Route, BodyPlan]:
+    def _request(self, operation: Operation) -> tuple[DeclaredRequest, BodyPlan]:
         reader = self._reader
-        route = route_of(operation, reader.parameters(operation))
-        request = DeclaredRequest(list(route.parameters), reader.body(operation))
-        apply_overrides(operation, request, reader)
+        request = declared_request(operation, reader)
+        Overrides(operation, request, reader).apply()
         for lost in reader.lost_parameters.get(operation, ()):
             message = f"{operation.route} is offered without a parameter: {lost.message}"
             self._diagnostics.warn("unsendable", lost.place, message, lost.remedy)
-        plan = BodyPlan()
-        if request.body:
-            plan = plan_body(request.body, operation.method, reader, self.exact)
-        return replace(route, parameters=request.parameters), plan
+        if request.body is None:
+            return request, BodyPlan()
+        return request, plan_body(request.body, operation.method, reader, self.exact)
 
     def _closed_query_keys(self, inputs: list[Input], withheld: list[Input]) -> tuple[str, ...]:
         """Empty unless an object in the query lets callers choose keys."""
