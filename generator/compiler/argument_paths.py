@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..runtime.catalog.model import Argument, Tool
 from ..runtime.catalog.schemas import Definitions, branches, members
-from .stages import ExactSchema
+from .exact import ExactSchema
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,8 @@ from ..diagnostics import Diagnostics
 from ..runtime.catalog.schemas import CONDITIONS, Definitions, resolve, validator_for
 from ..spec.extension import CORRECTIONS, ArgumentKeys
 from ..spec.model import Operation
-from .argument_names import RESERVED
-from .inlining import levels_to_inline
-from .inputs import Input
-from .stages import ExactSchema
+from .exact import ExactSchema, levels_to_inline
+from .inputs import RESERVED, Input
 
 
 def find_input(inputs: list[Input], name: str) -> Input | None:

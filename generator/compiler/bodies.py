@@ -19,11 +19,9 @@ from ..runtime.catalog.schemas import (
 from ..runtime.values.jsontext import dumps
 from ..spec.model import Encoding, Media, RequestBody
 from ..spec.openapi3 import OpenApi3
-from .exact import ExactSchemas
-from .inlining import levels_to_inline
+from .exact import ExactSchema, ExactSchemas, levels_to_inline
 from .inputs import Input, unsendable
 from .outlines import outline
-from .stages import ExactSchema
 
 FILE: ExactSchema = {
     "type": "object",

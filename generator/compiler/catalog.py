@@ -15,9 +15,8 @@ from ..spec.model import Operation
 from .follow_ups import FollowUp, OperationNames, follow_up_keys, place_of
 from .id_sources import with_id_sources
 from .names import PROJECT_NAME, name_from_title, name_tools, project_name
-from .partial_writes import cannot_merge, record_path, record_reads, with_read
+from .partial_writes import cannot_merge, record_path, record_reads, unwritable_fields, with_read
 from .tools import ToolBuilder
-from .unwritable import unwritable_fields
 from .written_back import with_written_back
 
 

@@ -1,9 +1,13 @@
-"""Makes the schemas that validate requests. They catch the model's mistakes, not the document's."""
+"""Makes the schemas that validate requests. They catch the model's mistakes, not the document's.
+
+raised (`spec.model.RaisedSchema`) -> `ExactSchemas.exact` -> exact -> `publish` -> published
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeAlias
 
 import jsonschema_rs
 
@@ -13,6 +17,7 @@ from ..runtime.catalog.schemas import (
     ANNOTATIONS,
     CONDITIONS,
     NESTING,
+    Definitions,
     map_children,
     reachable,
     reference_to,
@@ -26,8 +31,14 @@ from ..spec.source import Node
 from .base64_fields import with_format_of_prose
 from .keywords import NULL, for_type, is_of, settle_types
 from .merging import NOTES, UNIONS, Merger
-from .stages import ExactSchema
 from .words import words
+
+ExactSchema: TypeAlias = Schema
+"""Plain JSON Schema that validates calls. It refers into `ExactSchemas.definitions`."""
+PublishedSchema: TypeAlias = Schema
+"""What clients are shown: portable, and without references."""
+# Copying unions that refer to unions multiplies with each level.
+_MAX_COPIES = 2000
 
 
 @dataclass(frozen=True)
@@ -273,3 +284,18 @@ def _compiles(pattern: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def levels_to_inline(schema: ExactSchema, definitions: Definitions, max_levels: int) -> int:
+    """How many levels of branches and conditions to write out: from 1 to `max_levels`."""
+    level, copies = [schema], 0
+    for depth in range(max_levels):
+        deeper: list[ExactSchema] = []
+        for each in level:
+            whole = resolve(each, definitions)
+            deeper += [*whole.get("anyOf", ()), *whole.get("allOf", ())]
+            deeper += [whole[key] for key in CONDITIONS if key in whole]
+            if depth and copies + len(deeper) > _MAX_COPIES:
+                return depth
+        level, copies = deeper, copies + len(deeper)
+    return max_levels

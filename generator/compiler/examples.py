@@ -9,8 +9,8 @@ from pydantic_core import to_json
 from ..runtime.catalog.model import Json
 from ..runtime.catalog.portable import MAX_BYTES, shorten_prose
 from ..runtime.catalog.schemas import Definitions, validator_for
+from .exact import PublishedSchema
 from .inputs import Input
-from .stages import PublishedSchema
 
 _LABEL = "Example of the body's arguments: "
 _MAX_LENGTH = 1000

@@ -15,9 +15,8 @@ from ..runtime.catalog.model import Location
 from ..spec.extension import ArgumentKeys
 from ..spec.model import Encoding, Media, Operation, Parameter, RaisedSchema, RequestBody
 from ..spec.openapi3 import OpenApi3
-from .argument_names import name_inputs
 from .arguments import find_input
-from .inputs import Input
+from .inputs import Input, name_inputs
 from .merging import Merger
 from .parameters import DeclaredRequest
 from .words import words

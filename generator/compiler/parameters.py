@@ -13,9 +13,8 @@ from ..runtime.catalog.schemas import ANNOTATIONS, branches
 from ..runtime.values.request import HEADER_NAME, PLACEHOLDER
 from ..spec.model import Operation, Parameter, RequestBody
 from ..spec.openapi3 import OpenApi3
-from .exact import ExactSchemas
+from .exact import ExactSchema, ExactSchemas
 from .inputs import Input, unsendable
-from .stages import ExactSchema
 from .words import words
 
 _DELIMITED: tuple[Style, ...] = ("spaceDelimited", "pipeDelimited", "tabDelimited")

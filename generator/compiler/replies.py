@@ -12,9 +12,9 @@ from ..runtime.catalog.portable import shorten_prose
 from ..runtime.values.request import HEADER_NAME
 from ..spec.model import Operation, RaisedSchema
 from ..spec.openapi3 import OpenApi3
+from .exact import PublishedSchema
 from .merging import UNIONS, Merger
 from .reply_outlines import MAX_DEPTH, ReplyOutlines
-from .stages import PublishedSchema
 
 CORRECT_THE_REPLY = "Correct it, or add it to the reply's schema with an overlay."
 _MAX_DESCRIBED = 120

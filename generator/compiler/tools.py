@@ -22,15 +22,14 @@ from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, branches, map_childr
 from ..spec.document import Document
 from ..spec.model import ANY_METHOD, Operation
 from ..spec.passwords import PasswordFields
-from .argument_names import name_inputs
 from .arguments import customise, find_input, join_inputs
 from .base64_fields import Base64Fields, with_format_of_prose
 from .bodies import BodyPlan, plan_body
 from .conditions import with_conditions
 from .effects import reads_only
-from .exact import ExactSchemas
+from .exact import ExactSchema, ExactSchemas
 from .examples import example_arguments, with_example
-from .inputs import Input, unsendable
+from .inputs import Input, name_inputs, unsendable
 from .issuing import issues_credential
 from .overrides import Overrides
 from .paging import Paging
@@ -39,7 +38,6 @@ from .partial_writes import PartialSchemas, cannot_merge, record_schema
 from .replies import CORRECT_THE_REPLY, Replies
 from .risk import judge_write
 from .security import Security
-from .stages import ExactSchema
 from .words import name_words
 
 _MIN_DESCRIPTION = 200

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ..compiler.argument_names import sent_as
+from ..compiler.inputs import sent_as
 from ..runtime.catalog.model import Json, Schema, Tool
 from ..runtime.catalog.portable import shorten_prose
 from .escaping import code_cell, code_span, json_text, markdown_line

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..compiler.exact import ExactSchema
 from ..compiler.keywords import CEILINGS, FLOORS
-from ..compiler.stages import ExactSchema
 from ..runtime.catalog.model import Json
 from ..runtime.catalog.portable import shorten_prose
 from ..runtime.catalog.schemas import Definitions, branches, resolve
