@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import difflib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -65,6 +66,12 @@ class FilePlace:
 def describe_place(place: Place) -> str:
     file, line = place.where()
     return f"{file}:{line}" if line else file
+
+
+def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """Empty if no known name is near."""
+    nearest = difflib.get_close_matches(name, list(known), 1, cutoff)
+    return f'Did you mean "{nearest[0]}"?' if nearest else ""
 
 
 @dataclass(frozen=True)

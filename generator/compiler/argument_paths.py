@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..diagnostics import did_you_mean
 from ..runtime.catalog.model import Argument, Tool
 from ..runtime.catalog.schemas import Definitions, branches, members
 from .exact import ExactSchema
@@ -60,9 +60,7 @@ def suggestion(tool: Tool, dotted: str) -> str:
     names, first = list(tool.exact_schema["properties"]), dotted.partition(".")[0]
     if first in names:
         return "Correct it, or declare the field with `arguments` and `schema`."
-    if nearest := difflib.get_close_matches(first, names, 1):
-        return f'Did you mean "{nearest[0]}"?'
-    return f"The arguments are: {', '.join(names[:30]) or 'none'}."
+    return did_you_mean(first, names) or f"The arguments are: {', '.join(names[:30]) or 'none'}."
 
 
 def _shapes_at(

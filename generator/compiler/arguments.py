@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
 from collections import Counter, defaultdict
 
-from ..diagnostics import Diagnostics
+from ..diagnostics import Diagnostics, did_you_mean
 from ..runtime.catalog.schemas import CONDITIONS, Definitions, resolve, validator_for
 from ..spec.extension import CORRECTIONS, ArgumentKeys
 from ..spec.model import Operation
@@ -29,8 +28,9 @@ def customise(
         if target is None and _corrects_a_member(keys, inputs):
             continue
         if target is None:
-            nearest = difflib.get_close_matches(name, [each.name for each in inputs], 1)
-            remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Correct it, or add `in`."
+            remedy = (
+                did_you_mean(name, (each.name for each in inputs)) or "Correct it, or add `in`."
+            )
             message = f'{operation.route} has no argument "{name}"'
             diagnostics.error("invalid-value", block[name], message, remedy)
         elif problem := _apply(keys, target, definitions):

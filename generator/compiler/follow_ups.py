@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Container, Iterator, Sequence
 
-from ..diagnostics import DiagnosticError, Diagnostics
+from ..diagnostics import DiagnosticError, Diagnostics, did_you_mean
 from ..runtime.catalog.model import Argument, Preview, Tool, Wait, WaitFit
 from ..runtime.values.request import PLACEHOLDER
 from ..spec.document import Document
@@ -33,8 +32,7 @@ class OperationNames:
         found = self._by_name().get(name, [])
         if len(found) == 1:
             return found[0]
-        nearest = difflib.get_close_matches(name, [each for each in self._named if each], 1)
-        remedy = f'Did you mean "{nearest[0]}"?' if nearest else ""
+        remedy = did_you_mean(name, filter(None, self._named))
         if found:
             remedy = f'Write its method and path, such as "{found[0].route}".'
         message = f'`{key}` names "{name}", which is {"more than one" if found else "no"} operation'

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 
-from ..diagnostics import DiagnosticError, Diagnostics
+from ..diagnostics import DiagnosticError, Diagnostics, did_you_mean
 from .blocks import KEY, block_entries, entries, is_block_key
 from .limits import MAX_COPIED_VALUES, MAX_NESTING
 from .source import Node, Source
@@ -44,8 +43,7 @@ class Overlays:
     def _act(self, action: Node) -> None:
         for key, node in action.members():
             if key not in _ACTION_KEYS and (is_block_key(key) or not key.startswith("x-")):
-                nearest = difflib.get_close_matches(key, _ACTION_KEYS, 1)
-                remedy = f'Did you mean "{nearest[0]}"?' if nearest else "Indent it under `update`."
+                remedy = did_you_mean(key, _ACTION_KEYS) or "Indent it under `update`."
                 raise DiagnosticError("overlay", node, f'an action has no key "{key}"', remedy)
         targets = self._select(action["target"])
         if not targets:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
-from ..diagnostics import DiagnosticError
+from ..diagnostics import DiagnosticError, did_you_mean
 from .files import Files, joined
 from .source import Node, Source
 from .trees import objects_in
@@ -94,8 +93,7 @@ class References:
                 finally:
                     self._passing.remove(node)
             if child is None:
-                nearest = difflib.get_close_matches(step, [k for k, _ in node.members()], 1, 0.8)
-                raise _dangling(reference, referrer, "".join(nearest))
+                raise _dangling(reference, referrer, did_you_mean(step, dict(node.members()), 0.8))
             node = child
         return node
 
@@ -149,8 +147,8 @@ def _child(node: Node, step: str) -> Node | None:
     return Node(node.value[step], node.source, (*node.pointer, step)) if step in node else None
 
 
-def _dangling(reference: str, referrer: Node, nearest: str) -> DiagnosticError:
+def _dangling(reference: str, referrer: Node, suggestion: str) -> DiagnosticError:
     reference = reference.rpartition("/")[2] if "#" not in reference else reference
     shown = reference.removeprefix(referrer.source.uri)
-    remedy = f'Did you mean "{nearest}"?' if nearest else "Correct it, or add what it names."
+    remedy = suggestion or "Correct it, or add what it names."
     return DiagnosticError("reference", referrer, f'the reference "{shown}" leads nowhere', remedy)
