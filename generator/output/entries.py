@@ -6,14 +6,23 @@ from dataclasses import dataclass
 
 from ..compiler.examples import description_without_example
 from ..runtime.calls.conditions import EXCEPT, GIVEN
-from ..runtime.catalog.model import Json, Tool
-from ..runtime.catalog.outlines import NO_CONTENT, outline
-from .anchors import slug
+from ..runtime.catalog.model import Json, Schema, Tool
+from ..runtime.catalog.outlines import (
+    CUT,
+    NO_CONTENT,
+    is_cut,
+    key_text,
+    kinds_of,
+    outline,
+    outline_as,
+)
 from .argument_table import Row, rows_of
 from .escaping import code_span
 from .markdown import blocks_of
-from .reply_layout import laid_out
 from .samples import Sampler
+
+_WIDTH = 90
+_INDENT = "  "
 
 
 @dataclass(frozen=True)
@@ -58,13 +67,13 @@ class Entry:
         return (endpoint.user_scopes or endpoint.oauth_scopes) if endpoint else ()
 
 
-def entry_of(tool: Tool, sampler: Sampler) -> Entry:
+def entry_of(tool: Tool, anchor: str, sampler: Sampler) -> Entry:
     arguments = sampler.arguments(tool)
-    reply = laid_out(tool.reply or {})
+    reply = _laid_out(tool.reply or {})
     has_fields = "{" in reply
     return Entry(
         tool=tool,
-        anchor=slug(tool.name),
+        anchor=anchor,
         effect=_effect(tool),
         rows=rows_of(tool),
         rule=description_without_example(tool.input_schema),
@@ -88,3 +97,35 @@ def _returns(tool: Tool) -> str:
         return ""
     accept = tool.endpoint.accept
     return "the API's reply" if accept == "*/*" else f"the API's reply, as {code_span(accept)}"
+
+
+def _laid_out(schema: Schema, indent: str = "", beside: int = 0) -> str:
+    """A reply's outline for people: on one line, if that leaves `beside` more characters free."""
+    if len(indent) + beside + len(line := outline(schema)) <= _WIDTH:
+        return line
+    return "|".join(_opened(schema, kind, indent) for kind in kinds_of(schema))
+
+
+def _opened(schema: Schema, kind: str, indent: str) -> str:
+    if kind == "array" and "items" in schema:
+        return f"[{_laid_out(schema['items'], indent, _WIDTH)}]"
+    if kind != "object" or "properties" not in schema:
+        return outline_as(schema, kind)
+    deeper = indent + _INDENT
+    fields = {key_text(name): inner for name, inner in schema["properties"].items()}
+    entries = [
+        f"{key}: {_laid_out(inner, deeper, len(key) + len(': ,'))}" for key, inner in fields.items()
+    ]
+    lines: list[str] = []
+    for entry in entries + [CUT] * is_cut(schema):
+        # Plain fields share a line, or a large record would fill several screens.
+        shared = f"{lines[-1]}, {entry}" if lines else ""
+        if (
+            shared
+            and "{" not in shared.replace(f"{{{CUT}}}", "")
+            and len(deeper) + len(shared) < _WIDTH
+        ):
+            lines[-1] = shared
+        else:
+            lines.append(entry)
+    return f"{{\n{deeper}" + f",\n{deeper}".join(lines) + f"\n{indent}}}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -11,7 +12,6 @@ from urllib.parse import quote
 
 from ..runtime.catalog.built_ins import reader_tool
 from ..runtime.catalog.model import About, Catalog, Tool
-from .anchors import headings_of, slug
 from .entries import Entry, entry_of
 from .escaping import markdown_line
 from .markdown import Block, blocks_of, joined
@@ -25,6 +25,7 @@ MAX_PAGE_BYTES = 400_000
 _CATEGORY_TEMPLATE = "tools/category.md"
 _MAX_OPENING_LENGTH = 1200
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_FENCE_OR_HEADING = re.compile(r"^(`{3,})[^`\n]*\n.*?^\1$|^#{1,6} ([^\n]*)", re.M | re.S)
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,10 @@ class Reference:
     def __init__(self, catalog: Catalog, custom: Sequence[Tool], templates: Templates) -> None:
         tools, sampler = [*catalog.exposed, *custom], Sampler(catalog.definitions)
         self._templates = templates
-        self._sections = [
-            Section(
-                each, slug(markdown_line(each.name)), [entry_of(t, sampler) for t in each.tools]
-            )
-            for each in tally(tools)
-        ]
+        self._sections = []
+        for each in tally(tools):
+            entries = [entry_of(tool, _slug(tool.name), sampler) for tool in each.tools]
+            self._sections.append(Section(each, _slug(markdown_line(each.name)), entries))
         opening, background = _divided(catalog.about)
         taken = {name for tool in (*catalog.tools, *custom) for name in (tool.name, *tool.aliases)}
         self._values = {
@@ -156,7 +155,7 @@ def _with_anchors_of(page: str, sections: list[Section]) -> list[Section]:
     # For each heading of a tool: its anchor, and the heading and anchor of the section around it.
     found: dict[str, tuple[str, str, str]] = {}
     around = ("", "")
-    for heading, anchor in headings_of(page):
+    for heading, anchor in _headings_of(page):
         if heading.startswith("## "):
             around = heading, anchor
         found.setdefault(heading, (anchor, *around))
@@ -200,3 +199,22 @@ def _divided(about: About) -> tuple[str, str]:
             break
         opening.append(rest.pop(0))
     return joined(opening), joined(rest)
+
+
+def _slug(heading: str) -> str:
+    """A heading's anchor, made as GitHub and most site generators make it."""
+    words = re.sub(r"(?<!\\)\]\([^()\s]*\)", "", heading)
+    return re.sub(r"[^\w\- ]", "", words.lower()).replace(" ", "-")
+
+
+def _headings_of(page: str) -> Iterator[tuple[str, str]]:
+    """Each heading's Markdown and its anchor. An anchor that is taken gets a number."""
+    taken, repeats = set[str](), Counter[str]()
+    for match in _FENCE_OR_HEADING.finditer(page):
+        if match[2] is not None:
+            anchor = stem = _slug(match[2])
+            while anchor in taken:
+                repeats[stem] += 1
+                anchor = f"{stem}-{repeats[stem]}"
+            taken.add(anchor)
+            yield match[0], anchor
