@@ -65,14 +65,15 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
         envelope = envelope if document.block.keys.success is None else None
         rules, groups = draft_blocks(document, selected, writes, envelope)
         exposed = sum(draft.exposed for _, drafts in groups for draft in drafts)
-        is_decided = {"tool_mode", "listed"} & document.block.keys.model_fields_set
-        listed = None if is_decided else are_few_enough(exposed)
+        decided = document.block.keys.model_fields_set
+        listed = None if {"tool_mode", "listed"} & decided else are_few_enough(exposed)
         render = partial(
             Templates().render,
             OVERLAY,
             title=document.title,
             envelope=envelope,
             rules=rules,
+            result_keys=[key for key in ("brief", "select") if key not in decided],
             groups=groups,
         )
         text = render(listed=listed)

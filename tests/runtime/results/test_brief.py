@@ -9,7 +9,7 @@ from xmcpgen.runtime.results.brief.tables import as_table
 
 from tests.support.api import Answer
 from tests.support.documents import TEXT, document, operation, parameter, record
-from tests.support.projects import generate
+from tests.support.projects import generate, init
 
 ID = parameter("id", "path", required=True)
 BYTES = {**TEXT, "format": "byte"}
@@ -282,6 +282,16 @@ def test_the_call_command_says_how_to_see_the_whole(project, api):
 def test_a_reply_that_names_another_encoding_is_believed(shown):
     reply = {"encoding": "utf-8", "content": "YWJj"}
     assert shown(reply, "file", id="a").json == reply
+
+
+@pytest.mark.parametrize(("own", "is_brief"), [(None, True), ({"brief": False}, False)])
+def test_init_drafts_it_unless_the_document_decides(tmp_path, own, is_brief):
+    project = init(
+        tmp_path, document({"GET /posts": operation("list_posts", exposed=None)}, mcp=own)
+    )
+    (catalog,) = project.folder.glob("src/*/tools.json")
+    (tool,) = json.loads(catalog.read_text())["tools"]
+    assert tool["select"] and tool.get("brief", False) == is_brief
 
 
 def test_decoded_text_can_be_written_straight_back(shown, client, api):
