@@ -20,7 +20,7 @@ CODES = {
     "overlay-unmatched": "An action matches nothing. An error unless it only describes or exposes.",
     "unknown-key": "An `x-mcp` key is unknown. An error if it is near a known one.",
     "invalid-value": "An `x-mcp` key has a value or a place that can't be used.",
-    "no-effect": "A `mask`, `pagination`, `preview` or `confirm_when` seems to apply to nothing.",
+    "no-effect": "A key, such as `mask` or `pagination`, seems to apply to nothing.",
     "hidden-poll": "The read that `wait` polls is not exposed, so a model can't check on the job.",
     "nothing-exposed": "No operation is exposed.",
     "name-clash": "Two tools would have one name.",

@@ -9,6 +9,7 @@ from ..compiler.replies import Replies
 from ..compiler.risk import judge_write
 from ..compiler.tools import ToolBuilder
 from ..diagnostics import Diagnostics, Place
+from ..runtime.catalog.built_ins import CALL_UNCHECKED
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
 from ..runtime.catalog.model import Tool
 from ..runtime.catalog.portable import CUT_MARK
@@ -48,6 +49,7 @@ def lint(document: Document, compiled: Compiled, diagnostics: Diagnostics) -> No
     check_envelope(document, compiled, diagnostics)
     for tool in compiled.catalog.exposed:
         linter.check_safety(tool)
+        linter.check_corrections(tool)
         linter.check_merge(tool)
         linter.check_secrets(tool)
         linter.check_description(tool)
@@ -96,6 +98,17 @@ class _Linter:
         if tool.confirm_when and tool.requires_confirmation:
             message = "always asks for confirmation, so its `confirm_when` changes nothing"
             self._warn("no-effect", tool, "confirm_when", message, "Keep one of the two keys.")
+
+    def check_corrections(self, tool: Tool) -> None:
+        keys, body = self._operations[tool.name].keys, tool.endpoint and tool.endpoint.body
+        fields = {each.name for each in tool.arguments if each.location == "field"}
+        exploded = {name for name, each in keys.arguments.items() if each.explode is not None}
+        if body and body.format == "json" and exploded & fields:
+            message = "has `explode` on a field of a JSON body"
+            self._warn("no-effect", tool, "arguments", message, "Remove it, or set `content_type`.")
+        if tool.name == CALL_UNCHECKED.name and self._catalog.unchecked_calls:
+            message = "has the name of the tool that `unchecked_calls` would add"
+            self._warn("no-effect", tool, "tool_name", message, "Set another `tool_name`.")
 
     def check_merge(self, tool: Tool) -> None:
         if self._merges.fits(self._operations[tool.name], tool):

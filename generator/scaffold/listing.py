@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from pydantic_core import to_json
 
-from ..runtime.catalog.built_ins import FOR_SCRIPTS, reader_tool
+from ..runtime.catalog.built_ins import CALL_UNCHECKED, FOR_SCRIPTS, reader_tool
 from ..runtime.catalog.listing import listed
 from ..runtime.catalog.model import Catalog, Tool
 
 MAX_TOOLS = 40
 MAX_LIST_CHARS = 60_000
-_BUILT_IN = (*FOR_SCRIPTS, reader_tool((), saves=True))
+_BUILT_IN = (*FOR_SCRIPTS, CALL_UNCHECKED, reader_tool((), saves=True))
 """What a server lists beside a draft's own tools."""
 
 

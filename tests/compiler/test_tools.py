@@ -374,7 +374,7 @@ def test_credentials_that_the_document_declares_oddly(tmp_path, api):
         ({"arguments": {"b": {"schema": TEXT}}}, "is not in the document"),
         ({"arguments": {"q": {"in": "header"}}}, "is in the query already"),
         ({"arguments": {"b": {"in": "body"}}}, "no object"),
-        ({"arguments": {"q": {"type": "string"}}}, "in, name, schema"),
+        ({"arguments": {"q": {"type": "string"}}}, "in, name, required, schema"),
     ],
 )
 def test_a_correction_that_cant_be_applied_is_an_error(tmp_path, keys, reason):

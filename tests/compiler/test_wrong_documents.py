@@ -12,7 +12,7 @@ from tests.support.documents import (
     ref,
     request_body,
 )
-from tests.support.projects import generate, refusal
+from tests.support.projects import generate, refusal, save, xmcpgen
 
 PET = record("name", "age", name=TEXT, age=INTEGER)
 LIST = {"type": "array", "items": TEXT}
@@ -82,6 +82,12 @@ def test_required_explode_and_content_type(client, api):
 def test_a_long_list_of_errors_says_that_there_are_more(client):
     assert "there are more" not in client.call("needed", **dict.fromkeys("abcdefgh", 1)).text
     assert "there are more" in client.call("needed", **dict.fromkeys("abcdefghi", 1)).text
+
+
+def test_lint_names_corrections_that_have_no_effect(tmp_path):
+    declared = operation("call_unchecked", body=record(a=LIST), arguments={"a": {"explode": False}})
+    save(tmp_path / "a.json", document({"POST /a": declared}, mcp={"unchecked_calls": True}))
+    assert xmcpgen("lint", "a.json", cwd=tmp_path, status=None).output.count("[no-effect]") == 2
 
 
 def test_a_path_argument_stays_required(tmp_path):
