@@ -74,6 +74,7 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
             envelope=envelope,
             rules=rules,
             result_keys=[key for key in ("brief", "select") if key not in decided],
+            unchecked_calls="unchecked_calls" not in decided,
             groups=groups,
         )
         text = render(listed=listed)

@@ -17,7 +17,7 @@ from tests.support.documents import (
     record,
     request_body,
 )
-from tests.support.projects import eventually, generate, save
+from tests.support.projects import eventually, generate, init, save
 
 FORM = "application/x-www-form-urlencoded"
 LIST = {"type": "array", "items": TEXT}
@@ -255,6 +255,11 @@ def test_it_is_absent_with_read_only_or_auth(tmp_path, settings):
     with generate(tmp_path, spec, "--hosting").http(**settings) as server:
         assert list(server.client().tools()) == ["a"]
         assert "call_unchecked" not in server.client().call("a", x=1).text
+
+
+def test_init_drafts_the_key(tmp_path):
+    with init(tmp_path, document({"GET /a": operation("a", exposed=None)})).stdio() as client:
+        assert "call_unchecked" in client.tools()
 
 
 SECRET = "hunter"
