@@ -156,14 +156,21 @@ def _objects(
     pending, seen = list(starts), set()
     for parent, schema in pending:
         shape, names = replies.shape(schema)
-        if names and (parent, *names) in seen:
+        if (key := (parent, tuple(names) or _branch_ids(schema))) in seen:
             continue
-        seen.add((parent, *names))
+        seen.add(key)
         if "items" in shape:
             pending.append((parent, shape["items"]))
         if fields := shape.get("properties"):
             yield parent, shape
             pending += [(name, member) for name, member in fields.items() if enters(name)]
+
+
+def _branch_ids(schema: RaisedSchema) -> frozenset[str | int]:
+    """Identifies a schema with no name, such as `Node or null`, through which a type may recur."""
+    if list(schema) == ["anyOf"]:
+        return frozenset(each for branch in schema["anyOf"] for each in _branch_ids(branch))
+    return frozenset([schema.get("$ref", id(schema))])
 
 
 def _joined(parent: str, name: str) -> str:
