@@ -15,7 +15,7 @@ _HARMLESS_KEYS = {
     *("tool_name", "name", "title", "description", "intent_examples", "category", "aliases"),
     *("since_version", "select", "output_schema", "timeout", "timeout_ms", "resource"),
     *("idempotency_key", "instructions", "prompts", "request_id", "in", "pagination"),
-    *("public_url", "registry_name", "brief"),
+    *("public_url", "registry_name", "tool_mode", "listed", "brief"),
 }
 # Values that only open a tool up, so losing them leaves it as closed as before.
 _OPENING = {

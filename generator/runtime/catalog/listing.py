@@ -12,14 +12,14 @@ MERGE_NOTICE = "Give only the fields to change; the rest are kept. A list is rep
 REPLACE_NOTICE = "Give every field: one that is left out may be reset."
 TOKEN_ARGUMENT = {
     "type": "string",
-    "description": "Leave out at first. If the result gives a token, pass it once the user agrees.",
+    "description": "Only if a result gave one, and the user agreed.",
 }
 SELECT_ARGUMENT = {
     "type": "string",
     "description": "JMESPath over the whole reply: items[].{id: id}, or [].{id: id} of a list.",
 }
 ALL_PAGES_ARGUMENT = {"type": "boolean", "description": "Gets every page, as one list."}
-_PAGE_ARGUMENT = {"type": "string", "description": "From the previous page's result."}
+_PAGE_ARGUMENT = {"type": "string", "description": "From the previous page."}
 
 
 def framing(tool: Tool) -> tuple[str, str]:
