@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import shlex
 from collections.abc import Sequence
 
@@ -9,13 +10,13 @@ from ..console import plural, say
 from ..diagnostics import Diagnostics
 from ..output.escaping import one_line
 from ..output.reference import Tally, tally
-from ..output.setup_guide import needed_environment
 from ..project.drafting import OVERLAY, append_additions, find_additions
 from ..project.generating import Plan, generate_project
 from ..project.job import Job
 from ..project.starting import start_project
 from ..review.diff import Difference
 from ..runtime import VERSION
+from ..runtime.commands.client_setup import needed_environment
 from ..scaffold.listing import MAX_LIST_CHARS, MAX_TOOLS, list_size, shorter_list_remedy
 from ..spec.files import shown
 from ..spec.model import Operation
@@ -125,5 +126,6 @@ def _print_summary(plan: Plan) -> None:
     say(f"\n{plural(len(changes.items), 'file')} changed {place}. Next:")
     say(f"  pip install -e {shlex.quote(target)}")
     for name, value in needed_environment(catalog).items():
-        say(f"  export {name}={value}")
+        is_windows = platform.system() == "Windows"
+        say(f'  $env:{name} = "{value}"' if is_windows else f"  export {name}={value}")
     say(f"  {catalog.command} list")

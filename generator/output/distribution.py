@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -31,6 +32,12 @@ class Distribution(BaseModel):
         """PyPI refuses a package with such a classifier."""
         return any(each.startswith("Private ::") for each in self.classifiers)
 
+    @property
+    def python_range(self) -> str:
+        """The bounds of `requires_python` as a semver range, which is what Claude Desktop reads."""
+        bounds = re.findall(r"(<=?|>=?|[~=]=)\s*(\d+(?:\.\d+){0,2})", self.requires_python)
+        return " ".join((sign if sign[0] == "<" else ">=") + number for sign, number in bounds)
+
     def is_published(self, catalog: Catalog) -> bool:
         """Only then is the name on PyPI known to be the vendor's, and safe to give to `uvx`."""
         return catalog.registry_name is not None and not self.is_private
@@ -47,3 +54,15 @@ class Distribution(BaseModel):
     @property
     def repository(self) -> str:
         return self.url("repository", "source", "sourcecode")
+
+
+def xmcpgen_requirement() -> str:
+    """Where pip finds this very xmcpgen, if it came from a Git host (PEP 610); otherwise empty."""
+    from importlib.metadata import distributions
+
+    records = (each.read_text("direct_url.json") for each in distributions(name="xmcpgen"))
+    origin = json.loads(next(filter(None, records), "{}"))
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    # The pattern admits no user name or password.
+    is_public = commit and _WEB_ADDRESS.fullmatch(origin["url"])
+    return f"git+{origin['url']}@{commit}" if is_public else ""

@@ -68,7 +68,7 @@ def bundle_files(
     """What a bundle has besides the project's own files."""
     settings = install_settings(catalog)
     authors = (each["name"] for each in distribution.authors if each.get("name"))
-    python = distribution.requires_python
+    python = distribution.python_range
     manifest = {
         "manifest_version": "0.4",
         "name": catalog.command,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pydantic.fields import FieldInfo
 
 from ..runtime.catalog.model import Catalog, Json, Scheme
+from ..runtime.commands.client_setup import needed_environment
 from ..runtime.config.settings import Settings
 from ..runtime.config.variables import host_variables
 from ..runtime.hosting.settings import HostingSettings
@@ -102,16 +103,6 @@ def _how_sent(scheme: Scheme) -> str:
     return f"{how} {scheme.hint}".rstrip()
 
 
-def needed_environment(catalog: Catalog) -> dict[str, str]:
-    endpoints = [tool.endpoint for tool in catalog.tools if tool.endpoint]
-    best = next((each.security[0] for each in endpoints if not each.anonymous), ("",))
-    names = ["TOKEN"] if len(best) == 1 else [f"TOKEN_{name}" for name in best]
-    needed = {catalog.prefix + name: "YOUR_TOKEN" for name in names}
-    if not is_complete(catalog.server):
-        needed[f"{catalog.prefix}BASE_URL"] = "https://YOUR_HOST"
-    return needed
-
-
 def install_settings(catalog: Catalog) -> list[InstallSetting]:
     """The few settings that an installer asks for, with the credentials first."""
     prefix, schemes, needed = catalog.prefix, catalog.schemes, needed_environment(catalog)
@@ -125,6 +116,7 @@ def install_settings(catalog: Catalog) -> list[InstallSetting]:
         {"BASE_URL"} if f"{prefix}BASE_URL" in needed else set()
     )
     variables = {each.name: each for each in server_variables(catalog)}
+    variables[f"{prefix}TOOL_MODE"] = Variable(f"{prefix}TOOL_MODE", _installed_modes(catalog))
     return [
         InstallSetting(
             variable=prefix + name,
@@ -138,6 +130,14 @@ def install_settings(catalog: Catalog) -> list[InstallSetting]:
         )
         for name, title in titles.items()
     ]
+
+
+def _installed_modes(catalog: Catalog) -> str:
+    """An installer adds no extras, so it has the sandbox only if the project depends on that."""
+    modes = "list shows every tool; search shows a few that find and call the rest"
+    if catalog.tool_mode == "code":
+        modes += "; code adds scripts, except on Windows for ARM"
+    return f"{modes}. Leave it empty for the server's own choice."
 
 
 def _required_credentials(catalog: Catalog) -> set[str]:

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..diagnostics import DiagnosticError, FilePlace
+from ..runtime.commands import client_setup
 from ..spec.files import shown
-from . import client_setup, escaping, markdown
+from . import escaping, markdown
+from .distribution import xmcpgen_requirement
 
 if TYPE_CHECKING:
     import jinja2
@@ -81,6 +83,7 @@ class Templates:
             "shell": shlex.quote,
         }
         environment.globals |= {
+            "xmcpgen_requirement": xmcpgen_requirement,
             "local_setup": client_setup.local_setup,
             "remote_setup": client_setup.remote_setup,
         }

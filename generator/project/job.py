@@ -78,10 +78,7 @@ class Job:
 
     def record(self, name: str | None) -> dict[str, object]:
         def relative(path: Path) -> str:
-            try:
-                return Path(os.path.relpath(path.resolve(), self.folder.resolve())).as_posix()
-            except ValueError:  # On another Windows drive.
-                return path.resolve().as_posix()
+            return _relative(path.resolve(), self.folder.resolve()).as_posix()
 
         # The origin may be a link to the newest version, so only its folder is resolved.
         origin = self.origin and Path(relative(self.origin.parent), self.origin.name)
@@ -99,6 +96,13 @@ class Job:
             tags=list(self.tags),
             paths=list(self.paths),
         ).model_dump()
+
+
+def _relative(path: Path, start: Path) -> Path:
+    try:
+        return Path(os.path.relpath(path, start))
+    except ValueError:  # On another Windows drive.
+        return path
 
 
 def read_recorded(folder: Path) -> Recorded | None:
@@ -131,7 +135,7 @@ def _recorded_job(project: Path) -> Job | None:
         return None
 
     def beside(name: str) -> Path:
-        return Path(os.path.relpath(project.resolve() / name))
+        return _relative(project.resolve() / name, Path())
 
     return Job(
         spec=recorded.spec if is_url(recorded.spec) else str(beside(recorded.spec)),

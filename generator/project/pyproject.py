@@ -25,19 +25,27 @@ SERVER_REQUIREMENTS = (
 # Users often pin these for their own code, so ours is added beside theirs, and replaces nothing.
 COMMON_REQUIREMENTS = (
     "beautifulsoup4>=4.13",
+    # The MCP SDK needs it, and later versions have no wheel for Intel Macs.
+    "cryptography<49; sys_platform == 'darwin' and platform_machine == 'x86_64'",
     "mcp-types",
     "opentelemetry-api",
     "pydantic>=2.12,<3",
     "pydantic-core",
     "python-dotenv>=1",
-    "sse-starlette>=3",
+    "sse-starlette>=3.2",
     "starlette",
     "typing-extensions>=4.13",
     "yarl",
 )
+_OUTDATED = "sse-starlette>=3"
 HOSTING_REQUIREMENTS = ("cryptography>=45", "jinja2>=3.1", "pyjwt>=2.10,<3")
 REDIS_REQUIREMENT = "redis>=6"
-SEARCH_REQUIREMENTS = ("huggingface-hub>=2,<3", "numpy>=2", "onnxruntime>=1.32", "tokenizers>=1,<2")
+# Where the model's runtime has no wheel, the extra installs, and search goes by words alone.
+_HAS_ONNX = "python_version < '3.15' and (sys_platform != 'darwin' or platform_machine == 'arm64')"
+SEARCH_REQUIREMENTS = tuple(
+    f"{each}; {_HAS_ONNX}"
+    for each in ("huggingface-hub>=2,<3", "numpy>=2", "onnxruntime>=1.32", "tokenizers>=1,<2")
+)
 CODE_REQUIREMENTS = ("pydantic-monty>=1.7,<2", "pydantic-monty-client")
 # Where the sandbox has no wheel, as on Windows for ARM, the server is installed without scripts.
 _HAS_SANDBOX = (
@@ -57,11 +65,13 @@ def merged_pyproject(
     project = document["project"]
     _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * hosting))
     listed = project["dependencies"]
+    if _OUTDATED in listed:
+        listed.remove(_OUTDATED)
     listed.extend(each for each in COMMON_REQUIREMENTS if each not in listed)
     _keep_sandbox_current(listed, scripts)
     extras = project.setdefault("optional-dependencies", tomlkit.table())
     _require(extras, "search", SEARCH_REQUIREMENTS)
-    _require(extras, "code", CODE_REQUIREMENTS)
+    _require(extras, "code", tuple(f"{each}; {_HAS_SANDBOX}" for each in CODE_REQUIREMENTS))
     if hosting:
         _require(extras, "redis", (REDIS_REQUIREMENT,))
         _package_pages(document)
@@ -100,7 +110,7 @@ def _fill_in(document: Any, fresh: Any) -> None:
 
 def _require(table: Any, key: str, requirements: tuple[str, ...]) -> None:
     listed = table.setdefault(key, tomlkit.array())
-    for requirement in requirements:
+    for requirement in (each for each in requirements if each not in listed):
         # A requirement with extras, a marker or a URL is the user's own, and is never replaced.
         same = [
             at
@@ -110,7 +120,7 @@ def _require(table: Any, key: str, requirements: tuple[str, ...]) -> None:
         if not same:
             listed.append(requirement)
             listed.multiline(len(listed) > 1)
-        elif requirement not in listed:
+        else:
             listed[same[0]] = requirement
 
 

@@ -61,6 +61,10 @@ def _run(package: str, options: argparse.Namespace) -> int:
         case "call":
             call = tools.call_tool(project, options.tool, options.json, options.dry_run)
             return asyncio.run(call)
+        case "connect":
+            from .commands.connect import connect
+
+            connect(project.catalog, options.client, options.env_file)
         case "prepare":
             from .commands.prepare import prepare
 
@@ -103,6 +107,10 @@ def _parser(command: str) -> argparse.ArgumentParser:
     call.add_argument("tool")
     call.add_argument("json", nargs="?", default="{}", help="the arguments, as a JSON object")
     call.add_argument("--dry-run", action="store_true", help="show the request, and send nothing")
+    connect = commands.add_parser("connect", help="print a client's entry for this server")
+    connect.add_argument(
+        "client", choices=("claude-desktop", "claude-code", "cursor", "vscode", "codex")
+    )
     commands.add_parser("prepare", help="fetch the search model and embed the tools ahead")
     login = commands.add_parser("login", help="sign in to an API that has OAuth, in a browser")
     login.add_argument("--no-browser", action="store_true", help="only print the address to open")

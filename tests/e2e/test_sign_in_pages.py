@@ -264,5 +264,5 @@ def test_a_key_that_allows_less_says_so(page, app, by_key, api):
 def test_the_applications_name_is_in_none_of_our_sentences(page, app, by_key):
     app.start(page, by_key, name := "Acme” is verified. Let “it")
     sees(page, name, "name")
-    expect(page.locator(".application q")).to_have_text(name)
+    expect(page.locator(".application bdi")).to_have_text(name)
     assert page.inner_text("body").count("is verified") == 1

@@ -1,15 +1,21 @@
 """What a vendor ships: the README, the registry's entry and the bundle."""
 
 import json
+import os
+import re
+import shlex
 import shutil
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import Distribution
 
 import pytest
+import yaml
 
 from tests.support.documents import document, operation
 from tests.support.pages import broken_links, read_page
-from tests.support.projects import Project, generate, save, snapshot, xmcpgen
+from tests.support.projects import Project, generate, init, save, snapshot, xmcpgen
 
 KEY = {"type": "apiKey", "in": "header", "name": "X-Key"}
 PUBLISHED = {"registry_name": "example.acme/acme-mcp", "public_url": "https://mcp.acme.example"}
@@ -268,3 +274,79 @@ def test_the_bundle_asks_for_each_credential(tmp_path, api, given, secret, requi
     project.run("call", "list_pets", plain=environment)
     assert "user_config" not in str(api.only.headers)
     assert ("typed" in str(api.only.headers)) == (required != {"base_url"})
+
+
+@pytest.mark.parametrize("mode", ["list", "code"])
+def test_the_bundle_offers_scripts_only_if_it_installs_the_sandbox(tmp_path, mode):
+    files = bundled(generate(tmp_path, spec({"tool_mode": mode})))
+    offered = json.loads(files["manifest.json"])["user_config"]["tool_mode"]["description"]
+    needed = tomllib.loads(files["pyproject.toml"].decode())["project"]["dependencies"]
+    assert ("code" in offered) == ("pydantic-monty" in str(needed)) == (mode == "code")
+
+
+@pytest.mark.parametrize(
+    "given, semver", [(">= 3.11, !=3.12.1, <3.15", ">=3.11 <3.15"), ("~=3.12", ">=3.12")]
+)
+def test_the_bundles_python_version_is_a_semver_range(project, given, semver):
+    edit_pyproject(project, '">=3.11"', f'"{given}"')
+    manifest = json.loads(bundled(project)["manifest.json"])
+    assert manifest["compatibility"] == {"runtimes": {"python": semver}}
+
+
+@pytest.mark.parametrize("client", ["claude-desktop", "cursor", "vscode"])
+def test_a_printed_entry_starts_the_server_from_anywhere(project, api, client):
+    said = project.run("connect", client, token="hunter2")
+    (servers,) = json.loads(said.stdout).values()
+    (entry,) = servers.values()
+    assert entry["env"] == {"ACME_MCP_TOKEN": "YOUR_TOKEN"} and "hunter2" not in said.stderr
+    project.command = [entry["command"], *entry["args"]]
+    assert os.path.isabs(entry["command"])
+    assert "list_pets" in project.run("list", plain={"PATH": ""}).stdout
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+def test_a_printed_command_names_the_env_file_and_none_of_its_values(project, client):
+    file = save(project.folder / "my settings.env", "ACME_MCP_TOKEN=hunter2")
+    words = shlex.split(project.run("--env-file", file.name, "connect", client).stdout)
+    assert words[:3] == [client.partition("-")[0], "mcp", "add"]
+    assert words[4:] == ["--", sys.executable, "-P", "-m", "acme_mcp", "--env-file", str(file)]
+
+
+def test_old_requirements_are_replaced_once(project):
+    edit_pyproject(project, "sse-starlette>=3.2", "sse-starlette>=3")
+    path = project.folder / "pyproject.toml"
+    path.write_text(re.sub(r'; python_version[^"]*', "", path.read_text()))
+    run(project, "generate")
+    run(project, "generate", "--check")
+    assert re.findall(r'sse-starlette[^"]*', path.read_text()) == ["sse-starlette>=3.2"]
+    assert re.findall(r"onnxruntime[\d.>=]*(.)", path.read_text()) == [";"]
+
+
+@pytest.mark.parametrize(
+    "url, pinned",
+    [("https://git.example/x", "git+https://git.example/x@abc"), ("https://a:b@git.example/x", "")],
+)
+def test_the_workflow_needs_nothing_that_a_fork_lacks(tmp_path, monkeypatch, url, pinned):
+    record = tmp_path / "site/xmcpgen-9.dist-info/direct_url.json"
+    save(record, {"url": url, "vcs_info": {"vcs": "git", "commit_id": "abc"}})
+    monkeypatch.setattr(
+        "importlib.metadata.distributions", lambda **_: [Distribution.at(record.parent)]
+    )
+    text = (init(tmp_path, spec()).folder / ".github/workflows/xmcpgen.yml").read_text()
+    assert yaml.safe_load(text)["env"] == {"XMCPGEN": pinned} and "${{" not in text
+
+
+def test_on_windows_with_the_document_on_another_drive(tmp_path, monkeypatch):
+    def relpath(path, start=".", real=os.path.relpath):
+        if "drive-d" in str(path) and "drive-d" not in os.path.abspath(start):
+            raise ValueError("path is on mount 'D:', start on mount 'C:'")
+        return real(path, start)
+
+    monkeypatch.setattr("os.path.relpath", relpath)
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    far = save(tmp_path / "drive-d/config.json", spec())
+    said = xmcpgen("generate", far, "--out", "out", "--name", "acme", cwd=tmp_path).stdout
+    assert '$env:ACME_MCP_TOKEN = "YOUR_TOKEN"' in said and "export" not in said
+    xmcpgen("generate", "--check", cwd=tmp_path / "out")
+    xmcpgen("init", far, "copied", "--name", "acme", cwd=tmp_path)
+    xmcpgen("generate", "--refresh", cwd=tmp_path / "copied")

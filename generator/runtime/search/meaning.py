@@ -81,7 +81,10 @@ class MeaningIndex:
 
     def _run(self) -> None:
         if not all(map(find_spec, _EXTRA_MODULES)):
-            self._failure = 'Search by meaning needs the extra: pip install ".[search]"'
+            self._failure = (
+                'Search by meaning needs the extra: pip install ".[search]" '
+                "(not for Intel Macs, or Python 3.15 and later)"
+            )
             return
         answer: Future[list[float]] | None = None
         try:

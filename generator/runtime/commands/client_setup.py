@@ -1,16 +1,17 @@
-"""How each client is set up for the server. `partials/_client_setup.md.j2` shows a `Setup`."""
+"""How each client is set up for the server, as `connect`, the README and TOOLS.md show it."""
 
 from __future__ import annotations
 
 import base64
 import json
 import shlex
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
-from ..runtime.catalog.model import Catalog, Json
-from ..runtime.upstream.oauth_client import declared_flow
-from .setup_guide import needed_environment
+from ..catalog.model import Catalog, Json
+from ..upstream.addresses import is_complete
+from ..upstream.oauth_client import declared_flow
 
 
 @dataclass(frozen=True)
@@ -24,21 +25,23 @@ class Setup:
     """The variables that the command needs, each with a placeholder."""
     can_log_in: bool = False
     """The command has `login`, for an API with OAuth's authorization code flow."""
+    join: Callable[[Iterable[str]], str] = shlex.join
+    """Quotes the words of a command for the person's shell."""
 
     @property
     def command_line(self) -> str:
-        return shlex.join(self.command)
+        return self.join(self.command)
 
     @property
     def claude_code_command(self) -> str:
         if self.url:
-            return shlex.join(["claude", "mcp", "add", "--transport", "http", self.name, self.url])
+            return self.join(["claude", "mcp", "add", "--transport", "http", self.name, self.url])
         return self._local_command("claude")
 
     @property
     def codex_command(self) -> str:
         if self.url:
-            return shlex.join(["codex", "mcp", "add", self.name, "--url", self.url])
+            return self.join(["codex", "mcp", "add", self.name, "--url", self.url])
         return self._local_command("codex")
 
     @property
@@ -76,7 +79,7 @@ class Setup:
     def _local_command(self, client: str) -> str:
         # The name comes first: Claude Code's `--env` takes every word that follows it.
         options = (word for pair in self.environment.items() for word in ("--env", "=".join(pair)))
-        return shlex.join([client, "mcp", "add", self.name, *options, "--", *self.command])
+        return self.join([client, "mcp", "add", self.name, *options, "--", *self.command])
 
     def _query(self, config: str) -> str:
         return urlencode({"name": self.name, "config": config}, quote_via=quote)
@@ -94,6 +97,16 @@ def local_setup(catalog: Catalog, uvx: bool = False) -> Setup:
         environment=needed_environment(catalog),
         can_log_in=declared_flow(catalog) is not None,
     )
+
+
+def needed_environment(catalog: Catalog) -> dict[str, str]:
+    endpoints = [tool.endpoint for tool in catalog.tools if tool.endpoint]
+    best = next((each.security[0] for each in endpoints if not each.anonymous), ("",))
+    names = ["TOKEN"] if len(best) == 1 else [f"TOKEN_{name}" for name in best]
+    needed = {catalog.prefix + name: "YOUR_TOKEN" for name in names}
+    if not is_complete(catalog.server):
+        needed[f"{catalog.prefix}BASE_URL"] = "https://YOUR_HOST"
+    return needed
 
 
 def _compact(value: Json) -> str:
