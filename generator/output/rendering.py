@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from ..runtime.catalog.model import Catalog, Tool
+from ..runtime.commands.client_setup import needed_environment
 from . import setup_guide
 from .distribution import Distribution
 from .listings import REGISTRY_FILE, registry_entry
@@ -139,7 +140,7 @@ class Rendering:
             "variables": setup_guide.server_variables(catalog),
             "http_variables": setup_guide.http_variables(catalog),
             "hosting_variables": setup_guide.hosting_variables(catalog) if self.hosting else [],
-            "environment": setup_guide.needed_environment(catalog),
+            "environment": needed_environment(catalog),
             "first_tool": first,
             "first_arguments": first and Sampler(catalog.definitions).arguments(first) or {},
         }
