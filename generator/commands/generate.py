@@ -13,7 +13,7 @@ from ..output.reference import Tally, tally
 from ..project.drafting import OVERLAY, append_additions, find_additions
 from ..project.generating import Plan, generate_project
 from ..project.job import Job
-from ..project.starting import start_project
+from ..project.starting import REVIEW_GUIDE, start_project
 from ..review.diff import Difference
 from ..runtime import VERSION
 from ..runtime.commands.client_setup import needed_environment
@@ -59,6 +59,9 @@ def init(given: Job, diagnostics: Diagnostics, *, writes: bool) -> int:
     say(f"\nEdit {overlay} to change the tools, then run `xmcpgen generate` there.")
     if unexposed > 0:
         say(f"It says why it leaves {plural(unexposed, 'operation')} unexposed.")
+    say("It is a guess, with no intent examples yet: check it with `xmcpgen review`.")
+    if any(each.path == REVIEW_GUIDE for each in plan.changes.items):
+        say(f"{shown(given.folder / REVIEW_GUIDE)} tells you, or your coding assistant, how.")
     return 0
 
 

@@ -16,6 +16,7 @@ from ..compiler.replies import Replies
 from ..console import progress
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..output.templates import Templates
+from ..runtime.catalog.model import Catalog
 from ..runtime.catalog.portable import shorten_prose
 from ..scaffold.additions import within_filters
 from ..scaffold.drafts import draft_blocks
@@ -37,6 +38,7 @@ from .planning import Extras
 from .writer import write
 
 WORKFLOW = ".github/workflows/xmcpgen.yml"
+REVIEW_GUIDE = "AGENTS.md"
 _LIST_NOTHING = """
 overlay: 1.0.0
 info: {title: List nothing, version: 1.0.0}
@@ -81,7 +83,7 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
         job, copies = _with_own_copy(job, document)
     name = job.name or default_name(document)
     job = replace(job, name=name, overlays=(folder / OVERLAY,), drafted=folder / OVERLAY)
-    extras = Extras(copies, given={OVERLAY: text.encode()}, seeds=(WORKFLOW,))
+    extras = Extras(copies, given={OVERLAY: text.encode()}, seeds=(WORKFLOW, REVIEW_GUIDE))
     if envelope and not envelope.values:
         _leave_unfinished(job, extras, diagnostics)
         raise DiagnosticError(
@@ -145,6 +147,9 @@ def _leave_unfinished(job: Job, extras: Extras, diagnostics: Diagnostics) -> Non
         WORKFLOW: Templates().render(WORKFLOW).encode(),
         PYPROJECT: tomlkit.dumps({"tool": {"xmcpgen": settings}}).encode(),
     }
+    if changes.present(REVIEW_GUIDE) is None:
+        names = Catalog.model_construct(name=name)
+        files[REVIEW_GUIDE] = Templates().render(REVIEW_GUIDE, catalog=names).encode()
     changes.replace_set({}, files)
     changes.report_conflicts(diagnostics, "Choose another folder.")
     diagnostics.stop_on_errors()
