@@ -124,6 +124,9 @@ class _Corrections:
         if whole and self._fits(whole, value):
             self._used[whole.name] = value
             return False
+        if not whole and "body" in self._names:
+            self.left.append("requestBody, which has another shape")
+            return True
         self._set(
             whole.name if whole else "body", {"schema": _schema_of(value, new.format == "binary")}
         )

@@ -135,10 +135,14 @@ class _Copy:
                 self._asks = True
 
     def _default_type(self, value: Json) -> str:
-        if self._body and _MEDIA_TYPE.fullmatch(self._body.media_type):
-            return self._body.media_type
-        if self._body and self._body.format == "binary":
-            return "application/octet-stream"
+        declared = self._body.media_type if self._body else ""
+        if self._body and self._body.format == "binary" and isinstance(value, dict):
+            media_type = str(value.get("content_type") or declared)
+            if _format_of(media_type):
+                raise InvalidArgumentsError("Give JSON or a form as itself, with content_type.")
+            return media_type if _MEDIA_TYPE.fullmatch(media_type) else "application/octet-stream"
+        if _MEDIA_TYPE.fullmatch(declared):
+            return declared
         is_text = isinstance(value, str) and jsontext.loads(value) is jsontext.MISSING
         return "text/plain" if is_text else "application/json"
 
@@ -171,11 +175,18 @@ class _Copy:
         return self._tool.model_copy(update=changes)
 
 
+def _format_of(media_type: str) -> BodyFormat | None:
+    """None for a type that is sent as the text or the file given."""
+    return next(
+        (form for mark, form in _FORMATS.items() if re.search(mark, media_type.lower())), None
+    )
+
+
 def _parsed(value: Json, media_type: str) -> tuple[BodyFormat, Json]:
     """JSON and forms are never sent as the text given, so what is checked is what the API reads."""
     if not _MEDIA_TYPE.fullmatch(media_type) or _OTHER_CHARSET.search(media_type):
         raise InvalidArgumentsError("content_type must be like text/csv, and in UTF-8.")
-    form = next((v for k, v in _FORMATS.items() if re.search(k, media_type.lower())), None)
+    form = _format_of(media_type)
     if isinstance(value, str) and form == "form":
         fields = parse_qs(value, keep_blank_values=True, errors="strict")
         return form, {key: items if items[1:] else items[0] for key, items in fields.items()}

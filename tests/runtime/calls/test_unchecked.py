@@ -286,6 +286,11 @@ CORRECTED = [
     (operation("a"), {"body": [SECRET]}, {"body": [SECRET]}),
     (operation("a"), {"body": {"x": SECRET}}, {"x": SECRET}),
     (operation("a"), {"body": FILE, "content_type": "image/png"}, {"body": FILE}),
+    (
+        operation("a", body=request_body({**TEXT, "format": "binary"}, "image/gif")),
+        {"body": {**FILE, "content_type": "image/png"}},
+        {"body": FILE},
+    ),
     (operation("a"), {"body": {f"{SECRET}@x.y": 1}}, {"body": {f"{SECRET}@x.y": 1}}),
     (operation("a", body=LIST), {"body": {"x": SECRET}}, {"body": {"x": SECRET}}),
     (
