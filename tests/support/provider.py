@@ -119,7 +119,9 @@ def browse(url, **choices):
     with httpx2.Client(trust_env=False) as browser:
         while not url.startswith(destination):
             response = browser.get(url)
-            if response.status_code == 200:
+            if onward := re.search(r'href="(.*?)">Continue', response.text):
+                response = browser.get(onward[1])
+            elif response.status_code == 200:
                 action, form = consent_form(response, **choices)
                 response = browser.post(action, data=form)
             assert response.is_redirect, response.text
