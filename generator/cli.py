@@ -45,6 +45,11 @@ def _headers(context: click.Context, option: click.Parameter, lines: tuple[str, 
     return headers
 
 
+def format_option(*others: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    choice = click.Choice(["text", *others])
+    return click.option("--format", "form", type=choice, default="text", help=help)
+
+
 spec_argument = click.argument("spec", default="")
 name_option = click.option(
     "--name", callback=_project_name, help="acme gives acme-mcp. Default: from the title."
@@ -176,13 +181,7 @@ def init(writes: bool, **options: Any) -> None:
 @main.command()
 @click.argument("category", default="")
 @click.option("--all", "everything", is_flag=True, help="Also those that have intent examples.")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    help="text shortens long descriptions and lists.",
-)
+@format_option("json", help="text shortens long descriptions and lists.")
 @project_option
 def review(category: str, everything: bool, form: str, **options: Any) -> None:
     """Print a card for each operation with no intent examples yet, the doubtful first."""
@@ -223,13 +222,7 @@ def bundle(out: Path | None, **options: Any) -> None:
     metavar="CODE",
     help="List every warning with this code, and no other.",
 )
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json", "github"]),
-    default="text",
-    help="text groups repeated findings; the others give each one.",
-)
+@format_option("json", "github", help="text groups repeated findings; the others give each one.")
 @project_option
 def lint(strict: bool, only: str | None, form: str, **options: Any) -> None:
     """Validate the whole document, and check its tools."""
@@ -246,13 +239,7 @@ def lint(strict: bool, only: str | None, form: str, **options: Any) -> None:
 @click.argument("new")
 @overlay_option
 @all_option
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "markdown", "json"]),
-    default="text",
-    help="markdown suits a pull request or a changelog.",
-)
+@format_option("markdown", "json", help="markdown suits a pull request or a changelog.")
 def diff(old: str, new: str, form: str, **options: Any) -> None:
     """Show what changed for callers. OLD and NEW are documents or tools.json files."""
     from .commands.diff import diff as run
