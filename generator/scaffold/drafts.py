@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..compiler.effects import reads_only
@@ -16,8 +16,7 @@ from ..output.escaping import json_text, one_line
 from ..runtime.catalog.model import TOOL_NAME, Json, Tool
 from ..runtime.catalog.portable import shorten_prose
 from ..spec.document import Document
-from ..spec.foreign_keys import CARRIED_KEYS, foreign_keys
-from ..spec.hints import operation_mark
+from ..spec.hints import CARRIED_KEYS, foreign_keys, operation_mark
 from ..spec.model import Operation
 from .arguments import HiddenArguments
 from .categories import draft_categories
@@ -52,15 +51,14 @@ def draft_blocks(
     operations: Sequence[Operation],
     writes: bool,
     envelope: Envelope | None,
-    taken: Collection[str] = (),
     root_waits: bool = True,
 ) -> tuple[dict[str, DraftedRule], list[tuple[str, list[Draft]]]]:
     """The root's rules as YAML, and each category with the drafts of its operations.
 
-    `operations` may be any of the document's. None gets a name that is `taken`.
+    `operations` may be any of the document's.
     """
     drafter = _Drafter(document, writes)
-    names = _names(document, operations, taken)
+    names = _names(document, operations)
     blocks = {operation: drafter.block(operation, names[operation]) for operation in operations}
     for operation in envelope.exceptions if envelope else ():
         blocks.get(operation, []).append(("success", False, "its reply has no envelope"))
@@ -111,12 +109,10 @@ def _add_keys_with_reads(
     return root
 
 
-def _names(
-    document: Document, operations: Sequence[Operation], taken: Collection[str]
-) -> dict[Operation, str]:
+def _names(document: Document, operations: Sequence[Operation]) -> dict[Operation, str]:
     """A name that the document gives is kept, if it is valid and free."""
     names, drafted = dict[Operation, str](), set(operations)
-    used = {*taken, *(alias for each in document.operations for alias in each.keys.aliases)}
+    used = {alias for each in document.operations for alias in each.keys.aliases}
     for other in (each for each in document.operations if each not in drafted):
         if other.keys.tool_name or other.inherited.exposed or other.keys.internal:
             used.add(other.keys.tool_name or derived_name(other))

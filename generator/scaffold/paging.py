@@ -18,7 +18,7 @@ from ..runtime.calls.lists.positions import published_schema
 from ..runtime.catalog.model import Json, Pagination, Tool
 from ..runtime.catalog.schemas import members
 from ..spec.extension import PaginationKeys
-from ..spec.foreign_keys import speakeasy_pagination
+from ..spec.hints import speakeasy_pagination
 from ..spec.model import Operation, RaisedSchema
 
 # Each list is best first, and holds a name's words joined in lower case.

@@ -42,6 +42,8 @@ _FIELD_STYLES: tuple[Style, ...] = (
 class OpenApi3:
     """Reads an operation's parameters, body, replies and security."""
 
+    _SCHEMES = "components/securitySchemes"
+
     def __init__(self, root: Node, references: References, schemas: Schemas) -> None:
         self.root, self.references, self.schemas = root, references, schemas
         # Several stages ask for the same parts, and operations share parameters by reference.
@@ -155,17 +157,13 @@ class OpenApi3:
         encodings = {name: _encoding(each) for name, each in node["encoding"].members()}
         return Media(media_type, self.annotated(schema, node), encodings)
 
-    def replies(self, operation: Operation) -> Iterator[tuple[str, Node]]:
-        """Each media type of a successful reply, with its schema's node."""
-        for reply in self.successes(operation):
-            yield from self._contents(operation, reply)
+    def reply_media_types(self, operation: Operation) -> list[str]:
+        replies = self._successes_of(operation)
+        return [name.strip() for each in replies for name, _ in self._contents(operation, each)]
 
     def _contents(self, operation: Operation, reply: Node) -> Iterator[tuple[str, Node]]:
         for media_type, media in reply["content"].members():
             yield media_type, self.references.follow_if_possible(media)["schema"]
-
-    def reply_media_types(self, operation: Operation) -> list[str]:
-        return [media_type.strip() for media_type, _ in self.replies(operation)]
 
     def json_reply(self, operation: Operation) -> RaisedSchema:
         return next(self.json_replies(operation), {})
@@ -173,7 +171,7 @@ class OpenApi3:
     def json_replies(self, operation: Operation) -> Iterator[RaisedSchema]:
         """The first JSON schema of each successful reply, without repeats."""
         seen = []
-        for reply in self.successes(operation):
+        for reply in self._successes_of(operation):
             for media_type, node in self._contents(operation, reply):
                 if node.value and ("json" in media_type or "*" in media_type):
                     if node.value not in seen:
@@ -194,7 +192,7 @@ class OpenApi3:
     def by_status(self, operation: Operation) -> dict[str, Node]:
         return dict(self.references.section(operation.node, "responses").members())
 
-    def successes(self, operation: Operation) -> list[Node]:
+    def _successes_of(self, operation: Operation) -> list[Node]:
         if operation not in self._successes:
             replies, follow = self.by_status(operation), self.references.follow_if_possible
             codes = sorted(code for code in replies if code.startswith("2")) or ["default"]
@@ -222,7 +220,7 @@ class OpenApi3:
         return SecurityRequirements(alternatives, declared)
 
     def security_schemes(self) -> dict[str, SecurityScheme]:
-        declared = self.references.section(self.root, "components/securitySchemes").members()
+        declared = self.references.section(self.root, self._SCHEMES).members()
         return {name: self.scheme(name, node) for name, node in declared}
 
     def scheme(self, name: str, node: Node) -> SecurityScheme:

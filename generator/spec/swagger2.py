@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from ..runtime.catalog.model import Schema
 from .files import is_url
-from .model import Encoding, Media, Operation, Parameter, RequestBody, SecurityScheme
+from .model import Encoding, Media, Operation, Parameter, RequestBody
 from .openapi3 import OpenApi3, bare, field_style, keeps_reserved
 from .prose import without_html
 from .source import Node
@@ -18,6 +18,8 @@ _FORM, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 
 class Swagger2(OpenApi3):
     """The reader for Swagger 2.0 documents."""
+
+    _SCHEMES = "securityDefinitions"
 
     def _in_body(self, parameter: Node) -> bool:
         return parameter.text("in").lower() in ("body", "formdata")
@@ -88,10 +90,6 @@ class Swagger2(OpenApi3):
             scheme = served_from.scheme or "https"
         origin = host if not host or is_url(host) else f"{scheme}://{host}"
         return (origin + path).rstrip("/")
-
-    def security_schemes(self) -> dict[str, SecurityScheme]:
-        declared = self.references.section(self.root, "securityDefinitions").members()
-        return {name: self.scheme(name, node) for name, node in declared}
 
     def token_url(self, scheme: Node) -> str | None:
         return scheme.text("tokenUrl") if scheme.text("flow") == "application" else None
