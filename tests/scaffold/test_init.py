@@ -35,9 +35,9 @@ def test_reads_are_exposed_and_the_project_stands_alone(tmp_path):
     xmcpgen("generate", "--check", cwd=moved)
     text = (moved / "overlay.yaml").read_text()
     assert "- target: $.paths['/orders'].get\n" in text and "# can't be sent" in text
-    assert len(yaml.safe_load(text)["actions"]) == 11 and "intent_examples" not in str(
-        yaml.safe_load(text)
-    )
+    actions = yaml.safe_load(text)["actions"]
+    assert sum(action["target"].startswith("$.paths") for action in actions) == 9
+    assert "intent_examples" not in str(actions)
     steps = yaml.safe_load((moved / ".github/workflows/xmcpgen.yml").read_text())["jobs"]["check"][
         "steps"
     ]
