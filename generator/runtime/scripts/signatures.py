@@ -26,12 +26,13 @@ def signature(method: str, tool: Tool) -> str:
     schemas = shown.get("properties", {})
     required = tool.exact_schema.get("required", ())
     names = [pair for pair in parameter_names(tool).items() if pair[1] in schemas]
-    parameters, room = ["*"] if names else [], _MAX_CHARS
+    parameters, room = list[str](), _MAX_CHARS
     for python_name, name in sorted(names, key=lambda pair: pair[1] not in required):
         text = f"{python_name}: {_type_of(schemas[name])}{'' if name in required else ' = ...'}"
         if (name in required or python_name != name) and (room := room - len(text) - 2) >= 0:
             parameters.append(text)
-    parameters += ["…"] * (0 < len(parameters) <= len(names))
+    rest = ["…"] if len(parameters) < len(names) else []
+    parameters = ["*", *parameters, *rest] if parameters else rest
     return f"await api.{method}({', '.join(parameters)})"
 
 

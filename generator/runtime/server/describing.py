@@ -19,7 +19,7 @@ MAX_CHARS = 8000
 
 _MAX_PROSE_CHARS = 2500
 _MAX_ENTRY_CHARS = 300
-_MAX_REPLY_CHARS = 600
+_MAX_REPLY_CHARS = 450
 _MAX_REPLY_PART_CHARS = 7000
 _REPLY_PATH = "_returns"
 _NOTE = "Shortened. For more of a field, give its path, such as a or a.b."
@@ -44,7 +44,7 @@ class ToolDescriber:
     def whole(self, extras: Json, offset: int = 0) -> Json:
         """`extras` are further keys for the answer. The schema gets the room that they leave."""
         tool, prose = self._tool, _shortened(describe(self._tool), _MAX_PROSE_CHARS)
-        is_said = tool.title.casefold() in prose.casefold()
+        is_said = tool.title.removesuffix("…").casefold() in prose.casefold()
         head = {
             "name": tool.name,
             **({} if is_said else {"title": _shortened(tool.title, _MAX_ENTRY_CHARS)}),
@@ -123,7 +123,7 @@ def _reply_outline(reply: Schema) -> str:
     """With types if it is short, and otherwise the names of its outer fields."""
     if _size(whole := outline(reply)) <= _MAX_REPLY_CHARS:
         return whole
-    names = _shortened(field_names(reply, _MAX_REPLY_CHARS), 2 * _MAX_REPLY_CHARS)
+    names = _shortened(field_names(reply, _MAX_REPLY_CHARS), 3 * _MAX_REPLY_CHARS)
     return f"{names} (the path {_REPLY_PATH} gives all of it)"
 
 

@@ -9,7 +9,7 @@ from ..catalog.schemas import branches, map_children, members
 from ..values import jsontext
 
 _MAX_ARGUMENT_CHARS = 1000
-_MAX_OUTLINE_CHARS = 400
+_MAX_OUTLINE_CHARS = 700
 _MAX_PROSE_CHARS = 160
 _NULL = {"type": "null"}
 
