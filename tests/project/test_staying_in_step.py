@@ -158,7 +158,7 @@ def test_new_lists_get_paging_of_their_own_and_the_root_gets_none(project):
     offset, reply = parameter("offset", schema=INTEGER), {"type": "array", "items": TEXT}
     project.gain({f"GET /{n}": plain(n, offset, reply=reply) for n in "abc"})
     project("draft")
-    assert "$" not in project.blocks
+    assert "pagination" not in project.blocks["$"]
     assert project.blocks["$.paths['/c'].get"]["pagination"]["argument"] == "offset"
 
 
