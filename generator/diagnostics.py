@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 Severity = Literal["error", "warning"]
@@ -45,6 +47,12 @@ CODES = {
 }
 
 
+def shown(path: Path) -> str:
+    """A path as the user would type it here."""
+    absolute = Path(os.path.abspath(path))
+    return str(absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else path)
+
+
 class Place(Protocol):
     """Anything that can say where it stands in a file."""
 
@@ -56,11 +64,15 @@ class Place(Protocol):
 class FilePlace:
     """A file, and perhaps a line, that is already known."""
 
-    file: str
+    file: str | Path
     line: int | None = None
 
     def where(self) -> tuple[str, int | None]:
-        return self.file, self.line
+        return shown(self.file) if isinstance(self.file, Path) else self.file, self.line
+
+
+def _placed(place: Place | Path) -> Place:
+    return FilePlace(place) if isinstance(place, Path) else place
 
 
 def describe_place(place: Place) -> str:
@@ -91,9 +103,9 @@ class Diagnostic:
 class DiagnosticError(Exception):
     """Raised for an error that stops the current step. It carries the diagnostic."""
 
-    def __init__(self, code: str, place: Place, message: str, remedy: str = "") -> None:
+    def __init__(self, code: str, place: Place | Path, message: str, remedy: str = "") -> None:
         super().__init__(message)
-        self.diagnostic = Diagnostic("error", code, place, message, remedy)
+        self.diagnostic = Diagnostic("error", code, _placed(place), message, remedy)
 
 
 class OptionError(Exception):
@@ -116,11 +128,11 @@ class Diagnostics:
     def add(self, diagnostic: Diagnostic) -> None:
         self._diagnostics[diagnostic] = None
 
-    def error(self, code: str, place: Place, message: str, remedy: str = "") -> None:
-        self.add(Diagnostic("error", code, place, message, remedy))
+    def error(self, code: str, place: Place | Path, message: str, remedy: str = "") -> None:
+        self.add(Diagnostic("error", code, _placed(place), message, remedy))
 
-    def warn(self, code: str, place: Place, message: str, remedy: str = "") -> None:
-        self.add(Diagnostic("warning", code, place, message, remedy))
+    def warn(self, code: str, place: Place | Path, message: str, remedy: str = "") -> None:
+        self.add(Diagnostic("warning", code, _placed(place), message, remedy))
 
     def clear(self) -> None:
         self._diagnostics.clear()

@@ -5,10 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..console import plural, say
-from ..diagnostics import Diagnostics
+from ..diagnostics import Diagnostics, shown
 from ..project.job import Job
 from ..project.packing import write_bundle
-from ..spec.files import shown
 from .reporting import show
 
 

@@ -7,11 +7,10 @@ from pathlib import Path
 import click
 
 from ..console import plural, progress, say
-from ..diagnostics import Diagnostics
+from ..diagnostics import Diagnostics, shown
 from ..output.reference import FILE_NAME, pages_folder
 from ..project.job import Job, own_project, resolve_job
 from ..project.reference_pages import reference_of, write_pages
-from ..spec.files import shown
 from .reporting import report_drift, show
 
 

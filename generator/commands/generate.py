@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from ..console import plural, say
-from ..diagnostics import Diagnostics
+from ..diagnostics import Diagnostics, shown
 from ..output.escaping import one_line
 from ..output.reference import Tally, tally
 from ..project.drafting import OVERLAY, append_additions, find_additions
@@ -18,7 +18,6 @@ from ..review.diff import Difference
 from ..runtime import VERSION
 from ..runtime.commands.client_setup import needed_environment
 from ..scaffold.listing import MAX_LIST_CHARS, MAX_TOOLS, list_size, shorter_list_remedy
-from ..spec.files import shown
 from ..spec.model import Operation
 from .reporting import report_drift, show
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..diagnostics import DiagnosticError, FilePlace
-from ..spec.files import shown
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MOST_STEPS = 100
@@ -33,7 +32,7 @@ class Source:
 
     @property
     def place(self) -> FilePlace:
-        return FilePlace(shown(self.module.path), getattr(self.node, "lineno", None))
+        return FilePlace(self.module.path, getattr(self.node, "lineno", None))
 
     def beside(self, node: ast.AST) -> Source:
         """Another piece of the same module."""
@@ -95,7 +94,7 @@ class Package:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (SyntaxError, ValueError, OSError, RecursionError, MemoryError) as error:
-            place = FilePlace(shown(path), getattr(error, "lineno", None))
+            place = FilePlace(path, getattr(error, "lineno", None))
             message = f"can't read it: {getattr(error, 'msg', error)}"
             raise DiagnosticError(
                 "custom-tool", place, message, "Correct it; TOOLS.md lists its tools."

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from ..diagnostics import DiagnosticError, FilePlace
 from ..runtime.commands import client_setup
-from ..spec.files import shown
 from . import escaping, markdown
 from .distribution import xmcpgen_requirement
 
@@ -45,15 +44,11 @@ class Templates:
             return
         known = f"The templates are: {', '.join(self.paths)}."
         if not (own := _by_name(overrides)):
-            raise DiagnosticError(
-                "template", FilePlace(shown(overrides)), "it holds no template", known
-            )
+            raise DiagnosticError("template", overrides, "it holds no template", known)
         for name, path in own.items():
             # A leading underscore marks a part that an override includes.
             if name not in self.paths and not path.name.startswith("_"):
-                raise DiagnosticError(
-                    "template", FilePlace(shown(path)), "it overrides nothing", known
-                )
+                raise DiagnosticError("template", path, "it overrides nothing", known)
         self.paths |= own
 
     @cached_property
@@ -101,6 +96,4 @@ class Templates:
             raise self.failure(output, f"{type(error).__name__}: {error}", line) from None
 
     def failure(self, output: str, message: str, line: int | None = None) -> DiagnosticError:
-        return DiagnosticError(
-            "template", FilePlace(shown(self.paths[f"{output}.j2"]), line), message
-        )
+        return DiagnosticError("template", FilePlace(self.paths[f"{output}.j2"], line), message)

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
-from ..spec.files import shown
+from ..diagnostics import DiagnosticError, Diagnostics, shown
 from .differences import short_diff
 from .history import History
 from .manifest import Manifest, digest
@@ -35,14 +34,14 @@ class Changes:
     items: list[Change] = field(default_factory=list)
 
     def present(self, path: str) -> bytes | None:
+        file = self.folder / path
         try:
-            return (self.folder / path).read_bytes()
+            return file.read_bytes()
         except FileNotFoundError:
             return None
         except OSError as error:
-            place = FilePlace(shown(self.folder / path))
             message = f"a file must go here, but: {error.strerror}"
-            raise DiagnosticError("overwrite", place, message, "Move what is in the way.") from None
+            raise DiagnosticError("overwrite", file, message, "Move what is in the way.") from None
 
     def coming(self, path: str) -> bytes | None:
         """The file as it will be once the changes are written."""
@@ -82,9 +81,8 @@ class Changes:
         for change in self.items:
             if change.conflict:
                 fate = "removed" if change.new is None else "overwritten"
-                place = FilePlace(shown(self.folder / change.path))
                 message = f"this file {change.conflict}, and would be {fate}"
-                diagnostics.error("overwrite", place, message, remedy)
+                diagnostics.error("overwrite", self.folder / change.path, message, remedy)
 
     def difference(self) -> Iterator[str]:
         for change in self.items:

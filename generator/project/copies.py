@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from ..diagnostics import Diagnostics, FilePlace, OptionError
+from ..diagnostics import Diagnostics, OptionError, shown
 from ..spec.document import Document
-from ..spec.files import is_url, mirror_path, shown
+from ..spec.files import is_url, mirror_path
 from .job import Job
 from .manifest import digest, read_manifest
 from .planning import COPIES
@@ -60,7 +60,7 @@ def source_to_copy(
         if refresh:
             message = "the document's origin is not on this machine, so the copy is used as it is"
             remedy = "If the file has moved, correct `origin` in [tool.xmcpgen]."
-            diagnostics.warn("project", FilePlace(shown(job.origin)), message, remedy)
+            diagnostics.warn("project", job.origin, message, remedy)
         return None
     changed = _changed_originals(job, job.origin, force)
     if refresh:
@@ -72,7 +72,7 @@ def source_to_copy(
             "To stop following it, delete `origin` in [tool.xmcpgen]."
         )
         message = f"this has changed since it was copied to {shown(job.folder / COPIES)}"
-        diagnostics.warn("project", FilePlace(shown(path)), message, remedy)
+        diagnostics.warn("project", path, message, remedy)
     return str(job.origin) if changed and check else None
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..console import progress
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..diagnostics import DiagnosticError, Diagnostics
 from ..output.templates import Templates
 from ..scaffold.additions import (
     draft_additions,
@@ -15,7 +15,7 @@ from ..scaffold.additions import (
     within_filters,
 )
 from ..spec.document import Document
-from ..spec.files import read_file, shown
+from ..spec.files import read_file
 from ..spec.model import Operation
 from .building import Build, build, custom_tools
 from .changes import Changes
@@ -55,7 +55,7 @@ def append_additions(given: Job, diagnostics: Diagnostics) -> Additions:
         if (additions := find_additions(job, built.document)) is None:
             raise DiagnosticError(
                 "project",
-                FilePlace(shown(job.folder / PYPROJECT)),
+                job.folder / PYPROJECT,
                 "this project has no overlay that `init` drafted",
                 "To have one of its `overlays` extended, name it as `drafted` in [tool.xmcpgen].",
             )

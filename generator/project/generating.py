@@ -9,13 +9,12 @@ from pathlib import Path
 
 from ..compiler.catalog import default_name
 from ..console import progress
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..diagnostics import DiagnosticError, Diagnostics
 from ..output.rendering import Rendering, catalog_path
 from ..review.diff import Difference, compare
 from ..review.lint import check_envelope
 from ..runtime.catalog.model import Catalog
 from ..spec.document import Document
-from ..spec.files import shown
 from ..spec.validation import Excerpt
 from .building import Build, build, read_document, rendering_of
 from .changes import Changes
@@ -115,7 +114,7 @@ def _refuse_renaming(changes: Changes, catalog: Catalog) -> None:
     if changes.manifest.name not in ("", catalog.name):
         raise DiagnosticError(
             "project",
-            FilePlace(shown(changes.folder)),
+            changes.folder,
             f'this project is named "{changes.manifest.name}", not "{catalog.name}"',
             "To rename it, generate into a new folder and copy custom.py there.",
         )

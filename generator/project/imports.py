@@ -6,9 +6,8 @@ import ast
 import symtable
 from collections.abc import Iterator
 
-from ..diagnostics import Diagnostics, FilePlace
+from ..diagnostics import Diagnostics
 from ..output.templates import BUILT_IN, Templates
-from ..spec.files import shown
 from .changes import Changes
 from .manifest import Manifest
 
@@ -29,7 +28,7 @@ def check_imports(
                 ):
                     missing = f"{module}.{member}".rstrip(".")
                     message = f"it imports {missing}, which the project doesn't have"
-                    diagnostics.error("template", FilePlace(shown(template)), message, _REMEDY)
+                    diagnostics.error("template", template, message, _REMEDY)
 
 
 def _imports(node: ast.AST, package: str) -> Iterator[tuple[str, str]]:

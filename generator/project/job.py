@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..compiler.names import PROJECT_NAME
 from ..diagnostics import DiagnosticError, FilePlace, OptionError
-from ..spec.files import Location, is_url, shown
+from ..spec.files import Location, is_url
 
 PYPROJECT = "pyproject.toml"
 DEFAULT_SPEC = "config.json"
@@ -116,10 +116,10 @@ def read_recorded(folder: Path) -> Recorded | None:
         first = error.errors()[0]
         message = f"[tool.xmcpgen] {'.'.join(map(str, first['loc']))}: {first['msg']}"
         remedy = f"Its keys are: {', '.join(Recorded.model_fields)}."
-        raise DiagnosticError("project", FilePlace(shown(path)), message, remedy) from None
+        raise DiagnosticError("project", path, message, remedy) from None
     except (OSError, ValueError, TypeError) as error:
         line = re.search(r"at line (\d+)", str(error))
-        place = FilePlace(shown(path), int(line[1]) if line else None)
+        place = FilePlace(path, int(line[1]) if line else None)
         raise DiagnosticError("project", place, f"this is not valid TOML: {error}") from None
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ..console import say
-from ..spec.files import shown
+from ..diagnostics import shown
 from .writer import WORK_FOLDER, unwritable
 
 _POLL_SECONDS = 0.05

@@ -8,9 +8,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from pydantic import BaseModel, Field
 
-from ..diagnostics import DiagnosticError, FilePlace
+from ..diagnostics import DiagnosticError
 from ..runtime import VERSION
-from ..spec.files import shown
 
 FILE_NAME = ".xmcpgen.json"
 # Format 2 adds `version`. The new number makes 0.1.0 refuse to downgrade a project too.
@@ -68,7 +67,6 @@ def conflict_sides(content: bytes) -> list[bytes]:
 
 def read_manifest(folder: Path, force: bool = False) -> Manifest:
     path = folder / FILE_NAME
-    place = FilePlace(shown(path))
     try:
         manifest = parse_manifest(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -77,11 +75,11 @@ def read_manifest(folder: Path, force: bool = False) -> Manifest:
         if force:
             return Manifest()
         remedy = "Restore it from version control, or pass --force to write all files anew."
-        raise DiagnosticError("project", place, "the manifest is damaged", remedy) from None
+        raise DiagnosticError("project", path, "the manifest is damaged", remedy) from None
     if manifest.format > FORMAT or (_number(manifest.version) > _number(VERSION) and not force):
         raise DiagnosticError(
             "project",
-            place,
+            path,
             f"a newer xmcpgen ({manifest.version}) made this project, and this is {VERSION}",
             "Upgrade xmcpgen: an older one would take fixes out of the server.",
         )

@@ -12,9 +12,8 @@ from typing import Any
 
 import tomlkit
 
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..diagnostics import DiagnosticError, Diagnostics
 from ..output.listings import bundle_files
-from ..spec.files import shown
 from .building import build
 from .changes import Changes
 from .generating import plan_project
@@ -56,10 +55,8 @@ def _refuse_stale_server(changes: Changes) -> None:
     """The bundle would lack whatever the overlay has hidden or guarded since."""
     for change in changes.items:
         if change.path.startswith("src/") or change.path == PYPROJECT:
-            place = FilePlace(shown(changes.folder / change.path))
-            raise DiagnosticError(
-                "project", place, "this file is out of date", "Run `xmcpgen generate` first."
-            )
+            message, remedy = "this file is out of date", "Run `xmcpgen generate` first."
+            raise DiagnosticError("project", changes.folder / change.path, message, remedy)
 
 
 def _project_files(
@@ -75,7 +72,7 @@ def _project_files(
     needed |= {name for name in [f"src/{package}/custom.py"] if os.path.lexists(folder / name)}
     files = {PYPROJECT: tomlkit.dumps(pyproject).encode()}
     for name in sorted({*needed, *_source_files(folder)}):
-        place = FilePlace(shown(folder / name))
+        place = folder / name
         if name not in needed and not _is_code(PurePosixPath(name), package):
             diagnostics.warn("project", place, "this is left out of the bundle", _DATA_REMEDY)
         elif _is_in_project(folder, name):
@@ -93,7 +90,7 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         message = f"can't read this: {error.strerror}"
-        raise DiagnosticError("unreadable", FilePlace(shown(path)), message) from None
+        raise DiagnosticError("unreadable", path, message) from None
 
 
 def _named_files(folder: Path, package: str, pyproject: dict[str, Any]) -> Iterator[str]:

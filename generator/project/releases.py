@@ -9,10 +9,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..diagnostics import DiagnosticError, FilePlace
+from ..diagnostics import DiagnosticError
 from ..output.distribution import Distribution
 from ..runtime.catalog.model import Catalog
-from ..spec.files import shown
 from .job import PYPROJECT, read_recorded
 from .pyproject import package_name
 
@@ -57,4 +56,4 @@ def check_registry_entry(folder: Path, distribution: Distribution, catalog: Cata
 
 
 def _error(folder: Path, message: str, remedy: str = "") -> DiagnosticError:
-    return DiagnosticError("project", FilePlace(shown(folder / PYPROJECT)), message, remedy)
+    return DiagnosticError("project", folder / PYPROJECT, message, remedy)

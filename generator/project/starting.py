@@ -14,7 +14,7 @@ import tomlkit
 from ..compiler.catalog import default_name
 from ..compiler.replies import Replies
 from ..console import progress
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
+from ..diagnostics import DiagnosticError, Diagnostics, FilePlace, shown
 from ..output.templates import Templates
 from ..runtime.catalog.model import Catalog
 from ..runtime.catalog.portable import shorten_prose
@@ -23,7 +23,7 @@ from ..scaffold.drafts import draft_blocks
 from ..scaffold.envelopes import find_envelope
 from ..scaffold.listing import are_few_enough, are_short_enough
 from ..spec.document import Document, apply_overlays, load_document
-from ..spec.files import is_url, shown
+from ..spec.files import is_url
 from ..spec.model import Operation
 from ..spec.source import Source
 from .building import Build, build
@@ -56,9 +56,7 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
     folder = job.folder
     if read_recorded(folder):
         remedy = "Run `xmcpgen generate` there, or choose another folder."
-        raise DiagnosticError(
-            "project", FilePlace(shown(folder)), "this is a project already", remedy
-        )
+        raise DiagnosticError("project", folder, "this is a project already", remedy)
     with progress("Drafting the overlay"):
         document = load_document(job.location, (), diagnostics)
         diagnostics.stop_on_errors()
@@ -88,7 +86,7 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
         _leave_unfinished(job, extras, diagnostics)
         raise DiagnosticError(
             "envelope",
-            FilePlace(shown(folder / OVERLAY), text.count("\n", 0, text.index("values: []")) + 1),
+            FilePlace(folder / OVERLAY, text.count("\n", 0, text.index("values: []")) + 1),
             f'replies carry their outcome in "{envelope.field}", and the document doesn\'t say '
             "which values mean success",
             f"List them there, then run `xmcpgen generate` in {shown(folder)}.",

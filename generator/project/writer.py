@@ -7,8 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from ..diagnostics import DiagnosticError, FilePlace
-from ..spec.files import shown
+from ..diagnostics import DiagnosticError
 from .changes import Change, Changes
 from .manifest import FILE_NAME, Manifest, digest
 
@@ -53,7 +52,7 @@ def write(changes: Changes, manifest: Manifest | None) -> None:
 
 def unwritable(folder: Path, error: OSError) -> DiagnosticError:
     message = f"can't write here: {error.strerror or error}. Nothing was changed"
-    return DiagnosticError("project", FilePlace(shown(folder)), message)
+    return DiagnosticError("project", folder, message)
 
 
 def _steps(changes: Changes, manifest: Manifest | None) -> list[Change]:

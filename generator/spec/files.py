@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
-from ..diagnostics import DiagnosticError, FilePlace, Place
+from ..diagnostics import DiagnosticError, FilePlace, Place, shown
 from ..runtime.catalog.model import Json
 from ..runtime.upstream.addresses import origin_of
 from .limits import MAX_BYTES, MAX_FILES
@@ -20,18 +20,11 @@ def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
-def shown(path: Path) -> str:
-    """A path as the user would type it here."""
-    absolute = Path(os.path.abspath(path))
-    return str(absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else path)
-
-
 def read_file(path: Path, max_bytes: int = MAX_BYTES) -> Source:
-    place = FilePlace(shown(path))
     try:
         if path.exists() and not path.is_file():
             raise DiagnosticError(
-                "unreadable", place, "this is not a file", "Name the document itself."
+                "unreadable", path, "this is not a file", "Name the document itself."
             )
         with path.open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > max_bytes
@@ -39,14 +32,14 @@ def read_file(path: Path, max_bytes: int = MAX_BYTES) -> Source:
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise DiagnosticError(
-            "unreadable", place, f"can't read it: {reason}", "Check the path."
+            "unreadable", path, f"can't read it: {reason}", "Check the path."
         ) from None
     if too_large:
-        raise _too_large(place)
-    return Source(Path(os.path.abspath(path)).as_uri(), place.file, content)
+        raise _too_large(path)
+    return Source(Path(os.path.abspath(path)).as_uri(), shown(path), content)
 
 
-def _too_large(place: Place) -> DiagnosticError:
+def _too_large(place: Place | Path) -> DiagnosticError:
     return DiagnosticError(
         "limit", place, f"the document is past the limit of {MAX_BYTES >> 20} MiB"
     )
