@@ -134,8 +134,8 @@ class Diagnostics:
     def warn(self, code: str, place: Place | Path, message: str, remedy: str = "") -> None:
         self.add(Diagnostic("warning", code, _placed(place), message, remedy))
 
-    def clear(self) -> None:
-        self._diagnostics.clear()
+    def clear(self, code: str | None = None) -> None:
+        self._diagnostics = {each: None for each in self if code not in (None, each.code)}
 
     @property
     def failed(self) -> bool:

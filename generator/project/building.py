@@ -18,8 +18,7 @@ from ..output.rendering import Rendering
 from ..output.reuse import EarlierFiles
 from ..output.templates import Templates
 from ..runtime.catalog.model import Catalog, Tool
-from ..spec.document import Document, apply_overlays, load_document, open_document
-from ..spec.files import Files
+from ..spec.document import Document, load_document
 from .changes import Changes
 from .job import PYPROJECT, Job, is_same_spec
 from .manifest import normalised, read_manifest
@@ -60,7 +59,7 @@ def _earlier_files(project: Path | None) -> EarlierFiles:
 def read_document(job: Job, diagnostics: Diagnostics) -> Document:
     job.read_paths.update(job.overlays)
     with progress("Reading the document"):
-        return load_document(job.location, job.overlays, diagnostics, job.read_paths)
+        return load_document(job.files(), job.overlays, diagnostics)
 
 
 def build(job: Job, diagnostics: Diagnostics, document: Document | None = None) -> Build:
@@ -95,7 +94,7 @@ def catalog_to_compare(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog
     """For `diff`. `spec` is a document, which gets the job's overlays, or a `tools.json`."""
     if not is_same_spec(spec, job):
         job = job.reading(spec)
-    files = Files(job.location, set[Path]())
+    files = job.files()
     data = files.entry.data
     if isinstance(data, dict) and "tools" in data and "format" in data:
         with suppress(ValueError):
@@ -105,12 +104,9 @@ def catalog_to_compare(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog
         )
     reported = Diagnostics()
     try:
-        document = apply_overlays(open_document(files), job.overlays, reported)
+        document = load_document(files, job.overlays, reported)
         # One overlay serves both documents. A lost target shows as a difference, not an error.
-        kept = [each for each in reported if each.code != "overlay-unmatched"]
-        reported.clear()
-        for each in kept:
-            reported.add(each)
+        reported.clear("overlay-unmatched")
         return compile_document(document, None, job.expose_all, reported, may_be_empty=True).catalog
     finally:
         for each in reported:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..compiler.names import PROJECT_NAME
 from ..diagnostics import DiagnosticError, FilePlace, OptionError
-from ..spec.files import Location, is_url
+from ..spec.files import Files, is_url
 
 PYPROJECT = "pyproject.toml"
 DEFAULT_SPEC = "config.json"
@@ -64,9 +64,8 @@ class Job:
     read_paths: set[Path] = field(default_factory=set, compare=False)
     """Gathers the files that a run reads, for `--watch`."""
 
-    @property
-    def location(self) -> Location:
-        return Location(self.spec, self.redirected_to or self.url, self.headers)
+    def files(self) -> Files:
+        return Files(self.spec, self.redirected_to or self.url, self.headers, self.read_paths)
 
     @property
     def folder(self) -> Path:

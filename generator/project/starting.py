@@ -22,7 +22,7 @@ from ..scaffold.additions import within_filters
 from ..scaffold.drafts import draft_blocks
 from ..scaffold.envelopes import find_envelope
 from ..scaffold.listing import are_few_enough, are_short_enough
-from ..spec.document import Document, apply_overlays, load_document
+from ..spec.document import Document, load_document
 from ..spec.files import is_url
 from ..spec.model import Operation
 from ..spec.source import Source
@@ -58,7 +58,7 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
         remedy = "Run `xmcpgen generate` there, or choose another folder."
         raise DiagnosticError("project", folder, "this is a project already", remedy)
     with progress("Drafting the overlay"):
-        document = load_document(job.location, (), diagnostics)
+        document = load_document(job.files(), (), diagnostics)
         diagnostics.stop_on_errors()
         selected = _select(document, job.tags, job.paths)
         envelope = find_envelope(document.operations, Replies(document.reader))
@@ -107,7 +107,7 @@ def _start(job: Job, writes: bool, diagnostics: Diagnostics) -> tuple[Plan, int]
 
 def _build_with(overlay: str, job: Job, document: Document, diagnostics: Diagnostics) -> Build:
     source = Source(OVERLAY, shown(job.folder / OVERLAY), overlay.encode())
-    document = apply_overlays(document.reader.references.files, [source], diagnostics)
+    document = load_document(document.reader.references.files, [source], diagnostics)
     return build(job, diagnostics, document)
 
 

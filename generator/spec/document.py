@@ -12,7 +12,7 @@ from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..runtime.catalog.model import About
 from .blocks import Block, is_block_key, read_block
 from .extension import InheritedKeys, OperationKeys, RootKeys
-from .files import Files, Location, read_file
+from .files import Files, read_file
 from .limits import MAX_COPIED_VALUES
 from .model import ANY_METHOD, Operation
 from .openapi3 import OpenApi3
@@ -47,27 +47,12 @@ class Document:
 
 
 def load_document(
-    location: Location,
-    overlays: Sequence[Path | Source],
-    diagnostics: Diagnostics,
-    paths: set[Path] | None = None,
-) -> Document:
-    """`paths` gathers the local files that are read, now or when a schema is needed."""
-    files = open_document(Files(location, set() if paths is None else paths))
-    return apply_overlays(files, overlays, diagnostics)
-
-
-def open_document(files: Files) -> Files:
-    _version(files.entry.root)
-    _inline_operations(files.entry.root, References(files))
-    return files
-
-
-def apply_overlays(
     files: Files, overlays: Sequence[Path | Source], diagnostics: Diagnostics
 ) -> Document:
+    """The overlays change `files` in place, so loading them again adds more overlays."""
     entry = files.entry
     version = _version(entry.root)
+    _inline_operations(entry.root, References(files))
     applying = Overlays(entry, diagnostics)
     for overlay in overlays:
         source = overlay if isinstance(overlay, Source) else read_file(overlay)

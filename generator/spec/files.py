@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -14,6 +14,7 @@ from ..runtime.catalog.model import Json
 from ..runtime.upstream.addresses import origin_of
 from .limits import MAX_BYTES, MAX_FILES
 from .source import Source
+from .trees import objects_in
 
 
 def is_url(location: str) -> bool:
@@ -55,38 +56,29 @@ def mirror_path(url: str) -> Path:
     return Path(*(name for name in names[:-1] if name.strip(". ")), file)
 
 
-@dataclass(frozen=True)
-class Location:
-    """Where a document is read from."""
-
-    spec: str
-    """A path or a URL."""
-    fetched_from: str | None = None
-    """The URL of which `spec` is a copy."""
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
-    """Sent only to the origin of `spec`."""
-
-    @property
-    def mirror(self) -> Path:
-        depth = len(mirror_path(self.fetched_from or "").parts)
-        parents = Path(os.path.abspath(self.spec)).parents
-        return parents[min(depth, len(parents)) - 1]
-
-
 class Files:
     """A document's entry file, and those that it refers to, loaded on first use."""
 
-    def __init__(self, location: Location, paths: set[Path]) -> None:
-        """`paths` gathers every local file that is tried, for `--watch`."""
-        self._location, self._paths = location, paths
+    def __init__(
+        self,
+        spec: str,
+        fetched_from: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        paths: set[Path] | None = None,
+    ) -> None:
+        """`spec` is a path, perhaps of a copy of `fetched_from`, or a URL, whose origin alone gets
+        the `headers`. `paths` gathers every local file that is tried, for `--watch`.
+        """
+        self._spec, self._fetched_from, self._headers = spec, fetched_from, headers or {}
+        self._paths = set() if paths is None else paths
         self.sources: dict[str, Source] = {}
         self._failures: dict[str, DiagnosticError] = {}
         self._room = MAX_BYTES
-        if is_url(location.spec):
-            self.entry = self._fetch(location.spec, any_origin=True)
+        if is_url(spec):
+            self.entry = self._fetch(spec, any_origin=True)
         else:
-            self.entry = self._read(Path(location.spec))
-            self.entry.uri = location.fetched_from or self.entry.uri
+            self.entry = self._read(Path(spec))
+            self.entry.uri = fetched_from or self.entry.uri
         self.sources[self.entry.uri] = self.entry
 
     def get(self, uri: str, referrer: Place) -> Source:
@@ -99,7 +91,8 @@ class Files:
                 self._failures[uri] = self._as_reference(error, referrer)
                 raise self._failures[uri] from None
             source.uri = uri
-            _make_absolute(source.data, uri)
+            for _, value in objects_in(source.data):
+                _make_absolute(value, uri)
             self.sources[uri] = source
         return self.sources[uri]
 
@@ -131,8 +124,10 @@ class Files:
             raise DiagnosticError(
                 "reference", referrer, message, "Download the files, and give a path."
             )
-        if self._location.fetched_from:
-            return self._read(self._location.mirror / mirror_path(uri))
+        if self._fetched_from:
+            depth = len(mirror_path(self._fetched_from).parts)
+            parents = Path(os.path.abspath(self._spec)).parents
+            return self._read(parents[min(depth, len(parents)) - 1] / mirror_path(uri))
         return self._fetch(uri, any_origin=False)
 
     def _read(self, path: Path) -> Source:
@@ -144,10 +139,8 @@ class Files:
     def _fetch(self, url: str, any_origin: bool) -> Source:
         from .fetching import fetch
 
-        is_own = url == self._location.spec or origin_of(url) == origin_of(self._location.spec)
-        final, content = fetch(
-            url, self._room, any_origin, self._location.headers if is_own else {}
-        )
+        is_own = url == self._spec or origin_of(url) == origin_of(self._spec)
+        final, content = fetch(url, self._room, any_origin, self._headers if is_own else {})
         self._room -= len(content)
         if self._room < 0:
             raise _too_large(FilePlace(url))
@@ -156,17 +149,13 @@ class Files:
 
 def _make_absolute(value: Json, base: str) -> None:
     """Makes references absolute, so they still resolve when copied into the entry file."""
-    if isinstance(value, dict):
-        if isinstance(value.get("$ref"), str):
-            value["$ref"] = joined(base, value["$ref"])
-        discriminator = value.get("discriminator")
-        mapping = discriminator.get("mapping") if isinstance(discriminator, dict) else None
-        for key, target in mapping.items() if isinstance(mapping, dict) else ():
-            if isinstance(target, str) and is_reference(target):
-                mapping[key] = joined(base, target)  # type: ignore[index]
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            _make_absolute(child, base)
+    if isinstance(value.get("$ref"), str):
+        value["$ref"] = joined(base, value["$ref"])
+    match value.get("discriminator"):
+        case {"mapping": dict(mapping)}:
+            for key, target in mapping.items():
+                if isinstance(target, str) and is_reference(target):
+                    mapping[key] = joined(base, target)
 
 
 def is_reference(target: str) -> bool:

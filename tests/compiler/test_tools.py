@@ -13,7 +13,7 @@ from xmcpgen.runtime.catalog.schemas import children, validator_for
 from xmcpgen.runtime.results.shorten import shorten
 from xmcpgen.runtime.values.raw_json import RawJson
 from xmcpgen.spec.document import load_document
-from xmcpgen.spec.files import Location
+from xmcpgen.spec.files import Files
 
 from tests.support.documents import (
     INTEGER,
@@ -30,7 +30,7 @@ from tests.support.projects import generate, refusal, save, snapshot, xmcpgen
 
 def compiled(folder, spec):
     diagnostics = Diagnostics()
-    loaded = load_document(Location(str(save(folder / "config.json", spec))), [], diagnostics)
+    loaded = load_document(Files(str(save(folder / "config.json", spec))), [], diagnostics)
     return compile_document(loaded, None, True, diagnostics).catalog
 
 

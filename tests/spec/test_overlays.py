@@ -2,7 +2,7 @@ import pytest
 import yaml
 from xmcpgen.diagnostics import Diagnostics
 from xmcpgen.spec.document import load_document
-from xmcpgen.spec.files import Location
+from xmcpgen.spec.files import Files
 
 from tests.support.documents import document, operation, overlay, parameter
 from tests.support.projects import SHARED, generate, refusal, save, xmcpgen
@@ -160,10 +160,8 @@ def test_an_overlay_that_keeps_doubling_is_stopped(tmp_path):
 @pytest.mark.parametrize("case", sorted(SHARED.glob("overlay-sets/*")), ids=lambda path: path.name)
 def test_the_specifications_own_sets(case):
     diagnostics = Diagnostics()
-    loaded = load_document(
-        Location(str(case / "openapi.yaml")), [case / "overlay.yaml"], diagnostics
-    )
-    wanted = load_document(Location(str(case / "output.yaml")), [], diagnostics)
+    loaded = load_document(Files(str(case / "openapi.yaml")), [case / "overlay.yaml"], diagnostics)
+    wanted = load_document(Files(str(case / "output.yaml")), [], diagnostics)
     assert loaded.root.value == wanted.root.value and not diagnostics.failed
 
 
