@@ -236,8 +236,7 @@ class SchemaReader:
         found = self._package.resolve(note)
         if isinstance(found, Source) and isinstance(found.node, ast.Constant):
             return schema
-        call = found.node if isinstance(found, Source) else None
-        if not isinstance(found, Source) or not isinstance(call, ast.Call):
+        if isinstance(found, str) or not isinstance(call := found.node, ast.Call):
             return schema | self._inexact(note)
         if self.name_of(found) not in ("Field", "field"):
             return schema | self._inexact(note)

@@ -42,9 +42,7 @@ class Source:
 class Package:
     """The project's package as source code. A module is parsed when it is first needed."""
 
-    def __init__(
-        self, folder: Path, models: Callable[[], str] | None, read_paths: set[Path]
-    ) -> None:
+    def __init__(self, folder: Path, models: Callable[[], str], read_paths: set[Path]) -> None:
         """`models` gives the text of the coming `models.py`: the one on disk may be out of date."""
         self._folder, self._models, self._read_paths = folder, models, read_paths
         self.name = folder.name
@@ -87,7 +85,7 @@ class Package:
         path = self._folder.joinpath(*parts)
         path = path / "__init__.py" if (path / "__init__.py").exists() else path.with_suffix(".py")
         try:
-            if parts == ["models"] and self._models:
+            if parts == ["models"]:
                 return Module(path, ast.parse(self._models()))
             self._read_paths.add(path)
             return Module(path, ast.parse(path.read_bytes()))

@@ -38,22 +38,18 @@ def _kind(shape: RaisedSchema) -> str:
 def _plain(schema: RaisedSchema, merger: Merger, depth: int) -> Iterator[str]:
     for index, shape in enumerate(merger.forms(schema)):
         yield "|" if index else ""
-        yield from _plain_form(shape, merger, depth)
-
-
-def _plain_form(shape: RaisedSchema, merger: Merger, depth: int) -> Iterator[str]:
-    if depth < _MAX_DEPTH and "items" in shape:
-        yield "["
-        yield from _plain(shape["items"], merger, depth + 1)
-        yield "]"
-    elif depth < _MAX_DEPTH and (fields := _fields(shape, merger)):
-        for index, (name, field) in enumerate(fields.items()):
-            optional = "" if name in shape.get("required", ()) else "?"
-            yield f"{', ' if index else '{'}{name}{optional}: "
-            yield from _plain(field, merger, depth + 1)
-        yield "}"
-    else:
-        yield _kind(shape)
+        if depth < _MAX_DEPTH and "items" in shape:
+            yield "["
+            yield from _plain(shape["items"], merger, depth + 1)
+            yield "]"
+        elif depth < _MAX_DEPTH and (fields := _fields(shape, merger)):
+            for at, (name, field) in enumerate(fields.items()):
+                optional = "" if name in shape.get("required", ()) else "?"
+                yield f"{', ' if at else '{'}{name}{optional}: "
+                yield from _plain(field, merger, depth + 1)
+            yield "}"
+        else:
+            yield _kind(shape)
 
 
 def _xml(schema: RaisedSchema, name: str, merger: Merger, depth: int) -> Iterator[str]:

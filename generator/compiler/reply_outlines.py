@@ -9,6 +9,7 @@ from ..runtime.catalog.model import Schema
 from ..runtime.catalog.schemas import NESTING
 from ..spec.model import RaisedSchema
 from ..spec.schemas import SUBTYPES
+from .keywords import kind_of
 from .merging import Merger
 
 MAX_DEPTH = 4
@@ -119,5 +120,4 @@ def _implied_kinds(schema: RaisedSchema) -> list[str]:
         return ["object"]
     if "items" in schema:
         return ["array"]
-    names = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
-    return [names[type(value)] for value in schema.get("enum", ()) if type(value) in names]
+    return [kind_of(each) for each in schema.get("enum", ()) if not isinstance(each, dict | list)]

@@ -20,7 +20,7 @@ from ..runtime.catalog.model import (
 from ..runtime.catalog.portable import publish, shorten_prose
 from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, branches, map_children, members
 from ..spec.document import Document
-from ..spec.model import ANY_METHOD, Operation
+from ..spec.model import ANY_METHOD, Operation, RaisedSchema
 from ..spec.passwords import PasswordFields
 from .arguments import customise, find_input, join_inputs
 from .base64_fields import Base64Fields, with_format_of_prose
@@ -132,23 +132,23 @@ class ToolBuilder:
         return Merge(body=_without_prose(body))
 
     def _brief(self, operation: Operation) -> bool | list[str] | None:
-        """Warns of a field in the operation's own list that its reply can't have."""
-        listed = operation.keys.brief
-        for path in listed if isinstance(listed, list) and not operation.keys.wait else ():
+        if isinstance(listed := operation.keys.brief, list):
             reply = self.replies.schema(operation)
-            places = [
-                reply,
-                *(
-                    inner
-                    for _, inner in self.replies.fields(reply)
-                    if "properties" in inner or "items" in inner
-                ),
-            ]
-            if not any(self.replies.may_have(each, path, through_lists=True) for each in places):
-                message = f'{operation.route}: `brief` names "{path}", which is not in the reply'
-                place = operation.block.place("brief")
-                self._diagnostics.warn("no-effect", place, message, CORRECT_THE_REPLY)
+            inner = (each for _, each in self.replies.fields(reply))
+            places = [reply, *(each for each in inner if "properties" in each or "items" in each)]
+            for path in listed:
+                self._check_in_reply(operation, "brief", path, places)
         return operation.inherited.brief
+
+    def _check_in_reply(
+        self, operation: Operation, key: str, path: str, places: list[RaisedSchema]
+    ) -> None:
+        may_have = (self.replies.may_have(each, path, through_lists=True) for each in places)
+        # With `wait`, the result is another operation's reply.
+        if not operation.keys.wait and not any(may_have):
+            message = f'{operation.route}: `{key}` names "{path}", which is not in the reply'
+            place = operation.block.place(key)
+            self._diagnostics.warn("no-effect", place, message, CORRECT_THE_REPLY)
 
     def _mask(self, operation: Operation, issues_credential: bool) -> tuple[str, ...]:
         listed = operation.keys.mask
@@ -160,13 +160,8 @@ class ToolBuilder:
                     f'`mask` has "{path}"; write a path as items.token, which passes through lists'
                 )
                 self._invalid(operation, "mask", reason)
-            # With `wait`, the result is another operation's reply.
-            elif not operation.keys.wait and not self.replies.may_have(
-                self.replies.schema(operation), path, through_lists=True
-            ):
-                message = f'{operation.route}: `mask` names "{path}", which is not in the reply'
-                place = operation.block.place("mask")
-                self._diagnostics.warn("no-effect", place, message, CORRECT_THE_REPLY)
+            else:
+                self._check_in_reply(operation, "mask", path, [self.replies.schema(operation)])
         passwords = () if issues_credential else self._passwords.of(operation)
         return tuple(dict.fromkeys([*(listed or ()), *passwords]))
 

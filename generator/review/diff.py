@@ -155,10 +155,7 @@ def _markers(old: Tool, new: Tool) -> _Changes:
             if new.brief
             else ("changed", "no longer has brief results")
         )
-    elif any(
-        getattr(old, name) != getattr(new, name)
-        for name in ("brief", "written_back", "base64_fields")
-    ):
+    elif _differ(old, new, "brief", "written_back", "base64_fields"):
         yield "changed", "shows other fields in a brief result"
     if old.pagination and new.pagination and old.pagination != new.pagination:
         yield "changed", "is paged differently"
