@@ -11,7 +11,7 @@ from ..compiler.catalog import Compiled
 from ..compiler.names import derived_name
 from ..compiler.risk import judge_write
 from ..compiler.tools import ToolBuilder
-from ..diagnostics import DiagnosticError, Diagnostics, FilePlace, describe_place
+from ..diagnostics import DiagnosticError, Diagnostics, Place, describe_place
 from ..runtime.catalog.model import Json, Schema, Tool
 from ..runtime.catalog.schemas import Definitions, branches, members
 from ..scaffold.secrets import Secrets, is_masked
@@ -105,7 +105,7 @@ class Cards:
         def verdict(key: str, value: Json, default_reason: str = "") -> Verdict:
             if key not in operation.block.places:
                 return Verdict(key, value, default_reason)
-            place = FilePlace(*operation.block.place(key).where())
+            place = operation.block.place(key)
             return Verdict(key, value, self._comment(place) or f"set at {describe_place(place)}")
 
         if tool is None or tool.internal or purpose:
@@ -124,8 +124,9 @@ class Cards:
         if tool.mask or tool.unmasked:
             yield verdict("mask", tool.mask, "the document calls these passwords")
 
-    def _comment(self, place: FilePlace) -> str:
-        lines, number = self._lines.get(place.file, []), place.line or 1
+    def _comment(self, place: Place) -> str:
+        file, line = place.where()
+        lines, number = self._lines.get(file, []), line or 1
         match = _COMMENT.search(b"".join(lines[number - 1 : number]).decode(errors="replace"))
         return match[1] if match else ""
 
