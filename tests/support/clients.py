@@ -133,7 +133,8 @@ class StdioClient(Client):
     def __enter__(self):
         if self.version != MODERN:
             hello = {"protocolVersion": self.version, "capabilities": self.capabilities}
-            self.ask("initialize", {**hello, "clientInfo": {"name": "tests", "version": "1"}})
+            hello["clientInfo"] = {"name": "tests", "version": "1"}
+            self.instructions = self.ask("initialize", hello).get("instructions", "")
             self.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
         return self
 
