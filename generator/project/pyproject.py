@@ -40,10 +40,13 @@ COMMON_REQUIREMENTS = (
 _OUTDATED = "sse-starlette>=3"
 HOSTING_REQUIREMENTS = ("cryptography>=45", "jinja2>=3.1", "pyjwt>=2.10,<3")
 REDIS_REQUIREMENT = "redis>=6"
-# Where the model's runtime has no wheel, the extra installs, and search goes by words alone.
-_HAS_ONNX = "python_version < '3.15' and (sys_platform != 'darwin' or platform_machine == 'arm64')"
+# Where onnxruntime or the hub's PyYAML has no wheel, search goes by words alone.
+_HAS_SEARCH = (
+    "python_version < '3.15' and (sys_platform != 'darwin' or platform_machine == 'arm64') "
+    "and (platform_machine != 'ARM64' or python_version >= '3.12')"
+)
 SEARCH_REQUIREMENTS = tuple(
-    f"{each}; {_HAS_ONNX}"
+    f"{each}; {_HAS_SEARCH}"
     for each in ("huggingface-hub>=2,<3", "numpy>=2", "onnxruntime>=1.32", "tokenizers>=1,<2")
 )
 CODE_REQUIREMENTS = ("pydantic-monty>=1.7,<2", "pydantic-monty-client")

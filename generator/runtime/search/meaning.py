@@ -83,7 +83,7 @@ class MeaningIndex:
         if not all(map(find_spec, _EXTRA_MODULES)):
             self._failure = (
                 'Search by meaning needs the extra: pip install ".[search]" '
-                "(not for Intel Macs, or Python 3.15 and later)"
+                "(it is empty on an Intel Mac, Python 3.15, and Python 3.11 on Windows for ARM)"
             )
             return
         answer: Future[list[float]] | None = None
