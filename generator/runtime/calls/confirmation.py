@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
 from ..catalog.model import CONFIRMATION_TOKEN, Json
@@ -19,6 +18,7 @@ from ..errors import (
 )
 from ..store import Store
 from ..values import jsontext
+from ..values.caller import ConfirmationChannel
 from .operations import PreparedCall
 
 Value = TypeVar("Value")
@@ -31,21 +31,6 @@ _DECLINED = (
     "question may not have been shown, as when nobody is present. Don't try again unasked. Tell "
     "the user; for a client that shows no questions, they can set this server's CONFIRM=token."
 )
-
-
-@dataclass(frozen=True)
-class ConfirmationChannel:
-    """How the client can put a question to the person. With no field set, it can't."""
-
-    ask: Callable[[str], Awaitable[bool]] | None = None
-    """Asks now, and waits for the answer."""
-    answers_on_retry: bool = False
-    """The client shows a question that is returned to it, then repeats the call."""
-    state: str | None = None
-    agreed: bool | None = None
-
-
-NO_CHANNEL = ConfirmationChannel()
 
 
 class Confirmations:

@@ -22,7 +22,7 @@ from ..values.reply import Reply
 from .arguments import ArgumentChecker, SchemaMismatchError
 from .briefing import briefing_for
 from .conditions import needs_confirmation
-from .confirmation import NO_CHANNEL, ConfirmationChannel, Confirmations
+from .confirmation import Confirmations
 from .custom_calls import run_custom_tool
 from .merging import after_agreement, explained, with_record
 from .operations import Operations, PreparedCall
@@ -57,19 +57,13 @@ class Pipeline:
         """Added to a refusal that a wrong document may have caused."""
 
     async def call(
-        self,
-        tool: Tool,
-        given: dict[str, Json],
-        context: RequestContext,
-        channel: ConfirmationChannel = NO_CHANNEL,
-        *,
-        is_resource: bool = False,
+        self, tool: Tool, given: dict[str, Json], context: RequestContext, is_resource: bool = False
     ) -> Result:
         context.admitted = tool.name
         try:
             if tool is self.reader:
                 return await self._read_result(given, context)
-            result = await self._call(tool, dict(given), context, channel, is_resource)
+            result = await self._call(tool, dict(given), context, is_resource)
             is_doubted = result.status in (400, 415, 422)
         except ToolError as error:
             result = error_result(str(error), error.outcome)
@@ -79,22 +73,17 @@ class Pipeline:
         return result
 
     async def _call(
-        self,
-        tool: Tool,
-        given: dict[str, Json],
-        context: RequestContext,
-        channel: ConfirmationChannel,
-        is_resource: bool,
+        self, tool: Tool, given: dict[str, Json], context: RequestContext, is_resource: bool
     ) -> Result:
         token, options = given.pop(CONFIRMATION_TOKEN, None), self._take_options(tool, given)
         pick = _selection(options.get(SELECT))
         call = await self.operations.prepare(tool, given, context.caller)
         call = await with_record(self.operations, call, context)
         # A person's answer is heard even if the record has changed, and would now lose nothing.
-        is_answer = tool.merge is not None and channel.state is not None
+        is_answer = tool.merge is not None and context.channel.state is not None
         definitions = self.registry.definitions(tool)
         if call.lost or is_answer or needs_confirmation(tool, call.arguments, definitions):
-            call = await self._agreed(call, context, channel, token)
+            call = await self._agreed(call, context, token)
         with self.upstream.reply_slot() as slot:
             if self.files and not (is_resource or pick or tool.pagination):
                 has_hooks = bool(self.project.extensions.after)
@@ -115,13 +104,13 @@ class Pipeline:
             )
 
     async def _agreed(
-        self, call: PreparedCall, context: RequestContext, channel: ConfirmationChannel, token: Json
+        self, call: PreparedCall, context: RequestContext, token: Json
     ) -> PreparedCall:
         # Nobody should be asked to agree to a call that can't be sent.
         await self.operations.check_sendable(call)
         summary = partial(summary_of, self.operations, call, context)
-        arguments = await self.confirmations.obtain(call, channel, token, summary)
-        if channel.ask or arguments != call.arguments:
+        arguments = await self.confirmations.obtain(call, context.channel, token, summary)
+        if context.channel.ask or arguments != call.arguments:
             call = replace(call, arguments=arguments)
             return await after_agreement(self.operations, call, context)
         return call

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import sys
 
-from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
 from ..config.project import Project
 from ..errors import DeclinedError, InvalidArgumentsError, RefusedError
 from ..store import MemoryStore
 from ..values import jsontext
-from ..values.caller import LOCAL, RequestContext
+from ..values.caller import LOCAL, ConfirmationChannel, RequestContext
 
 
 def list_tools(project: Project) -> None:
@@ -44,7 +43,7 @@ async def call_tool(project: Project, name: str, text: str, dry_run: bool) -> in
         return True
 
     try:
-        result = await pipeline.call(tool, given, RequestContext(), ConfirmationChannel(ask=ask))
+        result = await pipeline.call(tool, given, RequestContext(channel=ConfirmationChannel(ask)))
     finally:
         await pipeline.upstream.close()
     if result.first:

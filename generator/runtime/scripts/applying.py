@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
-from ..calls.confirmation import ConfirmationChannel
 from ..calls.merging import after_agreement, explained
 from ..calls.operations import PreparedCall
 from ..calls.pipeline import Pipeline
@@ -32,10 +31,7 @@ from .plans import Plan, Plans
 
 
 async def apply_plan(
-    pipeline: Pipeline,
-    arguments: dict[str, Json],
-    context: RequestContext,
-    channel: ConfirmationChannel,
+    pipeline: Pipeline, arguments: dict[str, Json], context: RequestContext
 ) -> Result:
     plans, caller = Plans(pipeline), context.caller
     token = arguments.pop(CONFIRMATION_TOKEN, None)
@@ -43,7 +39,7 @@ async def apply_plan(
     # A handle names calls that never change, so an agreement to it covers exactly those.
     asked = PreparedCall(APPLY_PLAN, caller, arguments, arguments, [])
     question = partial(question_about, plan.calls, pipeline.operations, context)
-    await pipeline.confirmations.obtain(asked, channel, token, question)
+    await pipeline.confirmations.obtain(asked, context.channel, token, question)
     await plans.spend(plan, caller)
     report = await _Sending(pipeline, plans, context).send_all(plan)
     with suppress(StoreUnavailableError):

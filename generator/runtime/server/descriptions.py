@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
-from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
 from ..errors import InvalidArgumentsError, ToolError
@@ -28,9 +27,7 @@ class Descriptions:
     def __init__(self, pipeline: Pipeline, unlisted: Container[str], scripts: Scripts | None):
         self._pipeline, self._unlisted, self._scripts = pipeline, unlisted, scripts
 
-    async def describe(
-        self, arguments: dict[str, Json], context: RequestContext, _: ConfirmationChannel
-    ) -> Result:
+    async def describe(self, arguments: dict[str, Json], context: RequestContext) -> Result:
         """One name gets an object, and several get a list."""
         given = arguments["name"]
         # Some clients send a list as text, and no name has a comma or a bracket.

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Container
 from functools import partial
 
-from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
 from ..calls.registry import Registry
 from ..catalog.built_ins import CALL_READ_TOOL, CALL_WRITE_TOOL, SEARCH_TOOLS
@@ -38,7 +37,7 @@ class Finder:
     def handlers(self) -> list[Handler]:
         def calling(route: Tool) -> Handler:
             is_needed = partial(self._is_needed, route)
-            return Handler(route, partial(self._call, route), is_needed, self._target)
+            return Handler(route, partial(self._call, route), is_needed, runs_named_tool=True)
 
         searching = Handler(SEARCH_TOOLS, self._search_tools)
         return [searching, calling(CALL_READ_TOOL), calling(CALL_WRITE_TOOL)]
@@ -49,25 +48,16 @@ class Finder:
             for tool in self._registry.visible(caller)
         )
 
-    def _target(self, given: dict[str, Json], caller: Caller) -> Tool | None:
-        return self._registry.lookup(given.get("name"), caller)
-
     async def _call(
-        self,
-        route: Tool,
-        arguments: dict[str, Json],
-        context: RequestContext,
-        channel: ConfirmationChannel,
+        self, route: Tool, arguments: dict[str, Json], context: RequestContext
     ) -> Result:
         tool = tool_named(self._pipeline, arguments.pop("name"), context.caller)
         if route.name != route_to(tool):
             raise InvalidArgumentsError(f"Call {tool.name} with {route_to(tool)}.")
         own = arguments.pop("arguments", {})
-        return await self._pipeline.call(tool, {**own, **arguments}, context, channel)
+        return await self._pipeline.call(tool, {**own, **arguments}, context)
 
-    async def _search_tools(
-        self, arguments: dict[str, Json], context: RequestContext, _: ConfirmationChannel
-    ) -> Result:
+    async def _search_tools(self, arguments: dict[str, Json], context: RequestContext) -> Result:
         caller, category = context.caller, arguments.get("category", "")
         tools, offset = self._registry.visible(caller), int(arguments.get("offset", 0))
         if category:

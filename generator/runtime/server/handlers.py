@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from ..calls.confirmation import ConfirmationChannel
 from ..catalog.model import Json, Tool
 from ..results.blocks import Result
 from ..values.caller import Caller, RequestContext
@@ -16,8 +15,8 @@ class Handler:
     """Answers the calls of one tool from `catalog/built_ins.py`."""
 
     tool: Tool
-    run: Callable[[dict[str, Json], RequestContext, ConfirmationChannel], Awaitable[Result]]
+    run: Callable[[dict[str, Json], RequestContext], Awaitable[Result]]
     """Gets checked arguments, and may raise `ToolError`."""
     is_listed_for: Callable[[Caller], bool] = lambda caller: True
-    target: Callable[[dict[str, Json], Caller], Tool | None] = lambda given, caller: None
-    """The API's tool that these unchecked arguments would run. The hosting gate checks that one."""
+    runs_named_tool: bool = False
+    """It runs the API's tool that its argument `name` gives. The hosting gate checks that one."""

@@ -14,7 +14,6 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from ..calls.confirmation import NO_CHANNEL, ConfirmationChannel
 from ..catalog.model import Json
 from ..errors import (
     CannotConfirmError,
@@ -26,7 +25,7 @@ from ..errors import (
 )
 from ..results.blocks import Result, error_result
 from ..upstream.tracing import is_tracing
-from ..values.caller import SCOPE_KEY, RequestContext
+from ..values.caller import NO_CHANNEL, SCOPE_KEY, ConfirmationChannel, RequestContext
 from .prompts import filled_prompt, listed_prompt
 from .service import Service
 
@@ -114,12 +113,10 @@ class _Handlers:
         }
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
-        request_context, channel = _request_context(context), NO_CHANNEL
+        request_context = _request_context(context)
         if self._service.settings.confirm != "token":
-            channel = _confirmation_channel(context, params)
-        calling = self._service.call_tool(
-            params.name, params.arguments or {}, request_context, channel
-        )
+            request_context.channel = _confirmation_channel(context, params)
+        calling = self._service.call_tool(params.name, params.arguments or {}, request_context)
         try:
             result = await _with_progress(context, request_context, calling)
         except InputRequiredError as question:

@@ -7,7 +7,6 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
 from ..catalog.built_ins import APPLY_PLAN, script_tool
 from ..catalog.model import Json, Tool
@@ -72,9 +71,7 @@ class Scripts:
         names = method_names(self._pipeline.project.catalog.tools)
         return {name: method for method, name in names.items()}
 
-    async def _run(
-        self, arguments: dict[str, Json], context: RequestContext, _: ConfirmationChannel
-    ) -> Result:
+    async def _run(self, arguments: dict[str, Json], context: RequestContext) -> Result:
         return await self._load().run(arguments["code"], context)
 
     def _can_plan(self, caller: Caller) -> bool:
@@ -82,12 +79,10 @@ class Scripts:
         writes = (tool for tool in registry.exposed if tool.endpoint and not tool.read_only)
         return any(registry.allows(tool, caller) for tool in writes)
 
-    async def _apply(
-        self, arguments: dict[str, Json], context: RequestContext, channel: ConfirmationChannel
-    ) -> Result:
+    async def _apply(self, arguments: dict[str, Json], context: RequestContext) -> Result:
         from ..scripts.applying import apply_plan
 
-        return await apply_plan(self._pipeline, arguments, context, channel)
+        return await apply_plan(self._pipeline, arguments, context)
 
     def _load(self) -> ScriptRunner:
         if self._runner is None:

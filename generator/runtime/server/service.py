@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ..calls.arguments import ArgumentChecker
-from ..calls.confirmation import ConfirmationChannel
 from ..calls.pipeline import Pipeline
-from ..catalog.built_ins import DESCRIBE_TOOL, FOR_FINDING, FOR_SCRIPTS, UNCHECKED_HINT
+from ..catalog.built_ins import (
+    CALL_UNCHECKED,
+    DESCRIBE_TOOL,
+    FOR_FINDING,
+    FOR_SCRIPTS,
+    UNCHECKED_HINT,
+)
 from ..catalog.listing import listed
 from ..catalog.model import Json, Tool
 from ..config.project import Project
@@ -19,7 +26,7 @@ from .finding import Finder, route_to
 from .handlers import Handler
 from .resources import Resources
 from .scripting import Scripts, runs_scripts
-from .unchecked import allows_unchecked_calls, unchecked_handler
+from .unchecked import allows_unchecked_calls, call_unchecked
 
 
 class Service:
@@ -65,7 +72,8 @@ class Service:
         if scripts:
             handlers += scripts.handlers()
         if allows_unchecked_calls(self.pipeline):
-            handlers.append(unchecked_handler(self.pipeline))
+            calling = partial(call_unchecked, self.pipeline)
+            handlers.append(Handler(CALL_UNCHECKED, calling, runs_named_tool=True))
             self.pipeline.schema_hint = UNCHECKED_HINT
         return handlers
 
@@ -78,22 +86,21 @@ class Service:
     def target(self, name: Json, given: Json, caller: Caller) -> Tool | None:
         """The API's tool that a call would run, if any. `name` and `given` are unchecked."""
         if isinstance(name, str) and (handler := self._handlers.get(name)):
-            return handler.target(given, caller) if isinstance(given, dict) else None
+            has_name = handler.runs_named_tool and isinstance(given, dict)
+            return self._registry.lookup(given.get("name"), caller) if has_name else None
         tool = self._registry.lookup(name, caller)
         return tool if tool and tool.name not in self._unlisted else None
 
-    async def call_tool(
-        self,
-        name: str,
-        given: dict[str, Json],
-        context: RequestContext,
-        channel: ConfirmationChannel,
-    ) -> Result:
+    async def call_tool(self, name: str, given: dict[str, Json], context: RequestContext) -> Result:
         if name in self._handlers:
-            result = await self._call_built_in(name, given, context, channel)
+            try:
+                arguments, _ = self._checkers[name].check(given)
+                result = await self._handlers[name].run(arguments, context)
+            except ToolError as error:
+                result = error_result(str(error), error.outcome)
         else:
             tool = self._listed_tool(name, context.caller)
-            result = await self.pipeline.call(tool, given, context, channel)
+            result = await self.pipeline.call(tool, given, context)
         if result.is_error and (target := self.target(name, given, context.caller)):
             result.sources = result.sources or [target.name]
         await self.pipeline.presenter.fit(result, context.caller)
@@ -106,19 +113,6 @@ class Service:
         if tool.name in self._unlisted:
             raise ProtocolError(f'Unknown tool "{name}" here. Call it with {route_to(tool)}.')
         return tool
-
-    async def _call_built_in(
-        self,
-        name: str,
-        given: dict[str, Json],
-        context: RequestContext,
-        channel: ConfirmationChannel,
-    ) -> Result:
-        try:
-            arguments, _ = self._checkers[name].check(given)
-            return await self._handlers[name].run(arguments, context, channel)
-        except ToolError as error:
-            return error_result(str(error), error.outcome)
 
 
 def _scope_notice(tool: Tool, caller: Caller) -> str:

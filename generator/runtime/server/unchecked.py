@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import logging
-from functools import partial
 
-from ..calls.confirmation import ConfirmationChannel
 from ..calls.corrections import advice
 from ..calls.pipeline import Pipeline
 from ..calls.unchecked import unchecked_copy
@@ -15,7 +13,6 @@ from ..errors import InvalidArgumentsError
 from ..results.blocks import Result
 from ..values.caller import RequestContext
 from .finding import tool_named
-from .handlers import Handler
 
 logger = logging.getLogger(__name__)
 
@@ -29,19 +26,8 @@ def allows_unchecked_calls(pipeline: Pipeline) -> bool:
     return pipeline.project.catalog.unchecked_calls and not is_barred
 
 
-def unchecked_handler(pipeline: Pipeline) -> Handler:
-    return Handler(
-        CALL_UNCHECKED,
-        partial(_call, pipeline),
-        target=lambda given, caller: pipeline.registry.lookup(given.get("name"), caller),
-    )
-
-
-async def _call(
-    pipeline: Pipeline,
-    given: dict[str, Json],
-    context: RequestContext,
-    channel: ConfirmationChannel,
+async def call_unchecked(
+    pipeline: Pipeline, given: dict[str, Json], context: RequestContext
 ) -> Result:
     tool = tool_named(pipeline, given["name"], context.caller)
     if tool.endpoint is None:
@@ -50,7 +36,7 @@ async def _call(
         )
     copy, values = unchecked_copy(tool, given)
     token = {CONFIRMATION_TOKEN: given.get(CONFIRMATION_TOKEN)}
-    result = await pipeline.call(copy, values | token, context, channel)
+    result = await pipeline.call(copy, values | token, context)
     if not result.is_error:
         if tool.pagination:
             result.notes.append("This is one page of a list, and there may be more.")

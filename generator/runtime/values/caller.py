@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -75,6 +75,21 @@ class Caller:
 LOCAL = Caller("local", context=ANY_CONTEXT, shares_credential=True)
 
 
+@dataclass(frozen=True)
+class ConfirmationChannel:
+    """How the client can put a question to the person. With no field set, it can't."""
+
+    ask: Callable[[str], Awaitable[bool]] | None = None
+    """Asks now, and waits for the answer."""
+    answers_on_retry: bool = False
+    """The client shows a question that is returned to it, then repeats the call."""
+    state: str | None = None
+    agreed: bool | None = None
+
+
+NO_CHANNEL = ConfirmationChannel()
+
+
 @dataclass
 class RequestContext:
     """One request. The steps of the call fill it in, and the audit line reads it."""
@@ -93,6 +108,7 @@ class RequestContext:
     """What its replies held, so that a copy in a later reply or in an error is masked too."""
     admitted: str | None = None
     """The tool whose one request has been counted already, until that request is sent."""
+    channel: ConfirmationChannel = NO_CHANNEL
 
     @contextmanager
     def recording(self) -> Iterator[None]:
