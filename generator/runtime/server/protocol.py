@@ -6,6 +6,7 @@ import asyncio
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -25,12 +26,13 @@ from ..errors import (
 )
 from ..results.blocks import Result, error_result
 from ..upstream.tracing import is_tracing
-from ..values.caller import NO_CHANNEL, SCOPE_KEY, ConfirmationChannel, RequestContext
+from ..values.caller import NO_CHANNEL, SCOPE_KEY, Caller, ConfirmationChannel, RequestContext
 from .prompts import filled_prompt, listed_prompt
 from .service import Service
 
 Context = ServerRequestContext[Any, Any]
 Handler = Callable[[Context, Any], Awaitable[Json]]
+Route = tuple[type[types.RequestParams], Handler]
 
 _PROGRESS_SECONDS = 1.0
 _QUESTION_KEY = "confirmation"
@@ -45,7 +47,7 @@ _NOT_CACHEABLE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
 
 def create_server(service: Service) -> Server[Any]:
-    catalog, handlers = service.catalog, _Handlers(service)
+    catalog = service.catalog
 
     @asynccontextmanager
     async def lifespan(_: Server[Any]) -> AsyncIterator[None]:
@@ -65,17 +67,18 @@ def create_server(service: Service) -> Server[Any]:
     )
     # The SDK's only middleware makes a span for each message, at a cost even with no provider.
     server.middleware[:] = map(_only_when_tracing, server.middleware)
-    routes: dict[str, tuple[type[types.RequestParams], Handler]] = {
-        "tools/list": (types.PaginatedRequestParams, handlers.list_tools),
-        "tools/call": (types.CallToolRequestParams, handlers.call_tool),
+    routes: dict[str, Route] = {
+        "tools/list": _listing("tools", service.list_tools),
+        "tools/call": (types.CallToolRequestParams, partial(_call_tool, service)),
     }
     if service.resources.served:
-        routes["resources/list"] = (types.PaginatedRequestParams, handlers.list_resources)
-        routes["resources/templates/list"] = (types.PaginatedRequestParams, handlers.list_templates)
-        routes["resources/read"] = (types.ReadResourceRequestParams, handlers.read_resource)
-    if catalog.prompts:
-        routes["prompts/list"] = (types.PaginatedRequestParams, handlers.list_prompts)
-        routes["prompts/get"] = (types.GetPromptRequestParams, handlers.get_prompt)
+        fixed, templates = (partial(service.resources.listing, templates=t) for t in (False, True))
+        routes["resources/list"] = _listing("resources", fixed)
+        routes["resources/templates/list"] = _listing("resourceTemplates", templates)
+        routes["resources/read"] = types.ReadResourceRequestParams, partial(_read_resource, service)
+    if prompts := catalog.prompts:
+        routes["prompts/list"] = _listing("prompts", lambda _: list(map(listed_prompt, prompts)))
+        routes["prompts/get"] = types.GetPromptRequestParams, partial(_get_prompt, service)
     for method, (params_type, handler) in routes.items():
         server.add_request_handler(method, params_type, _with_errors(handler))
     return server
@@ -102,68 +105,55 @@ def _with_errors(handler: Handler) -> Handler:
     return guarded
 
 
-class _Handlers:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+def _listing(key: str, entries_for: Callable[[Caller], list[Json]]) -> Route:
+    async def answer(context: Context, _: object) -> Json:
+        return {key: entries_for(_request_context(context).caller), **_NOT_CACHEABLE}
 
-    async def list_tools(self, context: Context, _: object) -> Json:
+    return types.PaginatedRequestParams, answer
+
+
+async def _call_tool(
+    service: Service, context: Context, params: types.CallToolRequestParams
+) -> Json:
+    request_context = _request_context(context)
+    if service.settings.confirm != "token":
+        request_context.channel = _confirmation_channel(context, params)
+    calling = service.call_tool(params.name, params.arguments or {}, request_context)
+    try:
+        result = await _with_progress(context, request_context, calling)
+    except InputRequiredError as question:
+        request_context.outcome = Outcome.UNCONFIRMED
+        form = {"mode": "form", "message": question.message, "requestedSchema": _FORM}
         return {
-            "tools": self._service.list_tools(_request_context(context).caller),
-            **_NOT_CACHEABLE,
+            "resultType": "input_required",
+            "inputRequests": {_QUESTION_KEY: {"method": "elicitation/create", "params": form}},
+            "requestState": question.state,
         }
+    except CannotConfirmError as refusal:
+        request_context.outcome = Outcome.REFUSED
+        if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            code = types.MISSING_REQUIRED_CLIENT_CAPABILITY
+            raise MCPError(code, str(refusal), _NEEDS_FORMS) from None
+        result = error_result(str(refusal), Outcome.REFUSED)
+    request_context.outcome, content = result.outcome, result.content
+    if context.protocol_version < "2025-03-26":
+        content = [_without_audio(block, params.name) for block in content]
+    answer = {"resultType": "complete", "content": content, "isError": result.is_error}
+    if result.structured is not None:
+        answer["structuredContent"] = result.structured_with_notes
+    return answer
 
-    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
-        request_context = _request_context(context)
-        if self._service.settings.confirm != "token":
-            request_context.channel = _confirmation_channel(context, params)
-        calling = self._service.call_tool(params.name, params.arguments or {}, request_context)
-        try:
-            result = await _with_progress(context, request_context, calling)
-        except InputRequiredError as question:
-            request_context.outcome = Outcome.UNCONFIRMED
-            form = {"mode": "form", "message": question.message, "requestedSchema": _FORM}
-            return {
-                "resultType": "input_required",
-                "inputRequests": {_QUESTION_KEY: {"method": "elicitation/create", "params": form}},
-                "requestState": question.state,
-            }
-        except CannotConfirmError as refusal:
-            request_context.outcome = Outcome.REFUSED
-            if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-                code = types.MISSING_REQUIRED_CLIENT_CAPABILITY
-                raise MCPError(code, str(refusal), _NEEDS_FORMS) from None
-            result = error_result(str(refusal), Outcome.REFUSED)
-        request_context.outcome, content = result.outcome, result.content
-        if context.protocol_version < "2025-03-26":
-            content = [_without_audio(block, params.name) for block in content]
-        answer = {"resultType": "complete", "content": content, "isError": result.is_error}
-        if result.structured is not None:
-            answer["structuredContent"] = result.structured_with_notes
-        return answer
 
-    async def list_resources(self, context: Context, _: object) -> Json:
-        listing = self._service.resources.listing(_request_context(context).caller, templates=False)
-        return {"resources": listing, **_NOT_CACHEABLE}
+async def _read_resource(
+    service: Service, context: Context, params: types.ReadResourceRequestParams
+) -> Json:
+    contents = await service.resources.read(params.uri, _request_context(context))
+    return {"contents": contents, **_NOT_CACHEABLE}
 
-    async def list_templates(self, context: Context, _: object) -> Json:
-        listing = self._service.resources.listing(_request_context(context).caller, templates=True)
-        return {"resourceTemplates": listing, **_NOT_CACHEABLE}
 
-    async def read_resource(
-        self, context: Context, params: types.ReadResourceRequestParams
-    ) -> Json:
-        contents = await self._service.resources.read(params.uri, _request_context(context))
-        return {"contents": contents, **_NOT_CACHEABLE}
-
-    async def list_prompts(self, context: Context, _: object) -> Json:
-        return {
-            "prompts": list(map(listed_prompt, self._service.catalog.prompts)),
-            **_NOT_CACHEABLE,
-        }
-
-    async def get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> Json:
-        filled = filled_prompt(self._service.catalog.prompts, params.name, params.arguments or {})
-        return {"resultType": "complete", **filled}
+async def _get_prompt(service: Service, _: Context, params: types.GetPromptRequestParams) -> Json:
+    filled = filled_prompt(service.catalog.prompts, params.name, params.arguments or {})
+    return {"resultType": "complete", **filled}
 
 
 def _request_context(context: Context) -> RequestContext:
