@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ..config.project import Project
@@ -13,6 +12,7 @@ from ..config.settings import load_settings
 from ..config.variables import check_variables
 from ..errors import SettingsError, StoreUnavailableError, ToolError
 from ..server.service import Service
+from ..server.web import Host
 from .audit import AuditLog
 from .auth.accepted_tokens import AcceptedTokens
 from .auth.authentication import Authenticator
@@ -33,7 +33,7 @@ from .stores.shared import open_store
 _NO_LIMIT = [Window(10**12, 60)]
 
 
-class HostedServer:
+class HostedServer(Host):
     """The hosted parts of an HTTP server: the store, the gate and the OAuth routes."""
 
     def __init__(self, project: Project) -> None:
@@ -46,12 +46,10 @@ class HostedServer:
         self._limits = RateLimiter(self._store, settings, catalog.prefix, bool(auth - {"none"}))
         if settings.server_info:
             project.extensions.tools.append(server_info_tool(catalog, self._limits))
-        self.service = Service(project, self._store, ResultCipher())
+        super().__init__(Service(project, self._store, ResultCipher()))
         self.service.pipeline.registry.lists_out_of_scope = settings.list_out_of_scope
         if auth:
             self._require_base_url()
-        self.routes: list[Route] = []
-        self.root_routes: list[Route] = []
         self._issuers: list[Issuer] = []
         methods = self._methods(auth)
         scope_map = settings.oauth_scope_map if "login" not in auth else {}

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Protocol
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.middleware.cors import CORSMiddleware
@@ -22,30 +21,11 @@ from .request_checks import RequestChecks, rpc_error
 from .service import Service
 
 
-class Host(Protocol):
-    """Decides who is calling. The hosting subpackage has the one that serves many callers."""
+class Host:
+    """Takes every caller for the local one. Hosting has the subclass for many callers."""
 
-    service: Service
-    routes: Sequence[Route]
-    root_routes: Sequence[Route]
-
-    def guard(self, endpoint: ASGIApp) -> ASGIApp: ...
-
-    async def is_ready(self) -> bool: ...
-
-    def running(self) -> AbstractAsyncContextManager[None]: ...
-
-
-class _LocalServer:
-    def __init__(self, project: Project) -> None:
-        if methods := set(project.settings.auth) - {"none"}:
-            raise SettingsError(
-                f"{project.catalog.prefix}AUTH={min(methods)} needs the hosting code. "
-                "Generate this project again with --hosting."
-            )
-        self.service = Service(project)
-        self.routes: Sequence[Route] = ()
-        self.root_routes: Sequence[Route] = ()
+    def __init__(self, service: Service) -> None:
+        self.service, self.routes, self.root_routes = service, list[Route](), list[Route]()
 
     def guard(self, endpoint: ASGIApp) -> ASGIApp:
         async def as_local(scope: Scope, receive: Receive, send: Send) -> None:
@@ -65,10 +45,15 @@ class App:
     """The server as an ASGI app. An app that mounts this one must run its `lifespan`."""
 
     def __init__(self, project: Project) -> None:
-        create_host: Callable[[Project], Host] = _LocalServer
         if has_hosting():
-            create_host = hosting_module("host").HostedServer
-        self._host = create_host(project)
+            self._host: Host = hosting_module("host").HostedServer(project)
+        elif methods := set(project.settings.auth) - {"none"}:
+            raise SettingsError(
+                f"{project.catalog.prefix}AUTH={min(methods)} needs the hosting code. "
+                "Generate this project again with --hosting."
+            )
+        else:
+            self._host = Host(Service(project))
         self._request_checks = RequestChecks(project.settings, project.catalog.prefix)
         self._sessions = StreamableHTTPSessionManager(
             create_server(self._host.service),
