@@ -1,5 +1,7 @@
 """The reference's tables and the JSON Schema of x-mcp, from the models that define them."""
 
+from collections import defaultdict
+
 import click
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from xmcpgen.cli import main
@@ -38,31 +40,59 @@ def _kind(schema):
     return names.get(kind, kind)
 
 
-def _keys(model, inherited=()):
+# How the keys inside each of these are spelt, and the model that defines them.
+_NESTED = {
+    "success": ("success.", keys.SuccessKeys),
+    "pagination": ("pagination.", keys.PaginationKeys),
+    "wait": ("wait.", keys.WaitKeys),
+    "preview": ("preview.", keys.PreviewKeys),
+    "arguments": ("arguments.NAME.", keys.ArgumentKeys),
+    "token_check": ("token_check.", keys.TokenCheckKeys),
+    "prompts": ("prompts[].", keys.PromptKeys),
+    "prompts[].arguments": ("prompts[].arguments[].", keys.PromptArgumentKeys),
+}
+
+
+def _key_rows(model, prefix="", inherited=()):
     schema = model.model_json_schema()
-    rows = [
-        [f"`{name}`", _kind(each) + ", required" * (name in schema.get("required", ()))]
-        + [each["description"]]
-        for name, each in schema["properties"].items()
-        if name not in inherited
-    ]
-    return table(["Key", "Type", "Meaning"], rows)
+    for name, each in schema["properties"].items():
+        if name not in inherited:
+            kind = _kind(each) + ", required" * (name in schema.get("required", ()))
+            yield [f"`{prefix}{name}`", kind, each["description"]]
+            if prefix + name in _NESTED:
+                inner_prefix, inner_model = _NESTED[prefix + name]
+                yield from _key_rows(inner_model, inner_prefix)
+
+
+def _keys(model, inherited=()):
+    return table(["Key", "Type", "Meaning"], _key_rows(model, inherited=inherited))
 
 
 def _settings(model):
     rows = [
-        [f"`{each.name}`", each.default and f"`{each.default}`", each.description]
+        [f"`{each.name}`", each.description + f" Default: `{each.default}`." * bool(each.default)]
         for each in variables_of(model.model_fields, "")
     ]
-    return table(["Variable", "Default", "Meaning"], rows)
+    return table(["Variable", "Meaning"], rows)
 
 
-def _command(name, command):
-    context = click.Context(command, info_name=f"xmcpgen {name}")
-    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
-    options = [e.get_help_record(context) for e in command.params if isinstance(e, click.Option)]
-    rows = [[f"`{option}`", meaning] for option, meaning in options]
-    return f"## `{usage}`\n\n{command.help}\n\n{table(['Option', 'Meaning'], rows)}"
+def _commands():
+    """A table of the commands, and one of their options, in which a shared option stands once."""
+    commands, takers = [], defaultdict(list)
+    for name, command in main.commands.items():
+        context = click.Context(command)
+        _, *arguments = command.collect_usage_pieces(context)
+        commands.append([f"`{' '.join([name, *arguments])}`", command.help])
+        for each in command.params:
+            if isinstance(each, click.Option):
+                takers[each.get_help_record(context)].append(name)
+    options = [
+        [f"`{option}`", ", ".join(names), meaning]
+        for (option, meaning), names in sorted(takers.items())
+    ]
+    return "\n\n".join(
+        [table(["Command", "Job"], commands), table(["Option", "Commands", "Meaning"], options)]
+    )
 
 
 def _limits(*rows):
@@ -79,18 +109,10 @@ def tables():
         "inherited": _keys(keys.InheritedKeys),
         "operation": _keys(keys.OperationKeys, inherited),
         "root": _keys(keys.RootKeys, inherited),
-        "success": _keys(keys.SuccessKeys),
-        "pagination": _keys(keys.PaginationKeys),
-        "wait": _keys(keys.WaitKeys),
-        "preview": _keys(keys.PreviewKeys),
-        "argument": _keys(keys.ArgumentKeys),
-        "token_check": _keys(keys.TokenCheckKeys),
-        "prompt": _keys(keys.PromptKeys),
-        "prompt_argument": _keys(keys.PromptArgumentKeys),
         "recorded": _keys(Recorded),
         "settings": _settings(Settings),
         "hosting": _settings(HostingSettings),
-        "commands": "\n\n".join(_command(*each) for each in main.commands.items()),
+        "commands": _commands(),
         "diagnostics": table(["Code", "Meaning"], [[f"`{k}`", v] for k, v in CODES.items()]),
         "document_limits": _limits(
             ["Size, with all the files that it refers to", f"{limits.MAX_BYTES >> 20} MiB"],
