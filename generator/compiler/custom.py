@@ -83,8 +83,9 @@ def _read_tool(
         annotation = source.beside(parameter.annotation)
         fields[parameter.arg] = reader.field(Member(parameter.arg), annotation, default)
     schema, _ = publish(object_schema(fields), reader.definitions())
+    docstring, rule = ast.get_docstring(function), schema.get("description", "")
     return Markers(**markers).describe(
-        function.name, ast.get_docstring(function), input_schema=schema, exact_schema=schema
+        function.name, docstring, input_schema=schema, exact_schema=schema, argument_rule=rule
     )
 
 

@@ -44,8 +44,3 @@ def with_example(schema: PublishedSchema, arguments: dict[str, Json]) -> Publish
     if len(text) <= _MAX_LENGTH:
         shown["examples"] = [arguments]
     return shown if len(to_json(shown)) <= MAX_BYTES else schema
-
-
-def description_without_example(schema: PublishedSchema) -> str:
-    description: str = schema.get("description", "")
-    return description.partition(_LABEL)[0].rstrip()

@@ -100,6 +100,7 @@ class ToolBuilder:
             input_schema=with_example(published, example),
             # Where the published schema is cut, `describe_tool` needs the rest of the prose.
             exact_schema=schema if cut else _without_prose(schema),
+            argument_rule=published.get("description", ""),
             output_schema=(
                 self.replies.output_schema(operation) if operation.inherited.output_schema else None
             ),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..compiler.examples import description_without_example
 from ..runtime.calls.conditions import EXCEPT, GIVEN
 from ..runtime.catalog.model import Json, Schema, Tool
 from ..runtime.catalog.outlines import (
@@ -76,7 +75,7 @@ def entry_of(tool: Tool, anchor: str, sampler: Sampler) -> Entry:
         anchor=anchor,
         effect=_effect(tool),
         rows=rows_of(tool),
-        rule=description_without_example(tool.input_schema),
+        rule=tool.argument_rule,
         call=None if arguments is None else {"name": tool.name, "arguments": arguments},
         reply=reply if has_fields else "",
         returns="" if has_fields else _returns(tool),

@@ -18,8 +18,11 @@ def open_catalog(data: Json) -> Catalog:
         if data["format"] not in (1, FORMAT):
             raise ValueError("the format is unknown")
         for tool in data["tools"]:
-            if data["format"] == 1 and (text := tool.get("reply")) is not None:
-                tool["reply"] = _schema_of(_TOKEN.findall(text)[::-1]) if text else {}
+            if data["format"] == 1:
+                described = tool["input_schema"].get("description", "")
+                tool["argument_rule"] = described.partition("Example of the body's")[0].rstrip()
+                if (text := tool.get("reply")) is not None:
+                    tool["reply"] = _schema_of(_TOKEN.findall(text)[::-1]) if text else {}
             # The model takes any object, so this is what finds a damaged one.
             outline(tool.get("reply") or {})
     except (LookupError, TypeError, AttributeError, RecursionError) as error:

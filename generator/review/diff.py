@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..compiler.examples import description_without_example
 from ..runtime.calls.conditions import EXCEPT, GIVEN, matches
 from ..runtime.catalog.model import Catalog, Endpoint, Frozen, Prompt, Tool
 from .reply_diff import reply_findings
@@ -308,13 +307,8 @@ def _arguments(old: Tool, new: Tool, schemas: SchemaDiff) -> _Changes:
                 yield "breaking", f"no longer takes the former argument name `{alias}`"
     for each in schemas.fields(old.exact_schema, new.exact_schema, renamed):
         yield "breaking" if each.narrows else "changed", each.text, each.path
-    rule = description_without_example(new.input_schema)
-    if (
-        new.exact_schema.get("allOf")
-        and rule
-        and rule != description_without_example(old.input_schema)
-    ):
-        yield "breaking", f"has a new rule for its arguments: {rule}"
+    if new.exact_schema.get("allOf") and new.argument_rule not in ("", old.argument_rule):
+        yield "breaking", f"has a new rule for its arguments: {new.argument_rule}"
 
 
 def _reply(old: Tool, new: Tool) -> _Changes:

@@ -89,6 +89,7 @@ IGNORED_FIELDS = {
     (Tool, "since_version"): "only shown in TOOLS.md",
     (Tool, "unchecked"): "set only while a call runs",
     (Tool, "id_sources"): "only ranks search results",
+    (Tool, "argument_rule"): "only words a change of the rules in exact_schema",
     (Tool, "input_schema"): "made from exact_schema",
     (Endpoint, "broader_scopes"): "only spares a scope that another one includes",
     (Argument, "name"): "compared as a property of exact_schema",

@@ -253,6 +253,8 @@ class Tool(Frozen):
     """What clients are shown. It is portable, and never narrower than `exact_schema`."""
     exact_schema: Schema
     """What validates. Its references point into the catalog's `definitions`."""
+    argument_rule: str = ""
+    """What holds between the arguments, in words: that one needs another, for example."""
     output_schema: Schema | None = None
     reply: Schema | None = None
     """The outermost fields of what a call returns, and their types. See `outlines.py`.
