@@ -4,10 +4,6 @@ import json
 
 import pytest
 import yaml
-from xmcpgen.diagnostics import Diagnostics
-from xmcpgen.scaffold.drafts import draft_blocks
-from xmcpgen.spec.document import load_document
-from xmcpgen.spec.files import Files
 
 from tests.support.api import Answer
 from tests.support.documents import INTEGER, TEXT, document, operation, parameter, record, ref
@@ -298,10 +294,9 @@ def test_html_reaches_the_model_as_text(tmp_path):
 
 
 def test_a_name_that_is_taken_is_told_apart_by_a_word(tmp_path):
-    save(tmp_path / "api.json", document({"GET /toys": told(), "GET /pets/{id}/toys": told()}))
-    loaded = load_document(Files(str(tmp_path / "api.json")), (), Diagnostics())
-    _, [(_, [draft])] = draft_blocks(loaded, loaded.operations[1:], False, None, {"list_toys"})
-    assert ("tool_name", "list_pet_toys", "") in draft.keys
+    spec = document({"GET /toys": told(), "GET /pets/{id}/toys": told()})
+    spec["paths"]["/toys"]["get"]["x-mcp"] = {"tool_name": "list_toys"}
+    assert set(init(tmp_path, spec).tools) == {"list_toys", "list_pet_toys"}
 
 
 def test_no_paging_is_drafted_on_an_argument_that_the_draft_hides(tmp_path):
