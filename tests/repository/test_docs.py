@@ -95,6 +95,12 @@ class Reader:
         save(path, f"{path.read_text()}\n{text}")
 
 
+def test_the_readme_shows_real_output(tmp_path):
+    save(tmp_path / "docs" / "bookshop.yaml", (DOCS / "bookshop.yaml").read_text("utf-8"))
+    session = dict(blocks(ROOT / "README.md"))["console"]
+    Reader(tmp_path, Project(tmp_path / "shop", "bookshop")).console(session)
+
+
 @pytest.fixture(scope="module")
 def bookshop(folder):
     shutil.copy(DOCS / "bookshop.yaml", folder)
