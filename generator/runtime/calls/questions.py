@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from decimal import Decimal
 
 from ..catalog.model import Json
 from ..errors import ToolError
@@ -22,11 +23,11 @@ async def summary_of(operations: Operations, call: PreparedCall, context: Reques
         lines += await _unchecked_request(operations, call)
     else:
         lines += [f"{endpoint.method} {endpoint.path}"] if endpoint else []
-        lines += [f"{k}: {jsontext.dumps(_abridged(v))}" for k, v in shown_arguments(call).items()]
+        lines += [f"{k}: {jsontext.dumps(abridged(v))}" for k, v in shown_arguments(call).items()]
     lines += lost_lines(call)
     if tool.preview:
-        lines += ["", await preview_of(operations, call, context)]
-    return "\n".join(lines)
+        lines += ["", *await preview_of(operations, call, context)]
+    return "\n".join(map(jsontext.printable, lines))
 
 
 async def _unchecked_request(operations: Operations, call: PreparedCall) -> list[str]:
@@ -43,7 +44,7 @@ async def _unchecked_request(operations: Operations, call: PreparedCall) -> list
         fields = {each.key: values[each.name] for each in sent if each.location == "field"}
         body = next((values[each.name] for each in sent if each.location == "body"), fields)
         # As JSON, so that its lines can't pass for a part of the question.
-        lines.append(f"Body: {jsontext.dumps(_abridged(body))}")
+        lines.append(f"Body: {jsontext.dumps(abridged(body))}")
     if tool.replaces_record or operations.registry.by_name[tool.name].merge:
         lines.append("Nothing is merged: a field that is left out may be reset.")
     return lines
@@ -56,7 +57,9 @@ def lost_lines(call: PreparedCall) -> list[str]:
     return [*heading, *fields] if fields else []
 
 
-async def preview_of(operations: Operations, call: PreparedCall, context: RequestContext) -> str:
+async def preview_of(
+    operations: Operations, call: PreparedCall, context: RequestContext
+) -> list[str]:
     rule = call.tool.preview
     assert rule is not None
     read, given = operations.registry.by_name[rule.tool], call.tool.defaults | call.given
@@ -69,14 +72,15 @@ async def preview_of(operations: Operations, call: PreparedCall, context: Reques
             raise ToolError(reply.failure)
     except (ToolError, TimeoutError) as error:
         reason = error.reason if isinstance(error, ToolError) else "It took too long."
-        return f"The record could not be looked up. {' '.join(reason.split())[:_MAX_PREVIEW_CHARS]}"
+        reason = " ".join(reason.split())[:_MAX_PREVIEW_CHARS]
+        return [f"The record could not be looked up. {reason}"]
     # As JSON, so that a name with line breaks can't pass for a part of the question.
     lines = [
         f"{path}: {jsontext.dumps(value)[:_MAX_PREVIEW_CHARS]}"
         for path in rule.fields
         if (value := reply.field(path)) not in (jsontext.MISSING, None)
     ]
-    return "\n".join(["The record as it is now:", *(lines or [f"It has no {rule.fields[0]}."])])
+    return ["The record as it is now:", *(lines or [f"It has no {rule.fields[0]}."])]
 
 
 def shown_arguments(call: PreparedCall) -> dict[str, Json]:
@@ -85,12 +89,15 @@ def shown_arguments(call: PreparedCall) -> dict[str, Json]:
     return {each.name: each.default for each in unset} | call.arguments
 
 
-def _abridged(value: Json) -> Json:
+def abridged(value: Json, limit: int = _MAX_SHOWN_CHARS, cuts_vectors: bool = False) -> Json:
     """Every field is shown; only a very long text, such as a file, is not shown whole."""
     if isinstance(value, dict):
-        return {key: _abridged(item) for key, item in value.items()}
+        return {key: abridged(item, limit, cuts_vectors) for key, item in value.items()}
     if isinstance(value, list):
-        return [_abridged(item) for item in value]
-    if isinstance(value, str) and len(value) > _MAX_SHOWN_CHARS:
-        return f"{value[:_MAX_SHOWN_CHARS]}… ({len(value) - _MAX_SHOWN_CHARS} more characters)"
+        if cuts_vectors and sum(isinstance(each, float | Decimal) for each in value) > 10:
+            return [*value[:2], f"… ({len(value) - 2} more numbers)"]
+        return [abridged(item, limit, cuts_vectors) for item in value]
+    # With room for the note, so that a text is never cut twice.
+    if isinstance(value, str) and len(value) > limit + 40:
+        return f"{value[:limit]}… ({len(value) - limit} more characters)"
     return value

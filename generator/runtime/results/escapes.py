@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 
+from ..values.jsontext import printable
 from ..values.raw_json import RawJson
 from ..values.reply import Reply
 
@@ -30,8 +31,4 @@ def readable_content(reply: Reply) -> RawJson | str:
 def _as_letters(run: re.Match[bytes]) -> bytes:
     if run[0] == b"\\\\":
         return run[0]
-    text: str = json.loads(b'"%b"' % run[0])
-    if not text.isprintable():
-        # What can't be seen, such as a change of direction, stays visible as an escape.
-        text = "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
-    return text.encode()
+    return printable(json.loads(b'"%b"' % run[0])).encode()

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import json
 from collections import Counter
 from collections.abc import Sequence
-from decimal import Decimal
 
 from ..calls.conditions import needs_confirmation
 from ..calls.operations import Operations, PreparedCall
-from ..calls.questions import lost_lines, preview_of, shown_arguments
+from ..calls.questions import abridged, lost_lines, preview_of, shown_arguments
 from ..calls.registry import Registry
 from ..catalog.model import Json
 from ..values import jsontext
@@ -65,11 +63,11 @@ async def question_about(
         for call in listed:
             lines.append(f"- {_arguments_text(shown_arguments(call), is_whole=asks)}")
             room, unlisted = room - len(lines[-1]), unlisted - 1
-            lines += [f"    {line}" for line in previews.get(id(call), "").split("\n") if line]
+            lines += [f"    {line}" for line in previews.get(id(call), ())]
             if room < 0:
                 break
         lines += [f"- and {unlisted} more, not shown"] * bool(unlisted) + lost_lines(group[0])[1:]
-    return "\n".join(map(_printable, lines))
+    return "\n".join(map(jsontext.printable, lines))
 
 
 def _examples(calls: list[PreparedCall]) -> list[PreparedCall]:
@@ -81,31 +79,10 @@ def _examples(calls: list[PreparedCall]) -> list[PreparedCall]:
 
 def _arguments_text(arguments: dict[str, Json], is_whole: bool) -> str:
     """With `is_whole`, every field is shown, since any may be the reason for asking."""
-    texts = {name: jsontext.dumps(_abridged(value)) for name, value in arguments.items()}
-    pairs = [
-        f"{jsontext.dumps(key)}: {text if is_whole else _cut(text)}" for key, text in texts.items()
-    ]
-    return f"{{{', '.join(pairs)}}}"
-
-
-def _abridged(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _abridged(item) for key, item in value.items()}
-    if not isinstance(value, list):
-        return _cut(value) if isinstance(value, str) else value
+    pairs = []
     # A vector tells a reader nothing.
-    if len(value) > 10 and sum(isinstance(each, float | Decimal) for each in value) > 10:
-        return [*value[:2], f"… ({len(value) - 2} more numbers)"]
-    return [_abridged(item) for item in value]
-
-
-def _cut(text: str) -> str:
-    # With room for the note, so that a text is never cut twice.
-    if len(text) <= _MAX_VALUE_CHARS + 40:
-        return text
-    return f"{text[:_MAX_VALUE_CHARS]}… ({len(text) - _MAX_VALUE_CHARS} more characters)"
-
-
-def _printable(line: str) -> str:
-    """JSON leaves some characters as they are that break a line, or turn its text around."""
-    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in line)
+    for name, value in abridged(arguments, _MAX_VALUE_CHARS, cuts_vectors=True).items():
+        text = jsontext.dumps(value)
+        text = text if is_whole else abridged(text, _MAX_VALUE_CHARS)
+        pairs.append(f"{jsontext.dumps(name)}: {text}")
+    return f"{{{', '.join(pairs)}}}"

@@ -34,6 +34,13 @@ def dumps(value: Json) -> str:
     return scalar_text(value)
 
 
+def printable(text: str) -> str:
+    """JSON leaves some characters as they are that break a line, or turn its text around."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
+
+
 def scalar_text(value: Json) -> str:
     if isinstance(value, str):
         return value

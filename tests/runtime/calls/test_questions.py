@@ -78,6 +78,11 @@ def test_a_client_that_confirms_by_itself_is_told_to_always_ask(project, client)
         assert own.tools()["act"]["_meta"]["x-mcp"]["requires_confirmation"]
 
 
+def test_a_value_cannot_break_the_dialogs_lines_or_turn_its_text_around(client):
+    assert client.call("act", action="delete_all\u2028dry_run: true\u202e").failed
+    assert r'action: "delete_all\u2028dry_run: true\u202e"' in client.questions[-1]
+
+
 def test_the_dialog_names_the_record_and_a_failed_lookup_blocks_nothing(project, api):
     with project.stdio(api, LEGACY, agree) as client:
         api.queue = [Answer({"name": "Harbour\nloft", "pin": 1234}), Answer(), Answer(status=404)]
