@@ -20,7 +20,6 @@ from ..errors import (
 )
 from ..values.caller import RequestContext
 from ..values.reply import File, Reply
-from .conditions import needs_confirmation
 from .merging import with_record
 from .operations import Operations, PreparedCall
 from .paging import PageReader, numbered
@@ -86,9 +85,7 @@ class _Sender:
             if tool.read_only and not operation.read_only:
                 raise RefusedError(f"{refusal}: it writes, and {tool.name} is read-only.")
             call = await operations.prepare(operation, _as_json(given), own.caller)
-            definitions = operations.registry.definitions(operation)
-            asks = needs_confirmation(operation, call.arguments, definitions)
-            if asks and not tool.requires_confirmation:
+            if operations.needs_agreement(call) and not tool.requires_confirmation:
                 raise RefusedError(
                     f"{refusal}: it needs confirmation, and {tool.name} asks for none."
                 )

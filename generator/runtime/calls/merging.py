@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from ..catalog.model import Argument, Json, Schema, Tool
+from ..catalog.model import Argument, Json, Merge, Schema, Tool
 from ..catalog.records import record_in
 from ..catalog.schemas import Definitions, branches, members, validator_for
 from ..errors import MergeError, NotSentError, ToolError
@@ -14,7 +14,7 @@ from ..values.caller import RequestContext
 from ..values.jsontext import MISSING
 from ..values.reply import Reply
 from .arguments import MAX_NESTING
-from .operations import MergedRequest, Operations, PreparedCall
+from .operations import Operations, PreparedCall
 
 # How APIs hide a value themselves: `***`, `sk-****1a2b`, `postgres://app:****@db`, `<redacted>`.
 _HIDDEN = re.compile(r"[*•]{3,}|[\[<_]*(?:redacted|REDACTED)[\]>_]*|\[FILTERED\]")
@@ -31,14 +31,13 @@ async def with_record(
     tool, rule = call.tool, call.tool.merge
     if rule is None:
         return call
-    reply, current = await _read(operations, call, context)
+    reply, current = await _read(operations, call, rule, context)
     definitions = operations.registry.definitions(tool)
     merger = _Merger(definitions, frozenset(rule.unwritable))
     record = record_in(current, rule.body, definitions)
-    body = merger.merged(_given_body(tool, call.arguments), record, rule.body, "")
-    whole, arguments = _taking_whole_body(tool, call.arguments, body, _etag(tool, reply))
-    request = MergedRequest(whole, arguments)
-    return replace(call, merged=request, lost=tuple(merger.lost))
+    body = merger.merged(given_body(tool, call.arguments), record, rule.body, "")
+    merged = _with_whole_body(call, body, _etag(tool, reply))
+    return replace(call, merged=merged, lost=tuple(merger.lost))
 
 
 async def after_agreement(
@@ -67,17 +66,12 @@ def explained(call: PreparedCall, reply: Reply) -> Reply:
 
 
 async def _read(
-    operations: Operations, call: PreparedCall, context: RequestContext
+    operations: Operations, call: PreparedCall, rule: Merge, context: RequestContext
 ) -> tuple[Reply, dict[str, Json]]:
     """The masked reply, and the true values in it."""
-    rule = call.tool.merge
-    assert rule is not None
-    read, given = operations.registry.by_name[rule.tool], call.tool.defaults | call.arguments
-    arguments = {name: given[own] for name, own in rule.arguments.items() if own in given}
     kind = NotSentError
     try:
-        with operations.upstream.reply_slot() as slot:
-            reply = await operations.follow_up(read, arguments, context, slot)
+        reply = await operations.read_record(rule, call.tool.defaults | call.arguments, context)
         kind = MergeError if reply.status < 500 and reply.status not in (401, 429) else kind
         if reply.failure:
             raise ToolError(f"{reply.failure} {reply.text if reply.is_text else ''}")
@@ -93,7 +87,7 @@ async def _read(
     return reply, current
 
 
-def _given_body(tool: Tool, arguments: dict[str, Json]) -> Json:
+def given_body(tool: Tool, arguments: dict[str, Json]) -> Json:
     given = {each.name: each.default for each in tool.arguments if each.fixed} | arguments
     fields = {}
     for argument in (each for each in tool.arguments if each.name in given):
@@ -115,10 +109,9 @@ def _etag(tool: Tool, reply: Reply) -> str | None:
     return None if is_useless else etag
 
 
-def _taking_whole_body(
-    tool: Tool, arguments: dict[str, Json], body: Json, etag: str | None
-) -> tuple[Tool, dict[str, Json]]:
-    """The tool and its arguments, with room for the fields that are hidden from callers."""
+def _with_whole_body(call: PreparedCall, body: Json, etag: str | None) -> PreparedCall:
+    """Its copy of the tool has room for the fields that are hidden from callers."""
+    tool, arguments = call.tool, call.arguments
     assert tool.endpoint is not None
     places = [each for each in tool.arguments if each.location not in ("field", "body")]
     # No argument's name has a space, so these two are free.
@@ -129,7 +122,7 @@ def _taking_whole_body(
         places.append(Argument(name="read etag", location="header", key="If-Match", style="simple"))
         values["read etag"] = etag
     endpoint = tool.endpoint.model_copy(update={"arguments": tuple(places)})
-    return tool.model_copy(update={"endpoint": endpoint}), values
+    return replace(call, tool=tool.model_copy(update={"endpoint": endpoint}), arguments=values)
 
 
 class _Merger:

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
-from ..catalog.model import Json, Tool
+from ..catalog.model import Json, Merge, Preview, Tool
 from ..config.project import Project
 from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, UnknownOutcomeError
 from ..extend import Call
@@ -22,18 +22,11 @@ from ..values.caller import Caller, RequestContext
 from ..values.hashing import sha256_hex
 from ..values.reply import Reply
 from ..values.request import Request
+from .conditions import needs_confirmation
 from .file_arguments import with_files_loaded
 from .placeholders import refuse_placeholders
 from .registry import Registry
 from .user_code import run_user_code
-
-
-@dataclass(frozen=True)
-class MergedRequest:
-    """What is sent for a call that merges. It holds true values, so it is never shown or stored."""
-
-    tool: Tool
-    arguments: dict[str, Json]
 
 
 @dataclass(frozen=True)
@@ -48,7 +41,8 @@ class PreparedCall:
     """The arguments after hooks ran. These are shown to the person, and then sent."""
     dropped: list[str]
     """The names of arguments that were null or empty, and are left out."""
-    merged: MergedRequest | None = None
+    merged: PreparedCall | None = None
+    """What is sent for a call that merges. It holds true values, so it is never shown or stored."""
     lost: tuple[str, ...] = ()
     """Each field that the merge can't carry over, with the reason."""
 
@@ -101,6 +95,10 @@ class Operations:
         pinned = self.registry.policy.pin(tool, arguments, caller)
         # A value that was filled in is text, and may have to become a number.
         return pinned if pinned == arguments else checker.check(pinned)[0], dropped
+
+    def needs_agreement(self, call: PreparedCall) -> bool:
+        definitions = self.registry.definitions(call.tool)
+        return bool(call.lost) or needs_confirmation(call.tool, call.arguments, definitions)
 
     async def check_sendable(self, call: PreparedCall) -> None:
         """Raises whatever would stop the request being built, such as a missing credential."""
@@ -171,6 +169,14 @@ class Operations:
         async with self.counted(tool, context) as own:
             call = await self.prepare(tool, given, own.caller, loads_files=False)
             return await self.send(call, own, slot, url=url, deadline=deadline)
+
+    async def read_record(
+        self, rule: Merge | Preview, values: dict[str, Json], context: RequestContext
+    ) -> Reply:
+        """Reads the record that a write with these values would change."""
+        arguments = {name: values[own] for name, own in rule.arguments.items() if own in values}
+        with self.upstream.reply_slot() as slot:
+            return await self.follow_up(self.registry.by_name[rule.tool], arguments, context, slot)
 
     @asynccontextmanager
     async def counted(self, tool: Tool, context: RequestContext) -> AsyncIterator[RequestContext]:

@@ -21,7 +21,6 @@ from ..values.caller import RequestContext
 from ..values.reply import Reply
 from .arguments import ArgumentChecker, SchemaMismatchError
 from .briefing import briefing_for
-from .conditions import needs_confirmation
 from .confirmation import Confirmations
 from .custom_calls import run_custom_tool
 from .merging import after_agreement, explained, with_record
@@ -81,8 +80,7 @@ class Pipeline:
         call = await with_record(self.operations, call, context)
         # A person's answer is heard even if the record has changed, and would now lose nothing.
         is_answer = tool.merge is not None and context.channel.state is not None
-        definitions = self.registry.definitions(tool)
-        if call.lost or is_answer or needs_confirmation(tool, call.arguments, definitions):
+        if is_answer or self.operations.needs_agreement(call):
             call = await self._agreed(call, context, token)
         with self.upstream.reply_slot() as slot:
             if self.files and not (is_resource or pick or tool.pagination):

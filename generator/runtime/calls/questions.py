@@ -9,6 +9,7 @@ from ..catalog.model import Json
 from ..errors import ToolError
 from ..values import jsontext
 from ..values.caller import RequestContext
+from .merging import given_body
 from .operations import Operations, PreparedCall
 
 _MAX_SHOWN_CHARS = 2000
@@ -41,10 +42,8 @@ async def _unchecked_request(operations: Operations, call: PreparedCall) -> list
         f"Cookie: {a.key}={jsontext.dumps(values[a.name])}" for a in sent if a.location == "cookie"
     ]
     if request.body is not None:
-        fields = {each.key: values[each.name] for each in sent if each.location == "field"}
-        body = next((values[each.name] for each in sent if each.location == "body"), fields)
         # As JSON, so that its lines can't pass for a part of the question.
-        lines.append(f"Body: {jsontext.dumps(abridged(body))}")
+        lines.append(f"Body: {jsontext.dumps(abridged(given_body(tool, call.arguments)))}")
     if tool.replaces_record or operations.registry.by_name[tool.name].merge:
         lines.append("Nothing is merged: a field that is left out may be reset.")
     return lines
@@ -62,12 +61,9 @@ async def preview_of(
 ) -> list[str]:
     rule = call.tool.preview
     assert rule is not None
-    read, given = operations.registry.by_name[rule.tool], call.tool.defaults | call.given
-    arguments = {name: given[own] for name, own in rule.arguments.items() if own in given}
     try:
         async with asyncio.timeout(PREVIEW_SECONDS):
-            with operations.upstream.reply_slot() as slot:
-                reply = await operations.follow_up(read, arguments, context, slot)
+            reply = await operations.read_record(rule, call.tool.defaults | call.given, context)
         if reply.failure:
             raise ToolError(reply.failure)
     except (ToolError, TimeoutError) as error:

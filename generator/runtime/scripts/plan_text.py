@@ -6,10 +6,8 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 
-from ..calls.conditions import needs_confirmation
 from ..calls.operations import Operations, PreparedCall
 from ..calls.questions import abridged, lost_lines, preview_of, shown_arguments
-from ..calls.registry import Registry
 from ..catalog.model import Json
 from ..values import jsontext
 from ..values.caller import RequestContext
@@ -18,11 +16,6 @@ _EXAMPLES = 3
 _MAX_PREVIEWS = 12
 _MAX_VALUE_CHARS = 200
 _MAX_GROUP_CHARS = 10_000
-
-
-def asks_by_itself(call: PreparedCall, registry: Registry) -> bool:
-    definitions = registry.definitions(call.tool)
-    return bool(call.lost) or needs_confirmation(call.tool, call.arguments, definitions)
 
 
 def counts_of(calls: Sequence[PreparedCall]) -> str:
@@ -48,7 +41,7 @@ async def question_about(
     """Calls that would each need confirmation come first, and are listed one by one."""
     groups: dict[tuple[bool, str, tuple[str, ...]], list[PreparedCall]] = {}
     for call in calls:
-        key = asks_by_itself(call, operations.registry), call.tool.name, call.lost
+        key = operations.needs_agreement(call), call.tool.name, call.lost
         groups.setdefault(key, []).append(call)
     ordered = sorted(groups.items(), key=lambda group: (not group[0][0], len(group[1])))
     shown = [(asks, group, group if asks else _examples(group)) for (asks, *_), group in ordered]

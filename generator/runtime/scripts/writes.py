@@ -14,7 +14,6 @@ from ..values import jsontext
 from ..values.caller import RequestContext
 from . import limits
 from .limits import LimitError
-from .plan_text import asks_by_itself
 
 
 class ScriptWrites:
@@ -62,7 +61,7 @@ class ScriptWrites:
         call = replace(await with_record(operations, call, self._context), merged=None)
         await operations.check_sendable(call)
         client_confirms = pipeline.project.settings.confirm == "client"
-        if client_confirms and asks_by_itself(call, pipeline.registry):
+        if client_confirms and operations.needs_agreement(call):
             raise RefusedError(
                 "This call needs confirmation, and under CONFIRM=client the user would not see it "
                 f"inside a plan. Call {tool.name} directly."
