@@ -43,7 +43,7 @@ async def run_custom_tool(
             f"taken effect: {', '.join(dict.fromkeys(sender.writes))}."
         ) from None
     reply = replace(reply.unmasked, credentials=frozenset(sender.credentials))
-    reply = replace(reply, notes=(*reply.notes, *sender.doubts))
+    reply = replace(reply, notes=(*reply.notes, *dict.fromkeys(sender.doubts)))
     return await operations.finish(call, reply, context)
 
 
@@ -53,7 +53,7 @@ class _Sender:
     def __init__(self, operations: Operations, tool: Tool, context: RequestContext) -> None:
         self._operations, self._tool, self._context = operations, tool, context
         self.writes: list[str] = []
-        self.doubts: dict[str, None] = {}
+        self.doubts: list[str] = []
         """Notes on the lists that may not be whole."""
         self.credentials = set(operations.upstream.credentials.secrets)
 
@@ -62,14 +62,11 @@ class _Sender:
 
     async def pages(self, name: str, given: dict[str, Any]) -> AsyncIterator[Reply]:
         call, first = await self._send(name, given, is_paged=True)
-        if call.tool.pagination is None:
-            yield self._for_tool(first)
-            return
         reader = PageReader(self._operations, call, self._context, None)
-        async for reply in reader.replies(first):
+        async for reply in reader.pages(
+            first, lambda doubt: self.doubts.append(f"{name}: {doubt}")
+        ):
             yield self._for_tool(reply)
-        if reader.warning:
-            self.doubts[f"{name}: {reader.warning}"] = None
 
     def _for_tool(self, reply: Reply) -> Reply:
         self.credentials |= reply.credentials

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
-from ..catalog.model import ALL_PAGES, PAGE, SELECT, Json
+from ..catalog.model import ALL_PAGES, PAGE, Json
 from ..errors import StoreUnavailableError
 from ..upstream.delivery import Deadline
 from ..upstream.workload import ReplySlot, off_loop
@@ -25,43 +25,43 @@ MAX_PAGES = 200
 MAX_JOINED_BYTES = 32 * 1024 * 1024
 
 
-class PagedResults:
+async def read_paged(
+    operations: Operations,
+    tokens: PageTokens,
+    call: PreparedCall,
+    options: dict[str, Json],
+    context: RequestContext,
+    slot: ReplySlot,
+) -> tuple[Reply, bool]:
+    """The reply, and whether it is a list. `options` are the server's own arguments."""
+    deadline, url = Deadline.after(call.tool.timeout), None
+    if PAGE in options:
+        request = await tokens.request_for(str(options[PAGE]), call)
+        if (url := request.url) is None:
+            given = request.arguments
+            call = await operations.prepare(call.tool, given, call.caller, loads_files=False)
+    sent = call if url else numbered(call)
+    first = await operations.send(sent, context, slot, url=url, deadline=deadline)
+    reader = PageReader(operations, call, context, slot, deadline)
+    if (first := await reader.start(first, url)).failure:
+        return first, False
+    result = _PagedResult(reader, tokens, {k: v for k, v in options.items() if k != PAGE})
+    if ALL_PAGES in options:
+        return await result.joined(first, slot), reader.walk.counts.pages > 0
+    return await result.one(first), True
+
+
+@dataclass(frozen=True)
+class _PagedResult:
     """Adds the way on to a page's reply, or joins the pages."""
 
-    def __init__(self, operations: Operations, tokens: PageTokens) -> None:
-        self._operations, self._tokens = operations, tokens
+    reader: PageReader
+    tokens: PageTokens
+    options: dict[str, Json]
+    """The server's own arguments that the next call repeats."""
 
-    async def read(
-        self,
-        call: PreparedCall,
-        options: dict[str, Json],
-        context: RequestContext,
-        slot: ReplySlot,
-        deadline: Deadline,
-    ) -> tuple[Reply, bool]:
-        """The reply, and whether it is a list. `options` are the server's own arguments."""
-        operations, url = self._operations, None
-        if PAGE in options:
-            request = await self._tokens.request_for(str(options[PAGE]), call)
-            if (url := request.url) is None:
-                call = await operations.prepare(
-                    call.tool, request.arguments, call.caller, loads_files=False
-                )
-        sent = call if url else numbered(call)
-        first = await operations.send(sent, context, slot, url=url, deadline=deadline)
-        reader = PageReader(operations, call, context, slot, deadline)
-        if (first := await reader.start(first, url)).failure:
-            return first, False
-        repeated = {name: options[name] for name in (SELECT, ALL_PAGES) if name in options}
-        if ALL_PAGES in options:
-            joined = await self._joined(reader, first, call, repeated, slot)
-            return joined, reader.walk.counts.pages > 0
-        return await self._one(reader, first, call, repeated), True
-
-    async def _one(
-        self, reader: PageReader, reply: Reply, call: PreparedCall, options: dict[str, Json]
-    ) -> Reply:
-        walk = reader.walk
+    async def one(self, reply: Reply) -> Reply:
+        reader, walk = self.reader, self.reader.walk
         try:
             await reader.take(reply)
         except PagingError:
@@ -75,19 +75,12 @@ class PagedResults:
         # A caller can't follow a URL, so the arguments take the place of `Link`.
         headers = {name: text for name, text in reply.headers.items() if name != "link"}
         offer = f'There may be more: "{ALL_PAGES}": true gets every page.'
-        if arguments := await self._arguments(following, reader, reply, call, options):
-            offer += f" The arguments for the next page of {call.tool.name} are {arguments}"
+        if arguments := await self._arguments(following, reply):
+            offer += f" The arguments for the next page of {reader.call.tool.name} are {arguments}"
         return replace(reply, headers=headers, next_page=offer)
 
-    async def _joined(
-        self,
-        reader: PageReader,
-        reply: Reply,
-        call: PreparedCall,
-        options: dict[str, Json],
-        slot: ReplySlot,
-    ) -> Reply:
-        walk, stop = reader.walk, None
+    async def joined(self, reply: Reply, slot: ReplySlot) -> Reply:
+        reader, walk, stop = self.reader, self.reader.walk, None
         joiner, latest = Joiner(walk.rule, reply), reply
         try:
             for number in range(1, MAX_PAGES + 1):
@@ -115,23 +108,17 @@ class PagedResults:
         else:
             joined = joined.with_note(f"These are all {joiner.count} items.")
         resume = stop.resume if stop else walk.untried
-        if resume and (arguments := await self._arguments(resume, reader, latest, call, options)):
+        if resume and (arguments := await self._arguments(resume, latest)):
             return replace(joined, next_page=f"The arguments to go on with are {arguments}")
         return joined
 
-    async def _arguments(
-        self,
-        request: PageRequest,
-        reader: PageReader,
-        source: Reply,
-        call: PreparedCall,
-        options: dict[str, Json],
-    ) -> str | None:
+    async def _arguments(self, request: PageRequest, source: Reply) -> str | None:
         """As JSON. `source` is the page that led to the request."""
+        reader, call, options = self.reader, self.reader.call, self.options
         if request.url is None and reader.walk.positions.is_shown(request, source):
             return jsontext.dumps({**request.arguments, **options})
         with suppress(StoreUnavailableError):
-            if arguments := await self._tokens.arguments_for(request, call, source.credentials):
+            if arguments := await self.tokens.arguments_for(request, call, source.credentials):
                 return jsontext.dumps({**arguments, **options})
         return None
 

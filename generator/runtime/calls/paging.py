@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -59,14 +59,14 @@ class PageReader:
         slot: ReplySlot | None,
         deadline: Deadline | None = None,
     ) -> None:
-        self._call, self._deadline = call, deadline
+        self.call, self._deadline = call, deadline
         self._send = partial(
             operations.follow_up, call.tool, context=context, slot=slot, deadline=deadline
         )
 
     async def start(self, first: Reply, url: str | None = None) -> Reply:
         """Returns the first page. If the number that we chose gives none, it asks without."""
-        call, rule = self._call, self._call.tool.pagination
+        call, rule = self.call, self.call.tool.pagination
         assert rule is not None
         is_refused = False
         if rule.style == "page" and url is None and _misses_first_page(first, rule):
@@ -98,24 +98,23 @@ class PageReader:
             resume = None if error.outcome in (Outcome.REFUSED, Outcome.INVALID) else request
             raise PagingError(error.reason, resume) from None
 
-    async def replies(self, first: Reply) -> AsyncGenerator[Reply, None]:
-        """Each page as it is asked for, without repeats. A failed first page is the only one."""
-        reply = await self.start(first)
-        if reply.failure:
+    async def pages(self, first: Reply, warn: Callable[[str], None]) -> AsyncIterator[Reply]:
+        """Each page as it is asked for, without repeats. A failed first page is the only one.
+
+        `warn` hears, once the list has ended, if it may not be whole.
+        """
+        reply = await self.start(first) if self.call.tool.pagination else first
+        if reply.failure or not self.call.tool.pagination:
             yield reply
             return
         while True:
             for page in await self.take(reply):
                 yield page.reply
             if self.walk.next is None:
-                return
+                break
             reply = await self.fetch()
-
-    @property
-    def warning(self) -> str | None:
-        """For the model, once the list has ended, if it may not be whole."""
-        doubts = self.walk.doubts
-        return f"{self.tally(self.walk.counts.items)} {' '.join(doubts)}" if doubts else None
+        if doubts := self.walk.doubts:
+            warn(" ".join([self.tally(self.walk.counts.items), *doubts]))
 
     def tally(self, count: int, verdict: str = "may be incomplete") -> str:
         total = self.walk.counts.total

@@ -26,7 +26,7 @@ from .custom_calls import run_custom_tool
 from .merging import after_agreement, explained, with_record
 from .operations import Operations, PreparedCall
 from .page_tokens import PageTokens
-from .paged_results import PagedResults
+from .paged_results import read_paged
 from .questions import summary_of
 from .registry import Registry
 from .waiting import wait_for_job
@@ -46,7 +46,7 @@ class Pipeline:
         self.upstream = Upstream(project.catalog, settings)
         self.operations = Operations(project, self.registry, self.upstream, files)
         self.confirmations = Confirmations(settings.confirm, store)
-        self._paged = PagedResults(self.operations, PageTokens(store, cipher, project.catalog))
+        self._page_tokens = PageTokens(store, cipher, project.catalog)
         self.reader = reader_tool(self.registry.by_name, saves=files is not None)
         """The tool that reads kept results."""
         self._reader_checker = ArgumentChecker(self.reader, {})
@@ -131,14 +131,11 @@ class Pipeline:
             reply = await run_custom_tool(self.project, operations, call, context)
             return reply, not reply.failure
         if tool.pagination:
-            return await self._paged.read(call, options, context, slot, deadline)
+            return await read_paged(operations, self._page_tokens, call, options, context, slot)
         reply = await operations.send(call, context, slot, deadline=deadline)
-        if reply.failure:
-            return reply, False
-        if tool.wait:
+        if tool.wait and not reply.failure:
             reply = await wait_for_job(operations, call, reply, deadline, context, slot)
-            return reply, not reply.failure
-        return reply, True
+        return reply, not reply.failure
 
     async def _read_result(self, given: dict[str, Json], context: RequestContext) -> Result:
         caller, given = context.caller, {k: v for k, v in given.items() if v not in (None, "")}

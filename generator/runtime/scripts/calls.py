@@ -80,16 +80,12 @@ class ScriptCalls:
         self, method: str, arguments: dict[str, Json], slot: ReplySlot
     ) -> AsyncIterator[Json]:
         call, first = await self._send(method, arguments, slot, is_paged=True)
-        if call.tool.pagination is None:
-            only = await self._for_script(call.tool, first)
-            self._warn(call.tool, "It has no paging rule, so api.pages gave only one reply.")
-            yield only
-            return
         reader = PageReader(self._operations, call, self._context, slot)
-        async for reply in reader.replies(first):
-            yield await self._for_script(call.tool, reply)
-        if reader.warning:
-            self._warn(call.tool, reader.warning)
+        async for reply in reader.pages(first, partial(self._warn, call.tool)):
+            page = await self._for_script(call.tool, reply)
+            if call.tool.pagination is None:
+                self._warn(call.tool, "It has no paging rule, so api.pages gave only one reply.")
+            yield page
 
     async def _send(
         self, method: str, arguments: dict[str, Json], slot: ReplySlot, is_paged: bool = False
