@@ -17,7 +17,7 @@ from ..store import Store
 from ..upstream.client import Upstream
 from ..upstream.delivery import Deadline
 from ..upstream.workload import ReplySlot
-from ..values.caller import RequestContext
+from ..values.caller import Caller, RequestContext
 from ..values.reply import Reply
 from .arguments import ArgumentChecker, SchemaMismatchError
 from .briefing import briefing_for
@@ -50,10 +50,13 @@ class Pipeline:
         self.reader = reader_tool(self.registry.by_name, saves=files is not None)
         """The tool that reads kept results."""
         self._reader_checker = ArgumentChecker(self.reader, {})
-        kept = KeptResults(store, cipher)
-        self.presenter = Presenter(settings.max_result_chars, kept, files, self.reader.name)
+        self.kept = KeptResults(store, cipher)
         self.schema_hint: str | None = None
         """Added to a refusal that a wrong document may have caused."""
+
+    def presenter(self, caller: Caller, result: Result | None = None) -> Presenter:
+        limit, reader = self.project.settings.max_result_chars, self.reader.name
+        return Presenter(limit, self.kept, self.files, reader, caller, result or Result(None))
 
     async def call(
         self, tool: Tool, given: dict[str, Json], context: RequestContext, is_resource: bool = False
@@ -92,14 +95,8 @@ class Pipeline:
                 reply = replace(reply, notes=(note, *reply.notes))
             # A resource is read by programs too, which expect the API's own shape.
             briefing = None if is_resource else briefing_for(tool, reply, self.upstream, context)
-            return await self.presenter.present(
-                reply,
-                tool,
-                context.caller,
-                pick if selectable else None,
-                briefing,
-                saves=not is_resource,
-            )
+            presenter, pick = self.presenter(context.caller), pick if selectable else None
+            return await presenter.present(reply, tool, pick, briefing, saves=not is_resource)
 
     async def _agreed(
         self, call: PreparedCall, context: RequestContext, token: Json
@@ -142,9 +139,7 @@ class Pipeline:
         arguments, _ = self._reader_checker.check(given)
         pick = _selection(arguments.get(SELECT))
         with self.upstream.reply_slot() as slot:
-            kept = await self.presenter.kept.find(
-                arguments["result"].partition(".")[0], caller, slot
-            )
+            kept = await self.kept.find(arguments["result"].partition(".")[0], caller, slot)
             sources = [self.registry.by_name.get(name) for name in kept.tools] if kept else []
             if not kept or not all(each and self.registry.allows(each, caller) for each in sources):
                 raise ToolError(
@@ -152,7 +147,7 @@ class Pipeline:
                     f"{LIFETIME_SECONDS // 60} minutes. If it came from a read, make that call "
                     "again; don't repeat a write."
                 )
-            return await self.presenter.read(kept, arguments, pick, caller)
+            return await self.presenter(caller).read(kept, arguments, pick)
 
 
 def _selection(expression: Json) -> Selection | None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from ..catalog.model import SELECT, Json, Tool
 from ..catalog.portable import shorten_prose
@@ -30,84 +30,82 @@ from .shorten import path_text
 Selection = Callable[[RawJson, list[str]], RawJson]
 Briefing = Callable[[RawJson], Brief | None]
 
+_START = Position()
 _GAP_NOTE_BYTES = 250
 _JOB_START_CHARS = 2000
 _SAVED_START_CHARS = 1000
 _KEPT_FOR = f"All of it is kept for {LIFETIME_SECONDS // 60} minutes."
 
 
+@dataclass
 class Presenter:
-    """Decides what a model is shown of a reply, and what becomes of the rest."""
+    """Makes one result: decides what a model is shown, and what becomes of the rest."""
 
-    def __init__(
-        self, limit: int, kept: KeptResults, files: FilesFolder | None, reader: str
-    ) -> None:
-        """`reader` is the name of the tool that reads kept results."""
-        self._limit, self.kept, self._files, self._reader = limit, kept, files, reader
+    limit: int
+    store: KeptResults
+    files: FilesFolder | None
+    reader: str
+    """The name of the tool that reads kept results."""
+    caller: Caller
+    result: Result
 
     async def present(
         self,
         reply: Reply,
         tool: Tool,
-        caller: Caller,
         pick: Selection | None,
-        briefing: Briefing | None = None,
-        *,
+        briefing: Briefing | None,
         saves: bool,
     ) -> Result:
         """With `saves`, an attachment or a binary reply goes to the files folder, if any."""
-        result = Result(None, notes_on(reply, tool), reply.outcome, status=reply.status)
+        result = self.result
+        result.notes, result.outcome = notes_on(reply, tool), reply.outcome
+        result.status = reply.status
         result.media_type, text = reply.image_type or reply.media_type, None
         result.sources = [tool.name, *([tool.wait.tool] if tool.wait and reply.started_by else [])]
         result.way_on = reply.next_page
         if (start := reply.started_by) and start.body and start.is_text:
-            result.notes.insert(0, await self._start_of_job(start, result.sources, caller))
-        saves = saves and self._files is not None and not reply.failure
-        saved = saves and _is_file(reply, pick) and await self._save(reply, tool, result)
+            result.notes.insert(0, await self._start_of_job(start))
+        saves = saves and self.files is not None and not reply.failure
+        saved = saves and _is_file(reply, pick) and await self._save(reply, tool)
         if reply.on_disk or (saved and reply.is_text):
-            text = await self._start_of_file(reply, caller, result)
+            text = await self._start_of_file(reply)
             result.first = text_block(text) if text else None
         elif reply.body and reply.is_text:
             limit = self._first_limit(tool, result.is_error)
             # Without a limit there is no tool to read the whole reply with.
             briefing = briefing if limit and not result.is_error else None
-            kept = await self._view(reply, pick, briefing, limit, caller, result)
-            text = await self._show(kept, Position(), None, caller, result)
+            kept = await self._view(reply, pick, briefing, limit)
+            text = await self._show(kept)
             result.first = text_block(text)
             if saves and limit and not result.is_cut:
-                await self._offer_base64(kept if pick else None, reply, caller, result)
+                await self._offer_base64(kept if pick else None, reply)
         elif reply.body:
-            await self._add_binary(result, reply, tool, saved)
+            await self._add_binary(reply, tool, saved)
         if tool.output_schema and not result.is_error:
             result.structured = structured_content(text)
             if result.first and text is None:
                 result.notes.append("The reply is a file, which is in the result's content.")
         return result
 
-    async def _start_of_job(self, reply: Reply, sources: Sequence[str], caller: Caller) -> str:
-        part, limit = Result(None), min(self._limit, _JOB_START_CHARS)
-        kept = Kept(readable_content(reply), sources, reply, first_limit=limit)
-        text = await self._show(kept, Position(), None, caller, part)
+    async def _start_of_job(self, reply: Reply) -> str:
+        part, limit = Result(None), min(self.limit, _JOB_START_CHARS)
+        kept = Kept(readable_content(reply), self.result.sources, reply, first_limit=limit)
+        text = await replace(self, result=part)._show(kept)
         said = [f"The call that started the job answered: {text}", masks_note(reply)]
         return " ".join(filter(None, [*said, *part.notes, part.way_on]))
 
     def _first_limit(self, tool: Tool, is_error: bool) -> int:
         if is_error:
-            return min(self._limit, sizes.MAX_ERROR_BODY_CHARS)
+            return min(self.limit, sizes.MAX_ERROR_BODY_CHARS)
         # Structured content is a second copy, and Codex may show both.
-        return -(-self._limit // 2) if tool.output_schema else self._limit
+        return -(-self.limit // 2) if tool.output_schema else self.limit
 
     async def _view(
-        self,
-        reply: Reply,
-        pick: Selection | None,
-        briefing: Briefing | None,
-        limit: int,
-        caller: Caller,
-        result: Result,
+        self, reply: Reply, pick: Selection | None, briefing: Briefing | None, limit: int
     ) -> Kept:
-        """What to show: a selection, a brief view, or the reply. Tells `result` what that is."""
-        size, notes = len(reply.body), list[str]()
+        """What to show: a selection, a brief view, or the reply. Notes which it is."""
+        result, size, notes = self.result, len(reply.body), list[str]()
         content = await off_loop(size, lambda: _content_of(reply, limit, bool(pick or briefing)))
         whole = Kept(content, result.sources, reply, reply.next_page, limit)
         if pick:
@@ -122,34 +120,33 @@ class Presenter:
                 result.notes += notes
                 if notes and limit:
                     # A second try must not take a second write.
-                    await self._offer_whole(whole, caller, result)
+                    await self._offer_whole(whole)
                 return replace(whole, content=picked, reply=None)
         if briefing and isinstance(content, RawJson):
             brief = await off_loop(size, lambda: briefing(content))
-            if brief and (not brief.is_partial or await self._offer_whole(whole, caller, result)):
+            if brief and (not brief.is_partial or await self._offer_whole(whole)):
                 result.notes += brief.notes
                 return replace(whole, content=brief.content, reply=None)
         return whole
 
-    async def _offer_whole(self, whole: Kept, caller: Caller, result: Result) -> bool:
-        if handle := await self._keep(whole, caller):
-            result.way_to_whole = f'Whole reply: {self._reader} {{"result":"{handle}"}}'
+    async def _offer_whole(self, whole: Kept) -> bool:
+        if handle := await self._keep(whole):
+            self.result.way_to_whole = f'Whole reply: {self.reader} {{"result":"{handle}"}}'
         return handle is not None
 
-    async def _save(self, reply: Reply, tool: Tool, result: Result) -> bool:
-        assert self._files
+    async def _save(self, reply: Reply, tool: Tool) -> bool:
+        assert self.files
+        result = self.result
         try:
-            result.notes.insert(
-                0, await asyncio.to_thread(self._files.save_reply, reply, tool.name)
-            )
+            result.notes.insert(0, await asyncio.to_thread(self.files.save_reply, reply, tool.name))
         except ToolError as error:
             result.notes.append(str(error))
             result.outcome = Outcome.ERROR if reply.on_disk and tool.read_only else result.outcome
             return False
         return True
 
-    async def _start_of_file(self, reply: Reply, caller: Caller, result: Result) -> str:
-        limit = min(self._limit, _SAVED_START_CHARS)
+    async def _start_of_file(self, reply: Reply) -> str:
+        result, limit = self.result, min(self.limit, _SAVED_START_CHARS)
         content = await off_loop(len(reply.body), lambda: _content_of(reply, limit, False))
         if reply.on_disk:
             result.notes += ["Only the file's first lines are shown."] if reply.body else []
@@ -157,26 +154,26 @@ class Presenter:
         if isinstance(content, str):
             limit = len(_first_lines(content, limit))
         kept = Kept(content, result.sources, reply, reply.next_page, limit)
-        return await self._show(kept, Position(), None, caller, result)
+        return await self._show(kept)
 
-    async def _offer_base64(
-        self, picked: Kept | None, reply: Reply, caller: Caller, result: Result
-    ) -> None:
+    async def _offer_base64(self, picked: Kept | None, reply: Reply) -> None:
         """A result that is cut has a handle already."""
-        kept = picked or Kept(reply.raw_json or "", result.sources, reply)
+        kept = picked or Kept(reply.raw_json or "", self.result.sources, reply)
         if not isinstance(content := kept.content, RawJson):
             return
         path = await off_loop(size_of(content), lambda: base64_path(content))
-        if path is not None and (handle := await self._keep(kept, caller)):
+        if path is not None and (handle := await self._keep(kept)):
             call = {
                 "result": handle,
                 "path": path_text(path),
                 "decode_base64": True,
                 "save": "NAME",
             }
-            result.notes.append(f"To save base64 as a file: {self._reader} {jsontext.dumps(call)}")
+            how = f"{self.reader} {jsontext.dumps(call)}"
+            self.result.notes.append(f"To save base64 as a file: {how}")
 
-    async def _add_binary(self, result: Result, reply: Reply, tool: Tool, saved: bool) -> None:
+    async def _add_binary(self, reply: Reply, tool: Tool, saved: bool) -> None:
+        result = self.result
         if len(reply.body) <= MAX_BINARY_BYTES and (reply.image_type or not saved):
             result.first = await off_loop(len(reply.body), lambda: binary_block(tool, reply))
         elif not saved:
@@ -186,11 +183,10 @@ class Presenter:
                 f"left out: the limit is {MAX_BINARY_BYTES}."
             )
 
-    async def read(
-        self, kept: Kept, arguments: dict[str, Json], pick: Selection | None, caller: Caller
-    ) -> Result:
+    async def read(self, kept: Kept, arguments: dict[str, Json], pick: Selection | None) -> Result:
         """The part of a kept result that the arguments of `read_result` ask for."""
-        result = Result(None, sources=kept.tools)
+        result = self.result
+        result.sources = kept.tools
         content, position = await off_loop(
             size_of(kept.content), lambda: _narrowed(kept.content, arguments, pick, result.notes)
         )
@@ -201,51 +197,52 @@ class Presenter:
         elif position.path and "offset" not in arguments:
             # A look at one field is not the page's last part.
             kept = replace(kept, next_page=None)
-        if self._files and (name := arguments.get("save")):
+        if self.files and (name := arguments.get("save")):
             data = await off_loop(size_of(content), lambda: _file_of(kept, position, arguments))
-            result.first = text_block(await asyncio.to_thread(self._files.save, name, data))
+            result.first = text_block(await asyncio.to_thread(self.files.save, name, data))
             result.way_on = None if position.path else kept.next_page
-        elif text := await self._show(kept, position, handle, caller, result):
+        elif text := await self._show(kept, position, handle):
             result.first = text_block(text)
         return result
 
     async def _show(
-        self, kept: Kept, position: Position, handle: str | None, caller: Caller, result: Result
+        self, kept: Kept, position: Position = _START, handle: str | None = None
     ) -> str:
-        """The text of one part. Tells `result` what is left out, and how to go on."""
-        content, limit = kept.content, kept.first_limit or self._limit
+        """The text of one part. Notes what is left out, and how to go on."""
+        result, content, limit = self.result, kept.content, kept.first_limit or self.limit
         result.way_on = kept.next_page
-        if position == Position() and (not limit or size_of(content) <= limit):
+        if position == _START and (not limit or size_of(content) <= limit):
             text = content if isinstance(content, str) else content.text
             if not limit or sizes.fits(text, limit):
                 return text
         size = size_of(content)
         try:
             part = await off_loop(
-                size, lambda: part_at(content, position, self._limit or 6 * size, kept.first_limit)
+                size, lambda: part_at(content, position, self.limit or 6 * size, kept.first_limit)
             )
         except RecursionError:
             text = content if isinstance(content, str) else content.text
-            return await self._show(replace(kept, content=text), Position(), None, caller, result)
+            return await self._show(replace(kept, content=text))
         if part.next:
-            handle = handle or await self._keep(kept, caller)
+            handle = handle or await self._keep(kept)
             result.notes.append(_what_is_cut(part, position))
             result.is_cut, result.way_on = True, self._how_to_read(part.next, handle)
-            if handle and position == Position():
+            if handle and position == _START:
                 pages = "More pages may follow; its last part says how. " if kept.next_page else ""
                 result.way_on = f"{_KEPT_FOR} {pages}{result.way_on}"
         return part.text
 
-    async def fit(self, result: Result, caller: Caller) -> None:
+    async def fit(self) -> None:
         """Cuts an error's message or the notes, if a client would drop a part of them unsaid."""
-        if not self._limit or not (result.is_error or result.notes_text):
+        result = self.result
+        if not self.limit or not (result.is_error or result.notes_text):
             return
         body, notes = (result.first or {}).get("text", ""), result.notes_text
         if result.is_error:
             total = sizes.MAX_ERROR_BYTES
             room = max(total - sizes.sent_size(notes), total - sizes.LEAST_NOTES_BYTES)
             if sizes.sent_size(body) > room:
-                body = await self._without_middle(body, room, result.sources, caller)
+                body = await self._without_middle(body, room)
                 result.first = text_block(body)
         else:
             total = sizes.MAX_RESULT_BYTES // (1 if result.structured is None else 2)
@@ -253,22 +250,20 @@ class Presenter:
             return
         room = max(total - sizes.sent_size(body), sizes.LEAST_NOTES_BYTES)
         if sizes.sent_size(notes) > room:
-            result.notes = [await self._without_middle(notes, room, result.sources, caller)]
+            result.notes = [await self._without_middle(notes, room)]
             result.way_to_whole = result.way_on = None
 
-    async def _without_middle(
-        self, text: str, size: int, sources: Sequence[str], caller: Caller
-    ) -> str:
+    async def _without_middle(self, text: str, size: int) -> str:
         """The end stays, since it says what to do next."""
         start, end = sizes.ends_of(text, size - _GAP_NOTE_BYTES)
-        handle = await self._keep(Kept(text, sources), caller)
+        handle = await self._keep(Kept(text, self.result.sources))
         left_out = f"{len(text) - len(start) - len(end)} characters are left out here."
         how = self._how_to_read(Position(offset=len(start)), handle)
         return f"{start}\n[{left_out} {how}]\n{end}"
 
-    async def _keep(self, kept: Kept, caller: Caller) -> str | None:
+    async def _keep(self, kept: Kept) -> str | None:
         try:
-            return await self.kept.keep(kept, caller)
+            return await self.store.keep(kept, self.caller)
         except StoreUnavailableError:
             return None
 
@@ -276,7 +271,7 @@ class Presenter:
         if handle is None:
             return "The rest could not be kept; ask for less."
         arguments = jsontext.dumps(position.arguments(handle))
-        return f"For the next part, call {self._reader} with {arguments}"
+        return f"For the next part, call {self.reader} with {arguments}"
 
 
 def _is_file(reply: Reply, pick: Selection | None) -> bool:

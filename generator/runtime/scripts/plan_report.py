@@ -98,7 +98,7 @@ class PlanReport:
         if not pipeline.project.settings.max_result_chars:
             return [f"The replies: {replies.text}"]
         with suppress(StoreUnavailableError):
-            handle = await pipeline.presenter.kept.keep(Kept(replies, result.sources), caller)
+            handle = await pipeline.kept.keep(Kept(replies, result.sources), caller)
         reading = f"call {pipeline.reader.name} with {jsontext.dumps({'result': handle})}"
         notes = [f"For the replies, {reading}" if handle else "The replies could not be kept."]
         keys = [f"New credentials: {RawJson.of(self._keys).text}"] if self._keys else []

@@ -41,7 +41,7 @@ class Plans:
         versions = {name: _version_of(tool) for name, tool in tools.items()}
         rows = [(c.tool.name, c.given, c.arguments, c.lost) for c in calls]
         text = await off_loop(1000 * len(rows), lambda: jsontext.dumps([versions, rows]))
-        handle = await self._pipeline.presenter.kept.keep(Kept(text, [_SOURCE]), caller)
+        handle = await self._pipeline.kept.keep(Kept(text, [_SOURCE]), caller)
         if handle is None:
             raise ToolError("The plan is too large to keep.")
         await self._store.put(_key("ticket", handle, caller), "unused", LIFETIME_SECONDS)
@@ -52,7 +52,7 @@ class Plans:
         kept = None
         if await self._store.get(_key("ticket", handle, caller)):
             with self._pipeline.upstream.reply_slot() as slot:
-                kept = await self._pipeline.presenter.kept.find(handle, caller, slot)
+                kept = await self._pipeline.kept.find(handle, caller, slot)
         if kept is None:
             raise await self._unusable(handle, caller)
         text = kept.content.text if isinstance(kept.content, RawJson) else kept.content

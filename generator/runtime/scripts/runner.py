@@ -91,7 +91,7 @@ class ScriptRunner:
         content = RawJson(text.encode(errors="replace")) if is_json else text
         # Shown as a result that has no handle yet. It can be read while its sources may be.
         kept = Kept(content, sorted(calls.sources))
-        result = await self._pipeline.presenter.read(kept, {"result": ""}, None, context.caller)
+        result = await self._pipeline.presenter(context.caller).read(kept, {"result": ""}, None)
         result.first = result.first or text_block('""')
         return result
 

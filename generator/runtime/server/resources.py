@@ -48,7 +48,7 @@ class Resources:
             raise ProtocolError(f"Unknown resource {uri[:200]}")
         result = await self._pipeline.call(*found, request_context, is_resource=True)
         result.sources = result.sources or [found[0].name]
-        await self._pipeline.presenter.fit(result, request_context.caller)
+        await self._pipeline.presenter(request_context.caller, result).fit()
         if result.is_error:
             message = "\n".join(block.get("text", "") for block in result.content)
             is_refused = result.outcome in (Outcome.INVALID, Outcome.REFUSED)

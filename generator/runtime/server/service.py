@@ -103,7 +103,7 @@ class Service:
             result = await self.pipeline.call(tool, given, context)
         if result.is_error and (target := self.target(name, given, context.caller)):
             result.sources = result.sources or [target.name]
-        await self.pipeline.presenter.fit(result, context.caller)
+        await self.pipeline.presenter(context.caller, result).fit()
         return result
 
     def _listed_tool(self, name: str, caller: Caller) -> Tool:
