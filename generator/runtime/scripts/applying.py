@@ -27,47 +27,45 @@ from ..values.reply import Reply
 from . import limits
 from .plan_report import PlanReport
 from .plan_text import question_about
-from .plans import Plan, Plans
+from .plans import Plan
 
 
 async def apply_plan(
     pipeline: Pipeline, arguments: dict[str, Json], context: RequestContext
 ) -> Result:
-    plans, caller = Plans(pipeline), context.caller
-    token = arguments.pop(CONFIRMATION_TOKEN, None)
-    plan = await plans.open(arguments["plan"], caller)
+    caller, token = context.caller, arguments.pop(CONFIRMATION_TOKEN, None)
+    plan = Plan(pipeline, arguments["plan"], caller)
+    calls = await plan.calls()
     # A handle names calls that never change, so an agreement to it covers exactly those.
     asked = PreparedCall(APPLY_PLAN, caller, arguments, arguments, [])
-    question = partial(question_about, plan.calls, pipeline.operations, context)
+    question = partial(question_about, calls, pipeline.operations, context)
     await pipeline.confirmations.obtain(asked, context.channel, token, question)
-    await plans.spend(plan, caller)
-    report = await _Sending(pipeline, plans, context).send_all(plan)
+    await plan.spend()
+    report = await _Sending(pipeline, context).send_all(plan, calls)
     with suppress(StoreUnavailableError):
-        await plans.record(plan, caller, report.summary)
-    return await report.result(pipeline, plans, caller)
+        await plan.record(report.summary)
+    return await report.result(pipeline, caller)
 
 
 class _Sending:
     """One run of a plan. Its hooks have run already, so what is sent is what was agreed to."""
 
-    def __init__(self, pipeline: Pipeline, plans: Plans, context: RequestContext) -> None:
-        self._pipeline, self._plans, self._request = pipeline, plans, context
+    def __init__(self, pipeline: Pipeline, context: RequestContext) -> None:
+        self._pipeline, self._request = pipeline, context
         self._context = RequestContext(context.caller, meter=self._meter)
         timeout = pipeline.project.settings.timeout
         self._deadline = Deadline.after(max(limits.APPLY_SECONDS, timeout or 0))
 
-    async def send_all(self, plan: Plan) -> PlanReport:
-        report = PlanReport(plan.calls)
-        for done, call in enumerate(plan.calls):
-            self._request.progress = progress = f"{done} of {len(plan.calls)} calls are done"
+    async def send_all(self, plan: Plan, calls: list[PreparedCall]) -> PlanReport:
+        report = PlanReport(calls)
+        for done, call in enumerate(calls):
+            self._request.progress = progress = f"{done} of {len(calls)} calls are done"
             try:
                 # A call that has begun gets its own time: to cut it off would hide its outcome.
                 if not self._deadline.leaves_time_for(0):
                     raise NotSentError(f"The plan's {self._deadline.seconds:g} s are up.")
                 cut_off = "the outcome of the next is unknown, and the rest were not sent"
-                await self._plans.record(
-                    plan, call.caller, f"Unless it is still running, {progress}, {cut_off}."
-                )
+                await plan.record(f"Unless it is still running, {progress}, {cut_off}.")
                 report.add(await self._send(call))
             except ToolError as error:
                 is_unsent = isinstance(error, NotSentError) and error.outcome is Outcome.ERROR

@@ -21,7 +21,7 @@ from ..values.raw_json import RawJson
 from ..values.reply import Reply
 from . import limits
 from .plan_text import counts_of, in_brief
-from .plans import Plans, how_to_apply
+from .plans import keep_plan
 
 _MAX_IDS_CHARS = 1500
 _MAX_FAILURE_CHARS = 1500
@@ -72,7 +72,7 @@ class PlanReport:
         opening = f"It stopped before call {number}." if stays else f"It stopped at call {number},"
         self._stop = f"{opening} {reason}" if stays else f"{opening} {in_brief(call)}\n{reason}"
 
-    async def result(self, pipeline: Pipeline, plans: Plans, caller: Caller) -> Result:
+    async def result(self, pipeline: Pipeline, caller: Caller) -> Result:
         lines = [self.summary]
         if self._accepted:
             lines.append(f"The API only accepted {self._accepted} (HTTP 202): they may yet fail.")
@@ -89,7 +89,7 @@ class PlanReport:
             result.notes.append(f"Not sent: {counts_of(self._unsent)}.")
             # What was done must be told even if the store has failed.
             with suppress(ToolError):
-                result.way_on = how_to_apply(await plans.keep(self._unsent, caller))
+                result.way_on = await keep_plan(pipeline, self._unsent, caller)
         result.first = text_block("\n".join(filter(None, [*lines, self._stop])))
         return result
 

@@ -18,7 +18,7 @@ from .calls import ScriptCalls
 from .files import ScriptFiles
 from .limits import LimitError
 from .plan_text import overview_of
-from .plans import Plans, how_to_apply
+from .plans import keep_plan
 from .sandbox import Sandbox, check_installation
 
 _MAX_WARNINGS = 10
@@ -57,9 +57,9 @@ class ScriptRunner:
             value = await self._value_of(sandbox)
             result = await self._presented(value, calls, context)
             if planned := calls.writes.calls():
-                handle = await Plans(pipeline).keep(planned, caller)
+                how_to_apply = await keep_plan(pipeline, planned, caller)
                 result.notes += filter(None, [result.way_on, overview_of(planned)])
-                result.first, result.way_on = value and result.first, how_to_apply(handle)
+                result.first, result.way_on = value and result.first, how_to_apply
         except LimitError as error:
             result = error_result(f"The script was stopped: {error}.")
         except ToolError as error:
