@@ -105,7 +105,8 @@ class ArgumentChecker:
         """Without its filter a write may reach everything, and without its null, clear nothing."""
         endpoint = self._tool.endpoint
         is_post = endpoint is None or endpoint.method == "POST"
-        return self._tool.read_only or (is_post and _has_value(remaining))
+        leaves = (v for _, v in jsontext.walk(remaining) if not isinstance(v, dict | list))
+        return self._tool.read_only or (is_post and any(v not in (None, "") for v in leaves))
 
     def _renamed(self, given: dict[str, Json]) -> dict[str, Json]:
         arguments, problems = {}, []
@@ -161,12 +162,6 @@ def _without_loose_parts(tool: Tool) -> Schema:
     return {"properties": strict, "required": required}
 
 
-def _has_value(value: Json) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_has_value, value.values() if isinstance(value, dict) else value))
-    return value not in (None, "")
-
-
 def _repair(arguments: Json, mismatches: list[Mismatch], dropped: list[str]) -> bool:
     wanted: dict[Path, frozenset[str]] = {}
     for mismatch in mismatches:
@@ -182,7 +177,7 @@ def _repair(arguments: Json, mismatches: list[Mismatch], dropped: list[str]) -> 
                 parent[path[-1]] = None
             else:
                 del parent[path[-1]]
-                dropped.append(_dotted(path))
+                dropped.append(jsontext.dotted_path(path))
             changed = True
         elif isinstance(value, str) and (parsed := _from_text(value, types)) is not None:
             parent[path[-1]] = parsed
@@ -216,10 +211,6 @@ def _from_text(text: str, types: frozenset[str]) -> Json:
     return value if types.intersection(kinds.get(type(value), ())) else None
 
 
-def _dotted(path: Iterable[str | int]) -> str:
-    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
-
-
 def _explain(mismatch: Mismatch) -> str:
-    place = f"{_dotted(mismatch.path)[-400:]}: " if mismatch.path else ""
+    place = f"{jsontext.dotted_path(mismatch.path)[-400:]}: " if mismatch.path else ""
     return place + shorten_prose(mismatch.explanation, _LONGEST_EXPLANATION)

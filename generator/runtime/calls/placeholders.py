@@ -9,16 +9,18 @@ from itertools import islice
 from ..catalog.model import Json, Tool
 from ..errors import InvalidArgumentsError
 from ..upstream.redaction import MASK
+from ..values.jsontext import dotted_path, walk
 
+_WORD = MASK[1:-1]
 # In a link, the brackets may be percent-encoded, and more than once.
-_PLACEHOLDER = re.compile(rf"(?:\[|%(?:25)*5[Bb]){MASK[1:-1]}(?:\]|%(?:25)*5[Dd])")
+_PLACEHOLDER = re.compile(rf"(?:\[|%(?:25)*5[Bb]){_WORD}(?:\]|%(?:25)*5[Dd])")
 _MAX_NAMED = 8
 
 
 def refuse_placeholders(tool: Tool, arguments: dict[str, Json]) -> None:
     if tool.read_only or tool.unmasked:
         return
-    if not (places := list(islice(_places(arguments, ""), _MAX_NAMED))):
+    if not (places := list(islice(_places(arguments), _MAX_NAMED))):
         return
     remedy = "Leave it out, or ask the user for the true value."
     if tool.merge:
@@ -36,14 +38,8 @@ def refuse_placeholders(tool: Tool, arguments: dict[str, Json]) -> None:
     )
 
 
-def _places(value: Json, path: str) -> Iterator[str]:
-    if isinstance(value, str):
-        if MASK[1:-1] in value and _PLACEHOLDER.search(value):
-            yield path.removeprefix(".")[-200:]
-    elif isinstance(value, dict):
-        for key, member in value.items():
-            yield from _places(key, f"{path}.{key}")
-            yield from _places(member, f"{path}.{key}")
-    elif isinstance(value, list):
-        for at, item in enumerate(value):
-            yield from _places(item, f"{path}[{at}]")
+def _places(arguments: dict[str, Json]) -> Iterator[str]:
+    for path, value in walk(arguments):
+        for text in (path[-1], value):
+            if isinstance(text, str) and _WORD in text and _PLACEHOLDER.search(text):
+                yield dotted_path(path)[-200:]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from ..catalog.model import Catalog, Json, Tool
 from ..config.settings import Settings
 from ..errors import MissingScopeError, RefusedError, SettingsError
 from ..values.caller import ANY, Caller
-from ..values.jsontext import scalar_text
+from ..values.jsontext import scalar_text, walk
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,8 @@ class Policy:
             omitted = [holder for holder in holders if arguments.get(holder) is None]
             if len(granted) == 1:
                 arguments = {**arguments, **dict.fromkeys(omitted, granted[0])}
-            given = [*(arguments.get(holder) for holder in holders), *_nested(arguments, name)]
+            nested = (value for path, value in walk(arguments) if path[-1] == name)
+            given = [*map(arguments.get, holders), *nested]
             if not all(_is_among(value, granted) for value in given):
                 allowed = f"must be {' or '.join(granted)}" if granted else "has no granted value"
                 raise RefusedError(f"For this caller, {name} {allowed}.")
@@ -82,14 +83,6 @@ def _is_switched_off(tool: Tool, settings: Settings) -> bool:
 
 def _unmatched(patterns: tuple[str, ...], tools: list[Tool]) -> list[str]:
     return [each for each in patterns if not any(matches(tool, [each]) for tool in tools)]
-
-
-def _nested(value: Json, name: str) -> Iterator[Json]:
-    if isinstance(value, dict) and name in value:
-        yield value[name]
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _nested(child, name)
 
 
 def _is_among(value: Json, granted: tuple[str, ...]) -> bool:

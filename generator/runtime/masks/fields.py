@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
-from itertools import chain
 
 import msgspec
 
 from ..catalog.model import Json
 from ..upstream.redaction import MASK
+from ..values.jsontext import records_in
 from ..values.quick_search import quick_search
 from ..values.raw_json import RawJson
 from .names import (
@@ -122,14 +122,14 @@ class FieldMasks:
         # Put back under its keys, a batch is masked as the whole reply would be.
         top = {"": reduce(lambda inner, key: {key: inner}, reversed(keys), _DECODER.decode(data))}
         self._changed = False
-        records = _records_in([top[""]], at_any_depth=True)
+        records = records_in([top[""]], at_any_depth=True)
         for path in self._paths:
             if not path:
                 self.mask([top], "")
             elif path.startswith("**."):
                 self._mask_path(records, path.removeprefix("**."))
             else:
-                self._mask_path(_records_in([top[""]]), path)
+                self._mask_path(records_in([top[""]]), path)
         if self.by_name:
             self._mask_by_name(records)
         if not self._changed:
@@ -152,7 +152,7 @@ class FieldMasks:
                     self.mask(holders, each)
                     self.declared |= {each} & self.names.keys()
             elif values := [record[each] for each in places for record in places[each]]:
-                inner = _records_in(values, at_any_depth=rest.startswith("**."))
+                inner = records_in(values, at_any_depth=rest.startswith("**."))
                 self._mask_path(inner, rest.removeprefix("**."))
 
     def _mask_by_name(self, records: list[Record]) -> None:
@@ -207,18 +207,6 @@ class FieldMasks:
 def _is_secret_in_error(judge: Judge, value: str) -> bool:
     """An error says what is wrong with a field under that field's name."""
     return bool(judge(value)) and not _SENTENCE.search(value)
-
-
-def _records_in(values: list[Json], at_any_depth: bool = False) -> list[Record]:
-    """The objects among the values. Lists are passed through."""
-    found: list[Record] = []
-    while values:
-        records = [each for each in values if type(each) is dict]
-        values = list(chain.from_iterable([each for each in values if type(each) is list]))
-        found += records
-        if at_any_depth:
-            values += chain.from_iterable(map(dict.values, records))
-    return found
 
 
 def _batches(parts: list[msgspec.Raw]) -> Iterator[tuple[int, int]]:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
-from ..catalog.model import Json
+from ..values.jsontext import Path, walk
 from ..values.raw_json import RawJson
-from .shorten import Path
 
 _BASE64 = re.compile(r"(?:[\w+/-]{4})*+(?:[\w+/-]{2}==|[\w+/-]{3}=)?", re.ASCII)
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,")
@@ -21,22 +19,17 @@ _LONG = 64
 def base64_path(content: RawJson) -> Path | None:
     """Where the first such file is."""
     with suppress(RecursionError, ValueError):
-        return next(_base64_paths(content.value, ()), None)
+        # Inside a list, so that a reply that is one string is looked at too.
+        for path, value in walk([content.value]):
+            if isinstance(value, str) and (_DATA_URL.match(value) or _is_base64(value, path)):
+                return path[1:]
     return None
 
 
-def _base64_paths(value: Json, path: Path) -> Iterator[Path]:
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _base64_paths(item, (*path, key))
-    elif isinstance(value, str):
-        field = next((step for step in reversed(path) if isinstance(step, str)), "body")
-        if _DATA_URL.match(value) or _is_base64(value.replace("\r", "").replace("\n", ""), field):
-            yield path
-
-
-def _is_base64(text: str, field: str) -> bool:
+def _is_base64(text: str, path: Path) -> bool:
     """Any word of four letters is valid base64, so there must be another sign too."""
+    field = next((step for step in reversed(path) if isinstance(step, str)), "body")
+    text = text.replace("\r", "").replace("\n", "")
     is_likely = text.endswith("=") or len(text) >= _LONG or _FILE_FIELD.search(field)
     if not is_likely or _OPAQUE_FIELD.search(field) or _WORD_OR_HEX.fullmatch(text):
         return False

@@ -12,6 +12,7 @@ from functools import partial, reduce
 import msgspec
 
 from ..catalog.model import Json
+from ..values.jsontext import comparable
 
 Number = int | float | Decimal
 
@@ -47,19 +48,6 @@ def parse_fraction(text: str) -> float | Decimal:
 
 def is_number(value: Json) -> bool:
     return isinstance(value, Number) and not isinstance(value, bool)
-
-
-def comparable(value: Json) -> Json:
-    """A float as the decimal that it stands for; any other value as it is."""
-    return Decimal(repr(value)) if isinstance(value, float) else value
-
-
-def equal(left: Json, right: Json) -> bool:
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(equal, left, right))
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in left)
-    return is_number(left) == is_number(right) and bool(comparable(left) == comparable(right))
 
 
 def _number(value: Json) -> int | Decimal:

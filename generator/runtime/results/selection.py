@@ -124,12 +124,12 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
     def visit_comparator(self, node: Json, value: Json) -> Json:
         left, right = (self.visit(child, value) for child in node["children"])
         if node["value"] not in _ORDERINGS:
-            return numbers.equal(left, right) == (node["value"] == "eq")
+            return jsontext.same(left, right) == (node["value"] == "eq")
         if not all(numbers.is_number(each) or isinstance(each, str) for each in (left, right)):
             return None
         if isinstance(left, str) != isinstance(right, str):
             raise ValueError("it compares a number with a string; use to_number()")
-        return _ORDERINGS[node["value"]](numbers.comparable(left), numbers.comparable(right))
+        return _ORDERINGS[node["value"]](jsontext.comparable(left), jsontext.comparable(right))
 
     def visit_function_expression(self, node: Json, value: Json) -> Json:
         arguments = [self.visit(child, value) for child in node["children"]]
@@ -148,7 +148,7 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
             case "type", [argument] if numbers.is_number(argument):
                 return "number"
             case "contains", [list() as items, wanted]:
-                return any(numbers.equal(item, wanted) for item in items)
+                return any(jsontext.same(item, wanted) for item in items)
             case name, _ if name in numbers.FUNCTIONS:
                 try:
                     return numbers.FUNCTIONS[name](*arguments)

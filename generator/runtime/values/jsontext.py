@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain
 
 from ..catalog.model import Json
 from ..errors import InvalidArgumentsError
+
+Path = tuple[str | int, ...]
 
 MISSING: Json = object()
 EXACT_IN_JAVASCRIPT = 2**53
@@ -56,10 +60,43 @@ def scalar_text(value: Json) -> str:
     return "null" if value is None else str(value)
 
 
+def comparable(value: Json) -> Json:
+    """A float as the decimal that it stands for; any other value as it is."""
+    return Decimal(repr(value)) if isinstance(value, float) else value
+
+
 def same(left: Json, right: Json) -> bool:
     """Equality as JSON has it: `true` is not 1."""
-    left, right = (Decimal(repr(each)) if type(each) is float else each for each in (left, right))
-    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
+    is_alike = isinstance(left, bool) == isinstance(right, bool)
+    return is_alike and bool(comparable(left) == comparable(right))
+
+
+def walk(holder: dict[str, Json] | list[Json], path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    """Each member and item at any depth, in the order of the text."""
+    for step, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        yield (place := (*path, step)), value
+        if isinstance(value, (dict, list)):
+            yield from walk(value, place)
+
+
+def dotted_path(path: Path) -> str:
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
+
+
+def records_in(values: list[Json], at_any_depth: bool = False) -> list[dict[str, Json]]:
+    """The objects among the values. Lists are passed through."""
+    found = []
+    while values:
+        records = [each for each in values if type(each) is dict]
+        values = list(chain.from_iterable([each for each in values if type(each) is list]))
+        found += records
+        if at_any_depth:
+            values += chain.from_iterable(map(dict.values, records))
+    return found
 
 
 def field_at(value: Json, dotted: str) -> Json:

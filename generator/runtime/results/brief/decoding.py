@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from ...catalog.model import Json
 from ...catalog.schemas import ANY_FIELD
 from ...upstream.bodies import from_base64
+from ...values.jsontext import records_in
 from ...values.reply import Reply
 from .tables import Record
-from .trimming import records_in
 
 Mask = Callable[[Reply], Reply]
 
@@ -22,7 +22,7 @@ _BESIDE_ENCODING = ("content", "data", "body")
 def decode_fields(reply: Json, paths: Iterable[str], mask: Mask) -> dict[str, bool]:
     """Changes the reply in place. Gives each decoded field, and whether it had a secret."""
     places = [place for path in paths for place in _places(reply, path.split("."))]
-    for record in records_in(reply):
+    for record in records_in([reply], at_any_depth=True):
         if record.get("encoding") == "base64":
             places += [(record, key) for key in _BESIDE_ENCODING if key in record]
     decoded: dict[str, bool] = {}

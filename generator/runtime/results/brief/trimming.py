@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import lru_cache
 
 import msgspec
 
 from ...catalog.model import Json
 from ...catalog.schemas import ANY_FIELD, ANY_LIST
+from ...values.jsontext import records_in
 from .links import has_web_page, own_link, without_links
 from .tables import Record, as_table, size_of
 
@@ -45,7 +46,8 @@ class Trimmer:
     def trimmed(self, reply: Json) -> Json:
         if ANY_FIELD in self._written_back:
             return reply
-        self._copies.update(map(msgspec.json.encode, filter(_is_named, records_in(reply))))
+        named = filter(_is_named, records_in([reply], at_any_depth=True))
+        self._copies.update(map(msgspec.json.encode, named))
         return self._outer(reply)
 
     def picked(self, value: Json, fields: Collection[str]) -> Json:
@@ -138,15 +140,6 @@ class Trimmer:
             value, has_gaps = as_table(value)
             self.has_gaps |= has_gaps
         return value
-
-
-def records_in(value: Json) -> Iterator[Record]:
-    pending = [value] if type(value) in (dict, list) else []
-    for part in pending:
-        if type(part) is dict:
-            yield part
-            part = part.values()
-        pending += [each for each in part if type(each) is dict or type(each) is list]
 
 
 def _is_empty(value: Json) -> bool:
