@@ -6,7 +6,7 @@ import re
 from collections.abc import Container
 
 from ..calls.pipeline import Pipeline
-from ..catalog.model import Json, Tool
+from ..catalog.model import Json, Schema, Tool
 from ..errors import InvalidArgumentsError, ToolError
 from ..results.blocks import Result, text_block
 from ..values import jsontext
@@ -14,6 +14,7 @@ from ..values.caller import Caller, RequestContext
 from .describing import MAX_CHARS, ToolDescriber
 from .finding import markers_of, route_to, tool_named
 from .scripting import Scripts
+from .sketches import without_repeats
 
 MAX_TOOLS = 20
 
@@ -35,20 +36,23 @@ class Descriptions:
         if not 0 < len(names) <= MAX_TOOLS:
             raise InvalidArgumentsError(f"Give from 1 to {MAX_TOOLS} names.")
         if names == [given]:
-            return Result(text_block(self._one(given, arguments, context.caller)))
-        answers, room = [], _MAX_TOTAL_CHARS
+            return Result(text_block(jsontext.dumps(self._one(given, arguments, context.caller))))
+        answers, room, schemas = [], _MAX_TOTAL_CHARS, dict[str, Schema]()
         for name in dict.fromkeys(names):
             try:
-                answer = self._one(name, arguments, context.caller)
-                if len(answer) > room:
+                about = self._one(name, arguments, context.caller)
+                if schema := about.get("inputSchema"):
+                    about["inputSchema"] = without_repeats(schema, schemas)
+                if len(answer := jsontext.dumps(about)) > room:
                     raise ToolError(_NO_ROOM)
+                schemas[about["name"]] = schema or {}
             except ToolError as error:
                 answer = jsontext.dumps({"name": name[:100], "error": str(error)[:300]})
             answers.append(answer)
             room -= len(answer)
         return Result(text_block(f"[{','.join(answers)}]"))
 
-    def _one(self, name: str, arguments: dict[str, Json], caller: Caller) -> str:
+    def _one(self, name: str, arguments: dict[str, Json], caller: Caller) -> Json:
         registry, tool = self._pipeline.registry, tool_named(self._pipeline, name, caller)
         if not registry.shows(tool, caller):
             registry.policy.require_scopes(tool, caller)
@@ -56,8 +60,8 @@ class Descriptions:
         describer = ToolDescriber(tool, registry.definitions(tool), offers_paths)
         offset = int(arguments.get("offset", 0))
         if path := arguments.get("path"):
-            return jsontext.dumps(describer.part(path, offset))
-        return jsontext.dumps(describer.whole(self._details(tool, caller), offset))
+            return describer.part(path, offset)
+        return describer.whole(self._details(tool, caller), offset)
 
     def _details(self, tool: Tool, caller: Caller) -> Json:
         route = route_to(tool) if tool.name in self._unlisted else tool.name

@@ -11,7 +11,9 @@ from ..values import jsontext
 _MAX_ARGUMENT_CHARS = 1000
 _MAX_OUTLINE_CHARS = 700
 _MAX_PROSE_CHARS = 160
+_MAX_REPEATED_CHARS = 150
 _NULL = {"type": "null"}
+_SCALARS = ("string", "number", "integer", "boolean")
 
 
 def condensed(schema: Schema) -> Schema:
@@ -32,6 +34,16 @@ def with_outlines(schema: Schema) -> Schema:
         return map_children(schema, with_outlines)
     fields = {name: _outlined(each) for name, each in schema["properties"].items()}
     return {**schema, "properties": fields}
+
+
+def without_repeats(schema: Schema, earlier: dict[str, Schema]) -> Schema:
+    """A long argument that one of the `earlier` tools has too only points to that tool."""
+    fields = dict(schema.get("properties", {}))
+    for name, field in fields.items():
+        same = (tool for tool, it in earlier.items() if it.get("properties", {}).get(name) == field)
+        if len(jsontext.dumps(field)) > _MAX_REPEATED_CHARS and (tool := next(same, None)):
+            fields[name] = {"description": f"As shown for {tool}."}
+    return {**schema, "properties": fields} if fields else schema
 
 
 def field_names(schema: Schema, limit: int) -> str:
@@ -71,4 +83,6 @@ def _names(schema: Schema, depth: int) -> str:
         within = [shape[key] for shape in shapes if isinstance(shape.get(key), dict)]
         if within and (inner := _names({"anyOf": within}, depth)):
             forms.append(form.format(inner))
-    return "|".join(forms)
+    # Without these, a model would take the object for the only form that is allowed.
+    kinds = [shape.get("type") for shape in shapes] if forms else []
+    return "|".join([*(kind for kind in _SCALARS if kind in kinds), *forms])

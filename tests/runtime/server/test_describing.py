@@ -32,6 +32,13 @@ SPEC = document(
             body=record(where=record(state=record(**WORDY), id=TEXT), limit={"type": "integer"}),
             reply=record(total={"type": "integer"}),
         ),
+        "POST /count": operation(
+            "count",
+            body=record(where=record(state=record(**WORDY), id=TEXT), limit={"type": "integer"}),
+        ),
+        "POST /label": operation(
+            "label", body=record(where=record(value={"oneOf": [TEXT, record(**WORDY)]}))
+        ),
         "GET /loud": operation(
             "loud", description='"\x01' * 5000, intent_examples=[f"{n} {PROSE}" for n in range(2)]
         ),
@@ -111,3 +118,17 @@ def test_several_tools_in_one_call(describe, names):
     small, unknown, find = describe(names)
     assert (small, find) == (describe("small"), describe("find"))
     assert 'Did you mean "small"' in unknown["error"]
+
+
+def test_an_outline_keeps_the_plain_forms_of_a_union(describe):
+    outline = describe("label")["inputSchema"]["properties"]["where"]["description"]
+    assert "{value: string|{w0, w1," in outline
+
+
+def test_a_long_argument_that_tools_share_is_shown_once(describe):
+    find, label, count = (
+        e["inputSchema"]["properties"] for e in describe(["find", "label", "count"])
+    )
+    assert "{state: {w0" in find["where"]["description"]
+    assert "{value: " in label["where"]["description"]
+    assert count == {"where": {"description": "As shown for find."}, "limit": {"type": "integer"}}
