@@ -70,11 +70,14 @@ clients: export PATH := $(CURDIR)/.tools/clients/node_modules/.bin:$(PATH)
 clients: $(READY) .tools/clients/.ready
 	$(BIN)/pytest --quiet tests/clients
 
-# FastMCP and each real service get an environment of their own, since their requirements conflict.
+# Each peer and each real service gets an environment of its own, since their requirements conflict.
 .tools/peer/.ready: PACKAGES := fastmcp==4.2.12
 .tools/prefect/.ready: PACKAGES := prefect==3.9.9
 .tools/kinto/.ready: PACKAGES := 'kinto==26.5.*'
 .tools/jupyter/.ready: PACKAGES := jupyter-server==2.21.3 ipykernel
+.tools/chroma/.ready: PACKAGES := chromadb==1.5.9
+.tools/prefect-mcp/.ready: PACKAGES := prefect-mcp==0.0.1b13
+.tools/gitea-mcp/.ready: PACKAGES := gitea-mcp==0.5.1
 .tools/%/.ready:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGES)
@@ -83,5 +86,10 @@ clients: $(READY) .tools/clients/.ready
 bench: $(READY) .tools/peer/.ready
 	$(BIN)/python -m benchmarks.run $(CORPUS) .tools/peer/bin/python $(PARTS)
 
-jobs: $(READY) $(foreach name,peer prefect kinto jupyter,.tools/$(name)/.ready)
+.tools/meilisearch/.ready:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge meilisearch=1.5.1
+	touch $@
+
+JOB_TOOLS := peer prefect-mcp gitea-mcp conda prefect kinto jupyter chroma meilisearch
+jobs: $(READY) $(JOB_TOOLS:%=.tools/%/.ready)
 	$(BIN)/pytest --quiet tests/jobs

@@ -1,66 +1,61 @@
-"""Drafts a server for a service, and counts what each job costs through it and through FastMCP."""
+"""Drafts a server for a service, and reports what each job costs through it and through peers."""
 
-import json
-import os
 import sys
 from contextlib import ExitStack, contextmanager
 
 import pytest
-import yaml
 
-from ..support.clients import LEGACY, StdioClient, agree
-from ..support.projects import ROOT, Project, save, xmcpgen
-from .services import TOOLS
+from ..support.clients import LEGACY, agree
+from ..support.projects import Project, xmcpgen
+from . import peers
+from .models import Model, Newcomer
 
 MAX_OVERLAY_LINES = 15
 MAX_CHARACTERS = 20_000
-COSTS = {}
+MAX_CHARACTERS_OF_A_CHANGE = 10_000
+REPORT = []
 
 
-class CountingClient:
-    """Counts calls, and the characters of their arguments and results."""
-
-    def __init__(self, client):
-        self.client, self.calls, self.characters = client, 0, 0
-
-    def call(self, tool, /, **arguments):
-        result = self.client.call(tool, **arguments)
-        blocks = (each.get("text") or json.dumps(each) for each in result["content"])
-        self.calls += 1
-        self.characters += len(json.dumps(arguments)) + sum(map(len, blocks))
-        return result
-
-
-def draft(service, additions):
-    """`init --writes` on the document that the service serves, then a few lines of overlay."""
-    assert len(additions.strip().splitlines()) <= MAX_OVERLAY_LINES
+def draft(service, additions="", name="out"):
+    """`init --writes` on the service's document, then any lines to add to the overlay."""
     folder = service.folder.parent
-    header = ["--header", f"Authorization: {service.token}"] if service.token else []
-    xmcpgen("init", service.document, "out", "--name", "acme", "--writes", *header, cwd=folder)
-    with (folder / "out" / "overlay.yaml").open("a") as overlay:
-        overlay.write(additions)
-    xmcpgen("generate", cwd=folder / "out")
-    return Project(folder / "out")
+    is_served = service.token and service.document.startswith("http")
+    header = ["--header", f"Authorization: {service.token}"] if is_served else []
+    xmcpgen("init", service.document, name, "--name", "acme", "--writes", *header, cwd=folder)
+    if additions:
+        with (folder / name / "overlay.yaml").open("a") as overlay:
+            overlay.write(additions)
+        xmcpgen("generate", cwd=folder / name)
+    return Project(folder / name)
+
+
+def serve(service, project, **settings):
+    """The document's own address must lead back to the service, unless `settings` give one."""
+    settings = {"base_url": None, "token": service.token, **settings}
+    return project.stdio(None, LEGACY, agree, **settings)
 
 
 @contextmanager
-def servers(service, project):
+def servers(service, additions):
     """Clients of our server and of FastMCP's, by the name of the product."""
-    files = service.folder.parent / "files"
-    files.mkdir()
-    document = yaml.safe_load(service.http.get(service.document).text)
-    spec = save(files.with_name("peer.json"), json.dumps(document, default=str))
-    peer = [TOOLS / "peer/bin/python", ROOT / "benchmarks/programs/peer.py", spec, service.url]
-    variables = {"PATH": os.environ["PATH"], "FASTMCP_CHECK_FOR_UPDATES": "off"}
-    variables |= {"AUTHORIZATION": service.token or "", "HOME": str(files.parent)}
+    assert len(additions.strip().splitlines()) <= MAX_OVERLAY_LINES
     with ExitStack() as stack:
-        settings = {"base_url": None, "token": service.token, "files_dir": files}
-        clients = {"xmcpgen": stack.enter_context(project.stdio(None, LEGACY, agree, **settings))}
+        ours = serve(service, draft(service, additions), files_dir=service.files)
+        clients = {"xmcpgen": stack.enter_context(ours)}
         try:
-            clients["FastMCP"] = stack.enter_context(StdioClient(peer, variables, LEGACY, None))
+            clients["FastMCP"] = stack.enter_context(peers.fastmcp(service))
         except AssertionError:
             print(f"FastMCP does not start on {service.document}", file=sys.stderr)
         yield clients
+
+
+def report(name, model):
+    parts = ", ".join(f"{part} {count:,}" for part, count in model.characters.items())
+    line = f"{name}: {model.calls} calls, {model.characters.total():,} characters ({parts})"
+    if isinstance(model, Newcomer):
+        whole = model.characters.total() - model.characters["list"] + model.whole_list
+        line += f"; {whole:,} with all of tools/list"
+    REPORT.append(line)
 
 
 @pytest.fixture
@@ -69,17 +64,31 @@ def job(clients, request):
 
     @contextmanager
     def doing(product="xmcpgen"):
-        model = CountingClient(clients[product])
-        yield model
-        name = request.node.name.removeprefix("test_").replace("_", " ")
-        COSTS.setdefault(name, {})[
-            product
-        ] = f"{model.calls} calls, {model.characters:,} characters"
-        assert product == "FastMCP" or model.characters <= MAX_CHARACTERS
+        yield (model := Model(clients[product]))
+        report(f"{request.node.name}, {product}", model)
+        assert product == "FastMCP" or model.characters.total() <= MAX_CHARACTERS
 
     return doing
 
 
+@pytest.fixture
+def newcomer(client, request):
+    """A new conversation, for a job that may take one question and few characters."""
+    client.questions.clear()
+    yield (model := Newcomer(client))
+    report(f"{request.node.name}, {len(client.questions)} asked", model)
+    assert len(client.questions) <= 1
+    assert model.characters["work"] <= MAX_CHARACTERS_OF_A_CHANGE
+
+
+@contextmanager
+def conversation(name, client):
+    """One conversation for several tasks, so that the list and the index are read once."""
+    with client:
+        yield (model := Newcomer(client))
+    report(name, model)
+
+
 def pytest_terminal_summary(terminalreporter):
-    for name, costs in COSTS.items():
-        terminalreporter.write_line(f"{name}: {'; '.join(f'{k} {v}' for k, v in costs.items())}")
+    for line in REPORT:
+        terminalreporter.write_line(line)

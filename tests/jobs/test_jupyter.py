@@ -7,7 +7,7 @@ import pytest
 
 from ..support.projects import save
 from . import services
-from .conftest import draft, servers
+from .conftest import servers
 
 OVERLAY = """
   - target: $.paths['/api/contents/{path}'].put
@@ -33,7 +33,7 @@ def jupyter(folder):
 
 @pytest.fixture(scope="module")
 def clients(jupyter):
-    with servers(jupyter, draft(jupyter, OVERLAY)) as started:
+    with servers(jupyter, OVERLAY) as started:
         yield started
 
 
@@ -57,7 +57,7 @@ def test_save_and_read_a_notebook(job, jupyter):
 
 
 def test_upload_and_download_a_1_mb_file_by_path(job, jupyter):
-    content, files = random.Random(1).randbytes(2**20), jupyter.folder.parent / "files"
+    content, files = random.Random(1).randbytes(2**20), jupyter.files
     save(files / "data.bin", content)
     with job() as model:
         file = {"type": "file", "format": "base64", "content": {"path": "data.bin"}}

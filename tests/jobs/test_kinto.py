@@ -6,7 +6,7 @@ import pytest
 
 from ..support.clients import agree, decline
 from . import services
-from .conftest import draft, servers
+from .conftest import servers
 
 OVERLAY = """
   - target: $.paths['/buckets/{bucket_id}/collections/{collection_id}/records'].get
@@ -41,7 +41,7 @@ def kinto(folder):
 
 @pytest.fixture(scope="module")
 def clients(kinto):
-    with servers(kinto, draft(kinto, OVERLAY)) as started:
+    with servers(kinto, OVERLAY) as started:
         yield started
 
 

@@ -4,14 +4,14 @@ import json
 import os
 import subprocess
 import time
-import uuid
 from collections import Counter
 
 import pytest
 
 from ..support.projects import eventually, save
 from . import services
-from .conftest import draft, servers
+from .conftest import servers
+from .sample_data import add_run
 
 OVERLAY = """
   - target: $.paths['/deployments/{id}/create_flow_run'].post
@@ -50,12 +50,6 @@ Counter([names[run["flow_id"]] async for page in pages for run in page]).most_co
 STATES = ["COMPLETED"] * 7 + ["FAILED"] * 2 + ["CANCELLED"]
 
 
-def add_run(service, run):
-    """Prefect answers 503 while its SQLite file is locked. The key makes a second try safe."""
-    keyed = {**run, "idempotency_key": uuid.uuid4().hex}
-    eventually(lambda: service.http.post("/flow_runs/", json=keyed).is_success)
-
-
 @pytest.fixture(scope="module")
 def prefect(folder):
     with services.prefect(folder) as service:
@@ -78,12 +72,8 @@ def prefect(folder):
 
 @pytest.fixture(scope="module")
 def clients(prefect):
-    project = draft(prefect, OVERLAY)
-    with (
-        servers(prefect, project) as started,
-        project.stdio(base_url=None, tool_mode="code") as scripting,
-    ):
-        yield {**started, "with a script": scripting}
+    with servers(prefect, OVERLAY) as started:
+        yield started
 
 
 def test_count_300_runs_by_state(job, clients, prefect):
@@ -121,7 +111,7 @@ def test_name_the_three_flows_that_fail_most(job, clients, prefect):
         names = dict(model.call("read_flows", _all_pages=True, _select="[].[id, name]").json)
         ids = model.call("read_flow_runs", flow_runs=failed, _all_pages=True, _select="[].flow_id")
         assert Counter(names[each] for each in ids.json).most_common(3) == expected
-    with job("with a script") as model:
+    with job() as model:
         assert list(map(tuple, model.call("run_script", code=JOIN).json)) == expected
 
 
@@ -159,9 +149,8 @@ def test_fail_to_read_a_stored_password(job, clients, prefect):
     assert PASSWORD in str(
         prefect.json("POST", "/block_documents/filter", {"include_secrets": True})
     )
-    assert "include_secrets" not in str(
-        [e["inputSchema"] for e in clients["xmcpgen"].tools().values()]
-    )
+    described = clients["xmcpgen"].call("describe_tool", name="read_block_documents").json
+    assert "include_secrets" not in described["inputSchema"]["properties"]
     with job() as model:
         results = [model.call("read_block_documents")]
         (block,) = results[0].json
