@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,7 +74,7 @@ def _append(job: Job, built: Build, additions: Additions, diagnostics: Diagnosti
         )
         content = append_actions(read_file(path), text)
     changes = Changes(job.folder, Manifest())
-    changes.put(os.path.relpath(path.resolve(), job.folder.resolve()), content, ours=True)
+    changes.put(str(path.resolve()), content, ours=True)
     write(changes, None)
     exposed = {tool.name for tool in built.catalog.exposed}
     return Additions(path, new, [each for each in new if names.get(each) in exposed])

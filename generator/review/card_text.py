@@ -60,7 +60,7 @@ def _outline(fields: dict[str, Field]) -> str:
 def _listed(fields: dict[str, Field], levels: int) -> str:
     entries = []
     for name, field in fields.items():
-        entry = key_text(name) + "*" * field.required
+        entry = key_text(name) + "*" * field.required + "(default true)" * field.is_on_by_default
         if field.enum:
             entry += "=" + _cut("|".join(map(_value, field.enum)), _MAX_ENUM)
         if field.fields:

@@ -38,6 +38,7 @@ class Field:
     required: bool
     enum: list[Json]
     fields: dict[str, Field]
+    is_on_by_default: bool
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ class Cards:
             yield verdict("confirm_when", operation.keys.confirm_when or tool.confirm_when, judged)
         if tool.requires_confirmation or not (tool.read_only or tool.confirm_when):
             yield verdict("requires_confirmation", tool.requires_confirmation, judged)
+        if tool.merge:
+            yield verdict("merge", True)
         if tool.mask or tool.unmasked:
             yield verdict("mask", tool.mask, "the document calls these passwords")
 
@@ -148,8 +151,9 @@ def _fields(schema: Schema, definitions: Definitions, levels: int) -> dict[str, 
         for name, schemas in members(shape, definitions).items():
             member = {"anyOf": schemas}
             enum = [value for each in _shapes(member, definitions) for value in _values(each)]
+            is_on = any(each.get("default") is True for each in schemas)
             inner = _fields(member, definitions, levels - 1)
-            fields[name] = Field(name in shape.get("required", ()), enum, inner)
+            fields[name] = Field(name in shape.get("required", ()), enum, inner, is_on)
     return fields
 
 

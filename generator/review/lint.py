@@ -8,6 +8,7 @@ from ..compiler.catalog import Compiled
 from ..compiler.replies import Replies
 from ..compiler.risk import judge_write
 from ..compiler.tools import ToolBuilder
+from ..compiler.wording import first_sentence
 from ..diagnostics import Diagnostics, Place
 from ..runtime.catalog.built_ins import CALL_UNCHECKED
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
@@ -71,7 +72,9 @@ class _Linter:
         self._merges = Merges(reads, ToolBuilder(document, Diagnostics()))
         self._described: dict[str, Tool] = {}
         self._phrased: dict[str, Tool] = {}
-        self._index = Index(compiled.catalog.exposed)
+        bare = [tool.model_copy(update={"intent_examples": ()}) for tool in self._catalog.exposed]
+        self._index = Index(bare)
+        self._titles = Index([self._name_and_title(tool) for tool in bare])
 
     def _warn(self, code: str, tool: Tool, key: str, message: str, remedy: str) -> None:
         place = self._operations[tool.name].block.place(key)
@@ -173,21 +176,24 @@ class _Linter:
                 message = f'has the phrase "{phrase}", which fits {rival} better'
                 self._warn(code, tool, key, message, "Move it there, or make it more exact.")
 
-    def _rival(self, tool: Tool, phrase: str) -> str | None:
-        """A tool that has most of the phrase's words, and fits it far better.
+    def _name_and_title(self, tool: Tool) -> Tool:
+        """Without a summary, the title is only the route, so the description's start stands in."""
+        start = "" if self._operations[tool.name].summary else first_sentence(tool.description)
+        others: dict[str, object] = {"category": "", "input_schema": {}, "endpoint": None}
+        return tool.model_copy(update={"description": start, **others})
 
-        A person's own words are in no tool's text, and so prove nothing against an example.
+    def _rival(self, tool: Tool, phrase: str) -> str | None:
+        """A tool whose name or title has most of the phrase's words, and that fits it far better.
+
+        A person's own words turn up in any long text, and so prove nothing against an example.
         """
-        others = tuple(each for each in tool.intent_examples if each != phrase)
-        self._index.put(tool.model_copy(update={"intent_examples": others}))
         scores = dict(self._index.matches(phrase, lambda _: True))
-        self._index.put(tool)
         best = next(iter(scores), None)
         if best is None or scores[best] < _RIVAL_LEAD * scores.get(tool.name, 0):
             return None
         said = set(terms(phrase)) - GRAMMAR
-        shared = sum(any(self._index.matches(word, lambda t: t.name == best)) for word in said)
-        return best if shared >= _RIVAL_SHARE * len(said) else None
+        shared = sum(any(self._titles.matches(word, lambda t: t.name == best)) for word in said)
+        return best if shared >= max(_RIVAL_SHARE * len(said), 2) else None
 
     def check_limits(self, tool: Tool) -> None:
         if len(tool.name) + len(self._catalog.name) > _MAX_NAME_WITH_SERVER:

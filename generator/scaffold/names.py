@@ -45,8 +45,11 @@ def draft_names(
     """A free name for each of `operations`, which are some of the document's `everything`."""
     prefix = _shared_prefix(everything)
     rivals = defaultdict[Phrase, list[Operation]](list)
+    sdk_names = Counter(map(sdk_name, everything))
     for operation in operations:
-        rivals[_shortened(_phrase(operation, prefix), MAX_LENGTH)].append(operation)
+        # An SDK's name that two operations have is wrong for one of them.
+        in_sdk = sdk_name(operation) if sdk_names[sdk_name(operation)] == 1 else ("", "")
+        rivals[_shortened(_phrase(operation, prefix, in_sdk), MAX_LENGTH)].append(operation)
     names, used = {}, set(taken)
     # First each name goes to its simplest claimant, so that none is lost to another's variant.
     for phrase, group in rivals.items():
@@ -85,9 +88,9 @@ def _shared_prefix(operations: Sequence[Operation]) -> Phrase:
     return prefix if sharing > 2 else ()
 
 
-def _phrase(operation: Operation, prefix: Phrase) -> Phrase:
+def _phrase(operation: Operation, prefix: Phrase, in_sdk: tuple[str, str]) -> Phrase:
     wording = Wording.of(operation)
-    group, method = map(name_words, sdk_name(operation))
+    group, method = map(name_words, in_sdk)
     if method and is_plural(method[0]):  # A noun, as in `projects.counts`.
         verb = wording.opening if wording.opening in _VERBS else _default_verb(operation, wording)
         method = (verb, *method)

@@ -178,6 +178,14 @@ def test_lint_takes_an_example_in_a_person_s_own_words(tmp_path):
     assert findings(tmp_path, operations) == []
 
 
+def test_lint_takes_an_example_that_shares_words_with_another_tools_examples(tmp_path):
+    operations = {
+        "GET /a": good("a", "List cats", intent_examples=["Who is hungry tonight?"]),
+        "GET /b": good("b", "List dogs", intent_examples=["Who barks tonight?"]),
+    }
+    assert findings(tmp_path, operations) == []
+
+
 def test_lint_finds_the_secret_that_a_mask_leaves_out(tmp_path):
     login = record(password=TEXT)
     reply = record(api_key=TEXT, owner=login, guest=login)

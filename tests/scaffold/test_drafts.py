@@ -1,6 +1,8 @@
 """What `init` judges of each operation: its effect, its secrets and its name."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -297,6 +299,20 @@ def test_a_name_that_is_taken_is_told_apart_by_a_word(tmp_path):
     spec = document({"GET /toys": told(), "GET /pets/{id}/toys": told()})
     spec["paths"]["/toys"]["get"]["x-mcp"] = {"tool_name": "list_toys"}
     assert set(init(tmp_path, spec).tools) == {"list_toys", "list_pet_toys"}
+
+
+def test_an_sdk_name_that_two_operations_share_is_not_used(tmp_path):
+    spec = document({"GET /pets": told("pets_list"), "GET /pets/counts": told("pets_counts_list")})
+    for item in spec["paths"].values():
+        item["get"] |= {"x-fern-sdk-group-name": "pets", "x-fern-sdk-method-name": "counts"}
+    assert set(init(tmp_path, spec).tools) == {"list_pets", "list_pets_counts"}
+
+
+def test_a_long_drafts_own_tests_pass(tmp_path):
+    project = init(tmp_path, document({f"GET /p{n}": told(f"getPart{n}") for n in range(41)}))
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "listed"]
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+    assert "1 passed" in done.stdout, done.stdout
 
 
 def test_no_paging_is_drafted_on_an_argument_that_the_draft_hides(tmp_path):

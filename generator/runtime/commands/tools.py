@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from ..calls.conditions import needs_confirmation
 from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
 from ..config.project import Project
@@ -70,5 +71,7 @@ async def _show_request(pipeline: Pipeline, tool: Tool, given: dict[str, Json]) 
         print(f"{name}: {value}")
     if request.body is not None:
         print(f"\n{request.body.decode(errors='backslashreplace')}")
+    if needs_confirmation(tool, arguments, pipeline.registry.definitions(tool)):
+        print("A real call asks for confirmation first.", file=sys.stderr)
     if tool.merge:
         print(f"A real call adds the other fields, from {tool.merge.tool}.", file=sys.stderr)

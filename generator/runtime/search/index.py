@@ -28,10 +28,9 @@ class Index:
             "CREATE VIRTUAL TABLE tools USING fts5(title, rest, tokenize = porter)"
         )
         for tool in tools:
-            self.put(tool)
+            self._add(tool)
 
-    def put(self, tool: Tool) -> None:
-        """Indexes this text for the tool of that name."""
+    def _add(self, tool: Tool) -> None:
         method, path = (tool.endpoint.method, tool.endpoint.path) if tool.endpoint else ("", "")
         rest = (
             tool.name,
@@ -44,7 +43,7 @@ class Index:
             " ".join(tool.input_schema.get("properties", ()))[:500],
         )
         self._database.execute(
-            "INSERT OR REPLACE INTO tools (rowid, title, rest) VALUES (?, ?, ?)",
+            "INSERT INTO tools (rowid, title, rest) VALUES (?, ?, ?)",
             (self._rows[tool.name], " ".join(terms(tool.title)), " ".join(terms(" ".join(rest)))),
         )
 

@@ -230,8 +230,9 @@ def test_endless_headers_are_refused_and_an_offer_of_http_2_is_ignored(project, 
 
 
 def test_the_call_command(project, api):
-    shown = project.run("call", "delete_pet", '{"id": "a b"}', "--dry-run", api=api).stdout
-    assert shown.startswith(f"DELETE {api.url}/pets/a%20b\n") and not api.seen
+    shown = project.run("call", "delete_pet", '{"id": "a b"}', "--dry-run", api=api)
+    assert shown.stdout.startswith(f"DELETE {api.url}/pets/a%20b\n") and not api.seen
+    assert "asks for confirmation" in shown.stderr
     assert project.run("call", "get_pet", '{"id": 1}', api=api).stdout == '{"ok": true}\n'
     api.default = Answer("{}", 404)
     assert "404" in project.run("call", "get_pet", '{"id": 1}', api=api, status=1).stderr
