@@ -127,8 +127,9 @@ class Settings(Environment):
     )
     tool_mode: ToolMode | None = Field(
         None,
-        description="list shows every tool; search shows those marked `listed`, and four that find "
-        "and call the rest; code adds run_script. Default: the overlay's `tool_mode`, else list.",
+        description="list shows every tool; search shows those marked `listed`, and tools that "
+        "find and call the rest; code adds run_script. "
+        "Default: the overlay's `tool_mode`, else list.",
     )
     search_model: str = Field(
         "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9",
