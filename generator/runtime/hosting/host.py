@@ -14,7 +14,6 @@ from ..errors import SettingsError, StoreUnavailableError, ToolError
 from ..server.service import Service
 from ..server.web import Host
 from .audit import AuditLog
-from .auth.accepted_tokens import AcceptedTokens
 from .auth.authentication import Authenticator
 from .auth.crypto import ServerCrypto
 from .auth.discovery import Discovery, Issuer
@@ -56,9 +55,7 @@ class HostedServer(Host):
         self._discovery = Discovery(project, self._issuers, scope_map)
         self.routes += self._discovery.routes
         self.root_routes += self._discovery.root_routes
-        self._authenticator = Authenticator(
-            project, methods, self._limits, self._discovery, AcceptedTokens(self._store)
-        )
+        self._authenticator = Authenticator(project, methods, self._limits, self._discovery)
         self._audit = AuditLog(settings.audit_log, catalog.prefix, project.extensions.audit)
 
     def _methods(self, auth: set[str]) -> list[AuthMethod]:
@@ -78,7 +75,7 @@ class HostedServer(Host):
             methods.append(oauth)
             self._issuers.append(oauth.provider)
         if "forward" in auth:
-            methods.append(ForwardedTokenAuth(service, settings))
+            methods.append(ForwardedTokenAuth(service, settings, self._store))
         return methods
 
     def _require_base_url(self) -> None:

@@ -12,10 +12,8 @@ from ...config.project import Project
 from ...values.caller import ANY, LOCAL, SCOPE_KEY, Caller, RequestContext
 from ..errors import HttpRefusalError, InvalidTokenError, RateLimitedError, UnknownTokenError
 from ..limits import RateLimiter
-from .accepted_tokens import AcceptedTokens
 from .admission import admitted
 from .discovery import Discovery
-from .forward import ForwardedTokenAuth
 from .methods import AuthMethod
 
 _TOKEN = re.compile(r"[ -~]{1,16384}")
@@ -30,11 +28,9 @@ class Authenticator:
         methods: Sequence[AuthMethod],
         limits: RateLimiter,
         discovery: Discovery,
-        accepted: AcceptedTokens,
     ) -> None:
         self._methods, self._limits, self._discovery = methods, limits, discovery
-        self._accepted, self._admit_hooks = accepted, project.extensions.admit
-        catalog = project.catalog
+        catalog, self._admit_hooks = project.catalog, project.extensions.admit
         self._context = catalog.context
         schemes = catalog.schemes.values()
         self._key_headers = [each.key for each in schemes if each.kind == "header"]
@@ -73,10 +69,7 @@ class Authenticator:
     async def _verify(self, token: str, request: Request) -> Caller:
         for method in self._methods if _TOKEN.fullmatch(token) else ():
             if method.recognises(token):
-                verifying = method.verify(token, lambda: self._limits.is_throttled(request))
-                if isinstance(method, ForwardedTokenAuth):
-                    return await self._accepted.track(token, verifying)
-                return await verifying
+                return await method.verify(token, lambda: self._limits.is_throttled(request))
         raise UnknownTokenError("This token is of no kind that the server takes.")
 
     def narrow_context(self, caller: Caller, request: Request) -> Caller:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable
 
 from ...catalog.model import Tool
@@ -13,10 +14,15 @@ from ...upstream.delivery import ApiCall, Deadline
 from ...values.caller import ANY_CONTEXT, Caller
 from ...values.hashing import sha256_hex
 from ...values.reply import Reply
-from ..errors import AuthUnavailableError, InvalidTokenError
+from ..errors import AuthUnavailableError, InvalidTokenError, UnknownTokenError
 from ..settings import HostingSettings
+from ..stores.shared import SharedStore
 from .cached_verifier import CachedVerifier
 from .methods import parse_scopes
+
+_DAY_SECONDS = 86_400
+_REMEMBERED_SECONDS = 30 * _DAY_SECONDS
+_MAX_NOTED = 10_000
 
 
 async def send_token_check(upstream: Upstream, tool: Tool, token: str) -> Reply:
@@ -34,7 +40,7 @@ async def send_token_check(upstream: Upstream, tool: Tool, token: str) -> Reply:
 class ForwardedTokenAuth:
     """Verifies a token by calling the document's `token_check` operation with it."""
 
-    def __init__(self, service: Service, settings: HostingSettings) -> None:
+    def __init__(self, service: Service, settings: HostingSettings, store: SharedStore) -> None:
         if (check := service.catalog.token_check) is None:
             raise SettingsError(
                 f"{service.catalog.prefix}AUTH=forward needs `token_check` in the document's "
@@ -43,12 +49,29 @@ class ForwardedTokenAuth:
         self._upstream, self._scopes_field = service.pipeline.upstream, check.scopes_field
         self._tool = service.pipeline.registry.by_name[check.tool]
         self._verifier = CachedVerifier(self._check, settings.token_cache_seconds)
+        self._store, self._noted_until = store, dict[str, float]()
 
     def recognises(self, token: str) -> bool:
         return True
 
     async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
-        return await self._verifier.verify(token, is_throttled)
+        """The API refuses an expired token and a guess alike, so the store tells them apart.
+
+        It has the hashes of the tokens that any replica has accepted.
+        """
+        key = f"accepted:{sha256_hex(token)[:24]}"
+        try:
+            caller = await self._verifier.verify(token, is_throttled)
+        except InvalidTokenError as rejection:
+            if await self._store.get(key):
+                raise
+            raise UnknownTokenError(str(rejection)) from None
+        if self._noted_until.get(key, 0) <= time.monotonic():
+            await self._store.put(key, "accepted", _REMEMBERED_SECONDS)
+            if len(self._noted_until) >= _MAX_NOTED:
+                self._noted_until.clear()
+            self._noted_until[key] = time.monotonic() + _DAY_SECONDS
+        return caller
 
     async def _check(self, token: str) -> tuple[Caller, float]:
         reply = await send_token_check(self._upstream, self._tool, token)
