@@ -11,7 +11,6 @@ from ..config.settings import Environment, Line, WebAddress, Words, from_commas,
 from ..errors import SettingsError
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
-_MIN_SECRET_LENGTH = 32
 DEFAULT_RATE_LIMIT = "600/minute"
 DEFAULT_REDIRECT_HOSTS = (
     *("claude.ai", "claude.com", "chatgpt.com", "chat.openai.com", "platform.openai.com"),
@@ -43,25 +42,20 @@ def _validate_rate(text: str) -> str:
     return text
 
 
-def _validate_secret(text: str) -> str:
-    if len(text) < _MIN_SECRET_LENGTH:
-        raise ValueError(f"must be at least {_MIN_SECRET_LENGTH} random characters")
-    return text
+def _matching(pattern: str, requirement: str) -> AfterValidator:
+    def validate(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {requirement}")
+        return text
+
+    return AfterValidator(validate)
 
 
-def _validate_link(text: str) -> str:
-    if not re.fullmatch(r"https?://\S+", text):
-        raise ValueError("must be a URL that starts with http:// or https://")
-    return text
-
-
-def _validate_image(text: str) -> str:
-    if not re.fullmatch(r"https://\S+|data:image/.+", text):
-        raise ValueError("must be a URL that starts with https:// or data:image/")
-    return text
-
-
-Link = Annotated[str, AfterValidator(_validate_link)]
+Secret = Annotated[str, _matching(r"(?s).{32,}", "at least 32 random characters")]
+Link = Annotated[str, _matching(r"https?://\S+", "a URL that starts with http:// or https://")]
+Image = Annotated[
+    str, _matching(r"https://\S+|data:image/.+", "a URL that starts with https:// or data:image/")
+]
 Rate = Annotated[str, AfterValidator(_validate_rate)]
 TextMap = Annotated[dict[str, str], BeforeValidator(from_json)]
 Algorithm = Literal[
@@ -73,7 +67,7 @@ class HostingSettings(Environment):
     """The environment variables that only a hosted server reads."""
 
     enabled: bool = Field(True, description="False makes /mcp answer 503.")
-    secret: Annotated[str, AfterValidator(_validate_secret)] | None = Field(
+    secret: Secret | None = Field(
         None,
         repr=False,
         description="32 or more random characters, the same on all replicas. Encrypts the API "
@@ -181,7 +175,7 @@ class HostingSettings(Environment):
         description="With api_key or api_oauth, the field of token_check's reply that identifies "
         "the account, as a dotted path. It must be unique to the account.",
     )
-    login_logo_url: Annotated[str, AfterValidator(_validate_image)] | None = Field(
+    login_logo_url: Image | None = Field(
         None, description="An image for the top of the sign-in pages: an https or data: URL."
     )
     login_terms_url: Link | None = Field(None, description="The pages' link to your terms.")
