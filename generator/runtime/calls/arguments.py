@@ -13,8 +13,9 @@ from ..catalog.portable import shorten_prose
 from ..catalog.schemas import Definitions, validator_for
 from ..errors import InvalidArgumentsError
 from ..values import jsontext
+from ..values.jsontext import Path
 from .file_arguments import takes_base64, with_text_encoded
-from .mismatches import Mismatch, Path, find_mismatches
+from .mismatches import Mismatch, find_mismatches
 
 MAX_NESTING = 64
 _REPAIR_ROUNDS = 6

@@ -14,8 +14,7 @@ import jsonschema_rs
 from ..catalog.model import Json, Schema
 from ..catalog.schemas import ANNOTATIONS, Definitions, members, target_of, validator_for
 from ..values import jsontext
-
-Path = tuple[str | int, ...]
+from ..values.jsontext import Path
 
 _WALKED = {"$ref", "allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas"}
 _WALKED |= {"properties", "patternProperties", "additionalProperties", "items", "prefixItems"}

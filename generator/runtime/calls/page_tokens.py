@@ -17,7 +17,7 @@ from ..store import Store
 from ..upstream.redaction import redactor_for
 from ..values import jsontext
 from ..values.reply import Reply
-from .lists.positions import PageRequest, without_member
+from .lists.positions import PageRequest
 from .operations import PreparedCall
 
 _LIFETIME_SECONDS = 3600
@@ -47,7 +47,7 @@ class PageTokens:
         if _holds_credential(text, credentials):
             return None
         # The cursor that led to this page may be masked too.
-        shown = without_member(call.given, rule.argument)
+        shown = jsontext.without_member(call.given, rule.argument)
         await self._store.put(_key(token, replace(call, given=shown)), record, _LIFETIME_SECONDS)
         return {**shown, PAGE: token}
 

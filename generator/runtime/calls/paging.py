@@ -11,10 +11,11 @@ from ..errors import Outcome, ToolError
 from ..upstream.delivery import Deadline
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import RequestContext
+from ..values.jsontext import member, with_member
 from ..values.reply import Reply
 from .lists.evidence import evidence_in, fitted, items_in
 from .lists.joining import with_items
-from .lists.positions import PageRequest, Positions, member, published_schema, with_member
+from .lists.positions import PageRequest, Positions, published_schema
 from .lists.repeats import ids_of
 from .lists.walk import Page, PagingError, Walk
 from .operations import Operations, PreparedCall

@@ -11,9 +11,10 @@ import msgspec
 
 from ..catalog.portable import shorten_prose
 from ..errors import ToolError
+from ..values.jsontext import Path
 from ..values.raw_json import RawJson, Step
 from .kept import Content
-from .shorten import Path, path_text
+from .shorten import path_text
 
 _STEP = re.compile(r'\[(-?\d{1,9})\]|("(?:[^"\\]|\\.)*")|([^.\[\]]+)')
 _MAX_PLACES_NAMED = 5

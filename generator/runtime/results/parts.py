@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..catalog.model import Json
+from ..values.jsontext import Path
 from ..values.raw_json import RawJson
 from .kept import Content
-from .shorten import Cut, Path, Shortened, path_text, shorten
+from .shorten import Cut, Shortened, path_text, shorten
 from .sizes import byte_limit, sent_size
 
 _LEAST_ROOM = 30

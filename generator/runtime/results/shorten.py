@@ -6,10 +6,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..values.jsontext import dumps
+from ..values.jsontext import Path, dumps
 from ..values.raw_json import RawJson, Step
-
-Path = tuple[Step, ...]
 
 # What each member of a record is sure to get, so that totals and cursors stay whole.
 _LEAST_ROOM = 160

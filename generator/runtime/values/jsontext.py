@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import chain
 
@@ -99,15 +99,27 @@ def records_in(values: list[Json], at_any_depth: bool = False) -> list[dict[str,
     return found
 
 
-def field_at(value: Json, dotted: str) -> Json:
-    """The member at a dotted path, or `MISSING`."""
-    if isinstance(value, dict) and dotted in value:
-        return value[dotted]
-    for key in dotted.split("."):
-        if not isinstance(value, dict) or key not in value:
-            return MISSING
-        value = value[key]
+def member(value: Json, path: Iterable[str]) -> Json:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def without_member(value: dict[str, Json], path: tuple[str, ...]) -> dict[str, Json]:
+    """An object that is left empty goes too."""
+    if not path or path[0] not in value:
+        return value
+    inner = (
+        path[1:] and isinstance(value[path[0]], dict) and without_member(value[path[0]], path[1:])
+    )
+    return {k: inner if k == path[0] else v for k, v in value.items() if k != path[0] or inner}
+
+
+def with_member(value: Json, path: tuple[str, ...], inner: Json) -> Json:
+    if not path:
+        return inner
+    holder = value if isinstance(value, dict) else {}
+    return {**holder, path[0]: with_member(holder.get(path[0]), path[1:], inner)}
 
 
 def nests_deeper(value: Json, limit: int) -> bool:

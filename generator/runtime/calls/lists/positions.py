@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from ...catalog.model import Json, Pagination, Schema, Tool
 from ...values import jsontext
+from ...values.jsontext import member, with_member, without_member
 from ...values.reply import Reply
 from .evidence import Evidence, evidence_in, is_url, items_in, role_of, whole_number
 
@@ -152,26 +153,3 @@ def published_schema(tool: Tool, path: tuple[str, ...]) -> Schema:
     for step in path:
         schema = schema.get("properties", {}).get(step, {})
     return schema
-
-
-def member(value: Json, path: tuple[str, ...]) -> Json:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def without_member(value: dict[str, Json], path: tuple[str, ...]) -> dict[str, Json]:
-    """An object that is left empty goes too."""
-    if not path or path[0] not in value:
-        return value
-    inner = (
-        path[1:] and isinstance(value[path[0]], dict) and without_member(value[path[0]], path[1:])
-    )
-    return {k: inner if k == path[0] else v for k, v in value.items() if k != path[0] or inner}
-
-
-def with_member(value: Json, path: tuple[str, ...], inner: Json) -> Json:
-    if not path:
-        return inner
-    holder = value if isinstance(value, dict) else {}
-    return {**holder, path[0]: with_member(holder.get(path[0]), path[1:], inner)}

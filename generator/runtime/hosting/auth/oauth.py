@@ -11,7 +11,7 @@ from ...catalog.model import Json
 from ...errors import SettingsError
 from ...server.service import Service
 from ...values.caller import ANY, Caller
-from ...values.jsontext import MISSING, field_at
+from ...values.jsontext import member
 from ..errors import InvalidTokenError
 from ..settings import HostingSettings, require_settings
 from .cached_verifier import CachedVerifier
@@ -75,7 +75,7 @@ class OAuthResourceServer:
         if not (subject := claims.get("sub") or client):
             raise InvalidTokenError("The token names no subject.")
         scope_claim = settings.oauth_scope_claim or ("scope" if "scope" in claims else "scp")
-        scopes = _scopes_in(field_at(claims, scope_claim))
+        scopes = _scopes_in(_claim(claims, scope_claim))
         if mapping := settings.oauth_scope_map:
             if "tid" in claims:
                 # Clients ask Entra for `api://app/read`, and its tokens then say only `read`.
@@ -87,11 +87,16 @@ class OAuthResourceServer:
         return Caller(
             identity=f"oauth:{subject}",
             scopes=frozenset(scopes),
-            context={n: _claim_values(field_at(claims, claim_of.get(n, n))) for n in self._context},
+            context={n: _claim_values(_claim(claims, claim_of.get(n, n))) for n in self._context},
             credential=token if settings.oauth_credential == "caller" else None,
             shares_credential=settings.oauth_credential == "shared",
             client=client,
         )
+
+
+def _claim(claims: Claims, dotted: str) -> Json:
+    """A name that itself holds the dots, such as a URL, wins."""
+    return claims.get(dotted, member(claims, dotted.split(".")))
 
 
 def _scopes_in(claim: Json) -> list[str]:
@@ -101,7 +106,7 @@ def _scopes_in(claim: Json) -> list[str]:
 
 
 def _claim_values(claim: Json) -> tuple[str, ...]:
-    listed = [] if claim is MISSING else claim if isinstance(claim, list) else [claim]
+    listed = claim if isinstance(claim, list) else [claim]
     # Drop "*": a user who can choose a claim's value must not gain access to every tenant.
     return tuple(str(each) for each in listed if type(each) in (str, int) and each != ANY)
 

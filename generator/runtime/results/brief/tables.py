@@ -8,7 +8,8 @@ from itertools import chain
 import msgspec
 
 from ...catalog.model import Json
-from ..shorten import Path, path_text
+from ...values.jsontext import Path
+from ..shorten import path_text
 
 Record = dict[str, Json]
 
