@@ -80,8 +80,8 @@ class BaseApi:
         For example: `homes, reply = await api.with_reply(api.list_homes, city="Oslo")`.
         """
         operation = _operation_of(method, positional)
-        reply = await self._request(operation.name, operation.tool_arguments(arguments))
-        return _data_of(reply), reply
+        reply = await self._sender.send(operation.name, operation.tool_arguments(arguments))
+        return _data_of(operation, reply), reply
 
     async def pages(
         self,
@@ -96,18 +96,7 @@ class BaseApi:
         """
         operation = _operation_of(method, positional)
         async for reply in self._sender.pages(operation.name, operation.tool_arguments(arguments)):
-            if reply.failure:
-                raise ApiError(operation.name, reply)
-            yield _data_of(reply)
-
-    async def _call(self, operation: str, arguments: Mapping[str, Any]) -> Any:
-        return _data_of(await self._request(operation, arguments))
-
-    async def _request(self, operation: str, arguments: Mapping[str, Any]) -> Reply:
-        reply = await self._sender.send(operation, dict(arguments))
-        if reply.failure:
-            raise ApiError(operation, reply)
-        return reply
+            yield _data_of(operation, reply)
 
 
 def _operation_of(method: object, positional: tuple[object, ...]) -> Operation:
@@ -117,7 +106,9 @@ def _operation_of(method: object, positional: tuple[object, ...]) -> Operation:
     return operation
 
 
-def _data_of(reply: Reply) -> Any:
+def _data_of(operation: Operation, reply: Reply) -> Any:
+    if reply.failure:
+        raise ApiError(operation.name, reply)
     if not reply.body:
         return None
     try:
@@ -153,7 +144,8 @@ def api_method(name: str, /, **renamed: str) -> Callable[[AsyncFunction], AsyncF
     def implement(signature: AsyncFunction) -> AsyncFunction:
         @functools.wraps(signature)
         async def method(self: BaseApi, /, **arguments: Any) -> Any:
-            return await self._call(name, operation.tool_arguments(arguments))
+            reply = await self._sender.send(name, operation.tool_arguments(arguments))
+            return _data_of(operation, reply)
 
         vars(method)["operation"] = operation
         return cast(AsyncFunction, method)

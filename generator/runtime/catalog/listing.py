@@ -14,10 +14,6 @@ TOKEN_ARGUMENT = {
     "type": "string",
     "description": "Only if a result gave one, and the user agreed.",
 }
-SELECT_ARGUMENT = {
-    "type": "string",
-    "description": "JMESPath over the whole reply: items[].{id: id}, or [].{id: id} of a list.",
-}
 ALL_PAGES_ARGUMENT = {"type": "boolean", "description": "Gets every page, as one list."}
 _PAGE_ARGUMENT = {"type": "string", "description": "From the previous page."}
 

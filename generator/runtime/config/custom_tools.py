@@ -70,16 +70,10 @@ def extensions_in(module: ModuleType) -> Extensions:
             raise SettingsError(f"custom.py: {function.__name__} must be an `async def`.")
         if isinstance(role, Markers):
             found.tools.append(custom_tool(function, role))
-        elif role == "before":
-            found.before.append(function)
-        elif role == "after":
-            found.after.append(function)
         elif role == "credential":
             found.credential = function
-        elif role == "admit":
-            found.admit.append(function)
-        elif role == "audit":
-            found.audit.append(function)
+        elif role in ("before", "after", "admit", "audit"):
+            getattr(found, role).append(function)
     return found
 
 
