@@ -17,7 +17,7 @@ from tests.support.expected import assert_expected
 from tests.support.gateway import check_gateway
 from tests.support.hosted import add_key, batch
 from tests.support.mounting import free_port
-from tests.support.projects import EXAMPLES, generate, vendor_document, xmcpgen
+from tests.support.projects import EXAMPLES, eventually, generate, vendor_document, xmcpgen
 from tests.support.provider import Provider, Registered, call_with_sdk
 
 
@@ -184,7 +184,7 @@ def test_site_builder(tmp_path, api):
         assert ["result" in each for each in batch(client, *["list_pages"] * 9).json()] == [
             True
         ] * 8 + [False]
-        assert len(server.audited(caller="key:bakery", tool="list_pages")) == 9
+        eventually(lambda: len(server.audited(caller="key:bakery", tool="list_pages")) == 9, 10)
 
         statuses = [server.client("guess").attempt("list_pages").status_code for _ in range(11)]
         assert statuses == [401] * 10 + [429]
