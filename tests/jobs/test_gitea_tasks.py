@@ -21,6 +21,7 @@ OVERLAY = """
     update: {x-mcp: {brief: [number, title, state, user.login]}}
 """
 SHOP = {"owner": "ann", "repo": "shop"}
+TOTALS = {}
 
 
 @pytest.fixture(scope="module", params=[PEER, DRAFT, EDITED])
@@ -127,3 +128,8 @@ def test_edit_a_file_and_open_a_pull_request(model, product, gitea):
     for branch, days in (("faster", "2 days"), ("main", "5 days")):
         stored = gitea.http.get(f"{REPO}/raw/README.md?ref={branch}").text
         assert stored == README.replace("5 days", days)
+
+
+def test_all_five_cost_at_most_half_of_what_the_peer_does(model, product):
+    TOTALS[product] = model.characters.total()
+    assert product == PEER or 2 * TOTALS[product] <= TOTALS[PEER]
