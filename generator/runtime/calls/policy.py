@@ -10,7 +10,7 @@ from ..catalog.model import Catalog, Json, Tool
 from ..config.settings import Settings
 from ..errors import MissingScopeError, RefusedError, SettingsError
 from ..values.caller import ANY, Caller
-from ..values.jsontext import scalar_text, walk
+from ..values.jsontext import records_in, scalar_text
 
 logger = logging.getLogger(__name__)
 
@@ -65,8 +65,8 @@ class Policy:
             omitted = [holder for holder in holders if arguments.get(holder) is None]
             if len(granted) == 1:
                 arguments = {**arguments, **dict.fromkeys(omitted, granted[0])}
-            nested = (value for path, value in walk(arguments) if path[-1] == name)
-            given = [*map(arguments.get, holders), *nested]
+            records = records_in([arguments], at_any_depth=True)
+            given = [*map(arguments.get, holders), *(r[name] for r in records if name in r)]
             if not all(_is_among(value, granted) for value in given):
                 allowed = f"must be {' or '.join(granted)}" if granted else "has no granted value"
                 raise RefusedError(f"For this caller, {name} {allowed}.")
