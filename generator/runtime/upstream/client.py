@@ -145,7 +145,7 @@ class Upstream:
         to_api = partial(self.transport.exchange, slot=call.slot, until=call.deadline.at)
         follower = RedirectFollower(
             to_api=traced(to_api, call.endpoint.path),
-            to_public_host=traced(partial(self._download, call), None),
+            to_public_host=lambda following: traced(partial(self._download, call), None)(following),
             writes=not call.tool.read_only,
             key_pairs=key_pairs,
         )
