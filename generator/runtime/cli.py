@@ -100,7 +100,6 @@ def _parser(command: str) -> argparse.ArgumentParser:
     parser.add_argument("--http", action="store_true", help="serve /mcp, /health and /ready")
     parser.add_argument("--host", help="address to listen on (default 127.0.0.1)")
     parser.add_argument("--port", type=int, help="port to listen on (default 8000)")
-    parser.add_argument("--env-file", type=Path, metavar="FILE", help="read settings from FILE")
     commands = parser.add_subparsers(dest="command")
     commands.add_parser("list", help="list the tools")
     call = commands.add_parser("call", help="call one tool")
@@ -118,6 +117,12 @@ def _parser(command: str) -> argparse.ArgumentParser:
     if has_hosting():
         _add_keys_commands(commands.add_parser("keys", help="manage callers' keys"))
         _add_sign_ins_commands(commands.add_parser("sign-ins", help="manage people's sign-ins"))
+    for each in (*commands.choices.values(), parser):
+        # A command's default would replace a file that was named before the command.
+        default = None if each is parser else argparse.SUPPRESS
+        each.add_argument(
+            "--env-file", type=Path, default=default, metavar="FILE", help="read settings from FILE"
+        )
     return parser
 
 

@@ -172,7 +172,7 @@ def test_an_env_file_is_read_only_on_request(project):
     (project.folder / ".env").write_text("\ufeffACME_MCP_READ_ONLY=true\r\n", "utf-8")
     assert "add_pet" in project.run("list").stdout
     assert "add_pet" not in project.run("--env-file", ".env", "list").stdout
-    assert "add_pet" not in project.run("--env-file", ".env", "list", read_only="").stdout
+    assert "add_pet" not in project.run("list", "--env-file", ".env", read_only="").stdout
     assert "add_pet" in project.run("--env-file", ".env", "list", read_only="false").stdout
 
 
