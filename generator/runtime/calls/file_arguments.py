@@ -19,10 +19,12 @@ from ..catalog.schemas import (
     reachable,
 )
 from ..errors import InvalidArgumentsError
+from ..masks.replies import masked_text
+from ..results.brief.decoding import text_in_base64
 from ..results.files import FilesFolder
 from ..upstream.bodies import FILE_KEYS
 from ..values import jsontext
-from .placeholders import refuse_placeholders
+from ..values.masked_values import MaskedValues
 
 _PATH = {"type": "string", "description": "A file in the server's folder, in place of the content."}
 _BESIDE_PATH = {"path", "filename", "content_type"}
@@ -83,11 +85,27 @@ def with_text_encoded(
             return value
         if not isinstance(text := given["text"], str) or _HALF_A_CHARACTER.search(text):
             raise InvalidArgumentsError(f"{place}.text must be text.")
-        refuse_placeholders(tool, {place: text})
         return _encoded(text.encode(), shapes)
 
     encoded: dict[str, Json] = _changed(arguments, [tool.exact_schema], definitions, encode)
     return encoded
+
+
+def with_text_decoded(
+    arguments: dict[str, Json], tool: Tool, definitions: Definitions
+) -> dict[str, Json]:
+    """For a person to read. It is masked, since a question may pass through the model."""
+
+    def decode(value: Json, shapes: list[Schema], _: str) -> Json:
+        is_file = isinstance(value, dict) and any(map(_is_file, shapes))
+        content = value.get("base64") if is_file else any(map(is_base64, shapes)) and value
+        if not (text := text_in_base64(content)):
+            return value
+        rest = {key: value[key] for key in value if key != "base64"} if is_file else {}
+        return {**rest, "text": masked_text(text, MaskedValues())}
+
+    decoded: dict[str, Json] = _changed(arguments, [tool.exact_schema], definitions, decode)
+    return decoded
 
 
 def _changed(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -14,6 +15,11 @@ from ..values.jsontext import dotted_path, walk
 _WORD = MASK[1:-1]
 # In a link, the brackets may be percent-encoded, and more than once.
 _PLACEHOLDER = re.compile(rf"(?:\[|%(?:25)*5[Bb]){_WORD}(?:\]|%(?:25)*5[Dd])")
+# In base64, such as an uploaded file's: the letters that it fixes, at each of its three alignments.
+_ENCODED = [
+    base64.b64encode(bytes(shift) + MASK.encode()).decode()[start : (shift + len(MASK)) * 4 // 3]
+    for shift, start in enumerate((0, 2, 3))
+]
 _MAX_NAMED = 8
 
 
@@ -41,5 +47,10 @@ def refuse_placeholders(tool: Tool, arguments: dict[str, Json]) -> None:
 def _places(arguments: dict[str, Json]) -> Iterator[str]:
     for path, value in walk(arguments):
         for text in (path[-1], value):
-            if isinstance(text, str) and _WORD in text and _PLACEHOLDER.search(text):
+            if isinstance(text, str) and _holds_placeholder(text):
                 yield dotted_path(path)[-200:]
+
+
+def _holds_placeholder(text: str) -> bool:
+    is_plain = _WORD in text and _PLACEHOLDER.search(text) is not None
+    return is_plain or any(map(text.__contains__, _ENCODED))

@@ -9,6 +9,7 @@ from ..catalog.model import Json
 from ..errors import ToolError
 from ..values import jsontext
 from ..values.caller import RequestContext
+from .file_arguments import with_text_decoded
 from .merging import given_body
 from .operations import Operations, PreparedCall
 
@@ -24,7 +25,8 @@ async def summary_of(operations: Operations, call: PreparedCall, context: Reques
         lines += await _unchecked_request(operations, call)
     else:
         lines += [f"{endpoint.method} {endpoint.path}"] if endpoint else []
-        lines += [f"{k}: {jsontext.dumps(abridged(v))}" for k, v in shown_arguments(call).items()]
+        shown = abridged(shown_arguments(operations, call))
+        lines += [f"{name}: {jsontext.dumps(value)}" for name, value in shown.items()]
     lines += lost_lines(call)
     if tool.preview:
         lines += ["", *await preview_of(operations, call, context)]
@@ -79,10 +81,11 @@ async def preview_of(
     return ["The record as it is now:", *(lines or [f"It has no {rule.fields[0]}."])]
 
 
-def shown_arguments(call: PreparedCall) -> dict[str, Json]:
-    """With the defaults that will be sent."""
+def shown_arguments(operations: Operations, call: PreparedCall) -> dict[str, Json]:
+    """With the defaults that will be sent, and with text in place of its base64."""
     unset = [each for each in call.tool.arguments if each.default is not None and not each.fixed]
-    return {each.name: each.default for each in unset} | call.arguments
+    arguments = {each.name: each.default for each in unset} | call.arguments
+    return with_text_decoded(arguments, call.tool, operations.registry.definitions(call.tool))
 
 
 def abridged(value: Json, limit: int = _MAX_SHOWN_CHARS, cuts_vectors: bool = False) -> Json:

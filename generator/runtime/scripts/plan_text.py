@@ -54,7 +54,7 @@ async def question_about(
         warning = ", which would each need confirmation" if asks else ""
         lines += ["", f"{len(group)} × {tool.title} ({tool.name}){warning}:"]
         for call in listed:
-            lines.append(f"- {_arguments_text(shown_arguments(call), is_whole=asks)}")
+            lines.append(f"- {_arguments_text(shown_arguments(operations, call), is_whole=asks)}")
             room, unlisted = room - len(lines[-1]), unlisted - 1
             lines += [f"    {line}" for line in previews.get(id(call), ())]
             if room < 0:

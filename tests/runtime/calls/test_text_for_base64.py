@@ -26,6 +26,11 @@ SPEC = document(
     {
         "POST /files": operation("create", body=FIELDS),
         "POST /loose": operation("loose", body=FIELDS, validation="loose"),
+        "PUT /files": operation("replace", body=FIELDS, requires_confirmation=True),
+        "POST /uploads": {
+            **operation("upload", requires_confirmation=True),
+            "requestBody": {"content": {"application/octet-stream": {}}},
+        },
         "GET /files": operation("search", FILTER),
     }
 )
@@ -81,6 +86,14 @@ def test_it_works_in_a_script(project, api):
     assert api.only.target.endswith(f"?filter={ENCODED}")
 
 
+def test_a_question_shows_the_text_without_its_secrets(client):
+    secret = {"text": "DB_PASSWORD=hunter2-x9"}
+    asked = client.call("replace", by_format=WRITTEN, by_prose=secret, plain=ENCODED).text
+    assert 'by_format: {"text":"a = 1\\n"}' in asked and f'plain: "{ENCODED}"' in asked
+    assert "DB_PASSWORD=[redacted]" in asked
+    assert '{"text":"a = 1\\n"}' in client.call("upload", body={"base64": ENCODED}).text
+
+
 def test_the_alphabet_is_the_documents(client, api):
     client.call("create", in_url={"text": "я???>"}, by_format={"text": "я???>"})
     assert api.only.json == {
@@ -101,6 +114,7 @@ def test_an_object_that_the_api_takes_is_sent_as_it_is(client, api):
         {"by_format": {"text": 1}},
         {"by_format": {**WRITTEN, "more": 1}},
         {"by_format": {"text": "KEY=[redacted]"}},
+        *({"plain": base64.b64encode(b"x" * n + b"[redacted]!").decode()} for n in range(3)),
     ],
 )
 def test_anything_else_is_refused(client, api, arguments):

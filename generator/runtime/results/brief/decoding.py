@@ -28,7 +28,7 @@ def decode_fields(reply: Json, paths: Iterable[str], mask: Mask) -> dict[str, bo
     decoded: dict[str, bool] = {}
     for record, key in places:
         # The document may say base64 where this reply says otherwise.
-        if record.get("encoding") not in _NOT_ENCODED and (text := _text_of(record[key])):
+        if record.get("encoding") not in _NOT_ENCODED and (text := text_in_base64(record[key])):
             is_table = str(record.get("name") or record.get("path")).endswith(".csv")
             true = Reply(200, headers={"content-type": "text/csv" if is_table else "text/plain"})
             shown = mask(true.with_text(text))
@@ -49,7 +49,7 @@ def _places(value: Json, steps: list[str]) -> Iterator[tuple[Record, str]]:
             yield from _places(value[key], steps[1:]) if steps[1:] else [(value, key)]
 
 
-def _text_of(value: Json) -> str | None:
+def text_in_base64(value: Json) -> str | None:
     try:
         text = from_base64(value).decode() if type(value) is str else ""
     except ValueError:
