@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 
+from ..calls.arguments import SchemaMismatchError
 from ..calls.operations import PreparedCall
 from ..calls.paging import PageReader, numbered
 from ..calls.pipeline import Pipeline
@@ -38,12 +39,22 @@ class ScriptCalls:
         self._lists: list[tuple[AsyncIterator[Json], ReplySlot]] = []
         self._broken: dict[int, ToolError] = {}
         self._calls = self._bytes = 0
+        self._schema_hint = pipeline.schema_hint
         self.sources: set[str] = set()
         """The names of the tools that were read."""
         self.warnings: dict[str, None] = {}
         """What the model must be told besides the result, each once."""
 
     async def call(self, method: str, arguments: dict[str, Json]) -> Json:
+        try:
+            return await self._call(method, arguments)
+        except (SchemaMismatchError, ApiError) as error:
+            is_doubted = not isinstance(error, ApiError) or error.reply.status in (400, 415, 422)
+            if self._schema_hint and is_doubted:
+                self.warnings[self._schema_hint] = None
+            raise
+
+    async def _call(self, method: str, arguments: dict[str, Json]) -> Json:
         if not (tool := self.methods[method]).read_only:
             planned = await self.writes.add(tool, _tool_arguments(tool, arguments))
             if planned.unsent_note:

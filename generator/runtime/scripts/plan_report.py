@@ -84,6 +84,8 @@ class PlanReport:
         waits = {call.tool.wait.tool for call in self._calls if call.tool.wait}
         result = Result(None, outcome=self.outcome, sources=[*tools, *waits])
         if self._replies:
+            if pipeline.schema_hint and self._replies[-1]["status"] in (400, 415, 422):
+                result.notes.append(pipeline.schema_hint)
             result.notes += await self._about_replies(pipeline, result, caller)
         if self._unsent:
             result.notes.append(f"Not sent: {counts_of(self._unsent)}.")

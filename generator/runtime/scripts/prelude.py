@@ -5,10 +5,13 @@ Nothing here is trusted: a script can reach `host`, and so the server checks eac
 
 import csv as _csv
 import json as _json
+import re as _re
 from typing import Any
 
 # The sandbox has no subclasses of exceptions.
 ApiError = RuntimeError
+# Numbers and phone numbers can't call anything. Apostrophes count, so that escaping can be undone.
+_FORMULA = _re.compile(r"'*\s*(=|@|[+-].*[^\d\s.,()/+-])", _re.DOTALL)
 
 
 class ApiMethod:
@@ -80,28 +83,44 @@ class Files:
         self._host.write_file(str(name), data)
         return _nothing()
 
-    async def read_csv(self, name: str, delimiter: str = ",") -> list[dict[str, str]]:
+    async def read_csv(self, name: str, delimiter: str | None = None) -> list[dict[str, str]]:
         text = await self.read(name)
         if not isinstance(text, str):
-            raise ValueError(f"{name} is not UTF-8 text")
+            raise ValueError(f"{name} is not UTF-8 text: have it saved as CSV UTF-8")
+        text = _re.sub(r"^sep=.\r?\n", "", text)
         # `splitlines` would also split at characters that may stand in a field.
         lines = [line + "\n" for line in text.split("\n" if "\n" in text else "\r")]
-        rows = [row for row in _csv.reader(lines, delimiter=delimiter, strict=True) if row]
-        if rows and len(set(rows[0])) < len(rows[0]):
-            raise ValueError(f"two columns of {name} have one name")
-        for number, row in enumerate(rows, 1):
-            if len(row) != len(rows[0]):
-                raise ValueError(f"row {number} of {name} has {len(row)} of {len(rows[0])} fields")
-        return [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+        heading = _re.sub(r'"[^"]*"', "", text.lstrip().partition("\n")[0])
+        mark = delimiter or max(",;\t", key=lambda each: heading.count(each))
+        table = _csv.reader(
+            lines, delimiter=mark, skipinitialspace=f"{mark} " in heading, strict=True
+        )
+        rows = [[_unescaped(cell) for cell in row] for row in table if "".join(row).strip()]
+        names = [cell.strip() for cell in rows[0]] if rows else []
+        for row in rows:
+            if len(row) != len(names):
+                raise ValueError(f"{name} has the header {names!s:.300}, but the row {row!s:.300}")
+        # A spreadsheet also saves columns that have neither a name nor a value.
+        columns = [at for at in range(len(names)) if any(row[at].strip() for row in rows)]
+        if len({names[at] for at in columns}) < len(columns):
+            raise ValueError(f"two columns of {name} have one name, in the header {names!s:.300}")
+        return [{names[at]: row[at] for at in columns} for row in rows[1:]]
 
-    def write_csv(self, name: str, rows: Any, delimiter: str = ",") -> Any:
+    def write_csv(self, name: str, rows: Any, delimiter: str = ",", escape: bool = True) -> Any:
         rows, text = list(rows), TextBuffer()
         if rows and isinstance(rows[0], dict):
             columns = list({key: None for row in rows for key in row})
             rows = [columns] + [[row.get(key) for key in columns] for row in rows]
-        writer = _csv.writer(text, delimiter=delimiter)
+        writer, escaped = _csv.writer(text, delimiter=delimiter), 0
         for row in rows:
-            writer.writerow([_cell(value) for value in row])
+            cells = [_cell(value) for value in row]
+            formulas = [at for at, cell in enumerate(cells) if escape and _is_formula(cell)]
+            for at in formulas:
+                cells[at], escaped = "'" + cells[at], escaped + 1
+            writer.writerow(cells)
+        if escaped:
+            print(f"{name}: {escaped} cells got a leading ', or a spreadsheet would run them.")
+            print("files.read_csv removes it. For another program, write with escape=False.")
         return self.write(name, "".join(text.parts))
 
 
@@ -115,6 +134,17 @@ class TextBuffer:
         self.parts.append(text)
 
 
+def _next(values: Any, *default: Any) -> Any:
+    """The sandbox makes a list of a generator expression, and its own `next` refuses a list."""
+    if not isinstance(values, list):
+        return _builtin_next(values, *default)
+    return values.pop(0) if values else _builtin_next(iter(values), *default)
+
+
+_builtin_next = next
+next = _next
+
+
 async def _nothing() -> None:
     pass
 
@@ -123,6 +153,14 @@ def _cell(value: Any) -> Any:
     return (
         _json.dumps(value, ensure_ascii=False) if isinstance(value, (dict, list, bool)) else value
     )
+
+
+def _is_formula(cell: Any) -> bool:
+    return isinstance(cell, str) and _FORMULA.match(cell) is not None
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _is_formula(cell) else cell
 
 
 def _name_of(positional: tuple[Any, ...]) -> str:

@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from ..calls.pipeline import Pipeline
+from ..catalog.built_ins import script_tool
 from ..catalog.model import Tool
 from ..catalog.python_names import method_names
 from ..errors import InvalidArgumentsError, RefusedError, ToolError
+from ..masks.replies import masked
 from ..results.blocks import Result, error_result, text_block
 from ..results.kept import Kept
+from ..results.notes import masks_note
+from ..upstream.workload import off_loop
 from ..values.caller import RequestContext
+from ..values.masked_values import MaskedValues
 from ..values.raw_json import RawJson
+from ..values.reply import Reply
 from . import limits
 from .calls import ScriptCalls
 from .files import ScriptFiles
 from .limits import LimitError
+from .misused_writes import refuse_misused_writes
 from .plan_text import overview_of
 from .plans import keep_plan
 from .sandbox import Sandbox, check_installation
 
+_SCRIPT = script_tool(plans=False, files=False)
+_DECODES = re.compile("base64|binascii")
 _MAX_WARNINGS = 10
 _MAX_NAMED_FILES = 20
 _NO_PLAN = (
@@ -54,7 +64,10 @@ class ScriptRunner:
         files = ScriptFiles(pipeline.files) if pipeline.files else None
         sandbox = Sandbox(code, calls, files)
         try:
+            writes = {method for method, tool in known.items() if not tool.read_only}
+            await off_loop(100 * len(code), lambda: refuse_misused_writes(code, writes))
             value = await self._value_of(sandbox)
+            value = value and (await self._masked(*value, code, calls), value[1])
             result = await self._presented(value, calls, context)
             if planned := calls.writes.calls():
                 how_to_apply = await keep_plan(pipeline, planned, caller)
@@ -68,7 +81,8 @@ class ScriptRunner:
             result.notes.append(_NO_PLAN)
         result.notes[:0] = _saved(files.saved if files else [])
         result.sources = sorted(calls.sources)
-        result.notes[:0] = [*_printed(sandbox.printed), *list(calls.warnings)[:_MAX_WARNINGS]]
+        printed = await self._masked(sandbox.printed, False, code, calls)
+        result.notes[:0] = [*_printed(printed), *list(calls.warnings)[:_MAX_WARNINGS]]
         return result
 
     async def _value_of(self, sandbox: Sandbox) -> tuple[str, bool] | None:
@@ -81,6 +95,18 @@ class ScriptRunner:
         finally:
             self._running -= 1
             sandbox.stop()
+
+    async def _masked(self, text: str, is_json: bool, code: str, calls: ScriptCalls) -> str:
+        """The masks could not see into a reply's base64, so they see what a script made of it."""
+        sources = (self._pipeline.registry.by_name[name] for name in calls.sources)
+        if not _DECODES.search(code) or all(tool.unmasked for tool in sources):
+            return text
+        headers = {"content-type": "application/json" if is_json else "text/plain"}
+        true = Reply(200, headers=headers).with_text(text)
+        shown = await off_loop(len(text), lambda: masked(true, _SCRIPT, MaskedValues()))
+        if note := masks_note(shown):
+            calls.warnings[note] = None
+        return shown.text
 
     async def _presented(
         self, value: tuple[str, bool] | None, calls: ScriptCalls, context: RequestContext

@@ -79,7 +79,8 @@ class Sandbox:
                 value = self._evaluate(session)
         except monty.MontyError as error:
             raise self._explained(error) from None
-        if value is None:
+        # The second is what `files.write` gives, which needs no `await`.
+        if value is None or value == "<coroutine object _nothing>":
             return None
         text = to_json(value, "the result")
         return (value, False) if isinstance(value, str) else (text, True)
@@ -193,8 +194,8 @@ class Sandbox:
             nearest = difflib.get_close_matches(missing[1], self._calls.methods, 1)
             hint = f"Did you mean api.{nearest[0]}?" if nearest else "Find one with search_tools."
             message = f"AttributeError: api has no method {missing[1]}. {hint}"
-        if self._files and message.endswith("No module named 'io'"):
-            message += ". For a table, use files.read_csv or files.write_csv."
+        if self._files and (message.endswith("named 'io'") or message.startswith("PermissionE")):
+            message += ". Use files.read, files.write, files.read_csv or files.write_csv."
         numbers = [frame.line for frame in error.traceback() if frame.filename == _SCRIPT_FILE]
         lines = dict(enumerate(re.split(r"\r\n?|\n", self._code), 1))
         places = [

@@ -73,4 +73,6 @@ def _plain(value: object) -> object:
         return value.isoformat()
     if isinstance(value, Decimal | datetime.timedelta):
         return str(value)
+    if isinstance(value, bytes):
+        raise TypeError('it holds bytes. Encode them with base64, or give a file as {"path": name}')
     raise TypeError(f"it holds a value of type {getattr(value, 'name', type(value).__name__)}")

@@ -38,7 +38,8 @@ SPEC = document(
             "add_vector", body=record(values={"type": "array"}), requires_confirmation=True
         ),
         "GET /jobs/{id}": operation("get_job", reply=record(state=TEXT)),
-    }
+    },
+    mcp={"unchecked_calls": True},
 )
 CUSTOM = """
 import itertools
@@ -180,6 +181,13 @@ def test_vectors_arrive_exactly_and_stay_out_of_the_question(client, api):
         ),
         ("await api.add_note(text='a')\nawait api.add_note()", "text"),
         ("id = await api.add_note(text='a')\nawait api.drop_note(id=str(id))", "second script"),
+        (
+            "a = await api.add_note(text='a')\nawait api.add_note(text='b', stamp=a)",
+            "second script",
+        ),
+        ("await api.add_note(text=f\"of {await api.add_note(text='a')}\")", "second script"),
+        ("await api.add_note(text='a')\napi.drop_note(id='1')\n1", "`await` is missing"),
+        ("ids = [await api.add_note(text='a')]\nawait api.drop_note(id=str(ids[0]))", '"None"'),
         ("await api.with_reply(api.add_note, text='a')", "only planned"),
         ("for n in range(1001):\n    await api.drop_note(id=str(n))", "at most 1,000 calls"),
         ("for n in 'abc':\n    await api.add_note(text=n * 6_000_000)", "16,000,000 characters"),
@@ -189,6 +197,20 @@ def test_a_script_that_fails_leaves_no_plan(client, api, code, words):
     result = client.call("run_script", code=code)
     assert result.failed and words in result.text and '"plan"' not in result.text
     assert not api.seen
+
+
+def test_a_name_that_once_held_a_writes_reply_can_be_used_again(client, api):
+    code = "n = await api.add_note(text='a')\nfor n in 'b':\n    await api.drop_note(id=n)"
+    assert not apply(client, code).failed and writes(api) == ["/notes", "/notes/b"]
+
+
+def test_a_refusal_that_may_be_the_documents_fault_names_the_way_on(client, api):
+    api.default = Answer({}, status=422)
+    assert "call_unchecked" in apply(client, "await api.add_note(text='a')").text
+    for code in ("await api.add_note()", "await api.get_note(id='1')"):
+        assert "call_unchecked" in client.call("run_script", code=code).text
+    api.default = Answer({}, status=409)
+    assert "call_unchecked" not in client.call("run_script", code=code).text
 
 
 def test_gathered_writes_keep_their_order_and_a_refused_one_is_left_out(client, api):

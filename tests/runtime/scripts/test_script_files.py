@@ -1,5 +1,6 @@
 """With FILES_DIR, a script reads and writes the files of that folder, and no others."""
 
+import base64
 import csv
 import io
 
@@ -40,7 +41,7 @@ def test_a_copy_has_the_same_bytes(run, files, data):
 
 
 def test_a_forgotten_await_loses_no_file(run, files):
-    assert not run("files.write_csv('plain.csv', [['a', 1]])\n1").failed
+    assert not run("files.write_csv('plain.csv', [['a', 1]])").failed
     assert (files / "plain.csv").read_bytes() == b"a,1\r\n"
 
 
@@ -81,7 +82,7 @@ def test_an_import_reads_what_pythons_csv_wrote(run, files, ending):
 @pytest.mark.parametrize(
     "content, words",
     [
-        (b"a,b\n1,2,3", "row 2"),
+        (b"a,b\n1,2,3", "header ['a', 'b'], but the row ['1', '2', '3']"),
         (b'a\n"open', "end of data"),
         (b"a,a\n1,2", "one name"),
         (b"a\ncaf\xe9", "not UTF-8"),
@@ -93,9 +94,50 @@ def test_a_broken_table_is_an_error(run, files, content, words):
     assert result.failed and words in result.body
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a;b\n1;x, y\n",
+        "sep=;\r\na;b\r\n1;x, y",
+        "\na\tb \n1\tx, y\n  \n",
+        'a, b\n1, "x, y"\n',
+        'a,b,,\n1,"x, y",,\n,,,\n',
+    ],
+)
+def test_a_table_is_read_as_people_save_it(run, files, content):
+    save(files / "saved.csv", content)
+    assert run("await files.read_csv('saved.csv')").json == [{"a": "1", "b": "x, y"}]
+
+
+def test_a_formula_stays_text_and_is_read_back_as_it_was(run, files):
+    formulas = ["=1+1", "@SUM(A1)", "-2+cmd|x!A0", " =A1", "'=A1"]
+    others = ["-3.5", "+41 (79) 123-45", "'tis", "a=b"]
+    code = f"rows = [{{'a': each}} for each in {formulas + others}]\n"
+    code += "files.write_csv('f.csv', rows)\nfiles.write_csv('raw.csv', rows, escape=False)\n"
+    result = run(code + "await files.read_csv('f.csv') == rows")
+    assert result.json is True and "5 cells" in result.text
+    escaped = [f"'{each}" for each in formulas]
+    assert (files / "f.csv").read_text().splitlines() == ["a", *escaped, *others]
+    assert (files / "raw.csv").read_text().splitlines() == ["a", *formulas, *others]
+
+
+@pytest.mark.parametrize("last", ["text", "[text]", "print(text)"])
+def test_a_secret_that_a_script_decodes_is_masked(run, api, last):
+    api.default = Answer({"content": base64.b64encode(b"A=1\nDB_PASSWORD=hunter2-x9\n").decode()})
+    code = "import base64\ntext = base64.b64decode((await api.list_rows())['content']).decode()\n"
+    result = run(code + last)
+    assert "DB_PASSWORD=[redacted]" in result.text and "hunter2" not in result.text
+
+
+def test_next_takes_a_generator_expression(run):
+    code = "g = (n for n in (1, 2))\n[next(g), next(g), next(g, None), next(iter('a'))]"
+    assert run(code).json == [1, 2, None, "a"]
+
+
 def test_mistakes_and_limits_are_explained(run, files):
     save(files / "large.txt", "x" * 20_000_000)
     assert "read_csv" in run("import csv, io").body
+    assert "files.read" in run("open('large.txt')").body
     assert "text or bytes" in run("await files.write('a.json', {})").body
     assert "128 MiB" in run("for n in range(9):\n    await files.read('large.txt')").body
 
