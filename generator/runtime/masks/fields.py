@@ -15,13 +15,13 @@ from ..values.jsontext import records_in
 from ..values.quick_search import quick_search
 from ..values.raw_json import RawJson
 from .names import (
-    IN_POSITION,
     LONG_WORD,
-    POSITION,
+    PAGING,
     SECRET_NAME,
     Judge,
     is_card_code,
     is_card_number,
+    is_long_key,
     judge_for,
     takes_any_long_word,
 )
@@ -39,11 +39,15 @@ _NOT_YET_MASKED = '"(?:{})'.format(
     "|".join(f"{re.escape(_DONE[:at])}[^{re.escape(each)}]" for at, each in enumerate(_DONE))
 )
 _BY_NAME = rf'(?i-u:{SECRET_NAME}){_NOT_YET_MASKED}|":"?[2-6][0-9]{{3}}[0-9 -]{{9,19}}[",}}]'
+_IN_PAGING = rf'(?i-u){PAGING}":\{{'
 _TEXT_MEMBER = re.compile(rb'"([\w.-]{1,60})":"')
 # In a record that is a secret, these hold it.
 _CONTENT = ("value", "key", "raw", "plain", "plaintext", "data", "content")
 _ABOUT = ("id", "name", "url", "href", "type", "_at")
-_SENTENCE = re.compile(r" [a-z]{2,}([ .]|$)")
+_COMPLAINT = re.compile(
+    r" [^\W\d_][^\W\d_A-Z]+([ .]|$)|[\u3040-\u9fff]{2}|^(blank|taken|too_[a-z]+)$"
+)
+_VARIABLE = re.compile(r"[A-Z]+(_[A-Z]+)+").fullmatch
 
 
 class FieldMasks:
@@ -80,7 +84,7 @@ class FieldMasks:
                 value = rb'[^"\\]*+'
             elif self.by_name and takes_any_long_word(key):
                 value = LONG_WORD
-                if key.lower() == "token" and quick_search(IN_POSITION)(data):
+                if key.lower() == "token" and quick_search(_IN_PAGING)(data):
                     continue
             else:
                 continue
@@ -161,13 +165,13 @@ class FieldMasks:
             holders = [record for record in records if key in record]
             if key.lower() == "token":
                 # As in {"paging": {"token": ...}}.
-                lists = [name for name in keys if POSITION.search(name)]
+                lists = [name for name in keys if re.search(f"(?i){PAGING}$", name)]
                 harmless = {id(record.get(name)) for name in lists for record in records}
                 holders = [record for record in holders if id(record) not in harmless]
             self._mask_secrets(holders, key, key)
         # As in {"name": "DB_PASSWORD", "value": ...}.
-        for key in keys & {"value", "Value"}:
-            for label in keys & {"name", "Name", "key", "Key"}:
+        for key in sorted(each for each in keys if each.endswith(("value", "Value"))):
+            for label in keys & {key[:-5] + each for each in ("name", "Name", "key", "Key")}:
                 for record in records:
                     if key in record and type(name := record.get(label)) is str:
                         self._mask_secrets([record], key, name)
@@ -178,15 +182,18 @@ class FieldMasks:
             return
         is_secret = partial(_is_secret_in_error, judge) if self._is_error else judge
         kinds = (str, int) if judge in (is_card_code, is_card_number) else (str,)
-        for inner in [each[key] for each in holders if type(each[key]) in (list, dict)]:
-            if type(inner) is list:
-                for at, item in enumerate(inner):
-                    if type(item) is str and is_secret(item):
-                        self.mask([inner], at, key)
-                continue
-            is_map = name.lower().endswith(("secrets", "passwords", "keys"))
-            for member in [each for each in inner if is_map or each in _CONTENT]:
-                if type(inner[member]) is str and not member.endswith(_ABOUT):
+        values = [each[key] for each in holders if type(each[key]) in (list, dict)]
+        for inner in (each for each in values if type(each) is list):
+            for at, item in enumerate(inner):
+                if type(item) is str and is_secret(item) and not _VARIABLE(item):
+                    self.mask([inner], at, key)
+        maps = values if name.lower().endswith(("secrets", "passwords", "keys")) else []
+        whole = set(map(id, maps))
+        for inner in records_in(values):
+            for member in [each for each in inner if id(inner) in whole or each in _CONTENT]:
+                is_text = type(inner[member]) is str and not member.endswith(_ABOUT)
+                # A short `key` only says which secret is meant.
+                if is_text and (member != "key" or is_long_key(inner[member])):
                     self._mask_secrets([inner], member, name)
         self.mask([h for h in holders if type(h[key]) in kinds and is_secret(str(h[key]))], key)
 
@@ -206,7 +213,7 @@ class FieldMasks:
 
 def _is_secret_in_error(judge: Judge, value: str) -> bool:
     """An error says what is wrong with a field under that field's name."""
-    return bool(judge(value)) and not _SENTENCE.search(value)
+    return bool(judge(value)) and not _COMPLAINT.search(value)
 
 
 def _batches(parts: list[msgspec.Raw]) -> Iterator[tuple[int, int]]:

@@ -88,7 +88,7 @@ def _masked_records(reply: Reply, paths: Sequence[str], fields: FieldMasks) -> b
     names = [path.rpartition(".")[2].strip("*").encode() for path in paths]
     if any(name in reply.utf8 for name in names):
         return _masked_lines(reply.utf8, names, fields)
-    if reply.media_type == "text/csv" and fields.by_name:
+    if reply.media_type in ("text/csv", "text/tab-separated-values") and fields.by_name:
         return _masked_table(reply.utf8, fields)
     return reply.utf8
 

@@ -21,6 +21,12 @@ DISTINCTIVE = 12
 MAX_SEARCHED_SINGLY = 32
 """Past this many values, the text is split into words once, and each word is looked up."""
 
+# Examples and defaults use these as passwords, and everything else uses them as words.
+_ORDINARY = {
+    spelt(word).encode()
+    for word in ("password", "passwd", "secret", "example", "default", "postgres", "username")
+    for spelt in (str.lower, str.title, str.upper)
+}
 _WORD_BYTES = f"{string.ascii_letters}{string.digits}_-".encode() + bytes(range(128, 256))
 _ONLY_WORDS = bytes(each if each in _WORD_BYTES else 32 for each in range(256))
 _IS_WORD = re.compile(rb"[\w-]+").fullmatch
@@ -46,6 +52,7 @@ class MaskedValues:
 
     def add(self, values: Iterable[bytes]) -> None:
         new = set(values)
+        new -= _ORDINARY
         if min(map(len, new), default=SHORTEST) < SHORTEST:
             new = {each for each in new if len(each) >= SHORTEST}
         new -= self._spellings

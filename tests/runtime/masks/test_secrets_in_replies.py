@@ -95,6 +95,15 @@ def shown(client, api, body, tool="read", status=200, **headers):
         ),
         ({"password": "a/b c&d=1", "q": quote("a/b c&d=1")}, {"password": MASK, "q": MASK}),
         ({"password": "пароль-ёж", "q": "это пароль-ёж"}, {"password": MASK, "q": f"это {MASK}"}),
+        ({"auth": {"user": "a", "pass": SECRET}}, {"auth": {"user": "a", "pass": MASK}}),
+        ({"apiKeys": [{"id": "1", "key": SECRET * 2}]}, {"apiKeys": [{"id": "1", "key": MASK}]}),
+        ({"TagKey": "Secret", "TagValue": "x"}, {"TagKey": "Secret", "TagValue": MASK}),
+        ({"unlock_token": SECRET}, {"unlock_token": MASK}),
+        ({"email_change_token": SECRET}, {"email_change_token": MASK}),
+        ({"before": {"token": SECRET}}, {"before": {"token": MASK}}),
+        ({"log": f"using ghp_{'a1' * 18}."}, {"log": f"using {MASK}."}),
+        ({"env": "DB_PASSWORD=ab&cd\nA=1"}, {"env": f"DB_PASSWORD={MASK}\nA=1"}),
+        ({"password": "postgres", "db": "postgres"}, {"password": MASK, "db": "postgres"}),
         ({"password": "123456", "id": 123456}, {"password": MASK, "id": 123456}),
     ],
 )
@@ -113,6 +122,12 @@ def test_a_secret_is_masked(client, api, sent, expected):
         {"id": "4242424242424242", "number": "4242424242424241", "authorization": "auth_1234"},
         {"secrets": [{"name": "DEPLOY", "created_at": "2026-01-01"}], "public_key": "AAAAB3Nza"},
         {"code": "token = get_token()\npassword: str\nlogin(password=password)"},
+        {"$skipToken": "CiAKGjBp", "nextBatchToken": "CiAKGjBp", "scroll_id": JWT, "offset": JWT},
+        {"url": f"https://files.example/{JWT}/a.zip", "image": "docker://alpine:3.18@sha256:ab12"},
+        {"arn": "arn:aws:secretsmanager:eu-west-1:1:secret:db-Ab12Cd", "token": "0x" + "a1" * 20},
+        {"secrets": ["DEPLOY_KEY"], "permissions": {"secrets": "write"}, "api_key": "string"},
+        {"code": 'secret: Uint8Array\nprivate_key: Ed448PrivateKey\nNO_TOKEN = "no-token"'},
+        {"log": "--- PASS: TestLogin2", "i18n": '{"password": "Enter your password"}'},
         {"site": "https://example.org:8080/@ann", "mail": "ann@example.org"},
     ],
 )
@@ -129,6 +144,12 @@ def test_what_only_looks_like_a_secret_stays(client, api, harmless):
         ("application/xml", "<user><Password>{}</Password></user>"),
         ("application/x-ndjson", '{{"id": 1}}\n{{"api_key": "{}"}}\n'),
         ("application/x-www-form-urlencoded", "access_token={}&scope=a"),
+        ("application/x-www-form-urlencoded", "scope=a&access_token={}"),
+        ("application/xml", "<a:Password>{}</a:Password>"),
+        ("text/html", "<pre>{{&quot;password&quot;: &quot;{}&quot;}}</pre>"),
+        ("text/plain", 'password    = "{}"'),
+        ("text/plain", 'password := "{}"'),
+        ("text/tab-separated-values", "name\tpassword\nann\t{}\n"),
         ("text/csv", "name,password\nann,{}\n"),
     ],
 )
@@ -137,10 +158,21 @@ def test_text_is_masked_too(client, api, media_type, body):
     assert result.body == body.format(MASK)
 
 
+@pytest.mark.parametrize("secret", ["correct horse battery", "it's", 'a"b', "a\\b", "$2b$x", "é1"])
+def test_json_in_a_string_loses_the_whole_secret(client, api, secret):
+    def nested(password):
+        inner = json.dumps({"password": password, "name": "ann"})
+        return {"once": inner, "twice": json.dumps({"body": inner})}
+
+    assert shown(client, api, nested(secret)).json == nested(MASK)
+
+
 def test_an_error_keeps_its_reasons_and_loses_its_secrets(client, api):
-    errors = {"password": ["is too short"], "token": SECRET}
+    reasons = ["is too short", "too_short", "Too Short", "Пароль слишком короткий", "密码太短"]
+    errors = {"password": reasons, "token": SECRET, "authorization": "Basic dXNlcjpwYXNz"}
     result = shown(client, api, errors, status=422, Location=f"/retry/{SECRET}")
-    assert json.loads(result.body) == {**errors, "token": MASK} and SECRET not in result.text
+    assert json.loads(result.body) == {**errors, "token": MASK, "authorization": MASK}
+    assert SECRET not in result.text
 
 
 def test_the_result_names_the_masked_fields(client, api):
@@ -206,7 +238,18 @@ def test_an_error_page_that_names_a_masked_field_is_withheld(client, api):
     assert "withheld" in result.text and "9731" not in result.text
 
 
-PIECES = [*'"\\/:=,{}[] \n1é', "password", "token", "://", "@", "123456", "abcdef", "true", JWT]
+PIECES = [
+    *'"\\/:=,{}[] \n1é',
+    "password",
+    "token",
+    "'",
+    "://",
+    "@",
+    "123456",
+    "abcdef",
+    "true",
+    JWT,
+]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 
 
