@@ -44,6 +44,9 @@ async def run_custom_tool(
         ) from None
     reply = replace(reply.unmasked, credentials=frozenset(sender.credentials))
     reply = replace(reply, notes=(*reply.notes, *dict.fromkeys(sender.doubts)))
+    # A key that is shown once must not be lost, whichever tool asked for it.
+    if any(operations.registry.by_name[name].issues_credential for name in sender.writes):
+        call = replace(call, tool=tool.model_copy(update={"issues_credential": True}))
     return await operations.finish(call, reply, context)
 
 

@@ -9,6 +9,7 @@ from ..catalog.model import Argument, Json, Merge, Schema, Tool
 from ..catalog.records import record_in
 from ..catalog.schemas import Definitions, branches, members, validator_for
 from ..errors import MergeError, NotSentError, ToolError
+from ..masks.names import judge_for
 from ..values import jsontext
 from ..values.caller import RequestContext
 from ..values.jsontext import MISSING
@@ -18,7 +19,12 @@ from .operations import Operations, PreparedCall
 
 # How APIs hide a value themselves: `***`, `sk-****1a2b`, `postgres://app:****@db`, `<redacted>`.
 _HIDDEN = re.compile(r"[*•]{3,}|[\[<_]*(?:redacted|REDACTED)[\]>_]*|\[FILTERED\]")
-_PARTLY_HIDDEN = re.compile(r"[*•]{4}|[:=][*•]{3}")
+# Stars that stand apart from any word, as in a comment's banner, are only a rule.
+_PARTLY_HIDDEN = re.compile(
+    r"""\w(?:[*•]{4}|[ -][*•]{4,}(?![*/]))|[*•]{4}(?:\w|[ -]\d)|[:=]["' ]{0,2}[*•]{3}(?!\w)"""
+)
+# These are ordinary text, except under a secret's name.
+_HIDDEN_SECRET = re.compile(r"(?i)[*.]{3}|…|x{6}|^\W*(?:hidden|masked|encrypted|unchanged)\W*$")
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
 _OPEN_OBJECT = {"additionalProperties", "patternProperties"}
 _MAX_FAILURE_CHARS = 1000
@@ -173,8 +179,8 @@ class _Merger:
         if value is MISSING:
             return self._lose(path, "the read lacks it")
         shapes = branches(schema, self._definitions)
-        is_withheld = value in (None, "") and any(s.get("format") == "password" for s in shapes)
-        if is_withheld or _is_hidden(value):
+        is_password = any(each.get("format") == "password" for each in shapes)
+        if (is_password and value in (None, "")) or _is_hidden(value, path, is_password):
             return self._lose(path, "the API hides its value")
         kind = _TYPES.get(type(value), "number")
         fitting = [s for s in shapes if s.get("type", kind).replace("integer", "number") == kind]
@@ -202,9 +208,9 @@ class _Merger:
         return MISSING
 
 
-def _is_hidden(value: Json) -> bool:
+def _is_hidden(value: Json, path: str, is_password: bool) -> bool:
     if not isinstance(value, str):
         return False
-    # In a longer text, a line of nothing but stars is only a rule.
-    lines = (line for line in value.splitlines() if line.strip("* "))
-    return bool(_HIDDEN.fullmatch(value)) or any(map(_PARTLY_HIDDEN.search, lines))
+    is_secret = is_password or judge_for(path)
+    is_hidden = _HIDDEN.fullmatch(value) or _PARTLY_HIDDEN.search(value)
+    return bool(is_hidden or (is_secret and _HIDDEN_SECRET.search(value)))

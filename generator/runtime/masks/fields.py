@@ -183,14 +183,14 @@ class FieldMasks:
         is_secret = partial(_is_secret_in_error, judge) if self._is_error else judge
         kinds = (str, int) if judge in (is_card_code, is_card_number) else (str,)
         values = [each[key] for each in holders if type(each[key]) in (list, dict)]
-        for inner in (each for each in values if type(each) is list):
-            for at, item in enumerate(inner):
+        for items in (each for each in values if type(each) is list):
+            for at, item in enumerate(items):
                 if type(item) is str and is_secret(item) and not _VARIABLE(item):
-                    self.mask([inner], at, key)
-        maps = values if name.lower().endswith(("secrets", "passwords", "keys")) else []
-        whole = set(map(id, maps))
+                    self.mask([items], at, key)
+        is_plural = name.lower().endswith(("secrets", "passwords", "keys"))
+        maps = {id(each) for each in values if is_plural}
         for inner in records_in(values):
-            for member in [each for each in inner if id(inner) in whole or each in _CONTENT]:
+            for member in [each for each in inner if id(inner) in maps or each in _CONTENT]:
                 is_text = type(inner[member]) is str and not member.endswith(_ABOUT)
                 # A short `key` only says which secret is meant.
                 if is_text and (member != "key" or is_long_key(inner[member])):

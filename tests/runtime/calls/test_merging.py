@@ -193,6 +193,12 @@ def test_nothing_is_sent_if_the_read_fails(client, api, answer):
     [
         (without(NETWORK, "password"), "password (the read lacks it)"),
         (NETWORK | {"password": "****"}, "password (the API hides its value)"),
+        *(
+            (NETWORK | {"password": shown}, "password (the API hides its value)")
+            for shown in ("$encrypted$", "<hidden>", "sk-...a1b2", "ab***yz", "xxxxxxxx")
+        ),
+        (NETWORK | {"note": "**** **** **** 4242"}, "note (the API hides its value)"),
+        (NETWORK | {"note": "host: db\nkey: sk-ab****\n"}, "note (the API hides its value)"),
         (NETWORK | {"password": None}, "password (the API hides its value)"),
         (NETWORK | {"note": "db://app:****@host"}, "note (the API hides its value)"),
         (NETWORK | {"note": {"id": 4}}, "note (the read gives another shape)"),
@@ -205,6 +211,13 @@ def test_a_field_that_cannot_be_carried_over_is_named_first(client, api, read, n
     assert named in question.text and not written(api)
     client.call("network", id="7", vlan=31, confirmation_token=token_in(question))
     assert written(api) == [without(NETWORK, re.match(r"\w+", named)[0]) | {"vlan": 31}]
+
+
+@pytest.mark.parametrize("note", ["Soon...", "/***** Setup *****/\nrun()", "**Note:***a*\nb"])
+def test_stars_and_dots_in_a_text_are_carried_over(client, api, note):
+    api.default = Answer(NETWORK | {"note": note})
+    client.call("network", id="7", vlan=31)
+    assert written(api)[0]["note"] == note
 
 
 def test_a_field_that_is_given_needs_no_carrying(client, api):

@@ -47,6 +47,12 @@ async def tell(api: Api, fails: bool = False) -> str:
     return said
 
 
+@tool(destructive=False)
+async def onboard(api: Api) -> list:
+    """Reads an account, and creates a key."""
+    return [await api.read(), await api.create_api_key(name="ci")]
+
+
 @tool(read_only=True, mask=[])
 async def reveal(api: Api) -> dict:
     """Returns what it read, on purpose."""
@@ -214,6 +220,11 @@ def test_only_a_write_that_creates_a_credential_keeps_it(client, api):
     assert shown(client, api, {"token": SECRET}, "create_api_key").json == {"token": SECRET}
     for tool, status in (("create_api_key", 409), ("create_user", 200), ("revoke_token", 200)):
         assert SECRET not in shown(client, api, {"token": SECRET}, tool, status).text
+
+
+def test_a_custom_tool_keeps_the_credential_that_it_creates_and_no_other(client, api):
+    api.queue = [Answer({"password": SECRET}), Answer({"token": JWT})]
+    assert client.call("onboard").json == [{"password": MASK}, {"token": JWT}]
 
 
 def test_a_write_that_nobody_exposed_by_name_keeps_nothing(tmp_path, api):
