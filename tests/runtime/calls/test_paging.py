@@ -35,6 +35,13 @@ SPEC = document(
             items="data",
             total="total",
         ),
+        "GET /range": paged(
+            "by_range",
+            parameter("offset", schema=INTEGER),
+            parameter("limit", schema={**INTEGER, "default": SIZE}),
+            style="offset",
+            argument="offset",
+        ),
         "GET /cursor": operation(
             "by_cursor", parameter("cursor"), pagination=CURSOR, mask=["data.token"]
         ),
@@ -277,6 +284,42 @@ def test_a_list_from_newest_to_oldest_is_read_by_before(client, api):
     api.default = newest_first
     assert ids(client.call("either_way", _all_pages=True).json) == [*range(7, -1, -1)]
     assert client.call("either_way").next_arguments == {"before": 5}
+    assert client.call("either_way", before="5").next_arguments == {"before": 2}
+    assert client.call("either_way", before="1").next_arguments == {"before": 0}
+
+
+@pytest.mark.parametrize("echo, offer", [({"cursor": 2, "limit": 2}, {"cursor": 0}), ({}, None)])
+def test_a_cursor_of_0_is_the_end_unless_it_names_a_place(client, api, echo, offer):
+    api.default = Answer({"data": rows(2, 1), "meta": {"next": 0}, **echo})
+    assert client.call("by_cursor").next_arguments == offer
+
+
+def test_an_empty_range_is_passed(client, api):
+    def filtered(request, _):
+        start = int(request.query.get("offset", 0))
+        return Answer([row for row in ROWS[start : start + SIZE] if row["id"] // SIZE in (1, 3)])
+
+    api.default = filtered
+    assert client.call("by_range", offset=10).next_arguments == {"offset": 15}
+    assert ids(client.call("by_range", _all_pages=True).json) == [*range(5, 10), *range(15, 20)]
+
+
+def test_an_empty_list_may_be_left_out_beside_other_lists(client, api):
+    api.default = Answer({"schemas": ["urn:list"], "totalResults": 0})
+    assert "These are all 0 items" in client.call("by_offset", _all_pages=True).text
+
+
+def test_a_page_that_is_refused_after_the_last_link_is_not_offered(client, api):
+    last = Answer(rows(1), headers={"X-Total-Count": "9", "Link": '</page>; rel="first"'})
+    api.queue = [last, Answer({"message": "Only the first results are available"}, 422)]
+    result = client.call("by_page", _all_pages=True)
+    assert "it has 1 of 9" in result.text and not result.failed and not result.next_arguments
+
+
+@pytest.mark.parametrize("end, is_whole", [({"resume": "b"}, False), ({"has_more": False}, True)])
+def test_a_full_page_with_no_place_for_its_cursor_is_doubted(client, api, end, is_whole):
+    api.default = Answer({"data": ROWS[:20], **end})
+    assert ("These are all" in client.call("by_cursor", _all_pages=True).text) == is_whole
 
 
 def test_ending_before_is_never_sent_with_starting_after(client, api):

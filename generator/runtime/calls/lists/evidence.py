@@ -156,7 +156,8 @@ def leaves_list_out(reply: Reply, rule: Pagination, before: Evidence | None) -> 
         return False
     others = [name for name in root.members if not role_of(name) and root[name].text != "null"]
     if before is None:
-        return not any(name.lower() in ("message", "detail") or root[name].items for name in others)
+        has_list = main_lists(name for name in others if root[name].items)
+        return not has_list and not any(name.lower() in ("message", "detail") for name in others)
     is_silent = found.more is None and not found.points_on
     return set(others) <= before.field_names and not (was_promised and is_silent)
 

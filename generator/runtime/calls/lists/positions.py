@@ -45,6 +45,12 @@ class Positions:
         is_later = bool(self.of(first)) if self.start is None else self.start > rule.first
         self.starts_midway = is_later or self.has_rival
 
+    @property
+    def default_limit(self) -> int | None:
+        beside = published_schema(self._tool, self.argument[:-1]).get("properties", {})
+        sizes = (each.get("default") for name, each in beside.items() if role_of(name) == "limit")
+        return whole_number(next(sizes, None))
+
     def is_numbered(self, request: PageRequest) -> bool:
         return self._rule.style in ("page", "offset") and request.url is None
 
@@ -74,7 +80,16 @@ class Positions:
         first, last = self._ids_at_the_ends(page)
         if last is None or (page.size > 1 and first == last):
             return None
+        if self._goes_on_by_opposite(request, whole_number(first), whole_number(last)):
+            self.argument, self.starts_midway = (str(self._opposite),), True
         return self.at(request, first if self.runs_backwards else last)
+
+    def _goes_on_by_opposite(self, request: PageRequest, first: Json, last: Json) -> bool:
+        """The page counts down from the caller's `before`, as one that we offered does."""
+        bound = whole_number(request.arguments.get(self._opposite or ""))
+        if bound is None or None in (first, last) or self.of(request) is not None:
+            return False
+        return bool(bound > first >= last) and self.limit != 1
 
     def may_run_from_newest(self, page: Evidence) -> bool:
         """If so, `after` may mean newer, and lead back over the same items."""
@@ -108,6 +123,10 @@ class Positions:
         """By the cursor or URL that the rule names, or else by any that the reply shows."""
         is_cursor = self._rule.style == "cursor"
         token = self._token_in(reply) or page.next_url or (is_cursor and page.next_cursor)
+        # A cursor of 0 is the end, unless it follows a full page and names the next item's place.
+        is_place = page.size == page.limit and not page.field_names.isdisjoint(self.argument)
+        if is_place and jsontext.same(self._token_in(reply), 0):
+            return self.at(request, 0)
         if not token:
             return None
         if is_cursor and not self._is_address(token):
@@ -120,8 +139,9 @@ class Positions:
             return True
         if self._rule.style == "last_id":
             return self.after_last_item(request, Evidence(items_in(masked, self._rule))) == request
-        token = self._token_in(masked) or evidence_in(masked, self._rule).next_cursor
-        return self.at(request, token) == request
+        if self.at(request, self._token_in(masked)) == request:
+            return True
+        return self.at(request, evidence_in(masked, self._rule).next_cursor) == request
 
     def _token_in(self, reply: Reply) -> Json:
         if header := (self._rule.next_header or "").lower():

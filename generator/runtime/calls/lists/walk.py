@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ...catalog.model import Pagination, Tool
 from ...errors import ToolError
+from ...values.jsontext import MISSING
 from ...values.reply import Reply
 from .counts import Counts
 from .evidence import Evidence, evidence_in, leaves_list_out
@@ -109,7 +110,8 @@ class Walk:
             return None
         if self.latest.size or self.latest.more:
             return True
-        return None if self._has_reason_to_go_on else False
+        may_be_gap = self.rule.style == "offset" and self.positions.starts_midway
+        return None if self._has_reason_to_go_on or may_be_gap else False
 
     @property
     def _is_numbered(self) -> bool:
@@ -217,7 +219,8 @@ class Walk:
             return max(found.limit, found.size)
         if found.size and not counts.has_gaps:
             return found.size
-        return counts.largest_page or asked or (_SMALLEST_DEFAULT_SIZE if counts.total else 0)
+        known = counts.largest_page or asked or self.positions.default_limit
+        return known or (_SMALLEST_DEFAULT_SIZE if counts.total else 0)
 
     def _remains_by_counts(self) -> bool | None:
         found, counts, positions = self.latest, self.counts, self.positions
@@ -236,17 +239,24 @@ class Walk:
         return repr(self.positions.of(request)) in self._asked
 
     def _end_without_a_way(self, sent: Reply, is_repeat: bool) -> None:
-        found, header = self.latest, self.rule.next_header
+        found = self.latest
         if is_repeat and (found.size or not self.counts.items):
             self.doubt("The API repeated a cursor.", unless_counted=not found.more)
         elif found.more or (found.points_on and found.size):
             self.doubt("The API says that there is more, but not how to get it.", not found.more)
         elif self.rule.style == "last_id" and found.size:
             self.doubt(f'The last item has no "{self.rule.next or "id"}" of its own.', True)
-        elif header and header.lower() not in sent.headers and self._requests == 1:
-            is_full = self._looks_full and found.size >= _SMALLEST_DEFAULT_SIZE
-            if is_full:
-                self.doubt(f"The page is full, and has no {header} header.", unless_counted=True)
+        elif self._requests == 1 and (place := self._missing_token_place(sent)):
+            is_large = found.size >= _SMALLEST_DEFAULT_SIZE
+            if found.size == self.positions.limit or (is_large and self._looks_full):
+                self.doubt(f"The page is full, and has no {place}.", unless_counted=True)
+
+    def _missing_token_place(self, sent: Reply) -> str | None:
+        """A rule may be a wrong guess, if the reply lacks even the place of its cursor."""
+        if header := self.rule.next_header:
+            return None if header.lower() in sent.headers else f"{header} header"
+        is_missing = self.latest.points_on is None and sent.field(self.rule.next or "") is MISSING
+        return f'"{self.rule.next}"' if self._follows_token and is_missing else None
 
     def _explain_overlap(self, sifted: Sifted, new: int) -> None:
         """An item that comes twice may have taken the place of another, which then never comes."""
@@ -349,6 +359,8 @@ class Walk:
             (self._is_numbered or counts.ends_short) and not (is_promised or is_window)
         )
         is_sure = self._remains is False and counts.ends_short
+        # The total may count more than the API will serve, as its last link had shown.
+        is_sure |= found.points_on is False and not found.more and reply.status in (400, 422)
         if is_sure or (may_be_past and reply.status in _PAST_THE_END):
             return self._release_held()
         if self._remains is not False and not (may_be_past and not found.size):
