@@ -18,6 +18,14 @@ def with_written_back(
     paths = {record_path(operation) for operation in built}
     brief = {record_path(operation) for operation, tool in built.items() if tool.brief}
     taken, encoded = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    # No schema guards such an object, so it is whole wherever it is read.
+    free_form = {
+        name
+        for tool in built.values()
+        if brief and not tool.read_only
+        for name, schema in _fields(tool, definitions)
+        if _is_free_form(schema, definitions)
+    } - {ANY_FIELD, ANY_LIST}
     for operation, tool in built.items():
         if tool.read_only or (path := record_path(operation)) not in brief:
             continue
@@ -32,10 +40,17 @@ def with_written_back(
             if any(map(is_base64, shapes)):
                 encoded[path].add(name)
     for operation, tool in built.items():
-        if tool.brief and (names := taken[path := record_path(operation)]):
+        fields = (tool.reply or {}).get("properties", {})
+        names = {name for name in free_form & fields.keys() if _is_free_form(fields[name], {})}
+        if tool.brief and (names := names | taken[path := record_path(operation)]):
             base64_fields = tuple(sorted({*tool.base64_fields, *encoded[path]}))
             update = {"written_back": tuple(sorted(names)), "base64_fields": base64_fields}
             yield operation, tool.model_copy(update=update)
+
+
+def _is_free_form(schema: Schema, definitions: Definitions) -> bool:
+    kinds = [shape.get("type", "object") for shape in branches(schema, definitions)]
+    return "object" in kinds and not members(schema, definitions)
 
 
 def _fields(tool: Tool, definitions: Definitions) -> Iterator[tuple[str, Schema]]:

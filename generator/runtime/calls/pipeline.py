@@ -140,6 +140,9 @@ class Pipeline:
         pick = _selection(arguments.get(SELECT))
         with self.upstream.reply_slot() as slot:
             kept = await self.kept.find(arguments["result"].partition(".")[0], caller, slot)
+            if kept and kept.whole and "path" not in arguments and (pick or "save" in arguments):
+                # Both are meant for the reply, not for its table.
+                kept = await self.kept.find(kept.whole, caller, slot)
             sources = [self.registry.by_name.get(name) for name in kept.tools] if kept else []
             if not kept or not all(each and self.registry.allows(each, caller) for each in sources):
                 raise ToolError(

@@ -21,12 +21,17 @@ from ..values.reply import Reply
 from .escapes import readable_content, readable_text
 
 Content = RawJson | str
+_Limit = tuple[int, int]
 
 LIFETIME_SECONDS = 15 * 60
 MAX_FOR_CALLER = (100, 64 * 1024 * 1024)
 MAX_IN_ALL = (2000, 256 * 1024 * 1024)
 """How many results, and how many bytes of them as they are stored. The oldest make way."""
-_CONTENTS, _INDEX = "result:", "result-index:"
+MAX_BEHIND_BRIEF = (100, 16 * 1024 * 1024), (2000, 64 * 1024 * 1024)
+"""The same two limits for the replies behind brief results, which evict only each other."""
+_CONTENTS, _INDEX, _BRIEF_INDEX = "result:", "result-index:", "brief-index:"
+# Nearly every call keeps the reply behind a brief result, and making way reads a whole index.
+_SWEEP_AFTER_BYTES, _BYTES_PER_RESULT = 1024 * 1024, 64 * 1024
 _OPEN_SECONDS = 60
 
 
@@ -50,6 +55,8 @@ class Kept:
     """The offer of the API's next page, which is held back until the last part."""
     first_limit: int = 0
     """The limit of the first part, if it was smaller. Bookmarks count that part's cuts."""
+    whole: str | None = None
+    """The handle of the whole reply, if this is a brief view of it."""
 
 
 class _Entry(NamedTuple):
@@ -67,8 +74,9 @@ class KeptResults:
         # A result is read part after part, and unpacking it for each would be slow.
         self._open: tuple[str, Kept] | None = None
         self._closing: asyncio.TimerHandle | None = None
+        self._unswept_bytes = 0
 
-    async def keep(self, kept: Kept, caller: Caller) -> str | None:
+    async def keep(self, kept: Kept, caller: Caller, behind_brief: bool = False) -> str | None:
         """The result's handle; None if it is too large to keep."""
         handle = secrets.token_hex(12)
         size = max(size_of(kept.content), len(kept.reply.body) if kept.reply else 0)
@@ -77,14 +85,22 @@ class KeptResults:
             return None
         key = _key(handle, caller)
         entry = json.dumps([time.time(), len(record), size])
-        await self._store.put(_INDEX + key, entry, LIFETIME_SECONDS)
-        await self._make_way(key.partition(":")[0])
+        index = _BRIEF_INDEX if behind_brief else _INDEX
+        await self._store.put(index + key, entry, LIFETIME_SECONDS)
+        if not behind_brief:
+            await self._make_way(index, MAX_FOR_CALLER, MAX_IN_ALL)
+        elif (unswept := self._unswept_bytes + len(record)) < _SWEEP_AFTER_BYTES:
+            self._unswept_bytes = unswept + _BYTES_PER_RESULT
+        else:
+            self._unswept_bytes = 0
+            await self._make_way(index, *MAX_BEHIND_BRIEF)
         await self._store.put(_CONTENTS + key, record, LIFETIME_SECONDS)
         return handle
 
     async def find(self, handle: str, caller: Caller, slot: ReplySlot) -> Kept | None:
         key = _key(handle, caller)
-        if (entry := await self._store.get(_INDEX + key)) is None:
+        entry = await self._store.get(_INDEX + key) or await self._store.get(_BRIEF_INDEX + key)
+        if entry is None:
             return None
         await slot.make_room(size := _Entry._make([*json.loads(entry), key]).unpacked_size)
         if self._open and self._open[0] == key:
@@ -102,18 +118,25 @@ class KeptResults:
             self._closing.cancel()
         self._open = None
 
-    async def _make_way(self, owner: str) -> None:
-        index = await self._store.find(_INDEX)
-        entries = sorted(_Entry._make([*json.loads(value), key]) for key, value in index.items())
-        doomed = _beyond([each for each in entries if each.key.startswith(owner)], *MAX_FOR_CALLER)
-        doomed |= _beyond([each for each in entries if each.key not in doomed], *MAX_IN_ALL)
+    async def _make_way(self, index: str, for_caller: _Limit, in_all: _Limit) -> None:
+        found = await self._store.find(index)
+        entries = sorted(_Entry._make([*json.loads(value), key]) for key, value in found.items())
+        by_owner: dict[str, list[_Entry]] = {}
+        for each in entries:
+            by_owner.setdefault(each.key.partition(":")[0], []).append(each)
+        doomed = {key for own in by_owner.values() for key in _beyond(own, *for_caller)}
+        doomed |= _beyond([each for each in entries if each.key not in doomed], *in_all)
         for key in doomed:
             await self._store.take(_CONTENTS + key)
-            await self._store.take(_INDEX + key)
+            await self._store.take(index + key)
 
     def _packed(self, handle: str, kept: Kept) -> str:
         content, reply = kept.content, kept.reply
-        details = {"next_page": kept.next_page, "first_limit": kept.first_limit}
+        details = {
+            "next_page": kept.next_page,
+            "first_limit": kept.first_limit,
+            "whole": kept.whole,
+        }
         body: bytes | memoryview
         if reply:
             body, details["content_type"] = reply.body, reply.headers.get("content-type", "")

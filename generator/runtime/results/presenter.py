@@ -124,15 +124,19 @@ class Presenter:
                 return replace(whole, content=picked, reply=None)
         if briefing and isinstance(content, RawJson):
             brief = await off_loop(size, lambda: briefing(content))
-            if brief and (not brief.is_partial or await self._offer_whole(whole)):
+            # A view that is cut is kept, and `_select` on its handle must find the whole reply.
+            is_cut = brief and not sizes.fits(brief.content.text, limit)
+            needs_whole = brief and (brief.is_partial or is_cut)
+            handle = await self._offer_whole(whole, behind_brief=True) if needs_whole else None
+            if brief and (handle or not needs_whole):
                 result.notes += brief.notes
-                return replace(whole, content=brief.content, reply=None)
+                return replace(whole, content=brief.content, reply=None, whole=handle)
         return whole
 
-    async def _offer_whole(self, whole: Kept) -> bool:
-        if handle := await self._keep(whole):
+    async def _offer_whole(self, whole: Kept, behind_brief: bool = False) -> str | None:
+        if handle := await self._keep(whole, behind_brief):
             self.result.way_to_whole = f'Whole reply: {self.reader} {{"result":"{handle}"}}'
-        return handle is not None
+        return handle
 
     async def _save(self, reply: Reply, tool: Tool) -> bool:
         assert self.files
@@ -261,9 +265,9 @@ class Presenter:
         how = self._how_to_read(Position(offset=len(start)), handle)
         return f"{start}\n[{left_out} {how}]\n{end}"
 
-    async def _keep(self, kept: Kept) -> str | None:
+    async def _keep(self, kept: Kept, behind_brief: bool = False) -> str | None:
         try:
-            return await self.store.keep(kept, self.caller)
+            return await self.store.keep(kept, self.caller, behind_brief)
         except StoreUnavailableError:
             return None
 

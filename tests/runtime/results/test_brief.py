@@ -26,6 +26,8 @@ SPEC = document(
         "GET /typed": operation("typed", output_schema=True),
         "GET /boards/{id}": operation("board", ID),
         "PATCH /boards/{id}": operation("edit_board", ID, body=BOARD),
+        "GET /charts/by-id/{id}": operation("chart", ID, reply=record(chart={"type": "object"})),
+        "POST /charts/save": operation("save_chart", body=record(chart={"type": "object"})),
         "GET /rules": operation("rules"),
         "PUT /rules": operation("set_rules", body={"type": "array", "items": BOARD}),
         "GET /files/{id}": operation("file", ID, mask=["pin"]),
@@ -137,6 +139,17 @@ def test_only_links_that_say_nothing_new_are_dropped(trimmed, api):
     assert trimmed(url=own, likes_url=f"{own}/likes", _links=links, **wanted) == wanted
 
 
+def test_links_may_end_with_their_format(trimmed):
+    uris = {"likes": "/posts/1/Likes.json", "media": "/posts/1/Media.json"}
+    shown = trimmed(uri="/posts/1.json", subresource_uris=uris)
+    assert shown == {"subresource_uris": {"media": uris["media"]}}
+
+
+def test_a_reference_keeps_its_amounts(trimmed):
+    line = {"id": 5, "name": "Widget", "quantity": 3, "price": "19.99", "active": False}
+    assert trimmed(line={**line, "url": "/lines/5", "detail": "x" * 100}) == {"line": line}
+
+
 @pytest.mark.parametrize(
     "fields",
     [
@@ -226,6 +239,11 @@ def test_what_a_write_takes_back_is_whole(shown):
     assert shown(reply, "board", id="1").json == {"data": board | shortened}
 
 
+def test_a_free_form_object_that_a_write_takes_is_whole_at_any_path(shown):
+    chart = {"id": 1, "panels": posts(due=None)}
+    assert shown({"chart": chart}, "chart", id="1").json == {"chart": chart}
+
+
 def test_a_post_to_a_collection_takes_nothing_back(shown):
     assert "_rows" in shown({"data": posts()}).json["data"]
 
@@ -264,6 +282,20 @@ def test_a_long_view_is_cut_and_ends_with_the_next_page(shown, client):
     result = client.call("read_result", **result.next_arguments)
     assert rows + result.json == [[n, f"Post {n}"] for n in range(700)]
     assert result.next_arguments == {"after": "c2"}
+
+
+@pytest.mark.parametrize("more", [{"due": None}, {}])
+def test_select_on_a_cut_view_sees_the_reply(shown, client, more):
+    result = shown([{"id": n, "description": f"Post {n}", **more} for n in range(700)])
+    handle = result.next_arguments["result"]
+    assert client.call("read_result", result=handle, _select="length(@)").json == 700
+
+
+def test_brief_results_evict_only_each_other(shown, client):
+    cut, oldest = shown(posts(700), "whole").next_arguments, shown(posts()).next_arguments
+    newest = [shown(posts()).next_arguments for _ in range(120)][-1]
+    failed = [client.call("read_result", **each).failed for each in (cut, oldest, newest)]
+    assert failed == [False, True, False]
 
 
 def test_without_a_limit_nothing_is_left_out(project, api):

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from ...catalog.model import Json
 from .tables import Record
 
-LINK_MAPS = ("_links", "links")
+_LINK_MAPS = ("_links", "links", "subresource_uris")
 _SELF = ("url", "self", "href", "uri", "selfLink", "self_url", "resource_uri")
 _WEB_PAGES = ("html_url", "web_url")
 _ADDRESSED_BY = ("id", "uuid", "uid", "gid", "sid", "number", "key", "slug", "name", "login")
@@ -25,14 +25,14 @@ def own_link(record: Record, origins: tuple[str, ...]) -> str | None:
     """The record's address in the API, if its other fields tell that too."""
     if not record.keys().isdisjoint(_FILE_FIELDS):
         return None
-    maps = (each for key in LINK_MAPS if type(each := record.get(key)) is dict)
+    maps = (each for key in _LINK_MAPS if type(each := record.get(key)) is dict)
     for link in (*map(record.get, _SELF), *(_target(each.get("self")) for each in maps)):
         if type(link) is not str or not link:
             continue
         if has_web_page(record):
             return link
         if link.startswith(origins):
-            last = unquote(link.rstrip("/").rpartition("/")[2])
+            last = unquote(_stem(link).rpartition("/")[2])
             if any(last == str(record[key]) for key in _ADDRESSED_BY if key in record):
                 return link
     return None
@@ -47,7 +47,7 @@ def without_links(record: Record, link: str) -> Record:
     texts = ((key, each) for key, each in record.items() if type(each) is str and "/" in each)
     dropped = _derived(((key, each) for key, each in texts if _IS_LINK_NAME(key)), link)
     kept = {key: each for key, each in record.items() if key not in dropped}
-    for name in LINK_MAPS:
+    for name in _LINK_MAPS:
         if type(links := kept.get(name)) is dict:
             dropped = _derived(((key, _target(each)) for key, each in links.items()), link)
             kept[name] = {key: each for key, each in links.items() if key not in dropped}
@@ -55,15 +55,20 @@ def without_links(record: Record, link: str) -> Record:
 
 
 def _derived(links: Iterable[tuple[str, Json]], own: str) -> set[str]:
-    under = own.rstrip("/") + "/"
+    own = _stem(own)
     return {
         key
         for key, link in links
         if type(link) is str
-        and (link == own or link.startswith(under))
+        and f"{_stem(link)}/".startswith(f"{own}/")
         and key not in _WEB_PAGES
-        and ("{" in link or not _MAY_BE_WANTED(key + link[len(own) :]))
+        and ("{" in link or not _MAY_BE_WANTED(key + _stem(link)[len(own) :]))
     }
+
+
+def _stem(link: str) -> str:
+    """Some APIs end each of their addresses with the format."""
+    return link.removesuffix(".json").rstrip("/")
 
 
 def _target(link: Json) -> Json:

@@ -19,10 +19,10 @@ _IDS = frozenset({"id", "_id", "Id", "ID", "uuid", "uid", "gid", "sid"})
 _NAMES = frozenset(
     {"name", "Name", "login", "username", "title", "full_name", "display_name", "displayName"}
 )
-# A reference also keeps what kind of thing it is, how it has fared, and where to download it.
+# A reference also keeps what kind of thing it is, its state and amounts, and where to download it.
 _TELLING = re.compile(
     r"(?i)^(number|key|kind|type|state|status|conclusion|reason|body|text)$"
-    r"|message|error|download_?url"
+    r"|^(quantity|amount|price|currency|active|enabled)$|message|error|download_?url"
 )
 _is_telling = lru_cache(maxsize=4096)(_TELLING.search)
 _LEAST_REFERENCE_BYTES = 100
