@@ -158,6 +158,10 @@ def tables():
             ["Kept results of one caller; the oldest make way", _kept(*kept.MAX_FOR_CALLER)],
             ["Kept results in all", _kept(*kept.MAX_IN_ALL)],
             [
+                "Replies behind brief results, apart from those: a caller's; all",
+                "about " + "; ".join(_kept(*each) for each in kept.MAX_BEHIND_BRIEF),
+            ],
+            [
                 "One call with `_all_pages`; it then says how to go on",
                 f"{paged_results.MAX_PAGES} pages, {paged_results.MAX_JOINED_BYTES >> 20} MiB, "
                 "or the tool's `timeout`",

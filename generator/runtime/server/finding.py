@@ -90,7 +90,8 @@ def tool_named(pipeline: Pipeline, name: str, caller: Caller) -> Tool:
     if name == pipeline.reader.name:
         return pipeline.reader
     try:
-        return pipeline.registry.find(name, caller)
+        # The index marks a write with a star, and a model may copy it.
+        return pipeline.registry.find(name.removesuffix("*"), caller)
     except ProtocolError as error:
         raise InvalidArgumentsError(str(error)) from None
 

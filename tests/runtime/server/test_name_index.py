@@ -43,6 +43,10 @@ def test_too_many_names_give_categories_with_counts(client):
     assert "nearest are: Vets" in client.call("search_tools", category="Vetz").text
 
 
+def test_a_name_may_be_given_with_its_star(client):
+    assert client.call("describe_tool", name="add_pet*").json["name"] == "add_pet"
+
+
 def test_a_large_category_comes_in_parts(client):
     first = client.call("search_tools", category="Many").text
     offset = int(re.search(r"offset (\d+)", first)[1])
