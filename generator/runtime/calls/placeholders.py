@@ -1,4 +1,4 @@
-"""Keeps the text that stands for a masked value from being stored in place of that value."""
+"""Keeps what stands for a value, a mask or a brief table, from being stored in its place."""
 
 from __future__ import annotations
 
@@ -20,13 +20,20 @@ _ENCODED = [
     base64.b64encode(bytes(shift) + MASK.encode()).decode()[start : (shift + len(MASK)) * 4 // 3]
     for shift, start in enumerate((0, 2, 3))
 ]
+_TABLE_KEYS = {"_columns", "_rows"}
 _MAX_NAMED = 8
 
 
 def refuse_placeholders(tool: Tool, arguments: dict[str, Json]) -> None:
-    if tool.read_only or tool.unmasked:
+    if tool.read_only:
         return
-    if not (places := list(islice(_places(arguments), _MAX_NAMED))):
+    for path, value in walk(arguments):
+        if type(value) is dict and ("_every_item" in value or value.keys() >= _TABLE_KEYS):
+            raise InvalidArgumentsError(
+                f"{dotted_path(path)[-200:]}: this is a table from a brief "
+                "result, not the API's own data. Read the whole reply, and send that."
+            )
+    if tool.unmasked or not (places := list(islice(_places(arguments), _MAX_NAMED))):
         return
     remedy = "Leave it out, or ask the user for the true value."
     if tool.merge:

@@ -244,6 +244,11 @@ def test_a_free_form_object_that_a_write_takes_is_whole_at_any_path(shown):
     assert shown({"chart": chart}, "chart", id="1").json == {"chart": chart}
 
 
+def test_a_table_is_not_written_back(shown, client, api):
+    result = client.call("save_chart", chart={"panels": shown(posts()).json})
+    assert "chart.panels: this is a table" in result.text and len(api.seen) == 1
+
+
 def test_a_post_to_a_collection_takes_nothing_back(shown):
     assert "_rows" in shown({"data": posts()}).json["data"]
 
