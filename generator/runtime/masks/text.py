@@ -15,8 +15,7 @@ _PRIVATE_KEY = (
     r"(?:[A-Za-z0-9+/=:,.\s]|\\+(?:[nrt/]|u00[0-9a-fA-F]{2})|-[A-Za-z0-9]){40,}"
     r"(?:-----END [A-Z ]{0,40}-----)?"
 )
-# The tail is optional so that a long word with no dot is read once, and not from each `eyJ` in it.
-_JWT = r"eyJ[A-Za-z0-9_-]{10,}(\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,})?"
+_JWT = r"eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}"
 _VENDOR_KEY = (
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[abpr]-|[sr]k_live_|whsec_|sk-proj-|sk-ant-)"
     r"[A-Za-z0-9_-]{20,}"
@@ -49,7 +48,10 @@ def secrets_in(text: bytes, is_json: bool) -> Iterator[Span]:
         return
     for pattern, secret_of in _FORMS.items():
         if quick_search(pattern)(text):
-            yield from filter(None, map(secret_of, re.finditer(pattern.encode(), text)))
+            # A word that is no JWT is passed over whole, and not read from each `eyJ` in it.
+            skipped = r"|eyJ(?P<skipped>[\w-]+)" if pattern is _JWT else ""
+            found = re.finditer((pattern + skipped).encode(), text)
+            yield from filter(None, (secret_of(m) for m in found if m.lastgroup is None))
     for start in range(0, len(text), _WINDOW):
         window = text[max(start - 80, 0) : start + _WINDOW]
         if quick_search(assignment)(window.decode(errors="ignore")):
@@ -58,8 +60,6 @@ def secrets_in(text: bytes, is_json: bool) -> Iterator[Span]:
 
 def _jwt(match: re.Match[bytes]) -> Span | None:
     """One that signs a download link, or marks a place in a list, is needed as it is."""
-    if not match[1]:
-        return None
     before = _FIELD_OR_LINK_BEFORE.search(match.string, max(match.start() - 70, 0), match.start())
     is_needed = before and (not before[1] or POSITION.search(before[1].decode()))
     return None if is_needed else match.span()
