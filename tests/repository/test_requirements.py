@@ -87,3 +87,9 @@ def test_a_users_own_pin_of_a_common_package_survives(tmp_path):
     xmcpgen("generate", cwd=path.parent)
     xmcpgen("generate", "--check", cwd=path.parent)
     assert "pydantic==2.13.1" in tomllib.loads(path.read_text())["project"]["dependencies"]
+
+
+def test_every_package_is_in_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
+    folders = {path.parent.relative_to(ROOT).parts for path in ROOT.glob("generator/**/*.py")}
+    assert {".".join(["xmcpgen", *parts[1:]]) for parts in folders} <= set(listed["packages"])
