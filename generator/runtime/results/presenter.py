@@ -65,7 +65,7 @@ class Presenter:
         result.sources = [tool.name, *([tool.wait.tool] if tool.wait and reply.started_by else [])]
         result.way_on = reply.next_page
         if (start := reply.started_by) and start.body and start.is_text:
-            result.notes.insert(0, await self._start_of_job(start))
+            result.notes.insert(0, await self._start_of_job(start, reply))
         saves = saves and self.files is not None and not reply.failure
         saved = saves and _is_file(reply, pick) and await self._save(reply, tool)
         if reply.on_disk or (saved and reply.is_text):
@@ -88,11 +88,17 @@ class Presenter:
                 result.notes.append("The reply is a file, which is in the result's content.")
         return result
 
-    async def _start_of_job(self, reply: Reply) -> str:
+    async def _start_of_job(self, reply: Reply, last: Reply) -> str:
+        """Often both replies are the same record, and then only what differs is repeated."""
+        own, shown = (each.raw_json.members if each.raw_json else {} for each in (reply, last))
+        differing = {name: value for name, value in own.items() if shown.get(name) != value}
+        verb = "was"
+        if len(differing) < len(own):
+            reply, verb = reply.with_text(RawJson.of(differing).text), "differed in"
         part, limit = Result(None), min(self.limit, _JOB_START_CHARS)
         kept = Kept(readable_content(reply), self.result.sources, reply, first_limit=limit)
         text = await replace(self, result=part)._show(kept)
-        said = [f"The call that started the job answered: {text}", masks_note(reply)]
+        said = [f"The reply that started the job {verb}: {text}", masks_note(reply)]
         return " ".join(filter(None, [*said, *part.notes, part.way_on]))
 
     def _first_limit(self, tool: Tool, is_error: bool) -> int:

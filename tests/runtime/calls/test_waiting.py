@@ -81,3 +81,10 @@ def test_an_inherited_rule_waits_only_if_the_reply_names_a_job(client, api):
 def test_a_job_that_cannot_be_read_yet_is_asked_for_again(client, api):
     api.queue = [STARTED, Answer(status=404), Answer({"state": "done"})]
     assert client.call("start", team="a").json == {"state": "done"}
+
+
+def test_what_both_replies_share_is_shown_once(client, api):
+    job = {"job": {"id": "j1"}, "plan": "the long plan"}
+    api.queue = [Answer({**job, "state": "new", "pin": 7}), Answer({**job, "state": "done"})]
+    said = client.call("start", team="a").text
+    assert said.count("the long plan") == 1 and '{"state":"new","pin":7}' in said
