@@ -22,6 +22,7 @@ from .text import secrets_in
 
 WITHHELD = "The reply is withheld, since its secret fields could not be masked."
 _MAX_NAMED_SPANS = 200
+_TABLE = re.compile(r"\b[ct]sv\b|-separated-values", re.IGNORECASE)
 _FIELD_BEFORE = re.compile(rb'"([^"\\]{1,100})$')
 
 
@@ -88,7 +89,8 @@ def _masked_records(reply: Reply, paths: Sequence[str], fields: FieldMasks) -> b
     names = [path.rpartition(".")[2].strip("*").encode() for path in paths]
     if any(name in reply.utf8 for name in names):
         return _masked_lines(reply.utf8, names, fields)
-    if reply.media_type in ("text/csv", "text/tab-separated-values") and fields.by_name:
+    # Many exports are labelled as plain text, bytes or Excel, and only their name tells.
+    if fields.by_name and _TABLE.search(f"{reply.media_type} {reply.file_name}"):
         return _masked_table(reply.utf8, fields)
     return reply.utf8
 

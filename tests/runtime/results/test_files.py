@@ -194,6 +194,16 @@ def test_a_selection_and_a_resource_get_an_attachments_content(client, api, file
     assert "rows" in content["text"] and not (files / "unsaved.json").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("a.CSV", "application/octet-stream"), ("b.csv", "text/plain"), ("c", "application/csv")],
+)
+def test_a_table_is_masked_however_it_is_labelled(client, api, name, kind):
+    api.default = attachment("\ufeffpassword;user\nhunter2hunter2;ann\n".encode(), name, kind)
+    text = client.call("download").text
+    assert "[redacted];ann" in text and "holds secrets" in text
+
+
 def test_a_file_with_secrets_is_saved_whole_and_never_read_back(client, api, files):
     api.default = attachment(b"user,password\nann,hunter2hunter2\n", "users.csv")
     assert "hunter2" not in client.call("download").text
