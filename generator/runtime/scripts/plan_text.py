@@ -15,6 +15,7 @@ from ..values.caller import RequestContext
 _EXAMPLES = 3
 _MAX_PREVIEWS = 12
 _MAX_VALUE_CHARS = 200
+_MAX_JSON_CHARS = 350
 _MAX_GROUP_CHARS = 10_000
 
 
@@ -76,6 +77,7 @@ def _arguments_text(arguments: dict[str, Json], is_whole: bool) -> str:
     # A vector tells a reader nothing.
     for name, value in abridged(arguments, _MAX_VALUE_CHARS, cuts_vectors=True).items():
         text = jsontext.dumps(value)
-        text = text if is_whole else abridged(text, _MAX_VALUE_CHARS)
+        # With no count, which would leave out what was cut above.
+        text = text if is_whole or len(text) <= _MAX_JSON_CHARS else f"{text[:_MAX_JSON_CHARS]}…"
         pairs.append(f"{jsontext.dumps(name)}: {text}")
     return f"{{{', '.join(pairs)}}}"

@@ -213,6 +213,11 @@ def test_a_refusal_that_may_be_the_documents_fault_names_the_way_on(client, api)
     assert "call_unchecked" not in client.call("run_script", code=code).text
 
 
+def test_an_example_that_is_cut_gives_its_true_size(client):
+    planned = client.call("run_script", code="await api.add_vector(values=[{'a': 'x' * 5200}])")
+    assert "(5000 more characters)" in planned.text
+
+
 def test_gathered_writes_keep_their_order_and_a_refused_one_is_left_out(client, api):
     api.default = Answer({"name": "a", "city": "b", "password": "p"})
     code = (
