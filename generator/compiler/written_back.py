@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..runtime.catalog.model import Schema, Tool
+from ..runtime.catalog.outlines import kinds_of
 from ..runtime.catalog.schemas import ANY_FIELD, ANY_LIST, Definitions, branches, is_base64, members
 from ..spec.model import Operation
 from .partial_writes import record_path
@@ -18,14 +19,14 @@ def with_written_back(
     paths = {record_path(operation) for operation in built}
     brief = {record_path(operation) for operation, tool in built.items() if tool.brief}
     taken, encoded = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    # No schema guards such an object, so it is whole wherever it is read.
+    # No schema guards such an object, so it is whole wherever it is read. `data` is an envelope.
     free_form = {
         name
         for tool in built.values()
         if brief and not tool.read_only
         for name, schema in _fields(tool, definitions)
         if _is_free_form(schema, definitions)
-    } - {ANY_FIELD, ANY_LIST}
+    } - {ANY_FIELD, ANY_LIST, "data"}
     for operation, tool in built.items():
         if tool.read_only or (path := record_path(operation)) not in brief:
             continue
@@ -41,7 +42,9 @@ def with_written_back(
                 encoded[path].add(name)
     for operation, tool in built.items():
         fields = (tool.reply or {}).get("properties", {})
-        names = {name for name in free_form & fields.keys() if _is_free_form(fields[name], {})}
+        names = {
+            name for name in free_form & fields.keys() if "array" not in kinds_of(fields[name])
+        }
         if tool.brief and (names := names | taken[path := record_path(operation)]):
             base64_fields = tuple(sorted({*tool.base64_fields, *encoded[path]}))
             update = {"written_back": tuple(sorted(names)), "base64_fields": base64_fields}

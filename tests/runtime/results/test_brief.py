@@ -26,7 +26,7 @@ SPEC = document(
         "GET /typed": operation("typed", output_schema=True),
         "GET /boards/{id}": operation("board", ID),
         "PATCH /boards/{id}": operation("edit_board", ID, body=BOARD),
-        "GET /charts/by-id/{id}": operation("chart", ID, reply=record(chart={"type": "object"})),
+        "GET /charts/by-id/{id}": operation("chart", ID, reply=record(chart=record(id=TEXT))),
         "POST /charts/save": operation("save_chart", body=record(chart={"type": "object"})),
         "GET /rules": operation("rules"),
         "PUT /rules": operation("set_rules", body={"type": "array", "items": BOARD}),
