@@ -20,7 +20,9 @@ _VENDOR_KEY = (
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[abpr]-|[sr]k_live_|whsec_|sk-proj-|sk-ant-)"
     r"[A-Za-z0-9_-]{20,}"
 )
-_URL_PASSWORD = r':\\?/\\?/[^\s"\\/:?#]{0,100}:([^\s"\\/?#]{1,200})@(sha256:)?'
+# The second form is a generated password that nobody has escaped. It can't be a port and a path.
+_PASSWORD = r'[^\s"\\/?#]{1,200}|[A-Za-z0-9]*[A-Za-z][A-Za-z0-9]*[/?#][^\s"\\@:,]{0,100}'
+_URL_PASSWORD = rf':\\?/\\?/[^\s"\\/:?#]{{0,100}}:({_PASSWORD})@(sha256:)?'
 _CARD = r"[2-6][0-9]{3}(?:[ -][0-9]{4,6}){2}[ -][0-9]{3,5}|(?i:card)[A-Za-z_ :#=]{1,15}[0-9]{13,19}"
 _BARE = r"""((?:(?i:bearer|basic|token) )?[^\s"'\\&;,<>(){}\[\]]{1,4000}+)"""
 _REST_OF_SETTING = re.compile(rb"""[^\s"'\\;,<)]{0,200}""")

@@ -83,6 +83,7 @@ def shown(client, api, body, tool="read", status=200, **headers):
         ([{"name": "DB_PASSWORD", "value": "x"}], [{"name": "DB_PASSWORD", "value": MASK}]),
         ({"Authorization": f"Bearer {SECRET}"}, {"Authorization": MASK}),
         ({"uri": "redis://:p%40ss@db:6379/0"}, {"uri": f"redis://:{MASK}@db:6379/0"}),
+        ({"uri": "postgres://app:x9/k#2@db/x"}, {"uri": f"postgres://app:{MASK}@db/x"}),
         ({"uri": "postgres://app:p@ss@db/x"}, {"uri": f"postgres://app:{MASK}@db/x"}),
         ({"dsn": "Server=db;Password=plum;Port=1"}, {"dsn": f"Server=db;Password={MASK};Port=1"}),
         (
