@@ -57,10 +57,12 @@ Job = Callable[[Session], Usage]
 
 def measure_masks(_: Path, __: str, work: Path) -> None:
     with _measuring(work) as measure:
-        for size, rows in ROWS.items():
+        replies = {size: {"rows": rows} for size, rows in ROWS.items()}
+        replies["29 MB with random tokens"] = {"rows": ROWS["29 MB"], "spread": 65537}
+        for size, arguments in replies.items():
             plain, *masked = measure(
-                _call("plain", "secret-", rows=rows),
-                *(_call(tool, '"token":"[', rows=rows) for tool in MASKS),
+                _call("plain", "secret-", **arguments),
+                *(_call(tool, '"token":"[', **arguments) for tool in MASKS),
             )
             report_usage(f"A reply of {size}, unmasked", plain, "ms")
             for path, runs in zip(MASKS.values(), masked, strict=True):
@@ -156,7 +158,7 @@ def _warm_up(session: Session, scripts: bool) -> None:
 def _document(work: Path) -> Path:
     parameters = [
         {"name": name, "in": "query", "schema": {"type": "integer"}}
-        for name in ("rows", "pages", "page")
+        for name in ("rows", "pages", "page", "spread")
     ]
     common = {"parameters": parameters, "responses": {"200": {"description": "Rows."}}}
     paths = {

@@ -51,14 +51,15 @@ class MaskedValues:
         self._places: dict[bytes, set[tuple[int, int]]] = {}
 
     def add(self, values: Iterable[bytes]) -> None:
-        new = set(values)
+        # Measured as a list, which is several times as quick to go through as a set.
+        given = list(values)
+        shortest, are_words = min(map(len, given), default=32), _IS_WORD(b"".join(given))
+        new = set(given) if shortest >= SHORTEST else {v for v in given if len(v) >= SHORTEST}
         new -= _ORDINARY
-        if min(map(len, new), default=SHORTEST) < SHORTEST:
-            new = {each for each in new if len(each) >= SHORTEST}
         new -= self._spellings
         self._spellings |= new
         clues = []
-        for value in [] if _IS_WORD(b"".join(new)) else list(filterfalse(_IS_WORD, new)):
+        for value in [] if are_words else list(filterfalse(_IS_WORD, new)):
             new.discard(value)
             if clue := max(value.translate(_ONLY_WORDS).split(), key=len, default=None):
                 clues.append(clue)
@@ -66,7 +67,7 @@ class MaskedValues:
             if not value.isascii():
                 self.add([json.dumps(value.decode(errors="replace"))[1:-1].encode()])
         new.update(clues)
-        self._shortest_clue = min(self._shortest_clue, min(map(len, new), default=32))
+        self._shortest_clue = min(self._shortest_clue, max(shortest, SHORTEST), *map(len, clues))
         self._clues |= new
 
     def copies_in(self, text: bytes, is_json: bool) -> Iterator[Span]:
