@@ -48,7 +48,8 @@ class Registry:
 
     def lookup(self, name: object, caller: Caller) -> Tool | None:
         """None for a removed or internal tool too, so that callers can't learn that it exists."""
-        tool = self.by_name.get(name) if isinstance(name, str) else None
+        # The index of names marks a write with a star, and a model may copy it.
+        tool = self.by_name.get(name.removesuffix("*")) if isinstance(name, str) else None
         if tool is None or tool.internal or self.policy.is_removed(tool, caller):
             return None
         return tool

@@ -90,8 +90,7 @@ def tool_named(pipeline: Pipeline, name: str, caller: Caller) -> Tool:
     if name == pipeline.reader.name:
         return pipeline.reader
     try:
-        # The index marks a write with a star, and a model may copy it.
-        return pipeline.registry.find(name.removesuffix("*"), caller)
+        return pipeline.registry.find(name, caller)
     except ProtocolError as error:
         raise InvalidArgumentsError(str(error)) from None
 

@@ -439,3 +439,13 @@ def test_sigterm_lets_calls_under_way_end(project, keys, api):
         threading.Timer(1.5, release.set).start()
         assert not any(call.result().failed for call in calls)
         server.process.wait(30)
+
+
+def test_a_name_with_the_index_star_is_charged_and_audited_as_its_tool(project, keys, api):
+    settings = {**SETTINGS, "rate_limit": "5/hour", "write_cost": 3, "tool_mode": "search"}
+    key = add_key(project, "starry", "--scope", "write")
+    with project.http(api, **settings) as server:
+        client = server.client(key)
+        statuses = [client.attempt("call_write_tool", name="add_pet*").status_code for _ in "ab"]
+        assert statuses == [200, 429] and len(api.seen) == 1
+        assert server.audited(caller="key:starry", tool="add_pet", outcome="ok")
