@@ -100,7 +100,8 @@ def _print_summary(plan: Plan) -> None:
     catalog, changes = plan.built.catalog, plan.changes
     tools, folder = [*catalog.exposed, *plan.rendering.custom], shown(changes.folder)
     total, listed = Tally("Total", tools), list(filter(catalog.lists, tools))
-    listing = f"{max((size := list_size(listed)) / 1000, 1):,.0f} kB in the tool list"
+    size = list_size(listed)
+    listing = f"{max(size / 1000, 1):,.0f} kB in the tool list"
     if len(listed) < len(tools):
         listing = f"{len(listed) or 'none'} listed, and search_tools finds the rest"
     say(

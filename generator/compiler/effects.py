@@ -43,6 +43,12 @@ _SESSION_STEPS = word_set("logout signout logoff callback unsubscribe")
 _ACTION_IN_QUERY = re.compile(r"[?#&](?:action|method|op|cmd|command)=([\w.-]+)", re.IGNORECASE)
 
 
+def is_read(operation: Operation) -> bool:
+    """By its `read_only` key or, without one, by its method and words."""
+    declared = operation.keys.read_only
+    return reads_only(operation) if declared is None else declared
+
+
 def reads_only(operation: Operation) -> bool:
     """Checks in turn: a verb that ends the path, the operationId, the summary, the path's words."""
     if operation.method not in ("GET", "HEAD", "QUERY") or operation.consequential:

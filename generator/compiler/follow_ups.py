@@ -12,7 +12,7 @@ from ..spec.extension import PreviewKeys, WaitKeys
 from ..spec.model import Operation
 from ..spec.source import Node
 from .argument_paths import arguments_called, suggestion
-from .effects import reads_only
+from .effects import is_read
 from .names import derived_name
 from .replies import CORRECT_THE_REPLY, Replies
 from .words import joined_words, words
@@ -55,12 +55,8 @@ class OperationNames:
 
 
 def follow_up_keys(operation: Operation) -> Iterator[tuple[str, WaitKeys | PreviewKeys]]:
-    is_read = (
-        reads_only(operation) if operation.keys.read_only is None else operation.keys.read_only
-    )
-    if operation.keys.wait or (operation.inherited.wait and not is_read):
-        assert operation.inherited.wait
-        yield "wait", operation.inherited.wait
+    if (wait := operation.inherited.wait) and (operation.keys.wait or not is_read(operation)):
+        yield "wait", wait
     if operation.keys.preview:
         yield "preview", operation.keys.preview
 

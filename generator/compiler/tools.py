@@ -26,7 +26,7 @@ from .arguments import customise, find_input, join_inputs
 from .base64_fields import Base64Fields, with_format_of_prose
 from .bodies import BodyPlan, plan_body
 from .conditions import with_conditions
-from .effects import reads_only
+from .effects import is_read
 from .exact import ExactSchema, ExactSchemas
 from .examples import example_arguments, with_example
 from .inputs import Input, name_inputs, unsendable
@@ -59,7 +59,7 @@ class ToolBuilder:
 
     def build(self, operation: Operation, name: str, internal: bool) -> Tool:
         keys = operation.keys
-        read_only = reads_only(operation) if keys.read_only is None else keys.read_only
+        read_only = is_read(operation)
         read_only = read_only and not (keys.destructive and keys.read_only is None)
         merge = self._merge(operation, read_only) if keys.merge else None
         endpoint, schema, example = self._endpoint(operation, read_only)

@@ -19,7 +19,8 @@ def with_written_back(
     paths = {record_path(operation) for operation in built}
     brief = {record_path(operation) for operation, tool in built.items() if tool.brief}
     taken, encoded = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    # No schema guards such an object, so it is whole wherever it is read. `data` is an envelope.
+    # A write's free-form object has no schema to catch a shortened copy, so every brief reply
+    # shows a field of that name whole. `data` is left out, since it is usually an envelope.
     free_form = {
         name
         for tool in built.values()
@@ -35,7 +36,8 @@ def with_written_back(
         replaces = operation.method in ("PUT", "PATCH")
         for name, schema in _fields(tool, definitions) if replaces or is_post_of_record else ():
             shapes = branches(schema, definitions)
-            taken[path] |= {name} if replaces or name not in (ANY_FIELD, ANY_LIST) else set()
+            if replaces or name not in (ANY_FIELD, ANY_LIST):
+                taken[path].add(name)
             if replaces and any(members(each.get("items", {}), definitions) for each in shapes):
                 taken[path].add(ANY_LIST)
             if any(map(is_base64, shapes)):

@@ -119,7 +119,7 @@ class Models:
     def text(self) -> str:
         """The source with today's descriptions, in place of any that it had."""
         lines = [f"{line}\n" for line in self._source.split("\n")[:-1]]
-        for statement in self._statements[1:]:
+        for statement in self._statements[1:]:  # The first is the module's docstring.
             for each in statement.body if isinstance(statement, ast.ClassDef) else [statement]:
                 if isinstance(each, ast.Expr):
                     # A class's own description has a blank line after it.

@@ -1,4 +1,4 @@
-"""The way of `generate`: find the folder, lock, resolve, compile, render, then check or write."""
+"""Runs `generate`: finds the folder, locks it, compiles, renders, then checks or writes."""
 
 from __future__ import annotations
 

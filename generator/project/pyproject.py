@@ -37,6 +37,7 @@ COMMON_REQUIREMENTS = (
     "typing-extensions>=4.13",
     "yarl",
 )
+# An earlier xmcpgen wrote this line. It is removed, or it would stay beside the newer one.
 _OUTDATED = "sse-starlette>=3"
 HOSTING_REQUIREMENTS = ("cryptography>=45", "jinja2>=3.1", "pyjwt>=2.10,<3")
 REDIS_REQUIREMENT = "redis>=6"
@@ -49,11 +50,13 @@ SEARCH_REQUIREMENTS = tuple(
     f"{each}; {_HAS_SEARCH}"
     for each in ("huggingface-hub>=2,<3", "numpy>=2", "onnxruntime>=1.32", "tokenizers>=1,<2")
 )
-CODE_REQUIREMENTS = ("pydantic-monty>=1.7,<2", "pydantic-monty-client")
 # Where the sandbox has no wheel, as on Windows for ARM, the server is installed without scripts.
 _HAS_SANDBOX = (
     "implementation_name == 'cpython' and sys_platform in 'linux darwin win32' and "
     "platform_machine in 'x86_64 aarch64 arm64 AMD64 i686 armv7l ppc64le s390x'"
+)
+CODE_REQUIREMENTS = tuple(
+    f"{each}; {_HAS_SANDBOX}" for each in ("pydantic-monty>=1.7,<2", "pydantic-monty-client")
 )
 _PAGES = "**/*.html"
 
@@ -74,7 +77,7 @@ def merged_pyproject(
     _keep_sandbox_current(listed, scripts)
     extras = project.setdefault("optional-dependencies", tomlkit.table())
     _require(extras, "search", SEARCH_REQUIREMENTS)
-    _require(extras, "code", tuple(f"{each}; {_HAS_SANDBOX}" for each in CODE_REQUIREMENTS))
+    _require(extras, "code", CODE_REQUIREMENTS)
     if hosting:
         _require(extras, "redis", (REDIS_REQUIREMENT,))
         _package_pages(document)
@@ -89,7 +92,7 @@ def merged_pyproject(
 
 def _keep_sandbox_current(listed: Any, is_wanted: bool) -> None:
     """Ours are known by their marker. A user's own requirement for the sandbox stays."""
-    wanted = [f"{each}; {_HAS_SANDBOX}" for each in CODE_REQUIREMENTS if is_wanted]
+    wanted = CODE_REQUIREMENTS if is_wanted else ()
     for each in [each for each in listed if each.endswith(_HAS_SANDBOX) and each not in wanted]:
         listed.remove(each)
     listed.extend(each for each in wanted if each not in listed)

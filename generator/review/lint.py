@@ -67,9 +67,10 @@ class _Linter:
             compiled.operations,
             diagnostics,
         )
-        self._secrets = Secrets(Replies(document.reader))
+        builder = ToolBuilder(document, Diagnostics())
+        self._secrets = Secrets(builder.replies)
         reads = {self._operations[t.name]: t for t in self._catalog.tools if t.read_only}
-        self._merges = Merges(reads, ToolBuilder(document, Diagnostics()))
+        self._merges = Merges(reads, builder)
         self._described: dict[str, Tool] = {}
         self._phrased: dict[str, Tool] = {}
         bare = [tool.model_copy(update={"intent_examples": ()}) for tool in self._catalog.exposed]

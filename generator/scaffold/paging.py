@@ -136,6 +136,7 @@ class _Read:
             is_json = self._reply or replies.may_be_json(self._operation)
             return self._by_arguments() if is_json and self._paging.is_open(self._reply) else None
         fields = dict(replies.fields(self._reply))
+        # A SCIM list keeps its items in `Resources`, and may have an `id` of its own.
         if items and "id" in fields and items != "Resources":
             return None  # One record, which happens to hold a list.
         self._gather_fields(items)
@@ -187,11 +188,8 @@ class _Read:
     def _is_number(self, argument: str) -> bool:
         kinds = {shape.get("type") for shape in self._path(argument).shapes} - {"null"}
         # .NET types each integer as an integer or a string.
-        return not kinds.isdisjoint({"integer", "number"}) and kinds <= {
-            "integer",
-            "number",
-            "string",
-        }
+        kinds -= {"string"}
+        return bool(kinds) and kinds <= {"integer", "number"}
 
     def _description(self, argument: str) -> str:
         schema = published_schema(self._tool, self._path(argument).steps)

@@ -67,15 +67,16 @@ class ClosedKeys:
             raise RefusedError(f"{self._tool.name} guards its query, so it takes no unchecked one.")
         if len(key) > _LONGEST_KEY:
             raise RefusedError(f"A key is longer than {_LONGEST_KEY} characters.")
+        own, paths = folded(key), set(_paths({key: value}, "") if self._closed else ())
         for name, dotted in self._closed.items():
-            if is_offered and name == folded(key):
+            if is_offered and name == own:
                 continue
             # Many APIs also read a field from a wrapper, such as {"user": {"admin": true}}.
             start = r"(?:^|\.)" if name in self._fields and not is_offered else "^"
             spelt = re.compile(start + r"\.?".join(map(re.escape, name)) + r"(?:\.|$)")
             # `filter=x` would replace a fixed `filter[org]`.
-            replaces = not isinstance(value, dict) and dotted.startswith(f"{folded(key)}.")
-            if replaces or any(map(spelt.search, _paths({key: value}, ""))):
+            replaces = not isinstance(value, dict) and dotted.startswith(f"{own}.")
+            if replaces or any(map(spelt.search, paths)):
                 raise RefusedError(f"{key} is or holds {dotted}, which callers can't set.")
 
 

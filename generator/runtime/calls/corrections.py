@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import re
-from decimal import Decimal
 
 from ..catalog.model import Argument, Json, Schema, Tool
 from ..catalog.schemas import Definitions, validator_for
@@ -18,7 +17,6 @@ from .closed_keys import IN_BODY, IN_QUERY
 
 # Any other key may itself be data, such as an address or an id in a map.
 _NAME = re.compile(r"(?!.*\d{3})[$@]?[A-Za-z_][\w.\[\]-]{0,63}", re.ASCII)
-_TYPES = {dict: "object", list: "array", bool: "boolean", int: "number", float: "number"}
 
 
 def advice(tool: Tool, copy: Tool, values: dict[str, Json], definitions: Definitions) -> str | None:
@@ -29,7 +27,8 @@ def advice(tool: Tool, copy: Tool, values: dict[str, Json], definitions: Definit
         return None
     target = "$" + "".join(f"[{json.dumps(step)}]" for step in tool.endpoint.unchecked.pointer)
     lines = [f"{tool.name} worked unchecked. To keep that, add to the overlay's actions:"]
-    lines += [f"  - target: '{target.replace(chr(39), chr(39) * 2)}'", "    update:"]
+    quoted = target.replace("'", "''")
+    lines += [f"  - target: '{quoted}'", "    update:"]
     lines += [f"      x-mcp: {json.dumps(corrections.keys)}"]
     lines += [
         f"  # Also correct the document's {each}." for each in dict.fromkeys(corrections.left)
@@ -161,5 +160,4 @@ def _schema_of(value: Json, may_be_file: bool) -> Schema:
         return {"type": "array", "items": _schema_of(value[0], may_be_file)}
     if may_be_file and isinstance(value, dict) and (is_file(value) or "path" in value):
         return {"type": "string", "format": "binary"}
-    kind = "number" if isinstance(value, Decimal) else _TYPES.get(type(value), "string")
-    return {} if value is None else {"type": kind}
+    return {} if value is None else {"type": jsontext.type_of(value)}

@@ -25,7 +25,6 @@ _PARTLY_HIDDEN = re.compile(
 )
 # These are ordinary text, except under a secret's name.
 _HIDDEN_SECRET = re.compile(r"(?i)[*.]{3}|…|x{6}|^\W*(?:hidden|masked|encrypted|unchanged)\W*$")
-_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
 _OPEN_OBJECT = {"additionalProperties", "patternProperties"}
 _MAX_FAILURE_CHARS = 1000
 
@@ -182,7 +181,7 @@ class _Merger:
         is_password = any(each.get("format") == "password" for each in shapes)
         if (is_password and value in (None, "")) or _is_hidden(value, path, is_password):
             return self._lose(path, "the API hides its value")
-        kind = _TYPES.get(type(value), "number")
+        kind = jsontext.type_of(value)
         fitting = [s for s in shapes if s.get("type", kind).replace("integer", "number") == kind]
         if not fitting:
             # Null is no value, so to leave it out loses nothing.

@@ -208,7 +208,7 @@ class Operations:
                 self.mask_error(error, tool, true.credentials, context)
                 raise
         if reply is not true:
-            # A hook may have moved a secret to where it no longer looks like one.
+            # Masking the original records its secrets, so they are found wherever a hook put them.
             await off_loop(len(true.body), lambda: mask(true))
         return await off_loop(len(reply.body), lambda: mask(reply))
 

@@ -31,6 +31,8 @@ from .questions import summary_of
 from .registry import Registry
 from .waiting import wait_for_job
 
+# With these, an API may refuse a request that follows a wrong document.
+SCHEMA_DOUBT_STATUSES = (400, 415, 422)
 _UNSET = (None, "", "null")
 
 
@@ -66,7 +68,7 @@ class Pipeline:
             if tool is self.reader:
                 return await self._read_result(given, context)
             result = await self._call(tool, dict(given), context, is_resource)
-            is_doubted = result.status in (400, 415, 422)
+            is_doubted = result.status in SCHEMA_DOUBT_STATUSES
         except ToolError as error:
             result = error_result(str(error), error.outcome)
             is_doubted = isinstance(error, SchemaMismatchError)

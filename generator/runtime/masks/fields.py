@@ -33,7 +33,8 @@ Keys = tuple[str, ...]
 _BATCH_BYTES = 128 * 1024
 _DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
 _ESCAPED_LETTER = r"\\u00[4-7]"
-# What follows a name whose value differs from the mask at some letter. Rust has no look-ahead.
+# Matches after a name unless its value is masked already. Rust's engine has no look-ahead, so
+# this lists each place at which the value can first differ from the mask.
 _DONE = f':"{MASK}"'
 _NOT_YET_MASKED = '"(?:{})'.format(
     "|".join(f"{re.escape(_DONE[:at])}[^{re.escape(each)}]" for at, each in enumerate(_DONE))
@@ -41,7 +42,7 @@ _NOT_YET_MASKED = '"(?:{})'.format(
 _BY_NAME = rf'(?i-u:{SECRET_NAME}){_NOT_YET_MASKED}|":"?[2-6][0-9]{{3}}[0-9 -]{{9,19}}[",}}]'
 _IN_PAGING = rf'(?i-u){PAGING}":\{{'
 _TEXT_MEMBER = re.compile(rb'"([\w.-]{1,60})":"')
-# In a record that is a secret, these hold it.
+# Where a secret is a record, as in {"secret": {"value": ...}}, these fields hold its text.
 _CONTENT = ("value", "key", "raw", "plain", "plaintext", "data", "content")
 _ABOUT = ("id", "name", "url", "href", "type", "_at")
 _COMPLAINT = re.compile(
@@ -60,8 +61,9 @@ class FieldMasks:
         self._suspect = "|".join([*suspects, _ESCAPED_LETTER])
         self.names: dict[str, None] = {}
         self.declared: set[str] = set()
-        """Those of the names that `mask` gives."""
+        """The masked names that come from the `mask` key."""
         self.values: list[bytes] = []
+        self._changed = False
 
     def masked(self, data: bytes) -> bytes:
         """`data` is compact JSON. It is returned itself if it holds nothing to mask."""

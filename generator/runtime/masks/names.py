@@ -34,7 +34,7 @@ POSITION = re.compile(
 )
 """Names a place in a list or a version of a record. Such a token opens nothing."""
 PAGING = f"(?:{_PAGING}){_GAP}(?:token)?"
-"""How the name of a record ends whose `token` is a place in a list."""
+"""Ends a name such as `paging`. A `token` inside such a record is only a cursor."""
 LONG_WORD = rb"[A-Za-z0-9][\w+/=.!@-]{11,}+"
 
 # An answer, a date, a link, a reference to a variable, or what the API has hidden by itself.

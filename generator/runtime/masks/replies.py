@@ -65,7 +65,8 @@ def _with_body_masked(
         data = fields.masked(true) if value else _masked_records(reply, tool.mask, fields)
     if data is None:
         return reply.with_text("[withheld]").with_note(WITHHELD)
-    known.add(filter(MASK.encode().__ne__, fields.values))
+    if fields.values:
+        known.add(filter(MASK.encode().__ne__, fields.values))
     known.names.update(fields.declared)
     names = list(fields.names)
     if spans := _secrets_and_copies(data, value is not None, known, by_form):

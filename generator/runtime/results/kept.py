@@ -30,7 +30,8 @@ MAX_IN_ALL = (2000, 256 * 1024 * 1024)
 MAX_BEHIND_BRIEF = (100, 16 * 1024 * 1024), (2000, 64 * 1024 * 1024)
 """The same two limits for the replies behind brief results, which evict only each other."""
 _CONTENTS, _INDEX, _BRIEF_INDEX = "result:", "result-index:", "brief-index:"
-# Nearly every call keeps the reply behind a brief result, and making way reads a whole index.
+# Evicting reads a whole index, so for brief results it runs only after this many bytes.
+# Each result counts as 64 KiB more than it is, so that many small ones start it too.
 _SWEEP_AFTER_BYTES, _BYTES_PER_RESULT = 1024 * 1024, 64 * 1024
 _OPEN_SECONDS = 60
 

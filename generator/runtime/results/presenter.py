@@ -228,7 +228,13 @@ class Presenter:
         size = size_of(content)
         try:
             part = await off_loop(
-                size, lambda: part_at(content, position, self.limit or 6 * size, kept.first_limit)
+                size,
+                lambda: part_at(
+                    content,
+                    position,
+                    self.limit or sizes.MAX_BYTES_PER_CHAR * size,
+                    kept.first_limit,
+                ),
             )
         except RecursionError:
             text = content if isinstance(content, str) else content.text
@@ -256,7 +262,7 @@ class Presenter:
                 result.first = text_block(body)
         else:
             total = sizes.MAX_RESULT_BYTES // (1 if result.structured is None else 2)
-        if len(notes) * 6 < sizes.LEAST_NOTES_BYTES:
+        if len(notes) * sizes.MAX_BYTES_PER_CHAR < sizes.LEAST_NOTES_BYTES:
             return
         room = max(total - sizes.sent_size(body), sizes.LEAST_NOTES_BYTES)
         if sizes.sent_size(notes) > room:

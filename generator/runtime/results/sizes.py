@@ -11,6 +11,8 @@ MAX_ERROR_BODY_CHARS = 5_000
 MAX_RESULT_BYTES = 39_000
 LEAST_NOTES_BYTES = 2_000
 BYTES_PER_CHAR = 1.5
+MAX_BYTES_PER_CHAR = 6
+"""What a character takes as a JSON escape. By this, a short text needn't be measured."""
 
 
 def sent_size(text: str) -> int:
@@ -23,8 +25,7 @@ def byte_limit(char_limit: int) -> int:
 
 
 def fits(text: str, limit: int) -> bool:
-    # No character takes more than six bytes, so a short text needn't be measured.
-    is_short = 6 * len(text) < byte_limit(limit)
+    is_short = MAX_BYTES_PER_CHAR * len(text) < byte_limit(limit)
     return is_short or (len(text) <= limit and sent_size(text) <= byte_limit(limit))
 
 

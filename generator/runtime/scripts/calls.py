@@ -10,7 +10,7 @@ from functools import partial
 from ..calls.arguments import SchemaMismatchError
 from ..calls.operations import PreparedCall
 from ..calls.paging import PageReader, numbered
-from ..calls.pipeline import Pipeline
+from ..calls.pipeline import SCHEMA_DOUBT_STATUSES, Pipeline
 from ..catalog.model import Json, Tool
 from ..catalog.python_names import parameter_names
 from ..errors import RefusedError, ToolError
@@ -49,7 +49,9 @@ class ScriptCalls:
         try:
             return await self._call(method, arguments)
         except (SchemaMismatchError, ApiError) as error:
-            is_doubted = not isinstance(error, ApiError) or error.reply.status in (400, 415, 422)
+            is_doubted = (
+                not isinstance(error, ApiError) or error.reply.status in SCHEMA_DOUBT_STATUSES
+            )
             if self._schema_hint and is_doubted:
                 self.warnings[self._schema_hint] = None
             raise

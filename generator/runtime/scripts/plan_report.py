@@ -9,7 +9,7 @@ import msgspec
 
 from ..calls.lists.repeats import ID_NAMES
 from ..calls.operations import PreparedCall
-from ..calls.pipeline import Pipeline
+from ..calls.pipeline import SCHEMA_DOUBT_STATUSES, Pipeline
 from ..catalog.model import Json
 from ..errors import Outcome, StoreUnavailableError, ToolError
 from ..results.blocks import Result, text_block
@@ -69,8 +69,10 @@ class PlanReport:
         """With `stays`, the call was not sent, and is the first of the new plan."""
         number, call = self._done + 1, self._calls[self._done]
         self.outcome, self._unsent = outcome, self._calls[number - stays :]
-        opening = f"It stopped before call {number}." if stays else f"It stopped at call {number},"
-        self._stop = f"{opening} {reason}" if stays else f"{opening} {in_brief(call)}\n{reason}"
+        if stays:
+            self._stop = f"It stopped before call {number}. {reason}"
+        else:
+            self._stop = f"It stopped at call {number}, {in_brief(call)}\n{reason}"
 
     async def result(self, pipeline: Pipeline, caller: Caller) -> Result:
         lines = [self.summary]
@@ -84,7 +86,7 @@ class PlanReport:
         waits = {call.tool.wait.tool for call in self._calls if call.tool.wait}
         result = Result(None, outcome=self.outcome, sources=[*tools, *waits])
         if self._replies:
-            if pipeline.schema_hint and self._replies[-1]["status"] in (400, 415, 422):
+            if pipeline.schema_hint and self._replies[-1]["status"] in SCHEMA_DOUBT_STATUSES:
                 result.notes.append(pipeline.schema_hint)
             result.notes += await self._about_replies(pipeline, result, caller)
         if self._unsent:

@@ -69,6 +69,6 @@ def serve_http(project: Project, host: str, port: int) -> None:
 def _end_start_up() -> None:
     """Turns garbage collection back on, exempting the long-lived objects that start-up built."""
     gc.freeze()
-    # Python's own threshold is less than a few calls hold, so it collects every few calls, in vain.
+    # With the default threshold, a collection runs every few calls and finds nothing to free.
     gc.set_threshold(_OBJECTS_BEFORE_COLLECTION)
     gc.enable()

@@ -46,7 +46,7 @@ class ApiCall:
     """The caller's own, in place of the server's."""
     slot: ReplySlot | None = None
     url: str | None = None
-    """That of a further page, which the API gave."""
+    """The next page's URL, as the API gave it."""
 
     @property
     def endpoint(self) -> Endpoint:
@@ -65,8 +65,9 @@ async def deliver(exchange: Exchange, request: Request, call: ApiCall) -> Reply:
         again = repeatable and attempt < ATTEMPTS
         try:
             reply = await exchange(request)
-        except TimeoutError as route:
-            reason = f"it timed out after {deadline.seconds:g} s{route}"
+        except TimeoutError as error:
+            # The error's text is empty, or " through the proxy ...".
+            reason = f"it timed out after {deadline.seconds:g} s{error}"
             raise _failure(reason, writes, True) from None
         except TransportError as fault:
             arrived = arrived or fault.sent

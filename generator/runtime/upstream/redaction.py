@@ -11,12 +11,11 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ..values.jsontext import dumps
+from ..values.masked_values import DISTINCTIVE
 from ..values.reply import Reply
 from .styles import basic_text
 
 MASK = "[redacted]"
-# A shorter secret is masked only as a whole word, since other words may contain it.
-_DISTINCTIVE = 12
 _SHORTEST_NUMBER = 6
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|-?\d[\d.eE+-]*')
 _JSON_TOKENS = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"(?:\s*:)?|[^"]++){1,500}+')
@@ -30,7 +29,7 @@ class Redactor:
     def __init__(self, credentials: frozenset[str], query_keys: tuple[str, ...]) -> None:
         secrets = {secret for each in credentials for secret in _secrets_in(each)}
         self._secrets = sorted(secrets, key=len, reverse=True)
-        self._long = [each for each in self._secrets if len(each) >= _DISTINCTIVE]
+        self._long = [each for each in self._secrets if len(each) >= DISTINCTIVE]
         words = (re.findall(b"[A-Za-z0-9]+", each.encode()) for each in secrets)
         self._words = [sorted(each, key=len, reverse=True) for each in words]
         self._query_keys = query_keys
@@ -112,7 +111,7 @@ def _secrets_in(credential: str) -> Iterator[str]:
 def _pattern(*secrets: str) -> re.Pattern[str]:
     def spelt(secret: str) -> str:
         pattern = "".join(map(_spellings, secret))
-        if len(secret) >= _DISTINCTIVE:
+        if len(secret) >= DISTINCTIVE:
             return pattern
         after_escape = r"(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4})"
         return rf"(?:(?<![^\W_])|{after_escape}){pattern}(?![^\W_])"

@@ -24,8 +24,8 @@ def trusting_context() -> ssl.SSLContext | None:
     if context := _bundle_context():
         return context
     # On Linux, truststore would only read OpenSSL's file again for each connection, in 20 ms.
-    has_systems = sys.platform == "linux" and ssl.get_default_verify_paths().cafile
-    if has_systems or any(map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))):
+    has_ca_file = sys.platform == "linux" and ssl.get_default_verify_paths().cafile
+    if has_ca_file or any(map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))):
         return None
     import truststore
 

@@ -112,7 +112,7 @@ class RequestContext:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        """Records how the block ends, unless the block sets an outcome and then ends well."""
+        """Sets `outcome` from how the block ends. Only an error overrides one set inside it."""
         self.outcome, unless_set = Outcome.CANCELLED, Outcome.OK
         try:
             yield

@@ -16,6 +16,7 @@ Path = tuple[str | int, ...]
 MISSING: Json = object()
 EXACT_IN_JAVASCRIPT = 2**53
 """A client may round a whole number of this size or more, and so turn one id into another."""
+_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 _parsed = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal).decode
 
@@ -58,6 +59,11 @@ def scalar_text(value: Json) -> str:
         # Written out in full, 1e999999999 would fill the memory.
         return format(value, "f") if abs(value.adjusted()) < 400 else str(value)
     return "null" if value is None else str(value)
+
+
+def type_of(value: Json) -> str:
+    """As a schema names it. Whole numbers are `number` too."""
+    return _TYPES.get(type(value), "number")
 
 
 def comparable(value: Json) -> Json:

@@ -1,4 +1,4 @@
-"""Tells whether a long text holds a pattern, some fifty times as fast as `re`."""
+"""Tells whether a long text holds a pattern. It uses Rust's engine, since `re` is too slow."""
 
 from __future__ import annotations
 

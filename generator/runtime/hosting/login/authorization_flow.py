@@ -168,9 +168,8 @@ class AuthorizationFlow:
 
         if not pending.has_expired:
             self._require_same_browser(pending, request)
-        if self._is_same_browser(pending, request) and not await self.limits.charge_sign_in(
-            request
-        ):
+        is_same_browser = self._is_same_browser(pending, request)
+        if is_same_browser and not await self.limits.charge_sign_in(request):
             return await self._once(pending, request, refuse)
         if answer := await self.answers.get(pending.id):
             return await self._answered_page(pending, answer)
@@ -284,7 +283,7 @@ class AuthorizationFlow:
             return await self._answered_page(pending, answer)
         choices = choices_for(pending.scopes, self.project.tools)
         sent = next((each for each in choices if each.value == pending.access), None)
-        # A reload forgets what the person had picked, so a page seen before offers the least.
+        # A reload loses the person's choice, so a page seen before preselects the least access.
         page_id, seen_cookie = sha256_hex(request.url.query)[:12], f"{self._cookie_name}_seen"
         seen = re.findall(r"[0-9a-f]{12}", request.cookies.get(seen_cookie, ""))
         destination, is_local = destination_of(pending.redirect_uri)
@@ -324,7 +323,7 @@ class AuthorizationFlow:
 
     def _sign(self, pending: AuthorizationRequest) -> str:
         claims = pending.model_dump(by_alias=True, exclude={"nonce", "verifier"})
-        # With an id of its own, each page that is shown again has a new address.
+        # A random id gives each redirect a new URL, so that it isn't taken for a reload.
         claims |= {"exp": pending.expires or 0, "jti": secrets.token_hex(4)}
         return self.crypto.sign("consent", claims)
 

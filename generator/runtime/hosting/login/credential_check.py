@@ -54,9 +54,10 @@ class CredentialCheck:
         if self._check is None:
             return None
         reply = await send_token_check(self._upstream, self.adapt(self._check), credential)
-        if reply.status == 403 and not self._is_refusal(reply, self._check):
+        is_refusal = self._is_refusal(reply, self._check)
+        if not is_refusal and reply.status == 403:
             raise AuthUnavailableError("The API is turning requests away. Try again later.")
-        if not self._is_refusal(reply, self._check) and _may_be_outage(reply, self._check):
+        if not is_refusal and _may_be_outage(reply, self._check):
             raise UnclearVerdictError(f"token_check got HTTP {reply.status}, {reply.media_type}.")
         if reply.failure:
             raise InvalidTokenError("The API doesn't accept this credential.")

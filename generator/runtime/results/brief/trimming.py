@@ -78,7 +78,8 @@ class Trimmer:
             return self._table([self._item(each) for each in value])
         if type(value) is not dict:
             return value
-        is_record, main, shown = not _IDS.isdisjoint(value), _main_member(value), {}
+        is_record, shown = not _IDS.isdisjoint(value), {}
+        main = _main_member(value) if is_record else None
         kept = self._without_links(value)
         for key, member in value.items():
             # At this level an empty list may be the answer: nothing was found.
