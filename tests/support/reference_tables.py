@@ -158,7 +158,7 @@ def tables():
             ["Kept results of one caller; the oldest make way", _kept(*kept.MAX_FOR_CALLER)],
             ["Kept results in all", _kept(*kept.MAX_IN_ALL)],
             [
-                "Replies behind brief results, apart from those: a caller's; all",
+                "Brief results' whole replies, counted separately: per caller; overall",
                 "about " + "; ".join(_kept(*each) for each in kept.MAX_BEHIND_BRIEF),
             ],
             [
