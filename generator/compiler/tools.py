@@ -74,7 +74,7 @@ class ToolBuilder:
             name=name,
             title=_one_line(title),
             description=keys.description or _description(operation, name),
-            category=_one_line(operation.inherited.category or operation.first_tag) or "General",
+            category=operation.category,
             read_only=read_only,
             destructive=not read_only and keys.destructive is not False,
             idempotent=read_only or operation.method in ("PUT", "DELETE"),

@@ -93,7 +93,7 @@ class Cards:
             route=operation.route,
             place=describe_place(operation.block.place("exposed")),
             group=_group(operation, tool, is_sensitive=bool(secrets or exposure.purpose)),
-            category=tool.category if tool else operation.first_tag or "General",
+            category=operation.category,
             description=tool.description if tool else operation.summary,
             arguments=_fields(tool.exact_schema, definitions, _ARGUMENT_LEVELS) if tool else {},
             reply=reply,

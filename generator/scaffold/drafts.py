@@ -66,7 +66,7 @@ def draft_blocks(
     categories = draft_categories(operations)
     groups: dict[str, list[Draft]] = {}
     for operation, keys in blocks.items():
-        category = operation.inherited.category or operation.first_tag or "General"
+        category = operation.category
         if operation in categories:
             category, reason = categories[operation]
             keys.append(("category", category, reason))

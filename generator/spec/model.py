@@ -52,6 +52,10 @@ class Operation:
         return self.tags[0] if self.tags else ""
 
     @property
+    def category(self) -> str:
+        return " ".join((self.inherited.category or self.first_tag).split()) or "General"
+
+    @property
     def pointer(self) -> Pointer:
         return self.node.pointer
 

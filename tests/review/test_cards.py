@@ -78,6 +78,13 @@ def test_an_unknown_category_is_answered_with_the_known(folder):
     assert '"Orders", "Shop"' in xmcpgen("review", "shops", cwd=folder, status=2).stderr
 
 
+def test_an_operation_that_cannot_be_sent_is_filed_under_its_category(tmp_path):
+    unsendable = told("getFile", **{"x-mcp": {"category": "Files"}})
+    paths = {**SPEC["paths"], "/files/<name>": {"get": unsendable}}
+    save(tmp_path / "config.json", {**SPEC, "paths": paths, "x-mcp": {"exposed": True}})
+    assert list(cards(tmp_path, "files")) == ["get_file"]
+
+
 def test_a_write_that_no_overlay_decides_has_the_rule_s_reason(tmp_path):
     save(tmp_path / "config.json", {**SPEC, "x-mcp": {"exposed": True}})
     shown = cards(tmp_path)
