@@ -21,9 +21,8 @@ from ..errors import (
 from ..values.caller import RequestContext
 from ..values.reply import File, Reply
 from .merging import with_record
-from .operations import Operations, PreparedCall
+from .operations import Operations, PreparedCall, UserCode
 from .paging import PageReader, numbered
-from .user_code import run_user_code
 
 
 async def run_custom_tool(
@@ -33,16 +32,16 @@ async def run_custom_tool(
     api = project.extensions.api(context.caller, sender)
     running = operations.registry.custom[tool.name].run(api, call.arguments)
     try:
-        reply = await run_user_code(_as_reply(running), tool, tool.name)
+        reply = await sender.code.run(_as_reply(running), tool.name)
     except ToolError as error:
-        operations.mask_error(error, tool, frozenset(sender.credentials), context)
         if not sender.writes:
             raise
         raise UnknownOutcomeError(
             f"{error.reason}\nBefore that, {tool.name} had started these writes, which may have "
             f"taken effect: {', '.join(dict.fromkeys(sender.writes))}."
         ) from None
-    reply = replace(reply.unmasked, credentials=frozenset(sender.credentials))
+    credentials = sender.code.credentials | operations.upstream.credentials.secrets
+    reply = replace(reply.unmasked, credentials=credentials)
     reply = replace(reply, notes=(*reply.notes, *dict.fromkeys(sender.doubts)))
     # A key that is shown once must not be lost, whichever tool asked for it.
     if any(operations.registry.by_name[name].issues_credential for name in sender.writes):
@@ -58,7 +57,7 @@ class _Sender:
         self.writes: list[str] = []
         self.doubts: list[str] = []
         """Notes on the lists that may not be whole."""
-        self.credentials = set(operations.upstream.credentials.secrets)
+        self.code = UserCode(operations, tool, context.caller, context.masked_values)
 
     async def send(self, name: str, given: dict[str, Any]) -> Reply:
         return self._for_tool((await self._send(name, given))[1])
@@ -72,7 +71,7 @@ class _Sender:
             yield self._for_tool(reply)
 
     def _for_tool(self, reply: Reply) -> Reply:
-        self.credentials |= reply.credentials
+        self.code.note_seen(reply)
         # A failure that the tool doesn't catch is shown to the model.
         return reply if reply.failure else reply.unmasked
 
@@ -84,7 +83,9 @@ class _Sender:
         async with operations.counted(operation, self._context) as own:
             if tool.read_only and not operation.read_only:
                 raise RefusedError(f"{refusal}: it writes, and {tool.name} is read-only.")
-            call = await operations.prepare(operation, _as_json(given), own.caller)
+            call = await operations.prepare(
+                operation, _as_json(given), own.caller, known=own.masked_values
+            )
             if operations.needs_agreement(call) and not tool.requires_confirmation:
                 raise RefusedError(
                     f"{refusal}: it needs confirmation, and {tool.name} asks for none."

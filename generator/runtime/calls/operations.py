@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
 import copy
 import json
-from collections.abc import AsyncIterator
+import logging
+import traceback
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from ..catalog.model import Json, Merge, Preview, Tool
 from ..config.project import Project
@@ -20,13 +24,16 @@ from ..upstream.request_builder import empty_filters
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import Caller, RequestContext
 from ..values.hashing import sha256_hex
+from ..values.masked_values import MaskedValues
 from ..values.reply import Reply
 from ..values.request import Request
 from .conditions import needs_confirmation
 from .file_arguments import with_files_loaded
 from .placeholders import refuse_placeholders
 from .registry import Registry
-from .user_code import run_user_code
+
+logger = logging.getLogger(__name__)
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -71,8 +78,15 @@ class Operations:
         self._extensions, self._request_id = project.extensions, project.catalog.request_id
 
     async def prepare(
-        self, tool: Tool, given: dict[str, Json], caller: Caller, *, loads_files: bool = True
+        self,
+        tool: Tool,
+        given: dict[str, Json],
+        caller: Caller,
+        *,
+        loads_files: bool = True,
+        known: MaskedValues | None = None,
     ) -> PreparedCall:
+        """`known` has what was masked in the replies that the arguments may come from."""
         self.registry.policy.require_scopes(tool, caller)
         if self._files and loads_files:
             definitions = self.registry.definitions(tool)
@@ -81,8 +95,9 @@ class Operations:
         arguments = checked
         if self._extensions.before:
             call = Call(tool, copy.deepcopy(checked), caller)
+            code = UserCode(self, tool, caller, known or MaskedValues())
             for hook in self._extensions.before:
-                await run_user_code(hook(call), tool, "A hook", NotSentError)
+                await code.run(hook(call), "A hook", NotSentError)
             arguments, _ = self._checked(tool, call.arguments, caller)
         refuse_placeholders(tool, arguments)
         return PreparedCall(tool, caller, checked, arguments, dropped)
@@ -167,7 +182,9 @@ class Operations:
     ) -> Reply:
         """Prepares and sends a further request of a call, such as a page or a poll."""
         async with self.counted(tool, context) as own:
-            call = await self.prepare(tool, given, own.caller, loads_files=False)
+            call = await self.prepare(
+                tool, given, own.caller, loads_files=False, known=own.masked_values
+            )
             return await self.send(call, own, slot, url=url, deadline=deadline)
 
     async def read_record(
@@ -191,47 +208,33 @@ class Operations:
             finally:
                 context.writes += own.writes
 
-    async def finish(self, call: PreparedCall, reply: Reply, context: RequestContext) -> Reply:
+    async def finish(self, call: PreparedCall, true: Reply, context: RequestContext) -> Reply:
         """Runs the `after_call` hooks on the true reply, and masks what they leave."""
-        tool, true = call.tool, reply
-
-        def mask(reply: Reply) -> Reply:
-            shown = masked(self.upstream.redacted(reply), tool, context.masked_values)
-            return reply if shown is reply else replace(shown, before_masks=reply)
-
-        if self._extensions.after:
-            try:
-                reply = await self._run_after_hooks(call, reply)
-            except ToolError as error:
-                # The hook's message may quote the reply, whose secrets are not known yet.
-                await off_loop(len(true.body), lambda: mask(true))
-                self.mask_error(error, tool, true.credentials, context)
-                raise
+        known = context.masked_values
+        reply = await self._run_after_hooks(call, true, known) if self._extensions.after else true
         if reply is not true:
             # Masking the original records its secrets, so they are found wherever a hook put them.
-            await off_loop(len(true.body), lambda: mask(true))
-        return await off_loop(len(reply.body), lambda: mask(reply))
+            await self.mask(true, call.tool, known)
+        return await self.mask(reply, call.tool, known)
 
-    def mask_error(
-        self, error: ToolError, tool: Tool, credentials: frozenset[str], context: RequestContext
-    ) -> None:
-        """Masks the message of an error from `custom.py`, which sees true values."""
-        message = Reply(500, credentials=credentials).with_text(error.reason)
-        text = self.upstream.redacted(message).text
-        error.args = (text if tool.unmasked else masked_text(text, context.masked_values),)
+    async def mask(self, reply: Reply, tool: Tool, known: MaskedValues) -> Reply:
+        shown = await off_loop(
+            len(reply.body), lambda: masked(self.upstream.redacted(reply), tool, known)
+        )
+        return reply if shown is reply else replace(shown, before_masks=reply)
 
-    async def _run_after_hooks(self, call: PreparedCall, reply: Reply) -> Reply:
-        original, shown_call = reply, Call(call.tool, call.arguments, call.caller)
+    async def _run_after_hooks(self, call: PreparedCall, true: Reply, known: MaskedValues) -> Reply:
+        reply, shown_call = true, Call(call.tool, call.arguments, call.caller)
+        code = UserCode(self, call.tool, call.caller, known, hooked_reply=true)
         for hook in self._extensions.after:
             try:
-                changed = await run_user_code(hook(shown_call, reply), call.tool, "A hook")
+                changed = await code.run(hook(shown_call, reply), "A hook")
             except ToolError as error:
                 verdict = reply.failure or "The call itself succeeded, so don't repeat it."
+                message = f"{error.reason} {code.for_model(verdict)}"
                 if reply.outcome_unknown:
-                    raise UnknownOutcomeError(
-                        f"{error.reason} {verdict} {UNKNOWN_OUTCOME}"
-                    ) from None
-                raise ToolError(f"{error.reason} {verdict}") from None
+                    raise UnknownOutcomeError(f"{message} {UNKNOWN_OUTCOME}") from None
+                raise ToolError(message) from None
             if changed is not None:
                 reply = replace(
                     changed,
@@ -239,7 +242,7 @@ class Operations:
                     outcome_unknown=reply.outcome_unknown,
                     still_streaming=reply.still_streaming,
                     credentials=reply.credentials,
-                    before_hooks=original,
+                    before_hooks=true,
                 )
         return reply
 
@@ -247,9 +250,64 @@ class Operations:
         caller, hook = call.caller, self._extensions.credential
         if caller.credential or caller.shares_credential or hook is None:
             return caller.credential
-        credential = await run_user_code(
-            hook(caller), call.tool, "The credential hook", NotSentError
-        )
-        if not credential:
+        code = UserCode(self, call.tool, caller)
+        if not (credential := await code.run(hook(caller), "The credential hook", NotSentError)):
             raise RefusedError("This caller has no API credential.")
         return credential
+
+
+@dataclass
+class UserCode:
+    """Runs code from `custom.py`. It sees true values, so whatever it raises is masked."""
+
+    operations: Operations
+    tool: Tool
+    caller: Caller
+    known: MaskedValues = field(default_factory=MaskedValues)
+    hooked_reply: Reply | None = None
+    """What an `after_call` hook is given. It has not been through the masks yet."""
+    credentials: frozenset[str] = frozenset()
+    """Those that its replies may have echoed."""
+    has_seen_secrets: bool = False
+
+    def note_seen(self, shown: Reply) -> None:
+        """The code is given the true values of this masked reply."""
+        self.credentials |= shown.credentials
+        self.has_seen_secrets |= shown.before_masks is not None
+
+    async def run(
+        self, running: Awaitable[Value], what: str, kind: type[ToolError] = ToolError
+    ) -> Value:
+        """Gives the code the tool's timeout. A crash is logged, and raised as that `kind`."""
+        try:
+            async with asyncio.timeout(self.tool.timeout) as timer:
+                return await running
+        except Exception as raised:
+            if self.hooked_reply:
+                self.note_seen(await self.operations.mask(self.hooked_reply, self.tool, self.known))
+            # A task group wraps what its tasks raise.
+            error = raised.exceptions[0] if isinstance(raised, ExceptionGroup) else raised
+            if isinstance(error, ToolError):
+                error.args = (self.for_model(error.reason),)
+                raise error from None
+            if timer.expired():
+                raise kind(f"{what} timed out after {self.tool.timeout:g} s.") from None
+            logger.error("%s failed\n%s", what, self._for_log(raised))
+            raise kind(f"{what} failed ({type(raised).__name__}); see the server's log.") from None
+
+    def for_model(self, message: str) -> str:
+        text = self._without_credentials(message)
+        return text if self.tool.unmasked else masked_text(text, self.known)
+
+    def _for_log(self, error: Exception) -> str:
+        parts = traceback.format_exception(error)
+        if self.has_seen_secrets:
+            # A message may quote a value cut short or escaped, and then no mask would find it.
+            parts = [part for part in parts if part.lstrip(" |").startswith('File "')]
+            parts.append(f"{type(error).__name__}: [left out, since it may quote a masked value]")
+        return masked_text(self._without_credentials("".join(parts).rstrip()), self.known)
+
+    def _without_credentials(self, text: str) -> str:
+        upstream, own = self.operations.upstream, filter(None, [self.caller.credential])
+        credentials = self.credentials.union(upstream.credentials.secrets, own)
+        return upstream.redacted(Reply(500, credentials=credentials).with_text(text)).text
