@@ -8,9 +8,10 @@ import json
 import secrets
 import time
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ..store import Store
 from ..upstream.workload import ReplySlot, off_loop
@@ -60,21 +61,13 @@ class Kept:
     """The handle of the whole reply, if this is a brief view of it."""
 
 
-class _Entry(NamedTuple):
-    kept_at: float
-    size: int
-    unpacked_size: int
-    key: str
-
-
 class KeptResults:
     """Results in the store, each under a key that only its caller can work out."""
 
     def __init__(self, store: Store, cipher: Cipher | None) -> None:
         self._store, self._cipher = store, cipher
         # A result is read part after part, and unpacking it for each would be slow.
-        self._open: tuple[str, Kept] | None = None
-        self._closing: asyncio.TimerHandle | None = None
+        self._last_opened: dict[str, Kept] = {}
         self._unswept_bytes = 0
 
     async def keep(self, kept: Kept, caller: Caller, behind_brief: bool = False) -> str | None:
@@ -103,33 +96,34 @@ class KeptResults:
         entry = await self._store.get(_INDEX + key) or await self._store.get(_BRIEF_INDEX + key)
         if entry is None:
             return None
-        await slot.make_room(size := _Entry._make([*json.loads(entry), key]).unpacked_size)
-        if self._open and self._open[0] == key:
-            return self._open[1]
+        _, _, unpacked_size = json.loads(entry)
+        await slot.make_room(unpacked_size)
+        if key in self._last_opened:
+            return self._last_opened[key]
         if (record := await self._store.get(_CONTENTS + key)) is None:
             return None
-        self._close()
-        kept = await off_loop(size, lambda: self._unpacked(handle, record))
-        self._open = key, kept
-        self._closing = asyncio.get_running_loop().call_later(_OPEN_SECONDS, self._close)
+        self._last_opened.clear()
+        kept = await off_loop(unpacked_size, lambda: self._unpacked(handle, record))
+        self._last_opened = {key: kept}
+        loop = asyncio.get_running_loop()
+        loop.call_later(_OPEN_SECONDS, lambda: self._last_opened.pop(key, None))
         return kept
 
-    def _close(self) -> None:
-        if self._closing:
-            self._closing.cancel()
-        self._open = None
-
     async def _make_way(self, index: str, for_caller: _Limit, in_all: _Limit) -> None:
+        counts, sizes = Counter[str](), Counter[str]()
+
+        def overfills(group: str, size: int, limit: _Limit) -> bool:
+            counts[group] += 1
+            sizes[group] += size
+            return counts[group] > limit[0] or sizes[group] > limit[1]
+
         found = await self._store.find(index)
-        entries = sorted(_Entry._make([*json.loads(value), key]) for key, value in found.items())
-        by_owner: dict[str, list[_Entry]] = {}
-        for each in entries:
-            by_owner.setdefault(each.key.partition(":")[0], []).append(each)
-        doomed = {key for own in by_owner.values() for key in _beyond(own, *for_caller)}
-        doomed |= _beyond([each for each in entries if each.key not in doomed], *in_all)
-        for key in doomed:
-            await self._store.take(_CONTENTS + key)
-            await self._store.take(index + key)
+        oldest_first = sorted((*json.loads(entry), key) for key, entry in found.items())
+        for _, size, _, key in reversed(oldest_first):
+            owner = key.partition(":")[0]
+            if overfills(owner, size, for_caller) or overfills("everyone", size, in_all):
+                await self._store.take(_CONTENTS + key)
+                await self._store.take(index + key)
 
     def _packed(self, handle: str, kept: Kept) -> str:
         content, reply = kept.content, kept.reply
@@ -170,12 +164,3 @@ def size_of(content: Content) -> int:
 def _key(handle: str, caller: Caller) -> str:
     owner, own = (sha256_hex(each)[:32] for each in (caller.identity, handle + caller.binding))
     return f"{owner}:{own}"
-
-
-def _beyond(oldest_first: list[_Entry], count: int, size: int) -> set[str]:
-    doomed = set()
-    for entry in reversed(oldest_first):
-        count, size = count - 1, size - entry.size
-        if count < 0 or size < 0:
-            doomed.add(entry.key)
-    return doomed
