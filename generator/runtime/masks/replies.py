@@ -37,7 +37,7 @@ def masked(reply: Reply, tool: Tool, known: MaskedValues) -> Reply:
     paths = [*tool.mask, *(f"**.{name}" for name in read)]
     fields = FieldMasks(paths, by_form, reply.failure is not None)
     if reply.body and reply.is_text:
-        reply = _with_body_masked(reply, tool, fields, known, by_form)
+        reply = _with_body_masked(reply, tool, fields, known)
     said = [*reply.headers.values(), *reply.notes, reply.failure or ""]
     if by_form and masked_text(whole := "\n".join(said), known) is not whole:
         reply = replace(
@@ -56,11 +56,9 @@ def masked_text(text: str, known: MaskedValues) -> str:
     return _without(data, spans).decode(errors="replace") if spans else text
 
 
-def _with_body_masked(
-    reply: Reply, tool: Tool, fields: FieldMasks, known: MaskedValues, by_form: bool
-) -> Reply:
+def _with_body_masked(reply: Reply, tool: Tool, fields: FieldMasks, known: MaskedValues) -> Reply:
     value, data = reply.raw_json, None
-    true = _bytes_of(value) if value else reply.utf8
+    true = value.as_bytes if value else reply.utf8
     with suppress(RecursionError, msgspec.DecodeError, csv.Error):
         data = fields.masked(true) if value else _masked_records(reply, tool.mask, fields)
     if data is None:
@@ -69,7 +67,7 @@ def _with_body_masked(
         known.add(filter(MASK.encode().__ne__, fields.values))
     known.names.update(fields.declared)
     names = list(fields.names)
-    if spans := _secrets_and_copies(data, value is not None, known, by_form):
+    if spans := _secrets_and_copies(data, value is not None, known, fields.by_name):
         starts = (start for start, _ in spans[:_MAX_NAMED_SPANS])
         names += [_field_at(data, start) if value else "the text" for start in starts]
         data = _without(data, spans)
@@ -78,11 +76,6 @@ def _with_body_masked(
     shown = reply.with_text("" if value else data.decode(errors="replace"))
     body = data if value else shown.body
     return replace(shown, body=body, masked_fields=tuple(dict.fromkeys(names)))
-
-
-def _bytes_of(value: RawJson) -> bytes:
-    whole = value.data.obj
-    return whole if isinstance(whole, bytes) else bytes(value.data)
 
 
 def _masked_records(reply: Reply, paths: Sequence[str], fields: FieldMasks) -> bytes | None:
@@ -104,7 +97,7 @@ def _masked_lines(data: bytes, names: list[bytes], fields: FieldMasks) -> bytes 
     is_json = all(each.startswith((b"{", b"[")) for each in values)
     if not is_json or joined is None or len(joined.items) != len(values):
         return None
-    for at, item in zip(numbers, RawJson(fields.masked(_bytes_of(joined))).items, strict=True):
+    for at, item in zip(numbers, RawJson(fields.masked(joined.as_bytes)).items, strict=True):
         lines[at] = b"data:" * lines[at].startswith(b"data:") + item
     return b"\n".join(lines) if fields.names else data
 

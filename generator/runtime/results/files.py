@@ -5,18 +5,23 @@ from __future__ import annotations
 import itertools
 import mimetypes
 import os
+import re
+import unicodedata
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 
 from ..config.settings import Settings
 from ..errors import InvalidArgumentsError, SettingsError, ToolError
 from ..upstream.download import MAX_LOADED_BYTES, Download, partial_file_in
-from ..values.file_names import safe_file_name
 from ..values.reply import Reply
 
 # The masks have not searched a larger download, so it must not be read back.
 MAX_UPLOAD_BYTES = MAX_LOADED_BYTES
 _HAS_SECRETS = "It holds secrets, so it can't be read or uploaded until the user renames it."
+# File systems allow 255 bytes, and a number or a mark may be added.
+_MAX_NAME_BYTES = 220
+_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
+_JOINERS = "\u200c\u200d"
 
 
 class FilesFolder:
@@ -56,7 +61,7 @@ class FilesFolder:
             if isinstance(content, bytes):
                 partial.touch(0o600 if has_secrets else 0o666)
                 partial.write_bytes(content)
-            size, path = partial.stat().st_size, self._reserve(safe_file_name(name))
+            size, path = partial.stat().st_size, self._reserve(_safe_name(name))
             try:
                 if has_secrets:
                     _secrets_mark(path).touch()
@@ -91,6 +96,22 @@ class FilesFolder:
                 break
             path = wanted.with_stem(f"{wanted.stem}-{number}")
         return path
+
+
+def _safe_name(name: str) -> str:
+    """A name in any script, without a folder, or characters that hide or mean something else."""
+    plain = "".join(each if _is_safe(each) else "_" for each in PureWindowsPath(name).name)
+    plain = plain.strip(". ") or "file"
+    suffix = PurePath(plain).suffix[:20]
+    stem = plain.removesuffix(suffix).encode()[: _MAX_NAME_BYTES - len(suffix.encode())]
+    return "_" * bool(_WINDOWS_DEVICE.match(plain)) + stem.decode(errors="ignore") + suffix
+
+
+def _is_safe(character: str) -> bool:
+    if character.isascii():
+        return character.isalnum() or character in "_ .()+-"
+    is_invisible = unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return not is_invisible or character in _JOINERS
 
 
 def _secrets_mark(path: Path) -> Path:

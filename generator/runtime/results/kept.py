@@ -19,7 +19,6 @@ from ..values.caller import Caller
 from ..values.hashing import sha256_hex
 from ..values.raw_json import RawJson
 from ..values.reply import Reply
-from .escapes import readable_content, readable_text
 
 Content = RawJson | str
 _Limit = tuple[int, int]
@@ -132,13 +131,10 @@ class KeptResults:
             "first_limit": kept.first_limit,
             "whole": kept.whole,
         }
-        body: bytes | memoryview
         if reply:
-            body, details["content_type"] = reply.body, reply.headers.get("content-type", "")
-        else:
-            body = content.encode(errors="replace") if isinstance(content, str) else content.data
+            details["content_type"] = reply.headers.get("content-type", "")
         head = json.dumps([isinstance(content, str), kept.tools, details]).encode() + b"\n"
-        data = head + zlib.compress(body, 1)
+        data = head + zlib.compress(reply.body if reply else bytes_of(content), 1)
         return base64.b64encode(
             self._cipher.encrypt(handle, data) if self._cipher else data
         ).decode()
@@ -153,12 +149,20 @@ class KeptResults:
         if (content_type := details.pop("content_type", None)) is None:
             return Kept(body.decode() if is_text else RawJson(body), tools, **details)
         reply = Reply(200, body, {"content-type": content_type})
-        content = readable_text(reply) if is_text else readable_content(reply)
+        content = reply.readable_text if is_text else reply.readable_content
         return Kept(content, tools, reply, **details)
 
 
 def size_of(content: Content) -> int:
     return len(content if isinstance(content, str) else content.data)
+
+
+def text_of(content: Content) -> str:
+    return content if isinstance(content, str) else content.text
+
+
+def bytes_of(content: Content) -> bytes:
+    return content.encode(errors="replace") if isinstance(content, str) else content.as_bytes
 
 
 def _key(handle: str, caller: Caller) -> str:

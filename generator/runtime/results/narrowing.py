@@ -1,20 +1,26 @@
-"""The arguments of `read_result` that choose what to read: `path`, `find` and `offset`."""
+"""The arguments of `read_result`, which choose what to read or save of a kept result."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
 
+from ..catalog.model import SELECT, Json
 from ..catalog.portable import shorten_prose
 from ..errors import ToolError
-from ..values.jsontext import Path
+from ..upstream.bodies import from_base64
+from ..values.jsontext import Path, path_text
 from ..values.raw_json import RawJson, Step
-from .kept import Content
-from .shorten import path_text
+from .kept import Content, Kept, bytes_of, text_of
+from .shorten import Position, value_at
+
+Selection = Callable[[RawJson, list[str]], RawJson]
 
 _STEP = re.compile(r'\[(-?\d{1,9})\]|("(?:[^"\\]|\\.)*")|([^.\[\]]+)')
 _MAX_PLACES_NAMED = 5
@@ -36,6 +42,53 @@ class _Matches(NamedTuple):
         return f"{len(self.offsets)} {unit}(s){place}, at offset {shown}"
 
 
+def narrowed(
+    kept: Kept, arguments: dict[str, Json], pick: Selection | None, notes: list[str]
+) -> tuple[Kept, Position]:
+    """Applies `path`, then `_select`, then `find`, then `offset`."""
+    path = resolve_path(kept.content, arguments.get("path", ""))
+    value, offset = value_at(kept.content, path), int(arguments.get("offset", 0))
+    if pick:
+        try:
+            value = selected(value, pick, notes)
+        except ValueError as error:
+            raise ToolError("\n".join([f"{SELECT} failed: {error}", *notes])) from None
+        if arguments.keys() & {"find", "offset", "save"}:
+            value = _unquoted(value)
+    if wanted := arguments.get("find"):
+        value = _matching(value, wanted, notes)
+    offset = _start_of(value, offset)
+    if pick or wanted:
+        # What was selected or found is a result of its own, and is kept in turn if it is long.
+        return Kept(value, kept.tools, next_page=kept.next_page), Position(offset=offset)
+    if path and "offset" not in arguments:
+        # A look at one field is not the page's last part.
+        kept = replace(kept, next_page=None)
+    return kept, Position(path, offset).with_bookmarks_of(arguments["result"])
+
+
+def selected(content: Content, pick: Selection, notes: list[str]) -> RawJson:
+    """Raises ValueError with a short reason."""
+    value = RawJson.parse(bytes_of(content)) if isinstance(content, str) else content
+    if value is None:
+        raise ValueError("it is not JSON")
+    try:
+        return pick(value, notes)
+    except ValueError as error:
+        raise ValueError(shorten_prose(str(error), 200)) from None
+
+
+def file_of(kept: Kept, path: Path, decodes_base64: bool) -> bytes:
+    """What `save` writes."""
+    value = value_at(kept.content, path)
+    if not decodes_base64:
+        return kept.reply.body if kept.reply and not path else bytes_of(value)
+    with suppress(ValueError):
+        if isinstance(text := _unquoted(value), str):
+            return from_base64(text.rpartition("base64,")[2])
+    raise ToolError("That part is not base64 text. Give the `path` of a string that is.")
+
+
 def resolve_path(content: Content, written: str) -> Path:
     """The steps of a path such as `items[3].name`. It must lead somewhere."""
     path: Path = ()
@@ -51,45 +104,49 @@ def resolve_path(content: Content, written: str) -> Path:
     return path
 
 
-def start_of(content: Content, offset: int) -> int:
+def _start_of(value: Content, offset: int) -> int:
     """A negative offset counts from the end."""
-    is_text = isinstance(content, str)
-    total = len(content) if isinstance(content, str) else len(content.items or content.members)
-    is_object = not is_text and isinstance(content, RawJson) and content.kind == "object"
+    if isinstance(value, str) or value.kind == "string":
+        total, is_object = len(text_of(value)), False
+        outline = f"It has {total} characters."
+    else:
+        total, is_object = len(value.items or value.members), value.kind == "object"
+        outline = _outline(value)
     if offset > max(total - 1, 0) or (is_object and -offset > total):
-        outline = f"It has {total} characters." if isinstance(content, str) else _outline(content)
         hint = " Give the `path` of the list or text to read." if is_object else ""
         raise ToolError(f"The offset {offset} is out of range. {outline}{hint}")
     return max(total + offset, 0) if offset < 0 else offset
 
 
-def matching(content: Content, wanted: str) -> tuple[Content, str]:
-    """The lines or items that hold a text, in any case, and a sentence on where they are.
+def _matching(content: Content, wanted: str, notes: list[str]) -> Content:
+    """The lines or items that hold a text, in any case. Notes where they are.
 
     Matches in several places come as one object, by their paths.
     """
     pattern = re.compile(re.escape(wanted), re.IGNORECASE)
     places = [each for each in _search(content, pattern) if each.offsets]
     if not places:
-        return "" if isinstance(content, str) else RawJson(b"[]"), "Found 0 lines or items."
+        notes.append("Found 0 lines or items.")
+        return "" if isinstance(content, str) else RawJson(b"[]")
     named = "; ".join(map(str, places[:_MAX_PLACES_NAMED]))
     others = len(places) - _MAX_PLACES_NAMED
-    note = f"Found {named}; and more in {others} other places." if others > 0 else f"Found {named}."
+    more = f"; and more in {others} other places" if others > 0 else ""
+    notes.append(f"Found {named}{more}.")
     if len(places) == 1:
-        return places[0].found, note
+        return places[0].found
     by_path = {
         path_text(path) or "@": found if isinstance(found, str) else msgspec.Raw(found.data)
         for path, found, _ in places
     }
-    return RawJson.of(by_path), note
+    return RawJson.of(by_path)
 
 
 def _search(content: Content, pattern: re.Pattern[str]) -> Iterator[_Matches]:
     pending: list[tuple[Path, Content]] = [((), content)]
     while pending:
         path, value = pending.pop()
-        if isinstance(value, str) or value.kind == "string":
-            yield _lines(path, value if isinstance(value, str) else value.value, pattern)
+        if isinstance(value := _unquoted(value), str):
+            yield _lines(path, value, pattern)
         elif value.kind == "object":
             fields, offsets, inner = {}, [], []
             for at, (key, raw) in enumerate(value.members.items()):
@@ -128,6 +185,10 @@ def _lines(path: Path, text: str, pattern: re.Pattern[str]) -> _Matches:
 def _searchable(raw: msgspec.Raw) -> str:
     text = bytes(raw).decode()
     return f"{text} {json.dumps(json.loads(text), ensure_ascii=False)}" if "\\" in text else text
+
+
+def _unquoted(value: Content) -> Content:
+    return value.value if isinstance(value, RawJson) and value.kind == "string" else value
 
 
 def _outline(value: RawJson) -> str:

@@ -7,9 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..catalog.model import SELECT, Json, Tool
-from ..catalog.portable import shorten_prose
 from ..errors import Outcome, StoreUnavailableError, ToolError
-from ..upstream.bodies import from_base64
 from ..upstream.workload import off_loop
 from ..values import jsontext
 from ..values.caller import Caller
@@ -19,18 +17,15 @@ from . import sizes
 from .blocks import MAX_BINARY_BYTES, Result, binary_block, structured_content, text_block
 from .brief.view import Brief
 from .embedded import base64_path
-from .escapes import readable_content, readable_text
 from .files import FilesFolder
-from .kept import LIFETIME_SECONDS, Content, Kept, KeptResults, size_of
-from .narrowing import matching, resolve_path, start_of
+from .kept import LIFETIME_SECONDS, Content, Kept, KeptResults, size_of, text_of
+from .narrowing import file_of, narrowed, selected
 from .notes import masks_note, notes_on
-from .parts import Part, Position, as_readable, part_at
-from .shorten import path_text
+from .shorten import START, Position, part_at
 
 Selection = Callable[[RawJson, list[str]], RawJson]
 Briefing = Callable[[RawJson], Brief | None]
 
-_START = Position()
 _GAP_NOTE_BYTES = 250
 _JOB_START_CHARS = 2000
 _SAVED_START_CHARS = 1000
@@ -96,7 +91,7 @@ class Presenter:
         if len(differing) < len(own):
             reply, verb = reply.with_text(RawJson.of(differing).text), "differed in"
         part, limit = Result(None), min(self.limit, _JOB_START_CHARS)
-        kept = Kept(readable_content(reply), self.result.sources, reply, first_limit=limit)
+        kept = Kept(reply.readable_content, self.result.sources, reply, first_limit=limit)
         text = await replace(self, result=part)._show(kept)
         said = [f"The reply that started the job {verb}: {text}", masks_note(reply)]
         return " ".join(filter(None, [*said, *part.notes, part.way_on]))
@@ -116,12 +111,11 @@ class Presenter:
         whole = Kept(content, result.sources, reply, reply.next_page, limit)
         if pick:
             try:
-                picked = await off_loop(size, lambda: _picked(content, pick, notes))
+                picked = await off_loop(size, lambda: selected(content, pick, notes))
             except ValueError as error:
                 # The call itself succeeded; an error here would invite a second write.
-                reason = shorten_prose(str(error), 200)
                 shown = "was not applied" if briefing else "this is the whole reply"
-                result.notes += [f"{SELECT} failed, so {shown}: {reason}", *notes]
+                result.notes += [f"{SELECT} failed, so {shown}: {error}", *notes]
             else:
                 result.notes += notes
                 if notes and limit:
@@ -175,7 +169,7 @@ class Presenter:
         if path is not None and (handle := await self._keep(kept)):
             call = {
                 "result": handle,
-                "path": path_text(path),
+                "path": jsontext.path_text(path),
                 "decode_base64": True,
                 "save": "NAME",
             }
@@ -197,53 +191,37 @@ class Presenter:
         """The part of a kept result that the arguments of `read_result` ask for."""
         result = self.result
         result.sources = kept.tools
-        content, position = await off_loop(
-            size_of(kept.content), lambda: _narrowed(kept.content, arguments, pick, result.notes)
-        )
-        handle = arguments["result"].partition(".")[0]
-        if content is not kept.content:
-            # What was selected or found is a result of its own, and is kept in turn if it is long.
-            kept, handle = Kept(content, kept.tools, next_page=kept.next_page), None
-        elif position.path and "offset" not in arguments:
-            # A look at one field is not the page's last part.
-            kept = replace(kept, next_page=None)
+        content, size = kept.content, size_of(kept.content)
+        kept, position = await off_loop(size, lambda: narrowed(kept, arguments, pick, result.notes))
+        handle = arguments["result"].partition(".")[0] if kept.content is content else None
         if self.files and (name := arguments.get("save")):
-            data = await off_loop(size_of(content), lambda: _file_of(kept, position, arguments))
+            decodes = bool(arguments.get("decode_base64"))
+            data = await off_loop(size, lambda: file_of(kept, position.path, decodes))
             result.first = text_block(await asyncio.to_thread(self.files.save, name, data))
             result.way_on = None if position.path else kept.next_page
         elif text := await self._show(kept, position, handle):
             result.first = text_block(text)
         return result
 
-    async def _show(
-        self, kept: Kept, position: Position = _START, handle: str | None = None
-    ) -> str:
+    async def _show(self, kept: Kept, position: Position = START, handle: str | None = None) -> str:
         """The text of one part. Notes what is left out, and how to go on."""
         result, content, limit = self.result, kept.content, kept.first_limit or self.limit
         result.way_on = kept.next_page
-        if position == _START and (not limit or size_of(content) <= limit):
-            text = content if isinstance(content, str) else content.text
+        if position == START and (not limit or size_of(content) <= limit):
+            text = text_of(content)
             if not limit or sizes.fits(text, limit):
                 return text
-        size = size_of(content)
         try:
             part = await off_loop(
-                size,
-                lambda: part_at(
-                    content,
-                    position,
-                    self.limit or sizes.MAX_BYTES_PER_CHAR * size,
-                    kept.first_limit,
-                ),
+                size_of(content), lambda: part_at(content, position, self.limit, kept.first_limit)
             )
         except RecursionError:
-            text = content if isinstance(content, str) else content.text
-            return await self._show(replace(kept, content=text))
+            return await self._show(replace(kept, content=text_of(content)))
         if part.next:
             handle = handle or await self._keep(kept)
-            result.notes.append(_what_is_cut(part, position))
+            result.notes.append(part.describe_cuts(position))
             result.is_cut, result.way_on = True, self._how_to_read(part.next, handle)
-            if handle and position == _START:
+            if handle and position == START:
                 pages = "More pages may follow; its last part says how. " if kept.next_page else ""
                 result.way_on = f"{_KEPT_FOR} {pages}{result.way_on}"
         return part.text
@@ -304,63 +282,7 @@ def _content_of(reply: Reply, limit: int, as_json: bool) -> Content:
     """A body that fits stays the text that it came as, unless it is needed `as_json`."""
     # No character takes more than four bytes, so a longer body needn't be decoded to measure.
     if not as_json and (not limit or len(reply.body) <= 4 * limit):
-        text = readable_text(reply)
+        text = reply.readable_text
         if not limit or sizes.fits(text, limit):
             return text
-    return readable_content(reply)
-
-
-def _what_is_cut(part: Part, position: Position) -> str:
-    if part.cuts:
-        return f"The result is cut: {part.describe_cuts(position)}."
-    return "This part is whole, but an earlier one was cut in another place too."
-
-
-def _picked(content: Content, pick: Selection, notes: list[str]) -> RawJson:
-    value = RawJson.parse(content.encode(errors="replace")) if isinstance(content, str) else content
-    if value is None:
-        raise ValueError("it is not JSON")
-    return pick(value, notes)
-
-
-def _narrowed(
-    content: Content, arguments: dict[str, Json], pick: Selection | None, notes: list[str]
-) -> tuple[Content, Position]:
-    """Applies `path`, then `_select`, then `find`, then `offset`."""
-    path = resolve_path(content, arguments.get("path", ""))
-    value = as_readable(content, path) or ""
-    if pick:
-        try:
-            content = value = _picked(value, pick, notes)
-        except ValueError as error:
-            failure = f"{SELECT} failed: {shorten_prose(str(error), 200)}"
-            raise ToolError("\n".join([failure, *notes])) from None
-        if value.kind == "string" and arguments.keys() & {"find", "offset", "save"}:
-            content = value = value.value
-        path = ()
-    if wanted := arguments.get("find"):
-        value, note = matching(value, wanted)
-        content, path = value, ()
-        notes.append(note)
-    if isinstance(value, RawJson) and value.kind == "string":
-        value = value.text
-    position = Position(path, start_of(value, int(arguments.get("offset", 0))))
-    is_derived = bool(pick or wanted)
-    return content, position if is_derived else position.with_bookmarks_of(arguments["result"])
-
-
-def _file_of(kept: Kept, position: Position, arguments: dict[str, Json]) -> bytes:
-    value = as_readable(kept.content, position.path) or ""
-    if not arguments.get("decode_base64"):
-        if kept.reply and not position.path:
-            return kept.reply.body
-        return value.encode(errors="replace") if isinstance(value, str) else bytes(value.data)
-    try:
-        value = value.value if isinstance(value, RawJson) and value.kind == "string" else value
-        if not isinstance(value, str):
-            raise ValueError
-        return from_base64(value.rpartition("base64,")[2])
-    except ValueError:
-        raise ToolError(
-            "That part is not base64 text. Give the `path` of a string that is."
-        ) from None
+    return reply.readable_content

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import chain
@@ -17,6 +18,7 @@ MISSING: Json = object()
 EXACT_IN_JAVASCRIPT = 2**53
 """A client may round a whole number of this size or more, and so turn one id into another."""
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
+_is_identifier = re.compile("[A-Za-z_][A-Za-z0-9_]*").fullmatch
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 _parsed = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal).decode
 
@@ -91,6 +93,12 @@ def walk(holder: dict[str, Json] | list[Json], path: Path = ()) -> Iterator[tupl
 
 def dotted_path(path: Path) -> str:
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
+
+
+def path_text(path: Path) -> str:
+    """As JMESPath writes it: `items[3]."first name"`."""
+    steps = (dumps(s) if isinstance(s, str) and not _is_identifier(s) else s for s in path)
+    return dotted_path(tuple(steps))
 
 
 def records_in(values: list[Json], at_any_depth: bool = False) -> list[dict[str, Json]]:

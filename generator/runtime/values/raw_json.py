@@ -61,6 +61,12 @@ class RawJson:
     def text(self) -> str:
         return str(self.data, "utf-8")
 
+    @property
+    def as_bytes(self) -> bytes:
+        """Copied only if the value is a part of a larger one."""
+        whole = self.data.obj
+        return whole if isinstance(whole, bytes) else bytes(self.data)
+
     @cached_property
     def value(self) -> Json:
         return jsontext.loads(self.text)

@@ -7,18 +7,21 @@ import json
 import mimetypes
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
 from email.message import Message
+from email.utils import collapse_rfc2231_value
 from functools import cached_property, lru_cache
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pydantic_core import to_json
 
 from ..catalog.model import Json
 from ..errors import Outcome
 from . import jsontext
-from .file_names import file_name_in
 from .raw_json import RawJson
 
 _TEXTUAL = re.compile(r"^text/|json|[/+]xml$|yaml|javascript|x-www-form-urlencoded|toml")
@@ -28,6 +31,10 @@ _IMAGE = re.compile(
 )
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?encoding\s*=\s*["'])[\w.-]+""")
 _NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?rel=["']?[^"'<,]*\bnext\b[^<]*""", re.IGNORECASE)
+_ESCAPE = rb"\\u(?!00[0-7])[0-9a-fA-F]{4}"
+# An escaped backslash is matched too, so that a `u` after it starts no escape.
+_ESCAPES = re.compile(rb'\\\\|%b(?:[^"\\\x00-\x1f]*+%b)*+' % (_ESCAPE, _ESCAPE))
+_has_escape = re.compile(_ESCAPE).search
 
 
 @lru_cache(maxsize=256)
@@ -138,7 +145,7 @@ class Reply:
 
     @property
     def file_name(self) -> str | None:
-        return file_name_in(self.headers.get("content-disposition", ""))
+        return _file_name_in(self.headers.get("content-disposition", ""))
 
     @property
     def next_link(self) -> str | None:
@@ -156,6 +163,20 @@ class Reply:
     @cached_property
     def raw_json(self) -> RawJson | None:
         return RawJson.parse(self.utf8) if self.is_text else None
+
+    @property
+    def readable_text(self) -> str:
+        """The text with JSON's `\\uXXXX` escapes written as letters, which are far shorter."""
+        if _has_escape(self.utf8) and (self.raw_json or "json" in self.media_type):
+            return _ESCAPES.sub(_as_letters, self.utf8).decode()
+        return self.text
+
+    @property
+    def readable_content(self) -> RawJson | str:
+        """Like `readable_text`, but as JSON where the body is that."""
+        if (value := self.raw_json) is None:
+            return self.readable_text
+        return RawJson(_ESCAPES.sub(_as_letters, value.data)) if _has_escape(value.data) else value
 
     def field(self, dotted: str) -> Json:
         """The JSON value at a dotted path, or `jsontext.MISSING`."""
@@ -196,3 +217,29 @@ class File:
         if self.name:
             headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(self.name)}"
         return Reply(200, self.content, headers)
+
+
+def _as_letters(run: re.Match[bytes]) -> bytes:
+    if run[0] == b"\\\\":
+        return run[0]
+    return jsontext.printable(json.loads(b'"%b"' % run[0])).encode()
+
+
+def _file_name_in(disposition: str) -> str | None:
+    """`filename*` wins over `filename`, which is then only its stand-in (RFC 6266)."""
+    message = Message()
+    # Bytes that are not UTF-8 arrive as surrogates, and are Latin-1.
+    message["content-disposition"] = re.sub(
+        "[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) & 0xFF), disposition
+    )
+    parameters = message.get_params([], "content-disposition")
+    names = [value for key, value in parameters if key.lower() == "filename"]
+    for name in sorted(names, key=lambda each: isinstance(each, str)):
+        with suppress(ValueError, LookupError, HeaderParseError):
+            if not isinstance(name, str):
+                return collapse_rfc2231_value(name, errors="strict")
+            # Neither encoding is standard here, but servers use both, and browsers read them.
+            if name.startswith("=?"):
+                return str(make_header(decode_header(name)))
+            return unquote(name, errors="strict")
+    return message.get_filename()

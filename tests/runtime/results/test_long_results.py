@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from xmcpgen.runtime.results.narrowing import resolve_path
-from xmcpgen.runtime.results.parts import Position, part_at
+from xmcpgen.runtime.results.shorten import Position, part_at
 from xmcpgen.runtime.values.raw_json import RawJson
 
 from tests.support.api import Answer

@@ -8,8 +8,7 @@ from itertools import chain
 import msgspec
 
 from ...catalog.model import Json
-from ...values.jsontext import Path
-from ..shorten import path_text
+from ...values.jsontext import Path, path_text
 
 Record = dict[str, Json]
 
