@@ -11,7 +11,7 @@ import msgspec
 
 from ..catalog.model import Json
 from ..upstream.redaction import MASK
-from ..values.jsontext import records_in
+from ..values.jsontext import records_in, with_member
 from ..values.quick_search import quick_search
 from ..values.raw_json import RawJson
 from .names import (
@@ -31,7 +31,6 @@ Keys = tuple[str, ...]
 
 # Parsed JSON takes ten times the memory of its text, so a large value is parsed in batches.
 _BATCH_BYTES = 128 * 1024
-_DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
 _ESCAPED_LETTER = r"\\u00[4-7]"
 # Matches after a name unless its value is masked already. Rust's engine has no look-ahead, so
 # this lists each place at which the value can first differ from the mask.
@@ -126,7 +125,7 @@ class FieldMasks:
 
     def _masked_batch(self, data: bytes, keys: Keys) -> bytes:
         # Put back under its keys, a batch is masked as the whole reply would be.
-        top = {"": reduce(lambda inner, key: {key: inner}, reversed(keys), _DECODER.decode(data))}
+        top = {"": with_member(None, keys, RawJson(data).editable())}
         self._changed = False
         records = records_in([top[""]], at_any_depth=True)
         for path in self._paths:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from ..catalog.model import Tool
 from ..errors import UNKNOWN_OUTCOME
@@ -43,9 +44,13 @@ def notes_on(reply: Reply, tool: Tool) -> list[str]:
 
 
 def masks_note(reply: Reply) -> str | None:
-    names = [name[:60] for name in reply.masked_fields[:_MAX_MASKED_NAMES]]
-    more = " and more" if len(reply.masked_fields) > len(names) else ""
-    return f"Secrets are masked in: {', '.join(names)}{more}." if names else None
+    names = reply.masked_fields
+    return f"Secrets are masked in: {listed(names, _MAX_MASKED_NAMES)}." if names else None
+
+
+def listed(names: Iterable[str], limit: int = 8) -> str:
+    shown = [name[:60] for name in names]
+    return ", ".join(shown[:limit]) + (" and more" if len(shown) > limit else "")
 
 
 def _status_note(reply: Reply) -> str | None:

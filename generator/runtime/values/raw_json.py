@@ -23,6 +23,7 @@ _KINDS: dict[int, Kind] = {ord("{"): "object", ord("["): "array", ord('"'): "str
 _WORTH_KEEPING_OPEN = 4096
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_WHOLE = msgspec.json.Decoder(float_hook=msgspec.Raw)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -70,6 +71,10 @@ class RawJson:
     @cached_property
     def value(self) -> Json:
         return jsontext.loads(self.text)
+
+    def editable(self) -> Json:
+        """A new parsed copy, quickly. Its fractions stay `msgspec.Raw`, to be written back."""
+        return _WHOLE.decode(self.data)
 
     @cached_property
     def members(self) -> dict[str, msgspec.Raw]:

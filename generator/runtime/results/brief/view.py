@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import msgspec
 
-from ...catalog.model import Json, Tool
+from ...catalog.model import Tool
 from ...values.raw_json import RawJson
+from ..notes import listed
 from .decoding import Mask, decode_fields
 from .trimming import Trimmer
 
@@ -17,8 +17,6 @@ MAX_BYTES = 4 * 1024 * 1024
 """The reply is parsed whole, which takes ten times its size."""
 # To save less than this share isn't worth a note, or a model's doubt about what is missing.
 _LEAST_SAVING = 0.2
-_MAX_NAMES = 8
-_DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
 
 
 @dataclass(frozen=True)
@@ -45,47 +43,22 @@ def brief_of(reply: RawJson, tool: Tool, origins: tuple[str, ...], mask: Mask) -
     if len(text) <= LEAST_CHARS and not may_decode:
         return None
     try:
-        value = _DECODER.decode(reply.data)
+        value = reply.editable()
         decoded = decode_fields(value, tool.base64_fields, mask) if may_decode else {}
         whole, notes = RawJson.of(value), _on_decoding(decoded)
         if len(text) > LEAST_CHARS:
-            # An output schema describes a list as a list.
-            trimmer = Trimmer(tool.written_back, origins, makes_tables=not tool.output_schema)
-            shown = RawJson.of(_trimmed(value, tool, trimmer))
+            trimmer = Trimmer(tool, origins)
+            shown = RawJson.of(trimmer.trimmed(value))
             share = 1 if trimmer.only else 1 - _LEAST_SAVING
             if len(shown.data) < share * len(whole.data):
-                left_out = _on_trimming(trimmer)
-                return Brief(shown, [*left_out, *notes], bool(left_out))
+                return Brief(shown, [*trimmer.notes, *notes], bool(trimmer.notes))
     except (msgspec.DecodeError, RecursionError):
         return None
     return Brief(whole, notes, False) if decoded else None
 
 
-def _trimmed(value: Json, tool: Tool, trimmer: Trimmer) -> Json:
-    picked = trimmer.picked(value, tool.brief) if isinstance(tool.brief, tuple) else None
-    return trimmer.trimmed(value) if picked is None else picked
-
-
-def _on_trimming(trimmer: Trimmer) -> list[str]:
-    if trimmer.only:
-        return [f"Brief: only {_listed(trimmer.only)}."]
-    left_out = [
-        *["empty values"] * (trimmer.drops_empties or trimmer.has_gaps),
-        *["API links"] * trimmer.drops_links,
-        *[f"details of {_listed(trimmer.references)}"] * bool(trimmer.references),
-    ]
-    gaps = " A null cell is empty or absent." * trimmer.has_gaps
-    return [f"Brief: without {'; '.join(left_out)}.{gaps}"] if left_out else []
-
-
 def _on_decoding(decoded: dict[str, bool]) -> list[str]:
-    masked = [name for name, is_masked in decoded.items() if is_masked]
-    return [
-        *[f'Base64 is shown as {{"text": ...}} in: {_listed(decoded)}.'] * bool(decoded),
-        *[f"Secrets are masked in: {_listed(masked)}."] * bool(masked),
-    ]
-
-
-def _listed(names: Iterable[str]) -> str:
-    shown = [name[:60] for name in names]
-    return ", ".join(shown[:_MAX_NAMES]) + " and more" * (len(shown) > _MAX_NAMES)
+    notes = [f'Base64 is shown as {{"text": ...}} in: {listed(decoded)}.'] if decoded else []
+    if masked := [name for name, is_masked in decoded.items() if is_masked]:
+        notes.append(f"Secrets are masked in: {listed(masked)}.")
+    return notes
