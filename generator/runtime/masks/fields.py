@@ -12,7 +12,7 @@ import msgspec
 from ..catalog.model import Json
 from ..upstream.redaction import MASK
 from ..values.jsontext import records_in, with_member
-from ..values.quick_search import quick_search
+from ..values.masked_values import quick_search
 from ..values.raw_json import RawJson
 from .names import (
     LONG_WORD,
@@ -94,7 +94,8 @@ class FieldMasks:
             if len(parts) > 1:
                 self.values += parts[1::2]
                 self.names[key] = None
-                self.declared |= {key} if value != LONG_WORD else set()
+                if value != LONG_WORD:
+                    self.declared.add(key)
                 data = (start + MASK.encode() + b'"').join(parts[::2])
         return data
 
@@ -155,7 +156,8 @@ class FieldMasks:
             if not rest:
                 for each, holders in places.items():
                     self.mask(holders, each)
-                    self.declared |= {each} & self.names.keys()
+                    if each in self.names:
+                        self.declared.add(each)
             elif values := [record[each] for each in places for record in places[each]]:
                 inner = records_in(values, at_any_depth=rest.startswith("**."))
                 self._mask_path(inner, rest.removeprefix("**."))

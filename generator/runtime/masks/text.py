@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from ..values.masked_values import Span
-from ..values.quick_search import quick_search
+from ..values.masked_values import Span, quick_search
 from .names import POSITION, SECRET_NAME, is_card_number, judge_for
 
 # No pattern takes in a bare quote or half an escape, so masked JSON stays valid.

@@ -112,6 +112,7 @@ class KeptResults:
         counts, sizes = Counter[str](), Counter[str]()
 
         def overfills(group: str, size: int, limit: _Limit) -> bool:
+            """Counts one more result of the group."""
             counts[group] += 1
             sizes[group] += size
             return counts[group] > limit[0] or sizes[group] > limit[1]

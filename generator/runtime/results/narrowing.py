@@ -20,8 +20,6 @@ from ..values.raw_json import RawJson, Step
 from .kept import Content, Kept, bytes_of, text_of
 from .shorten import Position, value_at
 
-Selection = Callable[[RawJson, list[str]], RawJson]
-
 _STEP = re.compile(r'\[(-?\d{1,9})\]|("(?:[^"\\]|\\.)*")|([^.\[\]]+)')
 _MAX_PLACES_NAMED = 5
 _MAX_FIELD_BYTES = 200
@@ -43,14 +41,17 @@ class _Matches(NamedTuple):
 
 
 def narrowed(
-    kept: Kept, arguments: dict[str, Json], pick: Selection | None, notes: list[str]
+    kept: Kept,
+    arguments: dict[str, Json],
+    pick: Callable[[Content, list[str]], RawJson] | None,
+    notes: list[str],
 ) -> tuple[Kept, Position]:
     """Applies `path`, then `_select`, then `find`, then `offset`."""
     path = resolve_path(kept.content, arguments.get("path", ""))
     value, offset = value_at(kept.content, path), int(arguments.get("offset", 0))
     if pick:
         try:
-            value = selected(value, pick, notes)
+            value = pick(value, notes)
         except ValueError as error:
             raise ToolError("\n".join([f"{SELECT} failed: {error}", *notes])) from None
         if arguments.keys() & {"find", "offset", "save"}:
@@ -65,17 +66,6 @@ def narrowed(
         # A look at one field is not the page's last part.
         kept = replace(kept, next_page=None)
     return kept, Position(path, offset).with_bookmarks_of(arguments["result"])
-
-
-def selected(content: Content, pick: Selection, notes: list[str]) -> RawJson:
-    """Raises ValueError with a short reason."""
-    value = RawJson.parse(bytes_of(content)) if isinstance(content, str) else content
-    if value is None:
-        raise ValueError("it is not JSON")
-    try:
-        return pick(value, notes)
-    except ValueError as error:
-        raise ValueError(shorten_prose(str(error), 200)) from None
 
 
 def file_of(kept: Kept, path: Path, decodes_base64: bool) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -16,14 +17,13 @@ from ..values.reply import Reply
 from . import sizes
 from .blocks import MAX_BINARY_BYTES, Result, binary_block, structured_content, text_block
 from .brief.view import Brief
-from .embedded import base64_path
-from .files import FilesFolder
+from .files import FilesFolder, base64_path
 from .kept import LIFETIME_SECONDS, Content, Kept, KeptResults, size_of, text_of
-from .narrowing import file_of, narrowed, selected
+from .narrowing import file_of, narrowed
 from .notes import masks_note, notes_on
 from .shorten import START, Position, part_at
 
-Selection = Callable[[RawJson, list[str]], RawJson]
+Selection = Callable[[Content, list[str]], RawJson]
 Briefing = Callable[[RawJson], Brief | None]
 
 _GAP_NOTE_BYTES = 250
@@ -55,14 +55,14 @@ class Presenter:
         """With `saves`, an attachment or a binary reply goes to the files folder, if any."""
         result = self.result
         result.notes, result.outcome = notes_on(reply, tool), reply.outcome
-        result.status = reply.status
-        result.media_type, text = reply.image_type or reply.media_type, None
+        result.status, result.media_type = reply.status, reply.image_type or reply.media_type
         result.sources = [tool.name, *([tool.wait.tool] if tool.wait and reply.started_by else [])]
         result.way_on = reply.next_page
         if (start := reply.started_by) and start.body and start.is_text:
             result.notes.insert(0, await self._start_of_job(start, reply))
         saves = saves and self.files is not None and not reply.failure
         saved = saves and _is_file(reply, pick) and await self._save(reply, tool)
+        text = None
         if reply.on_disk or (saved and reply.is_text):
             text = await self._start_of_file(reply)
             result.first = text_block(text) if text else None
@@ -73,8 +73,9 @@ class Presenter:
             kept = await self._view(reply, pick, briefing, limit)
             text = await self._show(kept)
             result.first = text_block(text)
+            # A result that is cut has a handle already.
             if saves and limit and not result.is_cut:
-                await self._offer_base64(kept if pick else None, reply)
+                await self._offer_base64(kept, None if pick else reply)
         elif reply.body:
             await self._add_binary(reply, tool, saved)
         if tool.output_schema and not result.is_error:
@@ -100,18 +101,19 @@ class Presenter:
         if is_error:
             return min(self.limit, sizes.MAX_ERROR_BODY_CHARS)
         # Structured content is a second copy, and Codex may show both.
-        return -(-self.limit // 2) if tool.output_schema else self.limit
+        return math.ceil(self.limit / 2) if tool.output_schema else self.limit
 
     async def _view(
         self, reply: Reply, pick: Selection | None, briefing: Briefing | None, limit: int
     ) -> Kept:
         """What to show: a selection, a brief view, or the reply. Notes which it is."""
-        result, size, notes = self.result, len(reply.body), list[str]()
+        result, size = self.result, len(reply.body)
         content = await off_loop(size, lambda: _content_of(reply, limit, bool(pick or briefing)))
         whole = Kept(content, result.sources, reply, reply.next_page, limit)
         if pick:
+            notes: list[str] = []
             try:
-                picked = await off_loop(size, lambda: selected(content, pick, notes))
+                picked = await off_loop(size, lambda: pick(content, notes))
             except ValueError as error:
                 # The call itself succeeded; an error here would invite a second write.
                 shown = "was not applied" if briefing else "this is the whole reply"
@@ -122,16 +124,17 @@ class Presenter:
                     # A second try must not take a second write.
                     await self._offer_whole(whole)
                 return replace(whole, content=picked, reply=None)
-        if briefing and isinstance(content, RawJson):
-            brief = await off_loop(size, lambda: briefing(content))
-            # A view that is cut is kept, and `_select` on its handle must find the whole reply.
-            is_cut = brief and not sizes.fits(brief.content.text, limit)
-            needs_whole = brief and (brief.is_partial or is_cut)
-            handle = await self._offer_whole(whole, behind_brief=True) if needs_whole else None
-            if brief and (handle or not needs_whole):
-                result.notes += brief.notes
-                return replace(whole, content=brief.content, reply=None, whole=handle)
-        return whole
+        if not briefing or isinstance(content, str):
+            return whole
+        if (brief := await off_loop(size, lambda: briefing(content))) is None:
+            return whole
+        # A view that is cut is kept, and `_select` on its handle must find the whole reply.
+        needs_whole = brief.is_partial or not sizes.fits(brief.content.text, limit)
+        handle = await self._offer_whole(whole, behind_brief=True) if needs_whole else None
+        if needs_whole and not handle:
+            return whole
+        result.notes += brief.notes
+        return replace(whole, content=brief.content, reply=None, whole=handle)
 
     async def _offer_whole(self, whole: Kept, behind_brief: bool = False) -> str | None:
         if handle := await self._keep(whole, behind_brief):
@@ -145,43 +148,41 @@ class Presenter:
             result.notes.insert(0, await asyncio.to_thread(self.files.save_reply, reply, tool.name))
         except ToolError as error:
             result.notes.append(str(error))
-            result.outcome = Outcome.ERROR if reply.on_disk and tool.read_only else result.outcome
+            if reply.on_disk and tool.read_only:
+                result.outcome = Outcome.ERROR
             return False
         return True
 
     async def _start_of_file(self, reply: Reply) -> str:
         result, limit = self.result, min(self.limit, _SAVED_START_CHARS)
-        content = await off_loop(len(reply.body), lambda: _content_of(reply, limit, False))
         if reply.on_disk:
-            result.notes += ["Only the file's first lines are shown."] if reply.body else []
+            if reply.body:
+                result.notes.append("Only the file's first lines are shown.")
             return _first_lines(reply.text, _SAVED_START_CHARS)
+        content = await off_loop(len(reply.body), lambda: _content_of(reply, limit, False))
         if isinstance(content, str):
             limit = len(_first_lines(content, limit))
-        kept = Kept(content, result.sources, reply, reply.next_page, limit)
-        return await self._show(kept)
+        return await self._show(Kept(content, result.sources, reply, reply.next_page, limit))
 
-    async def _offer_base64(self, picked: Kept | None, reply: Reply) -> None:
-        """A result that is cut has a handle already."""
-        kept = picked or Kept(reply.raw_json or "", self.result.sources, reply)
+    async def _offer_base64(self, kept: Kept, reply: Reply | None) -> None:
+        """Looks in the whole reply if that is given, and else in what is shown."""
+        if reply:
+            kept = Kept(reply.raw_json or "", kept.tools, reply)
         if not isinstance(content := kept.content, RawJson):
             return
         path = await off_loop(size_of(content), lambda: base64_path(content))
         if path is not None and (handle := await self._keep(kept)):
-            call = {
-                "result": handle,
-                "path": jsontext.path_text(path),
-                "decode_base64": True,
-                "save": "NAME",
-            }
-            how = f"{self.reader} {jsontext.dumps(call)}"
-            self.result.notes.append(f"To save base64 as a file: {how}")
+            place = {"result": handle, "path": jsontext.path_text(path)}
+            call = jsontext.dumps({**place, "decode_base64": True, "save": "NAME"})
+            self.result.notes.append(f"To save base64 as a file: {self.reader} {call}")
 
     async def _add_binary(self, reply: Reply, tool: Tool, saved: bool) -> None:
         result = self.result
         if len(reply.body) <= MAX_BINARY_BYTES and (reply.image_type or not saved):
             result.first = await off_loop(len(reply.body), lambda: binary_block(tool, reply))
         elif not saved:
-            result.outcome = Outcome.ERROR if tool.read_only else result.outcome
+            if tool.read_only:
+                result.outcome = Outcome.ERROR
             result.notes.append(
                 f"HTTP {reply.status}. The reply is a file of {len(reply.body)} bytes, which is "
                 f"left out: the limit is {MAX_BINARY_BYTES}."

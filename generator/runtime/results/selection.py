@@ -7,6 +7,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from functools import cache
 
 import jmespath
 from jmespath.functions import Functions
@@ -18,6 +19,7 @@ from ..errors import InvalidArgumentsError
 from ..values import jsontext
 from ..values.raw_json import RawJson
 from . import numbers
+from .kept import Content, bytes_of
 
 _MAX_EXPRESSION_CHARS = 1000
 _MAX_MISSES = 3
@@ -37,7 +39,7 @@ _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": o
 _QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1).)*)\1""", re.DOTALL)
 
 
-def compile_selection(expression: Json) -> Callable[[RawJson, list[str]], RawJson]:
+def compile_selection(expression: Json) -> Callable[[Content, list[str]], RawJson]:
     """A function from a reply to the picked value, which raises ValueError if it can't pick.
 
     It adds to the list a note on each field that it looked for and never found.
@@ -55,7 +57,10 @@ def compile_selection(expression: Json) -> Callable[[RawJson, list[str]], RawJso
             f"{SELECT} is not a usable JMESPath expression: {error}."
         ) from None
 
-    def pick(reply: RawJson, notes: list[str]) -> RawJson:
+    def pick(content: Content, notes: list[str]) -> RawJson:
+        reply = RawJson.parse(bytes_of(content)) if isinstance(content, str) else content
+        if reply is None:
+            raise ValueError("it is not JSON")
         room = min(_LEAST_ROOM + ROOM_FACTOR * len(reply.data), MAX_BUILT_BYTES)
         interpreter = _BoundedInterpreter(room)
         try:
@@ -65,8 +70,8 @@ def compile_selection(expression: Json) -> Callable[[RawJson, list[str]], RawJso
                 notes.append(f"{SELECT} matched nothing in the reply.{has}")
             interpreter.spend_on_text_of(picked)
             return RawJson(numbers.ENCODER.encode(picked))
-        except (TypeError, ArithmeticError, RecursionError) as error:
-            raise ValueError(str(error)) from None
+        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            raise ValueError(shorten_prose(str(error), 200)) from None
         finally:
             notes += _on_misses(interpreter.misses)
 
@@ -79,7 +84,7 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
     def __init__(self, room: int) -> None:
         super().__init__()
         self._room, self._functions = room, Functions()
-        self._literals: dict[str, Json] = {}
+        self._parsed_literal = cache(_parsed)
         # By the node of the expression, since one name may be looked for in several places.
         self._found: set[int] = set()
         self._missed: dict[int, tuple[str, list[Json]]] = {}
@@ -95,7 +100,8 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
             return value[node["value"]]
         if value is not None:
             _, places = self._missed.setdefault(id(node), (node["value"], []))
-            places += [value] * (len(places) < _MAX_SAMPLED)
+            if len(places) < _MAX_SAMPLED:
+                places.append(value)
         return None
 
     def visit_flatten(self, node: Json, value: Json) -> Json:
@@ -115,11 +121,8 @@ class _BoundedInterpreter(TreeInterpreter):  # type: ignore[misc,unused-ignore]
         return result
 
     def visit_literal(self, node: Json, value: Json) -> Json:
-        if not isinstance(node["value"], list):
-            return node["value"]
-        if (text := node["value"][0]) not in self._literals:
-            self._literals[text] = _parsed(text)
-        return self._literals[text]
+        literal = node["value"]
+        return self._parsed_literal(literal[0]) if isinstance(literal, list) else literal
 
     def visit_comparator(self, node: Json, value: Json) -> Json:
         left, right = (self.visit(child, value) for child in node["children"])

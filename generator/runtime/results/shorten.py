@@ -93,7 +93,8 @@ class Part:
 
         if not self.cuts:
             return "This part is whole, but an earlier one was cut in another place too."
-        named = list(map(described, [*self.cuts[:-1][: _MAX_CUTS_NAMED - 1], self.cuts[-1]]))
+        *earlier, last = self.cuts
+        named = [described(cut) for cut in (*earlier[: _MAX_CUTS_NAMED - 1], last)]
         if others := len(self.cuts) - len(named):
             named.append(f"and {others} more cuts")
         return f"The result is cut: {'; '.join(named)}."

@@ -6,11 +6,12 @@ import html
 import json
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import filterfalse
 from urllib.parse import quote, quote_plus
 
-from .quick_search import quick_search
+from pydantic_core import SchemaValidator, core_schema
 
 Span = tuple[int, int]
 
@@ -36,6 +37,15 @@ _WORD_EDGE = re.compile(rb"(?<![A-Za-z0-9\\])|(?<=%[0-9A-F]{2})|(?<=\\[nrt])|(?<
 _IN_STRING = re.compile(rb'(?<![^\\]\\)(?:[^"\\]|\\.)++').fullmatch
 _BESIDE_STRINGS = re.compile(rb"(?:[\d+.eE{}\[\],:-]|true|false|null)++").fullmatch
 _WINDOW = 256 * 1024
+
+
+@lru_cache(maxsize=256)
+def quick_search(pattern: str) -> Callable[[bytes | str], bool]:
+    """Tells whether a long text holds a pattern. Bytes must be valid UTF-8.
+
+    It uses Rust's engine, which has no look-around, since `re` is too slow.
+    """
+    return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
 
 
 class MaskedValues:

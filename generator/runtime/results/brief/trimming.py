@@ -68,12 +68,14 @@ class Trimmer:
         """Empty if nothing is left out."""
         if self.only:
             return [f"Brief: only {listed(self.only)}."]
-        left_out = [
-            *["empty values"] * (self._drops_empties or self._has_gaps),
-            *["API links"] * self._drops_links,
-            *[f"details of {listed(self._references)}"] * bool(self._references),
-        ]
-        gaps = " A null cell is empty or absent." * self._has_gaps
+        left_out = []
+        if self._drops_empties or self._has_gaps:
+            left_out.append("empty values")
+        if self._drops_links:
+            left_out.append("API links")
+        if self._references:
+            left_out.append(f"details of {listed(self._references)}")
+        gaps = " A null cell is empty or absent." if self._has_gaps else ""
         return [f"Brief: without {'; '.join(left_out)}.{gaps}"] if left_out else []
 
     def _only(self, value: Json, fields: Collection[str]) -> Json:
