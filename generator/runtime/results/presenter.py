@@ -166,12 +166,13 @@ class Presenter:
 
     async def _offer_base64(self, kept: Kept, reply: Reply | None) -> None:
         """Looks in the whole reply if that is given, and else in what is shown."""
+        handle = None
         if reply:
-            kept = Kept(reply.raw_json or "", kept.tools, reply)
+            handle, kept = kept.whole, Kept(reply.raw_json or "", kept.tools, reply)
         if not isinstance(content := kept.content, RawJson):
             return
         path = await off_loop(size_of(content), lambda: base64_path(content))
-        if path is not None and (handle := await self._keep(kept)):
+        if path is not None and (handle := handle or await self._keep(kept)):
             place = {"result": handle, "path": jsontext.path_text(path)}
             call = jsontext.dumps({**place, "decode_base64": True, "save": "NAME"})
             self.result.notes.append(f"To save base64 as a file: {self.reader} {call}")

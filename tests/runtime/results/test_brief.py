@@ -339,6 +339,16 @@ def test_decoded_text_can_be_written_straight_back(shown, client, api):
     assert api.seen[-1].json == {"content": content}
 
 
+def test_a_file_in_a_brief_reply_is_saved_from_the_whole_reply(project, api, tmp_path):
+    api.default = Answer(posts(due=None, image="iVBORw0KGgo="))
+    with project.stdio(api, files_dir=tmp_path) as client:
+        result = client.call("posts")
+        handle = result.next_arguments["result"]
+        assert f'{{"result":"{handle}","path":"[0].image","decode_base64":true' in result.text
+        client.call("read_result", result=handle, path="[0].image", decode_base64=True, save="a")
+    assert (tmp_path / "a").read_bytes() == b"\x89PNG\r\n\x1a\n"
+
+
 def test_the_schema_or_the_reply_says_what_is_base64(shown):
     text, binary = encoded("Hello"), base64.b64encode(b"\x89PNG\0").decode()
     reply = {"data": {"a": text, "b": binary}, "other": text}
