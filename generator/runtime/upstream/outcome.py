@@ -11,7 +11,7 @@ from ..values import jsontext
 from ..values.raw_json import stops_early
 from ..values.reply import Reply
 
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_HTML_TYPES = ("/html", "/xhtml+xml")
 _TAG = re.compile(rb"<[a-z!][^<>]*>", re.IGNORECASE)
 _HTML_DOCUMENT = re.compile(
     rb"(?:\s|<!--.*?-->|<\?xml[^>]*>)*+<(?:!doctype\s+html|html)\b", re.IGNORECASE | re.DOTALL
@@ -51,13 +51,13 @@ def _unreadable(reply: Reply, tool: Tool) -> str | None:
     last = reply.utf8.rstrip().rpartition(b"\n")[2] if is_lines else reply.utf8
     if (is_json or is_lines or not reply.media_type) and stops_early(last):
         return f"HTTP {reply.status}, but the reply's JSON stops in the middle: it is incomplete."
-    if _declares_data(tool) and _is_web_page(reply):
+    if _declares_data(tool) and is_unwanted_page(reply, tool.endpoint.accept):
         return (
             f"HTTP {reply.status}, but the reply is a web page, such as a sign-in or maintenance "
             "page, and not the API's answer."
         )
     # A download has no envelope, but a maintenance page or a broken reply is no success.
-    is_page = reply.media_type.endswith("html") and "html" not in tool.endpoint.accept
+    is_page = is_unwanted_page(reply, tool.endpoint.accept, label_suffices=True)
     if tool.endpoint.success and (is_page or is_json):
         return f"HTTP {reply.status}, but the reply is not JSON, so success is unconfirmed."
     return None
@@ -68,20 +68,23 @@ def _declares_data(tool: Tool) -> bool:
     accept, schema = tool.endpoint.accept if tool.endpoint else "", tool.reply or {}
     if accept == "*/*":
         return "properties" in schema or "items" in schema or schema == NO_CONTENT
-    return "json" in accept and "html" not in accept
+    return "json" in accept
 
 
-def _is_web_page(reply: Reply) -> bool:
-    if not reply.is_text or reply.headers.get("content-disposition", "").startswith("attachment"):
-        return False
-    start = reply.utf8[:4096]
-    # Express and PHP label even a bare "OK" as HTML, so the label alone proves nothing.
-    if reply.media_type in _HTML_TYPES:
-        return bool(_TAG.search(start))
+def is_unwanted_page(reply: Reply, accept: str, label_suffices: bool = False) -> bool:
+    """Whether a web page came in place of the data. An attached page is a file like any other."""
+    is_labelled = reply.media_type.endswith(_HTML_TYPES)
     # Under text/plain, a page is more likely a file's source.
-    return ("json" in reply.media_type or not reply.media_type) and bool(
-        _HTML_DOCUMENT.match(start)
-    )
+    may_be_page = is_labelled or "json" in reply.media_type or not reply.media_type
+    if not may_be_page or "html" in accept or reply.is_attachment:
+        return False
+    start = replace(reply, body=reply.body[:4096])
+    if not start.is_text:
+        return False
+    if is_labelled:
+        # Express and PHP label even a bare "OK" as HTML, so the label alone proves nothing.
+        return label_suffices or bool(_TAG.search(start.utf8))
+    return bool(_HTML_DOCUMENT.match(start.utf8))
 
 
 def _reported_failure(reply: Reply, tool: Tool) -> str | None:

@@ -11,6 +11,7 @@ from ..errors import TransportError
 from ..values.reply import Reply
 from ..values.request import Request
 from .addresses import origin_of
+from .outcome import is_unwanted_page
 
 Exchange = Callable[[Request], Awaitable[Reply]]
 
@@ -59,8 +60,7 @@ class RedirectFollower:
             host = urlsplit(request.url).hostname
             if (request := _next_request(request, reply, _REDIRECTS)) is None:
                 # A web page in place of the data is a sign-in page, and must not pass as success.
-                is_page = reply.media_type.endswith("html") and "html" not in accept
-                if is_page and "attachment" not in reply.headers.get("content-disposition", ""):
+                if is_unwanted_page(reply, accept, label_suffices=True):
                     return replace(reply, failure=f"The API redirected to a web page at {host}.")
                 return reply.with_note(f"The API redirected to {host}, and this is its reply.")
         return None
