@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from .. import VERSION
 from ..catalog.model import Catalog, Endpoint, Json, Tool
@@ -18,11 +19,11 @@ from ..values.request import Request
 from ..values.token import Token, TokenSource
 from .addresses import Addresses, origin_of
 from .credentials import Credential, Credentials, attach
-from .delivery import ApiCall, Deadline, deliver
+from .delivery import ApiCall, Deadline, send_handling_retries
 from .oauth_client import OAuthClient, registration_for
-from .outcome import judged
+from .outcome import is_unwanted_page, judged
 from .redaction import MASK, redactor_for
-from .redirects import RedirectFollower, request_for
+from .redirects import MAX_REDIRECTS, redirected, request_for
 from .request_builder import build_request
 from .saved_login import SavedLogin
 from .tls import api_context
@@ -93,6 +94,7 @@ class Upstream:
         return redactor_for(reply.credentials, self._query_keys).reply(reply)
 
     async def send(self, call: ApiCall) -> Reply:
+        """The layers, from the outside in: renewal, signing, retries, redirects, one exchange."""
         credentials = self.credentials.choose(call.endpoint, call.credential)
         for source in (call.credential, *(each.value for each in credentials)):
             if source is not None and not isinstance(source, str):
@@ -128,7 +130,8 @@ class Upstream:
         unsigned_pairs = len(request.query)
         for each in credentials:
             attach(request, each.scheme, each.value if isinstance(each.value, str) else token.value)
-        reply = await self._send_handling_retries(call, request, request.query[unsigned_pairs:])
+        attempt = partial(self._send_handling_redirects, call, request.query[unsigned_pairs:])
+        reply = await send_handling_retries(call, request, attempt)
         if reply.status == 401 and not reply.notes:
             reply = reply.with_note(self.credentials.describe(endpoint, credentials))
         elif reply.status == 404 and not reply.notes and reply.raw_json is None:
@@ -137,19 +140,53 @@ class Upstream:
         reply = replace(reply, credentials=self.credentials.secrets.union(secrets))
         return await off_loop(len(reply.body), lambda: judged(reply, call.tool))
 
-    async def _send_handling_retries(
-        self, call: ApiCall, request: Request, key_pairs: list[str]
+    async def _send_handling_redirects(
+        self, call: ApiCall, key_pairs: list[str], request: Request
     ) -> Reply:
+        """`key_pairs` are the credentials in the query, which are kept within the origin."""
+        writes = not call.tool.read_only
+        reply = await self._send_once(call, request)
+        for _ in range(MAX_REDIRECTS):
+            if (following := redirected(request, reply, writes)) is None:
+                break
+            if origin_of(following.url) != origin_of(request.url):
+                return reply if writes else await self._download(call, following) or reply
+            following.query += [pair for pair in key_pairs if pair not in following.query]
+            request, reply = following, await self._send_once(call, following)
+        return reply
+
+    async def _download(self, call: ApiCall, request: Request) -> Reply | None:
+        """A read at another origin, which gets no credentials, cookies or fixed headers."""
+        from .public_hosts import is_named_https
+
+        if request.body is not None or request.method not in ("GET", "HEAD"):
+            return None
+        accept = request.headers.get("Accept", "*/*")
+        request = replace(request, headers={"Accept": accept}, cookies=[])
+        for _ in range(MAX_REDIRECTS):
+            if not is_named_https(request.url):
+                return None
+            try:
+                reply = await self._send_once(call, request, to_api=False)
+            except TransportError as error:
+                if error.sent:
+                    raise
+                return None
+            if (following := redirected(request, reply)) is None:
+                host = urlsplit(request.url).hostname
+                # A web page in place of the data is a sign-in page, and must not pass as success.
+                if is_unwanted_page(reply, accept, label_suffices=True):
+                    return replace(reply, failure=f"The API redirected to a web page at {host}.")
+                return reply.with_note(f"The API redirected to {host}, and this is its reply.")
+            request = following
+        return None
+
+    async def _send_once(self, call: ApiCall, request: Request, to_api: bool = True) -> Reply:
         from .tracing import traced
 
-        to_api = partial(self.transport.exchange, slot=call.slot, until=call.deadline.at)
-        follower = RedirectFollower(
-            to_api=traced(to_api, call.endpoint.path),
-            to_public_host=lambda following: traced(partial(self._download, call), None)(following),
-            writes=not call.tool.read_only,
-            key_pairs=key_pairs,
-        )
-        return await deliver(follower.exchange, request, call)
+        transport = self.transport if to_api else self._public_transport
+        exchange = partial(transport.exchange, slot=call.slot, until=call.deadline.at)
+        return await traced(exchange, request, call.endpoint.path if to_api else None)
 
     def _point_at(self, request: Request, url: str) -> None:
         following = request_for(request, url)
@@ -161,15 +198,6 @@ class Upstream:
         own_keys = tuple(f"{key}=" for key in self._query_keys)
         request.query = [pair for pair in following.query if not pair.startswith(own_keys)]
         request.address = following.address
-
-    async def _download(self, call: ApiCall, request: Request) -> Reply:
-        from .public_hosts import is_named_https
-
-        if not is_named_https(request.url):
-            raise TransportError("it is not a public https address", sent=False)
-        return await self._public_transport.exchange(
-            request, slot=call.slot, until=call.deadline.at
-        )
 
     def _unsigned(self, tool: Tool, arguments: dict[str, Json]) -> tuple[Endpoint, Request]:
         endpoint = tool.endpoint

@@ -54,7 +54,7 @@ class ApiCall:
         return self.tool.endpoint
 
 
-async def deliver(exchange: Exchange, request: Request, call: ApiCall) -> Reply:
+async def send_handling_retries(call: ApiCall, request: Request, exchange: Exchange) -> Reply:
     """`exchange` raises TimeoutError at the deadline."""
     deadline, writes = call.deadline, not call.tool.read_only
     repeatable = not writes or call.arguments.get(call.endpoint.idempotency_key or "")

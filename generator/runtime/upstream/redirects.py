@@ -1,17 +1,15 @@
-"""Follows the redirects that are safe to follow."""
+"""The request that a redirect, or a link to the next page, calls for."""
 
 from __future__ import annotations
 
 import string
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from urllib.parse import quote, urljoin, urlsplit
 
-from ..errors import TransportError
 from ..values.reply import Reply
 from ..values.request import Request
 from .addresses import origin_of
-from .outcome import is_unwanted_page
 
 Exchange = Callable[[Request], Awaitable[Reply]]
 
@@ -19,51 +17,6 @@ MAX_REDIRECTS = 5
 # Only these two say that the request was not acted on, and is to be sent again as it is.
 _REPEATING = (307, 308)
 _REDIRECTS = (301, 302, 303, *_REPEATING)
-
-
-@dataclass(frozen=True)
-class RedirectFollower:
-    """Sends a request, and then those that its redirects call for."""
-
-    to_api: Exchange
-    to_public_host: Exchange
-    writes: bool
-    key_pairs: list[str]
-    """The credentials in the query, which a redirect within the origin keeps."""
-
-    async def exchange(self, request: Request) -> Reply:
-        reply = await self.to_api(request)
-        for _ in range(MAX_REDIRECTS):
-            following = _next_request(request, reply, _REPEATING if self.writes else _REDIRECTS)
-            if following is None:
-                break
-            if origin_of(following.url) != origin_of(request.url):
-                return reply if self.writes else await self._download(following) or reply
-            following.query += [pair for pair in self.key_pairs if pair not in following.query]
-            request, reply = following, await self.to_api(following)
-        return reply
-
-    async def _download(self, redirected: Request) -> Reply | None:
-        """A read at another origin, which gets no credentials, cookies or fixed headers."""
-        if redirected.body is not None or redirected.method not in ("GET", "HEAD"):
-            return None
-        accept = redirected.headers.get("Accept", "*/*")
-        request: Request | None = replace(redirected, headers={"Accept": accept}, cookies=[])
-        for _ in range(MAX_REDIRECTS):
-            assert request is not None
-            try:
-                reply = await self.to_public_host(request)
-            except TransportError as error:
-                if error.sent:
-                    raise
-                return None
-            host = urlsplit(request.url).hostname
-            if (request := _next_request(request, reply, _REDIRECTS)) is None:
-                # A web page in place of the data is a sign-in page, and must not pass as success.
-                if is_unwanted_page(reply, accept, label_suffices=True):
-                    return replace(reply, failure=f"The API redirected to a web page at {host}.")
-                return reply.with_note(f"The API redirected to {host}, and this is its reply.")
-        return None
 
 
 def request_for(request: Request, reference: str) -> Request | None:
@@ -78,8 +31,10 @@ def request_for(request: Request, reference: str) -> Request | None:
     return replace(request, address=address, query=query.split("&") if query else [])
 
 
-def _next_request(request: Request, reply: Reply, statuses: tuple[int, ...]) -> Request | None:
-    location = reply.headers.get("location") if reply.status in statuses else None
+def redirected(request: Request, reply: Reply, writes: bool = False) -> Request | None:
+    """The request that the reply calls for, if it is a redirect that is safe to follow."""
+    is_followed = reply.status in (_REPEATING if writes else _REDIRECTS)
+    location = reply.headers.get("location") if is_followed else None
     if location is None or (following := request_for(request, location)) is None:
         return None
     if reply.status == 303 and request.method != "HEAD":

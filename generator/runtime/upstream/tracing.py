@@ -21,40 +21,36 @@ def is_tracing() -> bool:
     return not isinstance(trace.get_tracer_provider(), _NO_PROVIDER)
 
 
-def traced(exchange: Exchange, template: str | None) -> Exchange:
-    """Gives each request a span. `template` is the operation's path, such as `/pets/{id}`.
+async def traced(exchange: Exchange, request: Request, template: str | None) -> Reply:
+    """Sends the request in a span. `template` is the operation's path, such as `/pets/{id}`.
 
     It is None for a download from another origin, which is not told of the trace. A span holds
     no URL, header or error message, since those can hold keys and people's data.
     """
     if not is_tracing():
-        return exchange
-
-    async def exchange_in_span(request: Request) -> Reply:
-        _, host, port = origin_of(request.url)
-        with trace.get_tracer(__name__, VERSION).start_as_current_span(
-            f"{request.method} {template}" if template else request.method,
-            kind=trace.SpanKind.CLIENT,
-            attributes={
-                "http.request.method": request.method,
-                "server.address": host or "",
-                "server.port": port,
-                **({"url.template": template} if template else {}),
-            },
-            record_exception=False,
-            set_status_on_exception=False,
-        ) as span:
-            try:
-                reply = await exchange(_with_trace_context(request) if template else request)
-            except Exception as error:
-                _mark_failed(span, type(error).__name__)
-                raise
-            span.set_attribute("http.response.status_code", reply.status)
-            if reply.status >= 400:
-                _mark_failed(span, str(reply.status))
-            return reply
-
-    return exchange_in_span
+        return await exchange(request)
+    _, host, port = origin_of(request.url)
+    with trace.get_tracer(__name__, VERSION).start_as_current_span(
+        f"{request.method} {template}" if template else request.method,
+        kind=trace.SpanKind.CLIENT,
+        attributes={
+            "http.request.method": request.method,
+            "server.address": host or "",
+            "server.port": port,
+            **({"url.template": template} if template else {}),
+        },
+        record_exception=False,
+        set_status_on_exception=False,
+    ) as span:
+        try:
+            reply = await exchange(_with_trace_context(request) if template else request)
+        except Exception as error:
+            _mark_failed(span, type(error).__name__)
+            raise
+        span.set_attribute("http.response.status_code", reply.status)
+        if reply.status >= 400:
+            _mark_failed(span, str(reply.status))
+        return reply
 
 
 def _with_trace_context(request: Request) -> Request:
