@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
 
@@ -84,28 +85,31 @@ class Credentials:
 
     def choose(self, endpoint: Endpoint, own: str | TokenSource | None) -> list[Credential]:
         """`own` is the caller's credential. It is never replaced by one of the server's."""
+        lacking = {
+            names: [name for name in names if not self._is_supplied(name)]
+            for names in endpoint.security
+        }
+        supplied = [] if own else [names for names in lacking if not lacking[names]]
+        for names in supplied:
+            if all(name in self._by_scheme for name in names):
+                return self._from_variables(names)
+        # Where several schemes are needed, a token fills the one that has no variable set.
+        gaps = {names: (lacks or names)[0] for names, lacks in lacking.items() if len(lacks) <= 1}
         token = own or self._settings.token
-        source = "the caller's own credential" if own else f"{self._prefix}TOKEN"
-        source = source if token else f"a token fetched with {self._prefix}CLIENT_ID"
-        if not own:
-            for names in endpoint.security:
-                if all(name in self._by_scheme for name in names):
-                    return list(map(self._of_scheme, names))
-        if not token and (signed_in := self._with_sign_in(endpoint)):
-            return signed_in
-        for names in endpoint.security:
-            # Where several schemes are needed, the token fills the one that has no variable set.
-            open_names = [name for name in names if not self._is_supplied(name)]
-            open_names = open_names or list(names[:1])
-            if len(open_names) == 1 and (token or self._can_fetch(open_names[0])):
-                scheme = self._schemes[open_names[0]]
-                filled = Credential(scheme, token or self._client_grant(scheme, endpoint), source)
-                others = [n for n in names if n not in open_names and n in self._by_scheme]
-                return [filled, *map(self._of_scheme, others)]
-        for names in endpoint.security:
-            if not own and all(map(self._is_supplied, names)):
-                supplied = [name for name in names if name in self._by_scheme]
-                return list(map(self._of_scheme, supplied))
+        # A sign-in serves only where the settings have no credential that will do.
+        may_sign_in = not token and not supplied
+        for names, gap in gaps.items():
+            if may_sign_in and gap in self._login_schemes and self._saved_login.exists():
+                return self._filled(names, gap, self._saved_login, f"the token of {self._login}")
+        for names, gap in gaps.items():
+            if token:
+                source = "the caller's own credential" if own else f"{self._prefix}TOKEN"
+                return self._filled(names, gap, token, source)
+            if grant := self._client_grant(self._schemes[gap], endpoint):
+                source = f"a token fetched with {self._prefix}CLIENT_ID"
+                return self._filled(names, gap, grant, source)
+        if supplied:
+            return self._from_variables(supplied[0])
         if endpoint.anonymous:
             return []
         raise NotSentError(self._missing(endpoint))
@@ -122,23 +126,24 @@ class Credentials:
         hints = " ".join(each.hint for each in schemes if each.hint)
         return f'{said} The API\'s document says: "{hints}"' if hints else said
 
-    def _with_sign_in(self, endpoint: Endpoint) -> list[Credential]:
-        """Empty unless someone has logged in, and the settings have no credential that will do."""
-        if not self._login_schemes:
-            return []
-        lacking = {
-            names: [name for name in names if not self._is_supplied(name)]
-            for names in endpoint.security
-        }
-        for names, (name, *more) in lacking.items() if all(lacking.values()) else ():
-            if name in self._login_schemes and not more and self._saved_login.exists():
-                token = Credential(
-                    self._schemes[name], self._saved_login, f"the token of {self._login}"
-                )
-                return [token, *(self._of_scheme(n) for n in names if n in self._by_scheme)]
-        return []
+    def _from_variables(self, names: Iterable[str]) -> list[Credential]:
+        return [
+            Credential(self._schemes[name], self._by_scheme[name], f"{self._prefix}TOKEN_{name}")
+            for name in names
+            if name in self._by_scheme
+        ]
 
-    def _client_grant(self, scheme: Scheme, endpoint: Endpoint) -> TokenSource:
+    def _filled(
+        self, names: tuple[str, ...], gap: str, value: str | TokenSource, source: str
+    ) -> list[Credential]:
+        others = self._from_variables(name for name in names if name != gap)
+        return [Credential(self._schemes[gap], value, source), *others]
+
+    def _client_grant(self, scheme: Scheme, endpoint: Endpoint) -> TokenSource | None:
+        is_bearer = scheme.kind == "bearer" or scheme.prefix == "Bearer "
+        has_url = scheme.token_url or (is_bearer and self._settings.client_token_url)
+        if not (has_url and self._settings.client_id and self._settings.client_secret):
+            return None
         url = self._addresses.token_url(scheme.token_url or "", endpoint.server)
         remedy = (
             f"Check {self._prefix}CLIENT_ID and {self._prefix}CLIENT_SECRET. Other fields, such as "
@@ -146,39 +151,27 @@ class Credentials:
         )
         return self._grant_for(url, endpoint.oauth_scopes, self._or_login(remedy, endpoint))
 
-    def _of_scheme(self, name: str) -> Credential:
-        return Credential(self._schemes[name], self._by_scheme[name], f"{self._prefix}TOKEN_{name}")
-
     def _is_supplied(self, name: str) -> bool:
         scheme = self._schemes[name]
         in_header = scheme.kind != "query" and scheme.key.lower() in self._fixed_headers
         return name in self._by_scheme or in_header
-
-    def _can_fetch(self, name: str) -> bool:
-        scheme, settings = self._schemes[name], self._settings
-        is_bearer = scheme.kind == "bearer" or scheme.prefix == "Bearer "
-        has_url = scheme.token_url or (is_bearer and settings.client_token_url)
-        return bool(has_url and settings.client_id and settings.client_secret)
-
-    def _missing(self, endpoint: Endpoint) -> str:
-        return self._or_login(self._variables_to_set(endpoint.security[0]), endpoint)
 
     def _or_login(self, remedy: str, endpoint: Endpoint) -> str:
         if any(self._login_schemes.intersection(names) for names in endpoint.security):
             return f"{remedy} Or run {self._login} in a terminal, to sign in."
         return remedy
 
-    def _variables_to_set(self, names: tuple[str, ...]) -> str:
+    def _missing(self, endpoint: Endpoint) -> str:
+        prefix, names = self._prefix, endpoint.security[0]
         if len(names) > 1:
-            variables = " and ".join(f"{self._prefix}TOKEN_{name}" for name in names)
-            return f"This operation needs several credentials: set {variables}."
-        scheme = self._schemes[names[0]]
-        form = " as user:password" if scheme.kind == "basic" else ""
-        client = f", or {self._prefix}CLIENT_ID and {self._prefix}CLIENT_SECRET"
-        return (
-            f"No API credential is set: set {self._prefix}TOKEN{form}"
-            f"{client if scheme.token_url else ''} in the server's environment."
-        )
+            variables = " and ".join(f"{prefix}TOKEN_{name}" for name in names)
+            remedy = f"This operation needs several credentials: set {variables}."
+        else:
+            scheme = self._schemes[names[0]]
+            what = f"{prefix}TOKEN as user:password" if scheme.kind == "basic" else f"{prefix}TOKEN"
+            what += f", or {prefix}CLIENT_ID and {prefix}CLIENT_SECRET" if scheme.token_url else ""
+            remedy = f"No API credential is set: set {what} in the server's environment."
+        return self._or_login(remedy, endpoint)
 
 
 def is_secret_header(name: str, value: str) -> bool:

@@ -14,6 +14,7 @@ from ..values.jsontext import dumps, scalar_text
 Encode = Callable[[str], str]
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+_EMPTY: tuple[Json, ...] = (None, [], {})
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -37,17 +38,17 @@ def path_text(argument: Argument, value: Json) -> str:
         text = text.replace("'", "''") if argument.quoted else text
         return quote(text, safe="/" if argument.reserved else "")
 
-    if value is None or value == [] or value == {}:
-        encode("")
+    if value in _EMPTY:
+        encode("")  # Refused, as an empty text is.
     if argument.style == "label":
         return "." + _joined(argument, value, encode, "." if argument.explode else ",")
     if argument.style == "matrix":
         return "".join(f";{key}={text}" for key, text in pairs(argument, value, encode))
-    return _joined(argument, value, encode, _delimiter(argument, percent))
+    return _joined(argument, value, encode)
 
 
 def header_text(argument: Argument, value: Json) -> str:
-    text = _joined(argument, value, str, _delimiter(argument, str))
+    text = _joined(argument, value, str)
     if _CONTROL.search(text):
         raise InvalidArgumentsError(
             f"{argument.name} is sent as a header, so it can't hold a line break or another "
@@ -75,7 +76,7 @@ def pairs(argument: Argument, value: Json, encode: Encode) -> Iterator[tuple[str
     key = encode(argument.key)
     if argument.style == "json":
         yield key, encode(dumps(value))
-    elif value is None or value == [] or value == {}:
+    elif value in _EMPTY:
         yield key, ""
     elif argument.style == "deepObject":
         yield from ((encode(name), encode(text)) for name, text in _nested(argument.key, value))
@@ -89,16 +90,14 @@ def pairs(argument: Argument, value: Json, encode: Encode) -> Iterator[tuple[str
     elif argument.explode and isinstance(value, list):
         yield from ((key, encode(_flat(argument, item))) for item in value)
     else:
-        yield key, _joined(argument, value, encode, _delimiter(argument, encode))
+        yield key, _joined(argument, value, encode)
 
 
-def _delimiter(argument: Argument, encode: Encode) -> str:
-    return encode(_DELIMITERS[argument.style]) if argument.style in _DELIMITERS else ","
-
-
-def _joined(argument: Argument, value: Json, encode: Encode, delimiter: str) -> str:
+def _joined(argument: Argument, value: Json, encode: Encode, delimiter: str = ",") -> str:
     if argument.style == "json":
         return encode(dumps(value))
+    if argument.style in _DELIMITERS:
+        delimiter = encode(_DELIMITERS[argument.style])
     if isinstance(value, dict):
         between = "=" if argument.explode else delimiter
         return delimiter.join(
@@ -125,13 +124,13 @@ def _flat(argument: Argument, value: Json) -> str:
 
 
 def _nested(key: str, value: Json) -> Iterator[tuple[str, str]]:
-    if not isinstance(value, dict | list):
-        yield key, "" if value is None else scalar_text(value)
-    elif not value:
+    if value in _EMPTY:
         yield key, ""
-    else:
+    elif isinstance(value, dict | list):
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _nested(f"{key}[{name}]", item)
+    else:
+        yield key, scalar_text(value)
 
 
 def basic_text(user_and_password: str) -> str:
