@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -26,14 +26,22 @@ from ..errors import (
 )
 from ..results.blocks import Result, error_result
 from ..upstream.tracing import is_tracing
-from ..values.caller import NO_CHANNEL, SCOPE_KEY, Caller, ConfirmationChannel, RequestContext
+from ..values.caller import NO_CHANNEL, SCOPE_KEY, ConfirmationChannel, RequestContext
 from .prompts import filled_prompt, listed_prompt
 from .service import Service
 
 Context = ServerRequestContext[Any, Any]
-Handler = Callable[[Context, Any], Awaitable[Json]]
-Route = tuple[type[types.RequestParams], Handler]
+CallParams = types.CallToolRequestParams
 
+_METHODS: dict[str, type[types.RequestParams]] = {
+    "tools/list": types.PaginatedRequestParams,
+    "tools/call": CallParams,
+    "resources/list": types.PaginatedRequestParams,
+    "resources/templates/list": types.PaginatedRequestParams,
+    "resources/read": types.ReadResourceRequestParams,
+    "prompts/list": types.PaginatedRequestParams,
+    "prompts/get": types.GetPromptRequestParams,
+}
 _PROGRESS_SECONDS = 1.0
 _QUESTION_KEY = "confirmation"
 _FORM = {
@@ -67,20 +75,10 @@ def create_server(service: Service) -> Server[Any]:
     )
     # The SDK's only middleware makes a span for each message, at a cost even with no provider.
     server.middleware[:] = map(_only_when_tracing, server.middleware)
-    routes: dict[str, Route] = {
-        "tools/list": _listing("tools", service.list_tools),
-        "tools/call": (types.CallToolRequestParams, partial(_call_tool, service)),
-    }
-    if service.resources.served:
-        fixed, templates = (partial(service.resources.listing, templates=t) for t in (False, True))
-        routes["resources/list"] = _listing("resources", fixed)
-        routes["resources/templates/list"] = _listing("resourceTemplates", templates)
-        routes["resources/read"] = types.ReadResourceRequestParams, partial(_read_resource, service)
-    if prompts := catalog.prompts:
-        routes["prompts/list"] = _listing("prompts", lambda _: list(map(listed_prompt, prompts)))
-        routes["prompts/get"] = types.GetPromptRequestParams, partial(_get_prompt, service)
-    for method, (params_type, handler) in routes.items():
-        server.add_request_handler(method, params_type, _with_errors(handler))
+    offered = {"tools": True, "resources": service.resources.served, "prompts": catalog.prompts}
+    for method, params_type in _METHODS.items():
+        if offered[method.partition("/")[0]]:
+            server.add_request_handler(method, params_type, partial(_handle, service))
     return server
 
 
@@ -91,31 +89,47 @@ def _only_when_tracing(middleware: ServerMiddleware[Any]) -> ServerMiddleware[An
     return skipping
 
 
-def _with_errors(handler: Handler) -> Handler:
-    async def guarded(context: Context, params: Any) -> Json:
-        try:
-            with _request_context(context).recording():
-                return await handler(context, params)
-        except ProtocolError as error:
-            uri = getattr(params, "uri", None)
-            raise MCPError(types.INVALID_PARAMS, str(error), uri and {"uri": uri}) from None
-        except ToolError as error:
-            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+async def _handle(service: Service, context: Context, params: Any) -> Json:
+    # Over HTTP a missing context raises, so that a bug can never make a caller look local.
+    request_context: RequestContext = (
+        RequestContext() if context.request is None else context.request.scope[SCOPE_KEY]
+    )
+    try:
+        with request_context.recording():
+            return await _answer(service, context, params, request_context)
+    except ProtocolError as error:
+        uri = getattr(params, "uri", None)
+        raise MCPError(types.INVALID_PARAMS, str(error), uri and {"uri": uri}) from None
+    except ToolError as error:
+        raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 
-    return guarded
 
-
-def _listing(key: str, entries_for: Callable[[Caller], list[Json]]) -> Route:
-    async def answer(context: Context, _: object) -> Json:
-        return {key: entries_for(_request_context(context).caller), **_NOT_CACHEABLE}
-
-    return types.PaginatedRequestParams, answer
+async def _answer(
+    service: Service, context: Context, params: Any, request_context: RequestContext
+) -> Json:
+    caller, resources, prompts = request_context.caller, service.resources, service.catalog.prompts
+    match context.method:
+        case "tools/call":
+            return await _call_tool(service, context, params, request_context)
+        case "tools/list":
+            answer = {"tools": service.list_tools(caller)}
+        case "resources/list":
+            answer = {"resources": resources.listing(caller, templates=False)}
+        case "resources/templates/list":
+            answer = {"resourceTemplates": resources.listing(caller, templates=True)}
+        case "resources/read":
+            answer = {"contents": await resources.read(params.uri, request_context)}
+        case "prompts/list":
+            answer = {"prompts": list(map(listed_prompt, prompts))}
+        case "prompts/get":
+            filled = filled_prompt(prompts, params.name, params.arguments or {})
+            return {"resultType": "complete", **filled}
+    return answer | _NOT_CACHEABLE
 
 
 async def _call_tool(
-    service: Service, context: Context, params: types.CallToolRequestParams
+    service: Service, context: Context, params: CallParams, request_context: RequestContext
 ) -> Json:
-    request_context = _request_context(context)
     if service.settings.confirm != "token":
         request_context.channel = _confirmation_channel(context, params)
     calling = service.call_tool(params.name, params.arguments or {}, request_context)
@@ -144,29 +158,7 @@ async def _call_tool(
     return answer
 
 
-async def _read_resource(
-    service: Service, context: Context, params: types.ReadResourceRequestParams
-) -> Json:
-    contents = await service.resources.read(params.uri, _request_context(context))
-    return {"contents": contents, **_NOT_CACHEABLE}
-
-
-async def _get_prompt(service: Service, _: Context, params: types.GetPromptRequestParams) -> Json:
-    filled = filled_prompt(service.catalog.prompts, params.name, params.arguments or {})
-    return {"resultType": "complete", **filled}
-
-
-def _request_context(context: Context) -> RequestContext:
-    # Over HTTP a missing context raises, so that a bug can never make a caller look local.
-    request_context: RequestContext = (
-        RequestContext() if context.request is None else context.request.scope[SCOPE_KEY]
-    )
-    return request_context
-
-
-def _confirmation_channel(
-    context: Context, params: types.CallToolRequestParams
-) -> ConfirmationChannel:
+def _confirmation_channel(context: Context, params: CallParams) -> ConfirmationChannel:
     capabilities = context.session.client_capabilities
     elicitation = capabilities.elicitation if capabilities else None
     if elicitation is None or (elicitation.form is None and elicitation.url is not None):
