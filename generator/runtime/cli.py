@@ -11,7 +11,7 @@ import os
 import sys
 from pathlib import Path
 
-from .config.project import has_hosting, hosting_module, load_project
+from .config.project import has_hosting, hosting_module, load_project, project_version
 from .config.variables import load_env_file
 from .errors import ProtocolError, SettingsError, ToolError
 from .logs import NonBlockingLogHandler
@@ -46,8 +46,6 @@ def main(package: str) -> int:
 
 def _run(package: str, options: argparse.Namespace) -> int:
     if options.version:
-        from .config.version import project_version
-
         print(package.replace("_", "-"), project_version(package))
         return 0
     from .commands import tools
@@ -62,13 +60,11 @@ def _run(package: str, options: argparse.Namespace) -> int:
             call = tools.call_tool(project, options.tool, options.json, options.dry_run)
             return asyncio.run(call)
         case "connect":
-            from .commands.connect import connect
+            from .commands.client_setup import connect
 
             connect(project.catalog, options.client, options.env_file)
         case "prepare":
-            from .commands.prepare import prepare
-
-            prepare(project)
+            tools.prepare(project)
         case "login":
             from .commands.login import login
 
@@ -85,7 +81,7 @@ def _run(package: str, options: argparse.Namespace) -> int:
             if options.http:
                 # Importing aiohttp at the first call would stall every caller meanwhile. On stdio
                 # it stays lazy, because there a client is waiting for the server to start.
-                from .upstream import tracing, transport  # noqa: F401
+                from .upstream import transport  # noqa: F401
 
                 port = 8000 if options.port is None else options.port
                 serving.serve_http(project, options.host or "127.0.0.1", port)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 from .model import ALL_PAGES, CONFIRMATION_TOKEN, PAGE, SELECT, Json, Schema, Tool
+from .outlines import kinds_of
 from .portable import shorten_prose
-from .select_examples import select_example
 
 MAX_DESCRIPTION = 2048
 CONFIRMATION_NOTICE = "Requires confirmation: the user must agree before this is done."
+SOME_CALLS_NOTICE = "Some calls require the user's confirmation."
 MERGE_NOTICE = "Give only the fields to change; the rest are kept. A list is replaced whole."
 REPLACE_NOTICE = "Give every field: one that is left out may be reset."
 TOKEN_ARGUMENT = {
@@ -16,14 +19,14 @@ TOKEN_ARGUMENT = {
 }
 ALL_PAGES_ARGUMENT = {"type": "boolean", "description": "Gets every page, as one list."}
 _PAGE_ARGUMENT = {"type": "string", "description": "From the previous page."}
+_TELLING_FIELDS = ("id", "name", "title", "status", "state")
+_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,30}")
 
 
 def framing(tool: Tool) -> tuple[str, str]:
     """The text before and after the description. It is never cut: models see no markers."""
-    before = f"{CONFIRMATION_NOTICE}\n\n" if tool.requires_confirmation else ""
-    before = before or (
-        "Some calls require the user's confirmation.\n\n" if tool.confirm_when else ""
-    )
+    notice = CONFIRMATION_NOTICE if tool.requires_confirmation else SOME_CALLS_NOTICE
+    before = f"{notice}\n\n" if tool.may_ask else ""
     before += "Deprecated. " if tool.deprecated else ""
     phrases = "".join(f"\n- {phrase}" for phrase in tool.intent_examples)
     waits = tool.wait and tool.wait.is_expected
@@ -40,9 +43,37 @@ def describe(tool: Tool, notice: str = "") -> str:
 
 
 def _select_argument(tool: Tool) -> Schema:
-    example = select_example(tool.reply or {})
+    example = _select_example(tool.reply or {})
     such_as = f", such as {example}" if example else ""
     return {"type": "string", "description": f"JMESPath over the whole reply{such_as}."}
+
+
+def _select_example(reply: Schema) -> str | None:
+    """None if the document names no field: a guess would mislead."""
+    if "array" in kinds_of(reply):
+        inner = _some_fields(reply.get("items", {}))
+        return f"[].{inner}" if inner else "[:5]"
+    fields = _fields(reply)
+    if fields.keys().isdisjoint(("id", "name")):
+        # An envelope: its list, or else its record, is what a call is made for.
+        for name, member in sorted(fields.items(), key=lambda each: "items" not in each[1]):
+            if name not in ("errors", "warnings") and (
+                inner := _some_fields(member.get("items", member))
+            ):
+                return f"{name}{'[]' * ('items' in member)}.{inner}"
+    return _some_fields(reply)
+
+
+def _some_fields(record: Schema) -> str | None:
+    fields = _fields(record)
+    telling = [name for name in _TELLING_FIELDS if name in fields]
+    names = list(dict.fromkeys([*telling, *fields]))[:2]
+    return "{" + ", ".join(f"{name}: {name}" for name in names) + "}" if names else None
+
+
+def _fields(record: Schema) -> dict[str, Schema]:
+    properties = record.get("properties", {})
+    return {name: each for name, each in properties.items() if _IDENTIFIER.fullmatch(name)}
 
 
 def offered_schema(tool: Tool, takes_token: bool) -> Schema:

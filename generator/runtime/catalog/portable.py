@@ -173,9 +173,9 @@ class _Inliner:
         shapes = [
             {"type": kind, "items": {}} if kind == "array" else {"type": kind} for kind in kinds
         ]
-        outline: Schema = {} if None in kinds else shapes[0] if len(shapes) == 1 else {}
-        if None not in kinds and len(shapes) > 1:
-            outline["anyOf"] = shapes
+        outline: Schema = {}
+        if shapes and None not in kinds:
+            outline = shapes[0] if len(shapes) == 1 else {"anyOf": shapes}
         if recurs:
             note = f"{CUT_MARK}: it repeats the shape that encloses it."
         elif names := ", ".join(members(schema, self.definitions)):

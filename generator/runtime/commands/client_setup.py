@@ -5,8 +5,11 @@ from __future__ import annotations
 import base64
 import json
 import shlex
+import subprocess
+import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from ..catalog.model import Catalog, Json
@@ -107,6 +110,29 @@ def needed_environment(catalog: Catalog) -> dict[str, str]:
     if not is_complete(catalog.server):
         needed[f"{catalog.prefix}BASE_URL"] = "https://YOUR_HOST"
     return needed
+
+
+def connect(catalog: Catalog, client: str, env_file: Path | None) -> None:
+    """Prints a client's entry. No value is copied from the environment: any may be a secret."""
+    # A client has its own PATH, and starts in a folder whose modules -P keeps from being imported.
+    setup = replace(local_setup(catalog), command=(sys.executable, "-P", "-m", catalog.package))
+    if sys.platform == "win32":
+        setup = replace(setup, join=subprocess.list2cmdline)
+    if env_file:
+        command = (*setup.command, "--env-file", str(env_file.absolute()))
+        setup = replace(setup, command=command, environment={})
+    entry = {
+        "claude-desktop": json.dumps(setup.mcp_servers, indent=2),
+        "claude-code": setup.claude_code_command,
+        "cursor": json.dumps(setup.mcp_servers, indent=2),
+        "vscode": json.dumps(setup.vscode_servers, indent=2),
+        "codex": setup.codex_command,
+    }
+    print(entry[client])
+    if setup.environment:
+        note = f"Fill in {', '.join(setup.environment)}, and add any other settings that you use."
+        note += " If you sign in with `login`, leave the token out." if setup.can_log_in else ""
+        print(note, file=sys.stderr)
 
 
 def _compact(value: Json) -> str:

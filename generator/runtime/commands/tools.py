@@ -1,4 +1,4 @@
-"""The `list` and `call` commands, for trying the server without a client."""
+"""The `list`, `call` and `prepare` commands, which work on the tools without a client."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
 from ..config.project import Project
 from ..errors import DeclinedError, InvalidArgumentsError, RefusedError
+from ..search.meaning import MeaningIndex
 from ..store import MemoryStore
 from ..values import jsontext
 from ..values.caller import LOCAL, ConfirmationChannel, RequestContext
@@ -75,3 +76,16 @@ async def _show_request(pipeline: Pipeline, tool: Tool, given: dict[str, Json]) 
         print("A real call asks for confirmation first.", file=sys.stderr)
     if tool.merge:
         print(f"A real call adds the other fields, from {tool.merge.tool}.", file=sys.stderr)
+
+
+def prepare(project: Project) -> None:
+    """Leaves search mode nothing to fetch or embed when it starts."""
+    catalog, model = project.catalog, project.settings.search_model
+    if model == "off":
+        print(f"{catalog.prefix}SEARCH_MODEL is off, so there is nothing to prepare.")
+        return
+    tools = [tool for tool in project.tools if not tool.internal]
+    embedded, path = MeaningIndex(tools, model, catalog.command).wait_until_saved()
+    print(
+        f"Search is ready. Tools: {len(tools)}. Texts newly embedded: {embedded}. Vectors: {path}"
+    )

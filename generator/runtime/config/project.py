@@ -1,18 +1,22 @@
-"""Loads the generated package: its catalog, the user's `custom.py`, and its settings."""
+"""Loads the generated package: its catalog, the user's `custom.py`, its settings and version."""
 
 from __future__ import annotations
 
 import importlib
 import importlib.util
 from dataclasses import dataclass, replace
+from importlib import metadata
 from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
 
 from ..catalog.model import Catalog, Tool, ToolMode
+from ..errors import SettingsError
 from .custom_tools import Extensions, extensions_in
 from .settings import Settings, load_settings
 from .variables import check_variables
+
+_PACKAGES_FOLDER = Path(__file__).resolve().parents[3]
 
 
 @dataclass(frozen=True)
@@ -67,3 +71,21 @@ def load_project(package: str) -> Project:
 
 def _with_default_timeout(tool: Tool, seconds: float) -> Tool:
     return tool.model_copy(update={"chosen_timeout": tool.chosen_timeout or seconds})
+
+
+def project_version(package: str) -> str:
+    import tomllib
+
+    # An editable install's metadata keeps the version that the project had when it was installed.
+    pyproject = _PACKAGES_FOLDER.parent / "pyproject.toml"
+    if _PACKAGES_FOLDER.name == "src" and pyproject.is_file():
+        try:
+            project = tomllib.loads(pyproject.read_text("utf-8-sig")).get("project", {})
+        except (OSError, ValueError) as error:
+            raise SettingsError(f"Can't read {pyproject}: {error}") from None
+        if "version" in project:
+            return str(project["version"])
+    try:
+        return metadata.version(metadata.packages_distributions().get(package, [package])[0])
+    except metadata.PackageNotFoundError:
+        raise SettingsError(f"{package} has no version, since it is not installed.") from None

@@ -72,6 +72,7 @@ class Upstream:
 
     async def close(self) -> None:
         await self.saved_login.close()
+        # Only those that were used: looking another up would create it.
         for opened in vars(self).keys() & {"transport", "_public_transport"}:
             await getattr(self, opened).close()
 
