@@ -14,7 +14,7 @@ from ..catalog.schemas import Definitions, validator_for
 from ..errors import InvalidArgumentsError
 from ..values import jsontext
 from ..values.jsontext import Path
-from .file_arguments import takes_base64, with_text_encoded
+from .file_arguments import converted, encode_text, takes_base64
 from .mismatches import Mismatch, find_mismatches
 
 MAX_NESTING = 64
@@ -53,7 +53,7 @@ class ArgumentChecker:
         dropped: list[str] = []
         for attempt in range(_REPAIR_ROUNDS + 1):
             if self._takes_base64:
-                arguments = with_text_encoded(arguments, self._tool, self._definitions)
+                arguments = converted(arguments, self._tool, self._definitions, encode_text)
             if not (mismatches := self._mismatches(arguments)):
                 break
             if attempt == 0:

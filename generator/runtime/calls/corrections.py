@@ -13,7 +13,7 @@ from ..catalog.schemas import Definitions, validator_for
 from ..upstream import styles
 from ..upstream.bodies import is_file
 from ..values import jsontext
-from .closed_keys import IN_BODY, IN_QUERY
+from .unchecked import IN_BODY, IN_QUERY
 
 # Any other key may itself be data, such as an address or an id in a map.
 _NAME = re.compile(r"(?!.*\d{3})[$@]?[A-Za-z_][\w.\[\]-]{0,63}", re.ASCII)
@@ -26,12 +26,13 @@ def advice(tool: Tool, copy: Tool, values: dict[str, Json], definitions: Definit
     if not (corrections.keys or corrections.left):
         return None
     target = "$" + "".join(f"[{json.dumps(step)}]" for step in tool.endpoint.unchecked.pointer)
-    lines = [f"{tool.name} worked unchecked. To keep that, add to the overlay's actions:"]
     quoted = target.replace("'", "''")
-    lines += [f"  - target: '{quoted}'", "    update:"]
-    lines += [f"      x-mcp: {json.dumps(corrections.keys)}"]
-    lines += [
-        f"  # Also correct the document's {each}." for each in dict.fromkeys(corrections.left)
+    lines = [
+        f"{tool.name} worked unchecked. To keep that, add to the overlay's actions:",
+        f"  - target: '{quoted}'",
+        "    update:",
+        f"      x-mcp: {json.dumps(corrections.keys)}",
+        *(f"  # Also correct the document's {each}." for each in dict.fromkeys(corrections.left)),
     ]
     return "\n".join(lines)
 

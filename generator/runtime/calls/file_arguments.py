@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
 import re
 from collections.abc import Callable
@@ -26,6 +25,8 @@ from ..upstream.bodies import FILE_KEYS
 from ..values import jsontext
 from ..values.masked_values import MaskedValues
 
+Conversion = Callable[[Json, list[Schema], str], Json]
+
 _PATH = {"type": "string", "description": "A file in the server's folder, in place of the content."}
 _BESIDE_PATH = {"path", "filename", "content_type"}
 _MAX_DEPTH = 16
@@ -42,27 +43,6 @@ def offering_paths(schema: Schema) -> Schema:
     return map_children(schema, offering_paths)
 
 
-async def with_files_loaded(
-    arguments: dict[str, Json], schema: Schema, definitions: Definitions, files: FilesFolder
-) -> dict[str, Json]:
-    """The arguments with each file's content in place, so that the content is what is confirmed."""
-
-    def load(value: Json, shapes: list[Schema], _: str) -> Json:
-        if isinstance(value, dict) and isinstance(path := value.get("path"), str):
-            if value.keys() <= _BESIDE_PATH and any(map(_is_file, shapes)):
-                rest = {key: item for key, item in value.items() if key != "path"}
-                content = _encoded(files.read(path), [])
-                return {"filename": PurePath(path).name, **rest, "base64": content}
-            if len(value) == 1 and any(map(is_base64, shapes)):
-                return _encoded(files.read(path), shapes)
-        return value
-
-    loaded: dict[str, Json] = await asyncio.to_thread(
-        _changed, arguments, [schema], definitions, load
-    )
-    return loaded
-
-
 def takes_base64(schema: Schema, definitions: Definitions) -> bool:
     pending = [schema, *reachable([schema], definitions).values()]
     for each in pending:
@@ -70,57 +50,50 @@ def takes_base64(schema: Schema, definitions: Definitions) -> bool:
     return any(map(is_base64, pending))
 
 
-def with_text_encoded(
-    arguments: dict[str, Json], tool: Tool, definitions: Definitions
-) -> dict[str, Json]:
-    """The arguments with base64 in place of each `{"text": ...}` that stands for it."""
-
-    def encode(value: Json, shapes: list[Schema], place: str) -> Json:
-        # Where the API takes an object too, the object is meant as it is.
-        if not any(map(is_base64, shapes)) or any(s.get("type") == "object" for s in shapes):
-            return value
-        # Some clients send an object as its JSON text, which no base64 resembles.
-        given = jsontext.loads(value) if isinstance(value, str) and value[:1] == "{" else value
-        if not isinstance(given, dict) or given.keys() != {"text"}:
-            return value
-        if not isinstance(text := given["text"], str) or _HALF_A_CHARACTER.search(text):
-            raise InvalidArgumentsError(f"{place}.text must be text.")
-        return _encoded(text.encode(), shapes)
-
-    encoded: dict[str, Json] = _changed(arguments, [tool.exact_schema], definitions, encode)
-    return encoded
+def load_file(files: FilesFolder, value: Json, shapes: list[Schema], _: str) -> Json:
+    """Puts a file's content in place of its path, so that the content is what is confirmed."""
+    if isinstance(value, dict) and isinstance(path := value.get("path"), str):
+        if value.keys() <= _BESIDE_PATH and any(map(_is_file, shapes)):
+            rest = {key: item for key, item in value.items() if key != "path"}
+            content = _encoded(files.read(path), [])
+            return {"filename": PurePath(path).name, **rest, "base64": content}
+        if len(value) == 1 and any(map(is_base64, shapes)):
+            return _encoded(files.read(path), shapes)
+    return value
 
 
-def with_text_decoded(
-    arguments: dict[str, Json], tool: Tool, definitions: Definitions
-) -> dict[str, Json]:
+def encode_text(value: Json, shapes: list[Schema], place: str) -> Json:
+    """Puts base64 in place of a `{"text": ...}` that stands for it."""
+    # Where the API takes an object too, the object is meant as it is.
+    if not any(map(is_base64, shapes)) or any(s.get("type") == "object" for s in shapes):
+        return value
+    # Some clients send an object as its JSON text, which no base64 resembles.
+    given = jsontext.loads(value) if isinstance(value, str) and value[:1] == "{" else value
+    if not isinstance(given, dict) or given.keys() != {"text"}:
+        return value
+    if not isinstance(text := given["text"], str) or _HALF_A_CHARACTER.search(text):
+        raise InvalidArgumentsError(f"{place}.text must be text.")
+    return _encoded(text.encode(), shapes)
+
+
+def decode_text(value: Json, shapes: list[Schema], _: str) -> Json:
     """For a person to read. It is masked, since a question may pass through the model."""
-
-    def decode(value: Json, shapes: list[Schema], _: str) -> Json:
-        is_file = isinstance(value, dict) and any(map(_is_file, shapes))
-        content = value.get("base64") if is_file else any(map(is_base64, shapes)) and value
-        if not (text := text_in_base64(content)):
-            return value
-        rest = {key: value[key] for key in value if key != "base64"} if is_file else {}
-        return {**rest, "text": masked_text(text, MaskedValues())}
-
-    decoded: dict[str, Json] = _changed(arguments, [tool.exact_schema], definitions, decode)
-    return decoded
+    is_file = isinstance(value, dict) and any(map(_is_file, shapes))
+    content = value.get("base64") if is_file else any(map(is_base64, shapes)) and value
+    if not (text := text_in_base64(content)):
+        return value
+    rest = {key: value[key] for key in value if key != "base64"} if is_file else {}
+    return {**rest, "text": masked_text(text, MaskedValues())}
 
 
-def _changed(
-    arguments: Json,
-    schemas: list[Schema],
-    definitions: Definitions,
-    change: Callable[[Json, list[Schema], str], Json],
-) -> Json:
-    """Offers `change` each value, with the shapes that it may have and its path."""
+def converted(arguments: Json, tool: Tool, definitions: Definitions, convert: Conversion) -> Json:
+    """Offers `convert` each value, with the shapes that it may have and its path."""
 
     def visit(value: Json, schemas: list[Schema], place: str, depth: int) -> Json:
         if not isinstance(value, dict | list | str) or not schemas or depth > _MAX_DEPTH:
             return value
         shapes = branches({"anyOf": schemas}, definitions)
-        if (new := change(value, shapes, place[1:])) is not value or isinstance(value, str):
+        if (new := convert(value, shapes, place[1:])) is not value or isinstance(value, str):
             return new
         if isinstance(value, list):
             inner = [shape["items"] for shape in shapes if "items" in shape]
@@ -132,7 +105,7 @@ def _changed(
             for key, item in value.items()
         }
 
-    return visit(arguments, schemas, "", 0)
+    return visit(arguments, [tool.exact_schema], "", 0)
 
 
 def _encoded(content: bytes, shapes: list[Schema]) -> str:

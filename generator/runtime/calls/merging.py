@@ -77,7 +77,8 @@ async def _read(
     kind = NotSentError
     try:
         reply = await operations.read_record(rule, call.tool.defaults | call.arguments, context)
-        kind = MergeError if reply.status < 500 and reply.status not in (401, 429) else kind
+        if reply.status < 500 and reply.status not in (401, 429):
+            kind = MergeError
         if reply.failure:
             raise ToolError(f"{reply.failure} {reply.text if reply.is_text else ''}")
         # A hook may have trimmed the reply for the model, and what it took out must be kept too.

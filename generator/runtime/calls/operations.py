@@ -10,6 +10,7 @@ import traceback
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from ..catalog.model import Json, Merge, Preview, Tool
@@ -28,7 +29,7 @@ from ..values.masked_values import MaskedValues
 from ..values.reply import Reply
 from ..values.request import Request
 from .conditions import needs_confirmation
-from .file_arguments import with_files_loaded
+from .file_arguments import converted, load_file
 from .placeholders import refuse_placeholders
 from .registry import Registry
 
@@ -75,7 +76,7 @@ class Operations:
         self, project: Project, registry: Registry, upstream: Upstream, files: FilesFolder | None
     ) -> None:
         self.registry, self.upstream, self._files = registry, upstream, files
-        self._extensions, self._request_id = project.extensions, project.catalog.request_id
+        self.extensions, self._request_id = project.extensions, project.catalog.request_id
 
     async def prepare(
         self,
@@ -89,14 +90,14 @@ class Operations:
         """`known` has what was masked in the replies that the arguments may come from."""
         self.registry.policy.require_scopes(tool, caller)
         if self._files and loads_files:
-            definitions = self.registry.definitions(tool)
-            given = await with_files_loaded(given, tool.exact_schema, definitions, self._files)
+            definitions, load = self.registry.definitions(tool), partial(load_file, self._files)
+            given = await asyncio.to_thread(converted, given, tool, definitions, load)
         checked, dropped = self._checked(tool, given, caller)
         arguments = checked
-        if self._extensions.before:
+        if self.extensions.before:
             call = Call(tool, copy.deepcopy(checked), caller)
             code = UserCode(self, tool, caller, known or MaskedValues())
-            for hook in self._extensions.before:
+            for hook in self.extensions.before:
                 await code.run(hook(call), "A hook", NotSentError)
             arguments, _ = self._checked(tool, call.arguments, caller)
         refuse_placeholders(tool, arguments)
@@ -115,13 +116,8 @@ class Operations:
         definitions = self.registry.definitions(call.tool)
         return bool(call.lost) or needs_confirmation(call.tool, call.arguments, definitions)
 
-    async def check_sendable(self, call: PreparedCall) -> None:
-        """Raises whatever would stop the request being built, such as a missing credential."""
-        if call.tool.endpoint:
-            await self.preview(call)
-
     async def preview(self, call: PreparedCall) -> Request:
-        """The request, with its credentials masked."""
+        """The request, with its credentials masked. Raises whatever would stop it being sent."""
         return self.upstream.preview(call.tool, call.arguments, await self._credential_for(call))
 
     async def send(
@@ -211,7 +207,7 @@ class Operations:
     async def finish(self, call: PreparedCall, true: Reply, context: RequestContext) -> Reply:
         """Runs the `after_call` hooks on the true reply, and masks what they leave."""
         known = context.masked_values
-        reply = await self._run_after_hooks(call, true, known) if self._extensions.after else true
+        reply = await self._run_after_hooks(call, true, known) if self.extensions.after else true
         if reply is not true:
             # Masking the original records its secrets, so they are found wherever a hook put them.
             await self.mask(true, call.tool, known)
@@ -226,7 +222,7 @@ class Operations:
     async def _run_after_hooks(self, call: PreparedCall, true: Reply, known: MaskedValues) -> Reply:
         reply, shown_call = true, Call(call.tool, call.arguments, call.caller)
         code = UserCode(self, call.tool, call.caller, known, hooked_reply=true)
-        for hook in self._extensions.after:
+        for hook in self.extensions.after:
             try:
                 changed = await code.run(hook(shown_call, reply), "A hook")
             except ToolError as error:
@@ -247,7 +243,7 @@ class Operations:
         return reply
 
     async def _credential_for(self, call: PreparedCall) -> str | None:
-        caller, hook = call.caller, self._extensions.credential
+        caller, hook = call.caller, self.extensions.credential
         if caller.credential or caller.shares_credential or hook is None:
             return caller.credential
         code = UserCode(self, call.tool, caller)

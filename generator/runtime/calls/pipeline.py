@@ -9,20 +9,22 @@ from ..catalog.built_ins import reader_tool
 from ..catalog.model import ALL_PAGES, CONFIRMATION_TOKEN, PAGE, SELECT, Json, Tool
 from ..config.project import Project
 from ..errors import InvalidArgumentsError, ToolError
+from ..extend import ApiError
+from ..masks.replies import masked
 from ..results.blocks import Result, error_result
+from ..results.brief.view import brief_of, may_be_brief
 from ..results.files import open_files_folder
 from ..results.kept import LIFETIME_SECONDS, Cipher, KeptResults
-from ..results.presenter import Presenter, Selection
+from ..results.presenter import Briefing, Presenter, Selection
 from ..store import Store
 from ..upstream.client import Upstream
 from ..upstream.delivery import Deadline
 from ..upstream.workload import ReplySlot
 from ..values.caller import Caller, RequestContext
 from ..values.reply import Reply
-from .arguments import ArgumentChecker, SchemaMismatchError
-from .briefing import briefing_for
-from .confirmation import Confirmations
-from .custom_calls import run_custom_tool
+from .arguments import SchemaMismatchError
+from .confirmation import Confirmation
+from .custom_calls import CustomCall
 from .merging import after_agreement, explained, with_record
 from .operations import Operations, PreparedCall
 from .page_tokens import PageTokens
@@ -32,7 +34,7 @@ from .registry import Registry
 from .waiting import wait_for_job
 
 # With these, an API may refuse a request that follows a wrong document.
-SCHEMA_DOUBT_STATUSES = (400, 415, 422)
+_SCHEMA_DOUBT_STATUSES = (400, 415, 422)
 _UNSET = (None, "", "null")
 
 
@@ -47,11 +49,9 @@ class Pipeline:
         self.registry = Registry(project)
         self.upstream = Upstream(project.catalog, settings)
         self.operations = Operations(project, self.registry, self.upstream, files)
-        self.confirmations = Confirmations(settings.confirm, store)
         self._page_tokens = PageTokens(store, cipher, project.catalog)
         self.reader = reader_tool(self.registry.by_name, saves=files is not None)
         """The tool that reads kept results."""
-        self._reader_checker = ArgumentChecker(self.reader, {})
         self.kept = KeptResults(store, cipher)
         self.schema_hint: str | None = None
         """Added to a refusal that a wrong document may have caused."""
@@ -68,13 +68,18 @@ class Pipeline:
             if tool is self.reader:
                 return await self._read_result(given, context)
             result = await self._call(tool, dict(given), context, is_resource)
-            is_doubted = result.status in SCHEMA_DOUBT_STATUSES
+            hints = self.hints_for(result.status)
         except ToolError as error:
-            result = error_result(str(error), error.outcome)
-            is_doubted = isinstance(error, SchemaMismatchError)
-        if is_doubted and self.schema_hint and tool.endpoint and not tool.unchecked:
-            result.notes.append(self.schema_hint)
+            result, hints = error_result(str(error), error.outcome), self.hints_for(error)
+        if tool.endpoint and not tool.unchecked:
+            result.notes += hints
         return result
+
+    def hints_for(self, cause: ToolError | int | None) -> list[str]:
+        """`schema_hint`, if a wrong document may explain this error or HTTP status."""
+        status = cause.reply.status if isinstance(cause, ApiError) else cause
+        is_doubted = isinstance(cause, SchemaMismatchError) or status in _SCHEMA_DOUBT_STATUSES
+        return [self.schema_hint] if is_doubted and self.schema_hint else []
 
     async def _call(
         self, tool: Tool, given: dict[str, Json], context: RequestContext, is_resource: bool
@@ -96,26 +101,28 @@ class Pipeline:
             if note := call.unsent_note:
                 reply = replace(reply, notes=(note, *reply.notes))
             # A resource is read by programs too, which expect the API's own shape.
-            briefing = None if is_resource else briefing_for(tool, reply, self.upstream, context)
+            briefing = None if is_resource else self._briefing(tool, reply, context)
             presenter, pick = self.presenter(context.caller), pick if selectable else None
             return await presenter.present(reply, tool, pick, briefing, saves=not is_resource)
 
     async def _agreed(
         self, call: PreparedCall, context: RequestContext, token: Json
     ) -> PreparedCall:
-        # Nobody should be asked to agree to a call that can't be sent.
-        await self.operations.check_sendable(call)
-        summary = partial(summary_of, self.operations, call, context)
-        arguments = await self.confirmations.obtain(call, context.channel, token, summary)
-        if context.channel.ask or arguments != call.arguments:
-            call = replace(call, arguments=arguments)
-            return await after_agreement(self.operations, call, context)
-        return call
+        if call.tool.endpoint:
+            # Nobody should be asked to agree to a call that can't be sent.
+            await self.operations.preview(call)
+        asking = Confirmation(self.store, call, partial(summary_of, self.operations, call, context))
+        arguments = await asking.obtain(self.project.settings.confirm, context.channel, token)
+        if not context.channel.ask and arguments == call.arguments:
+            # The call was repeated with the answer, so its record has only just been read.
+            return call
+        return await after_agreement(self.operations, replace(call, arguments=arguments), context)
 
     def _take_options(self, tool: Tool, given: dict[str, Json]) -> dict[str, Json]:
         """Takes the server's own arguments out of `given`, where the tool offers them."""
-        selects = tool.offers_select or self.project.tool_mode != "list"
-        offered = [*[SELECT] * selects, *[ALL_PAGES, PAGE] * bool(tool.pagination)]
+        offered = [ALL_PAGES, PAGE] if tool.pagination else []
+        if tool.offers_select or self.project.tool_mode != "list":
+            offered.insert(0, SELECT)
         options = {name: each for name in offered if (each := given.pop(name, None)) not in _UNSET}
         if (all_pages := options.pop(ALL_PAGES, False)) not in (True, False, "true", "false"):
             raise InvalidArgumentsError(f"{ALL_PAGES} must be true or false.")
@@ -127,7 +134,7 @@ class Pipeline:
         """The reply, and whether `_select` applies: the API's own error is shown whole."""
         tool, operations, deadline = call.tool, self.operations, Deadline.after(call.tool.timeout)
         if tool.endpoint is None:
-            reply = await run_custom_tool(self.project, operations, call, context)
+            reply = await CustomCall(operations, call, context).run()
             return reply, not reply.failure
         if tool.pagination:
             return await read_paged(operations, self._page_tokens, call, options, context, slot)
@@ -136,9 +143,24 @@ class Pipeline:
             reply = await wait_for_job(operations, call, reply, deadline, context, slot)
         return reply, not reply.failure
 
+    def _briefing(self, tool: Tool, reply: Reply, context: RequestContext) -> Briefing | None:
+        """Gives a brief view what it needs from the call: the API's addresses, and the masks."""
+        if not tool.brief or tool.endpoint is None or not may_be_brief(reply.body, tool):
+            return None
+
+        def mask(decoded: Reply) -> Reply:
+            credentials = reply.credentials | self.upstream.credentials.secrets
+            redacted = self.upstream.redacted(replace(decoded, credentials=credentials))
+            return masked(redacted, tool, context.masked_values)
+
+        # Behind a proxy, the API's links still name the host in its document.
+        servers = (self.upstream.addresses.base_url(tool.endpoint.server), tool.endpoint.server)
+        origins = ("/".join(each.split("/")[:3]) + "/" for each in servers if "://" in each)
+        return partial(brief_of, tool=tool, origins=("/", *origins), mask=mask)
+
     async def _read_result(self, given: dict[str, Json], context: RequestContext) -> Result:
         caller, given = context.caller, {k: v for k, v in given.items() if v not in (None, "")}
-        arguments, _ = self._reader_checker.check(given)
+        arguments, _ = self.registry.checker(self.reader).check(given)
         pick = _selection(arguments.get(SELECT))
         with self.upstream.reply_slot() as slot:
             kept = await self.kept.find(arguments["result"].partition(".")[0], caller, slot)

@@ -9,7 +9,7 @@ from ..catalog.model import Json
 from ..errors import ToolError
 from ..values import jsontext
 from ..values.caller import RequestContext
-from .file_arguments import with_text_decoded
+from .file_arguments import converted, decode_text
 from .merging import given_body
 from .operations import Operations, PreparedCall
 
@@ -27,7 +27,8 @@ async def summary_of(operations: Operations, call: PreparedCall, context: Reques
         lines += [f"{endpoint.method} {endpoint.path}"] if endpoint else []
         shown = abridged(shown_arguments(operations, call))
         lines += [f"{name}: {jsontext.dumps(value)}" for name, value in shown.items()]
-    lines += lost_lines(call)
+    if call.lost:
+        lines += ["", *lost_lines(call)]
     if tool.preview:
         lines += ["", *await preview_of(operations, call, context)]
     return "\n".join(map(jsontext.printable, lines))
@@ -52,10 +53,10 @@ async def _unchecked_request(operations: Operations, call: PreparedCall) -> list
 
 
 def lost_lines(call: PreparedCall) -> list[str]:
-    heading = ["", "These can't be carried over from the record, and may be reset:"]
+    heading = "These can't be carried over from the record, and may be reset:"
     # As JSON, since the record may choose a field's name.
     fields = [f"- {jsontext.dumps(each)[1:-1]}" for each in call.lost]
-    return [*heading, *fields] if fields else []
+    return [heading, *fields] if fields else []
 
 
 async def preview_of(
@@ -81,11 +82,11 @@ async def preview_of(
     return ["The record as it is now:", *(lines or [f"It has no {rule.fields[0]}."])]
 
 
-def shown_arguments(operations: Operations, call: PreparedCall) -> dict[str, Json]:
+def shown_arguments(operations: Operations, call: PreparedCall) -> Json:
     """With the defaults that will be sent, and with text in place of its base64."""
     unset = [each for each in call.tool.arguments if each.default is not None and not each.fixed]
     arguments = {each.name: each.default for each in unset} | call.arguments
-    return with_text_decoded(arguments, call.tool, operations.registry.definitions(call.tool))
+    return converted(arguments, call.tool, operations.registry.definitions(call.tool), decode_text)
 
 
 def abridged(value: Json, limit: int = _MAX_SHOWN_CHARS, cuts_vectors: bool = False) -> Json:

@@ -7,7 +7,9 @@ name, so that hooks, pinned context and previews find it where they do in any ot
 from __future__ import annotations
 
 import re
-from urllib.parse import parse_qs
+import unicodedata
+from collections.abc import Iterator
+from urllib.parse import parse_qs, parse_qsl, unquote
 
 from ..catalog.model import (
     ALL_PAGES,
@@ -24,11 +26,16 @@ from ..catalog.model import (
     Tool,
 )
 from ..errors import InvalidArgumentsError, RefusedError
+from ..upstream import styles
 from ..upstream.bodies import FILE_KEYS
 from ..values import jsontext
 from .arguments import MAX_NESTING
-from .closed_keys import IN_BODY, IN_QUERY, ClosedKeys, folded, overrides_method
 
+IN_QUERY, IN_BODY = ("query", "querystring"), ("field", "body")
+_LONGEST_KEY = 200
+# `_method`, `X-HTTP-Method-Override`, Google's `$httpMethod` and the like.
+_METHOD_KEY = re.compile(r"x?(http)?method(override)?")
+_METHODS = {"post", "put", "patch", "delete", "merge"}
 # No slash in a parameter: some servers look for "/json" anywhere in the header.
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+( *; *[\w-]+=[\w.-]+)*", re.ASCII)
 _OTHER_CHARSET = re.compile(r"charset=(?!utf-8 *(;|$))", re.IGNORECASE)
@@ -70,10 +77,10 @@ def unchecked_copy(tool: Tool, given: dict[str, Json]) -> tuple[Tool, dict[str, 
 class _Copy:
     def __init__(self, tool: Tool, arguments: dict[str, Json]) -> None:
         assert tool.endpoint is not None
-        self._tool, self._endpoint, self._closed = tool, tool.endpoint, ClosedKeys(tool)
+        self._tool, self._endpoint, self._closed = tool, tool.endpoint, _ClosedKeys(tool)
         self._free = [a for a in tool.arguments if a.location in IN_QUERY + IN_BODY and not a.fixed]
         self._by_key = {(each.location, each.key): each for each in self._free}
-        self._by_spelling = {folded(each.key): each for each in self._free}
+        self._by_spelling = {_folded(each.key): each for each in self._free}
         free = {each.name: each.model_copy(update={"default": None}) for each in self._free}
         self._arguments = {each.name: each for each in tool.arguments} | free
         self._schemas = {k: v for k, v in tool.exact_schema["properties"].items() if k not in free}
@@ -96,7 +103,7 @@ class _Copy:
     def add_members(self, location: Location, members: dict[str, Json], form: str = "form") -> None:
         self._check(location, members, form)
         for key, value in members.items():
-            known = self._by_key.get((location, key)) or self._by_spelling.get(folded(key))
+            known = self._by_key.get((location, key)) or self._by_spelling.get(_folded(key))
             name = known.name if known and known.location != "body" else self._new_name(key)
             if name in self.values:
                 raise InvalidArgumentsError(f"{name} is given twice, as {key[:100]} too.")
@@ -127,7 +134,7 @@ class _Copy:
         for key, value in members.items():
             is_offered = (location, key) in self._by_key
             self._closed.check(location, key, value, is_offered)
-            if overrides_method(key, value):
+            if _overrides_method(key, value):
                 # A record, such as a webhook, may well have a field called `method`.
                 is_data = key == "method" and form == "json"
                 if not (is_offered or is_data):
@@ -203,3 +210,78 @@ def _parsed(value: Json, media_type: str) -> tuple[BodyFormat, Json]:
     if value.get("content_type", media_type) != media_type:
         raise InvalidArgumentsError("Give the file's content_type beside body, not in it.")
     return "binary", value
+
+
+class _ClosedKeys:
+    """Keeps a tool's hidden, fixed and credential keys out of the call, however they are spelt.
+
+    Each is closed everywhere: many servers join the query and the body.
+    """
+
+    def __init__(self, tool: Tool) -> None:
+        assert tool.endpoint and tool.endpoint.unchecked
+        fixed = [each for each in tool.arguments if each.fixed]
+        closed = [*tool.endpoint.unchecked.hidden, *((a.location, a.key) for a in fixed)]
+        self._tool, self._locations = tool, {location for location, _ in closed}
+        pairs = parse_qsl(tool.endpoint.query, keep_blank_values=True)
+        for each in (each for each in fixed if each.location == "query"):
+            pairs += styles.pairs(each, each.default, str)
+        keys = {key for _, key in closed} | {key for key, _ in pairs}
+        self._closed = {_folded(key): ".".join(_steps(key)) for key in keys}
+        self._fields = {_folded(key) for location, key in closed if location == "field"}
+        if tool.merge and any(at == "field" for at, _ in tool.endpoint.unchecked.hidden):
+            raise RefusedError(f"Unchecked, {tool.name} could reset fields that callers can't set.")
+
+    def check_body(self, has_members: bool) -> None:
+        if "body" in self._locations:
+            raise RefusedError(f"{self._tool.name} guards its body, so it takes no unchecked one.")
+        if "field" in self._locations and not has_members:
+            raise RefusedError(
+                f"{self._tool.name} has fields that callers can't set, so its body must be an "
+                "object, as JSON or a form."
+            )
+
+    def check(self, location: Location, key: str, value: Json, is_offered: bool) -> None:
+        """`is_offered`: the tool has an argument for this very key, in this place."""
+        if location == "query" and "querystring" in self._locations:
+            raise RefusedError(f"{self._tool.name} guards its query, so it takes no unchecked one.")
+        if len(key) > _LONGEST_KEY:
+            raise RefusedError(f"A key is longer than {_LONGEST_KEY} characters.")
+        own, paths = _folded(key), set(_paths({key: value}, "") if self._closed else ())
+        for name, dotted in self._closed.items():
+            if is_offered and name == own:
+                continue
+            # Many APIs also read a field from a wrapper, such as {"user": {"admin": true}}.
+            start = r"(?:^|\.)" if name in self._fields and not is_offered else "^"
+            spelt = re.compile(start + r"\.?".join(map(re.escape, name)) + r"(?:\.|$)")
+            # `filter=x` would replace a fixed `filter[org]`.
+            replaces = not isinstance(value, dict) and dotted.startswith(f"{own}.")
+            if replaces or any(map(spelt.search, paths)):
+                raise RefusedError(f"{key} is or holds {dotted}, which callers can't set.")
+
+
+def _paths(value: Json, parent: str) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _paths(item, parent)
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            yield (path := parent + ".".join(_steps(key)))
+            yield from _paths(member, f"{path[-_LONGEST_KEY:]}.")
+
+
+def _steps(key: str) -> list[str]:
+    """Servers ignore case and punctuation, decode twice, and nest at brackets and dots."""
+    text = unicodedata.normalize("NFKC", unquote(unquote(key))).upper().casefold()
+    steps = (re.sub(r"[\W_]", "", step) for step in re.split(r"[\[\].&;=\x00]", text))
+    return [step for step in steps if step]
+
+
+def _folded(key: str) -> str:
+    return "".join(_steps(key)) or key
+
+
+def _overrides_method(key: str, value: Json) -> bool:
+    if key.lower() == "method" and not isinstance(value, list):
+        return str(value).strip().lower() in _METHODS
+    return any(map(_METHOD_KEY.fullmatch, [_folded(key), *_steps(key)[:1]]))

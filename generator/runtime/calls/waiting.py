@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from dataclasses import replace
 
-from ..catalog.model import Json, Tool, Wait
+from ..catalog.model import Json, Tool
 from ..errors import ToolError
 from ..upstream.delivery import Deadline
 from ..upstream.workload import ReplySlot
@@ -53,7 +53,8 @@ async def wait_for_job(
                 polled = await operations.follow_up(read, arguments, context, slot)
             if polled.status == 404 and clock() < settled_at:
                 continue
-            state = _state_in(polled, rule)
+            if polled.failure:
+                raise ToolError(polled.failure)
         except TimeoutError:
             break
         except ToolError as error:
@@ -62,18 +63,13 @@ async def wait_for_job(
         location = {name: first.headers[name] for name in first.headers.keys() & {"location"}}
         reply = replace(polled, headers={**polled.headers, **location}, started_by=first)
         context.progress = f"{rule.field} is {jsontext.dumps(reply.field(rule.field))[:100]}"
+        # A job that has only just started may have no state yet.
+        state = polled.unmasked.field(rule.field)
         if any(jsontext.same(state, each) for each in rule.failed):
             return replace(reply, failure=f"The job was started, and failed: {context.progress}.")
         if any(jsontext.same(state, each) for each in rule.done):
             return reply
     return _unfinished(reply, reason, read, arguments | shown)
-
-
-def _state_in(reply: Reply, rule: Wait) -> Json:
-    if reply.failure:
-        raise ToolError(reply.failure)
-    # A job that has only just started may have no state yet.
-    return reply.unmasked.field(rule.field)
 
 
 def _unfinished(reply: Reply, reason: str, read: Tool, arguments: dict[str, Json] | None) -> Reply:

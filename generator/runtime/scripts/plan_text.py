@@ -31,8 +31,10 @@ def in_brief(call: PreparedCall) -> str:
 
 
 def overview_of(calls: Sequence[PreparedCall]) -> str:
-    first = {call.tool.name: call for call in reversed(calls)}
-    examples = [f"- {in_brief(first[name])}" for name in dict.fromkeys(c.tool.name for c in calls)]
+    first: dict[str, PreparedCall] = {}
+    for call in calls:
+        first.setdefault(call.tool.name, call)
+    examples = [f"- {in_brief(call)}" for call in first.values()]
     return "\n".join([f"Planned, and not sent yet: {counts_of(calls)}. Such as:", *examples])
 
 
@@ -60,7 +62,9 @@ async def question_about(
             lines += [f"    {line}" for line in previews.get(id(call), ())]
             if room < 0:
                 break
-        lines += [f"- and {unlisted} more, not shown"] * bool(unlisted) + lost_lines(group[0])[1:]
+        if unlisted:
+            lines.append(f"- and {unlisted} more, not shown")
+        lines += lost_lines(group[0])
     return "\n".join(map(jsontext.printable, lines))
 
 

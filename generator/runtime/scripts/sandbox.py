@@ -23,8 +23,7 @@ import pydantic_monty as monty
 
 from ..errors import ToolError
 from . import limits
-from .calls import ScriptCalls
-from .files import ScriptFiles
+from .host import ScriptHost
 from .limits import LimitError
 from .source import loop_variable_setup, to_json, without_async_for
 
@@ -51,9 +50,8 @@ def check_installation() -> None:
 class Sandbox:
     """One run of a script. `run` blocks a thread, and `stop` ends it from the event loop."""
 
-    def __init__(self, code: str, calls: ScriptCalls, folder: ScriptFiles | None) -> None:
-        self._code, self._calls, self._loop = code, calls, asyncio.get_running_loop()
-        self._files = folder
+    def __init__(self, code: str, host: ScriptHost) -> None:
+        self.code, self.host, self._loop = code, host, asyncio.get_running_loop()
         self._lock = threading.Lock()
         self._stopped = False
         self._worker: int | None = None
@@ -63,9 +61,10 @@ class Sandbox:
         self._awaiting_line = 0
         self.printed = ""
         """What the script printed, up to one character past the limit."""
+        self.gave_json = False
 
-    def run(self) -> tuple[str, bool] | None:
-        """The text of the last expression's value, and whether it is JSON. None for no value."""
+    def run(self) -> str | None:
+        """The last expression's value: a text as it is, and otherwise its JSON."""
         resources: monty.ResourceLimits = {
             "max_feed_duration_secs": limits.CPU_SECONDS,
             "max_memory": limits.MAX_MEMORY_BYTES,
@@ -82,8 +81,8 @@ class Sandbox:
         # The second is what `files.write` gives, which needs no `await`.
         if value is None or value == "<coroutine object _nothing>":
             return None
-        text = to_json(value, "the result")
-        return (value, False) if isinstance(value, str) else (text, True)
+        text, self.gave_json = to_json(value, "the result"), not isinstance(value, str)
+        return text if self.gave_json else value
 
     def stop(self) -> None:
         """Ends the script and its requests, if they are still running."""
@@ -97,15 +96,15 @@ class Sandbox:
 
     def _evaluate(self, session: monty.MontySession) -> Any:
         session.feed_run(_PRELUDE)
-        inputs = {"_host": monty.ClassInstance(_Host()), "_names": list(self._calls.methods)}
-        setup = f"api, files = Api(_host, _names), Files(_host)\n{loop_variable_setup(self._code)}"
+        inputs = {"_host": monty.ClassInstance(_Host()), "_names": list(self.host.methods)}
+        setup = f"api, files = Api(_host, _names), Files(_host)\n{loop_variable_setup(self.code)}"
         session.feed_run(setup, inputs=inputs)
         with self._lock:
             if self._stopped:
                 raise CancelledError
             self._worker = session.worker_pid
         try:
-            code = without_async_for(self._code)
+            code = without_async_for(self.code)
             step = session.feed_start(code, print_callback=self._print)
             while not isinstance(step, monty.MontyComplete):
                 if isinstance(step, monty.FunctionSnapshot):
@@ -122,25 +121,26 @@ class Sandbox:
                 self._worker = None
 
     def _answer_call(self, step: monty.FunctionSnapshot) -> monty.SyncSnapshot:
-        name, calls = step.function_name, self._calls
+        name, host = step.function_name, self.host
         if step.is_os_function and name not in ("asyncio.sleep", "time.sleep"):
             return step.resume_not_handled()
         work: Coroutine[Any, Any, Any]
         match step.is_os_function or step.object_id is not None, name, step.args:
             case True, "asyncio.sleep" | "time.sleep", [float(seconds)]:
                 work = asyncio.sleep(seconds)
-            case True, "call" | "open_pages", [str(method), dict(given)] if method in calls.methods:
+            case True, "call" | "open_pages", [str(method), dict(given)] if method in host.methods:
                 try:
                     arguments = json.loads(to_json(given, "an argument"))
                 except ToolError as error:
                     return step.resume({"exception": TypeError(str(error))})
-                work = (calls.call if name == "call" else calls.open_pages)(method, arguments)
-            case True, "next_page", [int(number)] if calls.has_list(number):
-                work = calls.next_page(number)
-            case True, "read_file", [str(file), bool(binary)] if self._files:
-                work = self._files.read(file, binary)
-            case True, "write_file", [str(file), str() | bytes() as data] if self._files:
-                work = self._files.write(file, data)
+                answer = host.call if name == "call" else host.open_pages
+                work = answer(host.methods[method], arguments)
+            case True, "next_page", [int(number)] if host.has_list(number):
+                work = host.next_page(number)
+            case True, "read_file", [str(file), bool(binary)] if host.files:
+                work = host.files.read(file, binary)
+            case True, "write_file", [str(file), str() | bytes() as data] if host.files:
+                work = host.files.write(file, data)
             case True, "read_file" | "write_file", _:
                 return step.resume({"exception": RuntimeError("This server has no FILES_DIR.")})
             case _:
@@ -191,13 +191,14 @@ class Sandbox:
         if message.startswith("RuntimeError: suspension limit"):
             return LimitError(f"a script may make at most {limits.MAX_CALLS} calls, and few sleeps")
         if missing := _NO_METHOD.fullmatch(message):
-            nearest = difflib.get_close_matches(missing[1], self._calls.methods, 1)
+            nearest = difflib.get_close_matches(missing[1], self.host.methods, 1)
             hint = f"Did you mean api.{nearest[0]}?" if nearest else "Find one with search_tools."
             message = f"AttributeError: api has no method {missing[1]}. {hint}"
-        if self._files and (message.endswith("named 'io'") or message.startswith("PermissionE")):
+        is_about_files = message.endswith("named 'io'") or message.startswith("PermissionError")
+        if self.host.files and is_about_files:
             message += ". Use files.read, files.write, files.read_csv or files.write_csv."
         numbers = [frame.line for frame in error.traceback() if frame.filename == _SCRIPT_FILE]
-        lines = dict(enumerate(re.split(r"\r\n?|\n", self._code), 1))
+        lines = dict(enumerate(re.split(r"\r\n?|\n", self.code), 1))
         places = [
             f"Line {number}: {lines.get(number, '').strip()[:_MAX_LINE_CHARS]}"
             for number in dict.fromkeys(numbers[-5:] or [self._awaiting_line])

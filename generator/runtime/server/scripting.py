@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 
 from ..calls.pipeline import Pipeline
 from ..catalog.built_ins import APPLY_PLAN, script_tool
-from ..catalog.model import Json, Tool
-from ..catalog.python_names import method_names
+from ..catalog.model import Json, Schema, Tool
+from ..catalog.python_names import method_names, parameter_names
 from ..config.project import Project
 from ..errors import SettingsError, ToolError
 from ..results.blocks import Result
-from ..scripts.signatures import signature
 from ..values.caller import LOCAL, Caller, RequestContext
 from .handlers import Handler
 
@@ -23,6 +22,16 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 _REMEDY = "In the project's folder, run: pip install '.[code]'"
+_MAX_SIGNATURE_CHARS = 1200
+_TYPES = {
+    "string": "str",
+    "integer": "int",
+    "number": "float",
+    "boolean": "bool",
+    "array": "list",
+    "object": "dict",
+    "null": "None",
+}
 
 
 def runs_scripts(project: Project) -> bool:
@@ -60,7 +69,7 @@ class Scripts:
         method = self._methods.get(tool.name)
         if method is None or (tool.read_only and tool.may_ask):
             return {"python": "Scripts can't call this tool."}
-        usage = {"python": signature(method, tool)}
+        usage = {"python": _signature(method, tool)}
         if tool.read_only and (rule := tool.pagination):
             items = "".join(f"[{key!r}]" for key in rule.items.split(".") if key)[:200]
             usage["pages"] = f"async for page in api.pages(api.{method}, ...): page{items}"
@@ -93,3 +102,30 @@ class Scripts:
             except (ImportError, OSError) as error:
                 raise ToolError(f"The sandbox can't start ({error}). {_REMEDY}") from None
         return self._runner
+
+
+def _signature(method: str, tool: Tool) -> str:
+    """Such as `await api.list_homes(*, city: str, from_: str = ..., …)`.
+
+    `…` stands for optional arguments that a script passes just as the schema beside it shows them.
+    """
+    shown = tool.input_schema if "properties" in tool.input_schema else tool.exact_schema
+    schemas = shown.get("properties", {})
+    required = tool.exact_schema.get("required", ())
+    names = [pair for pair in parameter_names(tool).items() if pair[1] in schemas]
+    parameters, room = list[str](), _MAX_SIGNATURE_CHARS
+    for python_name, name in sorted(names, key=lambda pair: pair[1] not in required):
+        text = f"{python_name}: {_type_of(schemas[name])}{'' if name in required else ' = ...'}"
+        if (name in required or python_name != name) and (room := room - len(text) - 2) >= 0:
+            parameters.append(text)
+    rest = ["…"] if len(parameters) < len(names) else []
+    parameters = ["*", *parameters, *rest] if parameters else rest
+    return f"await api.{method}({', '.join(parameters)})"
+
+
+def _type_of(schema: Schema) -> str:
+    if "anyOf" in schema and "type" not in schema:
+        return " | ".join(dict.fromkeys(map(_type_of, schema["anyOf"])))
+    name = _TYPES.get(str(schema.get("type")), "Any")
+    items = schema.get("items")
+    return f"list[{_type_of(items)}]" if name == "list" and isinstance(items, dict) else name

@@ -1,75 +1,70 @@
-"""The API calls of one script. Each read is a call of its own to the pipeline."""
+"""What one script reaches in the server: the API, through the pipeline, and FILES_DIR."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from ..calls.arguments import SchemaMismatchError
 from ..calls.operations import PreparedCall
 from ..calls.paging import PageReader, numbered
-from ..calls.pipeline import SCHEMA_DOUBT_STATUSES, Pipeline
+from ..calls.pipeline import Pipeline
 from ..catalog.model import Json, Tool
 from ..catalog.python_names import parameter_names
 from ..errors import RefusedError, ToolError
 from ..extend import ApiError, Operation
 from ..masks.replies import WITHHELD
+from ..results.files import FilesFolder
 from ..results.notes import masks_note, shown_headers
 from ..upstream.workload import ReplySlot, off_loop
 from ..values.caller import RequestContext
 from ..values.reply import Reply
 from . import limits
 from .limits import LimitError
-from .writes import ScriptWrites
+from .plans import PlanDraft
+
+_MAX_NAMED_FILES = 20
 
 
-class ScriptCalls:
+class ScriptHost:
     """Makes a script's reads, and gives it their masked replies. Its writes go into a plan."""
 
-    def __init__(
-        self, pipeline: Pipeline, methods: Mapping[str, Tool], context: RequestContext
-    ) -> None:
-        """`methods` has the tools that this caller can know of, by their Python names."""
-        self._operations, self.methods, self._request = pipeline.operations, methods, context
-        self.writes = ScriptWrites(pipeline, context)
+    def __init__(self, pipeline: Pipeline, names: dict[str, str], context: RequestContext) -> None:
+        """`names` has each tool's name by its Python name."""
+        self._pipeline, self._operations, self._request = pipeline, pipeline.operations, context
+        lookup = partial(pipeline.registry.lookup, caller=context.caller)
+        self.methods = {method: tool for method, name in names.items() if (tool := lookup(name))}
+        """The tools that this caller can know of."""
+        self.plan = PlanDraft(pipeline, context)
+        self.files = ScriptFiles(pipeline.files) if pipeline.files else None
         self._context = RequestContext(context.caller, meter=self._meter)
         self._turns = asyncio.Semaphore(limits.MAX_CALLS_AT_ONCE)
         self._lists: list[tuple[AsyncIterator[Json], ReplySlot]] = []
         self._broken: dict[int, ToolError] = {}
         self._calls = self._bytes = 0
-        self._schema_hint = pipeline.schema_hint
         self.sources: set[str] = set()
         """The names of the tools that were read."""
         self.warnings: dict[str, None] = {}
         """What the model must be told besides the result, each once."""
 
-    async def call(self, method: str, arguments: dict[str, Json]) -> Json:
+    async def call(self, tool: Tool, arguments: dict[str, Json]) -> Json:
         try:
-            return await self._call(method, arguments)
-        except (SchemaMismatchError, ApiError) as error:
-            is_doubted = (
-                not isinstance(error, ApiError) or error.reply.status in SCHEMA_DOUBT_STATUSES
-            )
-            if self._schema_hint and is_doubted:
-                self.warnings[self._schema_hint] = None
+            if not tool.read_only:
+                planned = await self.plan.add(tool, _tool_arguments(tool, arguments))
+                self._warn(tool, planned.unsent_note)
+                return {"data": None}
+            with self._operations.upstream.reply_slot() as slot:
+                _, reply = await self._send(tool, arguments, slot)
+                return await self._for_script(tool, reply)
+        except ToolError as error:
+            self.warnings |= dict.fromkeys(self._pipeline.hints_for(error))
             raise
 
-    async def _call(self, method: str, arguments: dict[str, Json]) -> Json:
-        if not (tool := self.methods[method]).read_only:
-            planned = await self.writes.add(tool, _tool_arguments(tool, arguments))
-            if planned.unsent_note:
-                self._warn(tool, planned.unsent_note)
-            return {"data": None}
-        with self._operations.upstream.reply_slot() as slot:
-            call, reply = await self._send(method, arguments, slot)
-            return await self._for_script(call.tool, reply)
-
-    async def open_pages(self, method: str, arguments: dict[str, Json]) -> int:
+    async def open_pages(self, tool: Tool, arguments: dict[str, Json]) -> int:
         """The number by which to ask for the list's pages. Nothing is sent yet."""
         slot = self._operations.upstream.reply_slot()
-        self._lists.append((self._pages(method, arguments, slot), slot))
+        self._lists.append((self._pages(tool, arguments, slot), slot))
         return len(self._lists) - 1
 
     def has_list(self, number: int) -> bool:
@@ -89,21 +84,18 @@ class ScriptCalls:
                 self._broken[number] = error
                 raise
 
-    async def _pages(
-        self, method: str, arguments: dict[str, Json], slot: ReplySlot
-    ) -> AsyncIterator[Json]:
-        call, first = await self._send(method, arguments, slot, is_paged=True)
+    async def _pages(self, tool: Tool, arguments: Json, slot: ReplySlot) -> AsyncIterator[Json]:
+        call, first = await self._send(tool, arguments, slot, is_paged=True)
         reader = PageReader(self._operations, call, self._context, slot)
-        async for reply in reader.pages(first, partial(self._warn, call.tool)):
-            page = await self._for_script(call.tool, reply)
-            if call.tool.pagination is None:
-                self._warn(call.tool, "It has no paging rule, so api.pages gave only one reply.")
+        async for reply in reader.pages(first, partial(self._warn, tool)):
+            page = await self._for_script(tool, reply)
+            if tool.pagination is None:
+                self._warn(tool, "It has no paging rule, so api.pages gave only one reply.")
             yield page
 
     async def _send(
-        self, method: str, arguments: dict[str, Json], slot: ReplySlot, is_paged: bool = False
+        self, tool: Tool, arguments: dict[str, Json], slot: ReplySlot, is_paged: bool = False
     ) -> tuple[PreparedCall, Reply]:
-        tool = self.methods[method]
         async with self._operations.counted(tool, self._context) as own:
             if not tool.is_plain_read:
                 why = "may ask for confirmation" if tool.read_only else "is a write"
@@ -111,8 +103,7 @@ class ScriptCalls:
             given = _tool_arguments(tool, arguments)
             call = await self._operations.prepare(tool, given, own.caller)
             reply = await self._operations.send(numbered(call) if is_paged else call, own, slot)
-        if call.unsent_note:
-            self._warn(tool, call.unsent_note)
+        self._warn(tool, call.unsent_note)
         return call, reply
 
     @asynccontextmanager
@@ -126,15 +117,15 @@ class ScriptCalls:
 
     async def _for_script(self, tool: Tool, reply: Reply) -> Json:
         self.sources.add(tool.name)
-        if note := masks_note(reply):
-            self._warn(tool, note)
+        self._warn(tool, masks_note(reply))
         self._bytes += len(reply.body)
         if self._bytes > limits.MAX_READ_BYTES:
             raise LimitError(f"a script may read at most {limits.MAX_READ_BYTES >> 20} MiB")
         return await off_loop(len(reply.body), partial(_as_data, tool, reply))
 
-    def _warn(self, tool: Tool, warning: str) -> None:
-        self.warnings[f"{tool.name}: {warning}"] = None
+    def _warn(self, tool: Tool, warning: str | None) -> None:
+        if warning:
+            self.warnings[f"{tool.name}: {warning}"] = None
 
 
 def _tool_arguments(tool: Tool, arguments: dict[str, Json]) -> dict[str, Json]:
@@ -157,3 +148,40 @@ def _as_data(tool: Tool, shown: Reply) -> Json:
     if shown.raw_json:
         return {**about, "json": shown.raw_json.text}
     return {**about, "data": shown.text if shown.is_text else shown.body}
+
+
+class ScriptFiles:
+    """Answers `files.read` and `files.write`."""
+
+    def __init__(self, folder: FilesFolder) -> None:
+        self._folder, self._uses, self._bytes = folder, 0, 0
+        # A taken name gets a number, but the script still knows its file by the name it chose.
+        self._written: dict[str, bytes] = {}
+        self._saved: list[str] = []
+
+    @property
+    def notes(self) -> list[str]:
+        """What the model is told of each file. It has another name if its own was taken."""
+        named, rest = self._saved[:_MAX_NAMED_FILES], self._saved[_MAX_NAMED_FILES:]
+        return [*named, f"And {len(rest)} more files were saved."] if rest else named
+
+    async def read(self, name: str, binary: bool) -> str | bytes:
+        if (data := self._written.get(name)) is None:
+            data = await asyncio.to_thread(self._folder.read, name)
+        self._count(len(data))
+        # No other encoding is guessed, since a wrong guess would be sent to the API.
+        if not binary and b"\0" not in data:
+            with suppress(UnicodeDecodeError):
+                return data.decode("utf-8-sig")
+        return data
+
+    async def write(self, name: str, content: str | bytes) -> None:
+        self._count(len(data := content.encode() if isinstance(content, str) else content))
+        self._saved.append(await asyncio.to_thread(self._folder.save, name, data))
+        self._written[name] = data
+
+    def _count(self, size: int) -> None:
+        self._uses, self._bytes = self._uses + 1, self._bytes + size
+        if self._uses > limits.MAX_FILES or self._bytes > limits.MAX_READ_BYTES:
+            most = f"{limits.MAX_FILES} files and {limits.MAX_READ_BYTES >> 20} MiB"
+            raise LimitError(f"a script may read and write at most {most}")
