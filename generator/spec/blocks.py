@@ -44,6 +44,11 @@ _MEANT = {
     "disabled": "exposed",
     "exclude": "exposed",
 }
+# Left empty, these would guard nothing. Each has its remedy.
+_NEVER_EMPTY = {
+    **dict.fromkeys(("exposed", "requires_confirmation", "read_only"), "Write true or false."),
+    **dict.fromkeys(("confirm_when", "mask"), "Fill it in, or delete it."),
+}
 _RULES_OR_FALSE = ("success", "pagination", "wait")
 Model = TypeVar("Model", bound=InheritedKeys)
 
@@ -78,14 +83,11 @@ def entries(owner: Node, at_root: bool) -> list[tuple[str, Node]]:
         node = owner[key]
         if "." in key:
             pairs.append((standard_key(key.partition(".")[2], at_root), node))
-        elif isinstance(node.value, dict):
-            if not (at_root and _REDOCLY_KEYS & node.value.keys()):
-                pairs += [(standard_key(name, at_root), each) for name, each in node.members()]
-            else:
-                ours = ((standard_key(name, True), each) for name, each in node.members())
-                pairs += [pair for pair in ours if pair[0] in InheritedKeys.model_fields]
+        elif at_root and any(name in node for name in _REDOCLY_KEYS):
+            ours = InheritedKeys.model_fields
+            pairs += [(name, each) for name, each in block_entries(node, True) if name in ours]
         elif node.value is not None:
-            pairs.append(("exposed", node))
+            pairs += block_entries(node, at_root)
     return [_in_seconds(key, node) for key, node in pairs]
 
 
@@ -97,7 +99,7 @@ def block_entries(block: Node, at_root: bool) -> list[tuple[str, Node]]:
 
 def _in_seconds(key: str, node: Node) -> tuple[str, Node]:
     if key == "timeout_ms" and type(node.value) in (int, float):
-        return "timeout", Node(node.value / 1000, node.source, node.pointer)
+        return "timeout", node.holding(node.value / 1000)
     return key, node
 
 
@@ -115,14 +117,10 @@ def read_block(owner: Node, model: type[Model], diagnostics: Diagnostics) -> Blo
         elif key in places and places[key].value != node.value:
             message = f'"{key}" is given twice, in two spellings'
             diagnostics.error("duplicate-key", node, message, "Keep one.")
-        elif node.value is None and key in ("exposed", "requires_confirmation", "read_only"):
-            diagnostics.error("invalid-value", node, f'"{key}" is empty', "Write true or false.")
-        elif node.value is None and key in ("confirm_when", "mask"):
-            diagnostics.error(
-                "invalid-value", node, f'"{key}" is empty', "Fill it in, or delete it."
-            )
         elif node.value is not None:
             places[key] = node
+        elif key in _NEVER_EMPTY:
+            diagnostics.error("invalid-value", node, f'"{key}" is empty', _NEVER_EMPTY[key])
     if not places:
         return Block(_defaults(model), owner, places)
     values = {key: _standard_value(key, node.value) for key, node in places.items()}
@@ -173,10 +171,8 @@ def _report_invalid(
     place = Node(None, node.source, (*node.pointer, *steps))
     path = ".".join(map(str, (key, *steps)))
     if details["type"] == "extra_forbidden":
-        known = sorted(set(_keys_inside(_KNOWN[str(key)].annotation)))
-        diagnostics.error(
-            "unknown-key", place, f'unknown key "{path}"', f"Use: {', '.join(known)}."
-        )
+        known = ", ".join(sorted(set(_keys_inside(_KNOWN[str(key)].annotation))))
+        diagnostics.error("unknown-key", place, f'unknown key "{path}"', f"Use: {known}.")
     else:
         reason = re.sub(r"^Value error, | or instance of \w+", "", details["msg"])
         if details["type"] == "string_pattern_mismatch" and "[^.]" in reason:

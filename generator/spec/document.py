@@ -12,17 +12,15 @@ from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..runtime.catalog.model import About
 from .blocks import Block, is_block_key, read_block
 from .extension import InheritedKeys, OperationKeys, RootKeys
-from .files import Files, read_file
-from .limits import MAX_COPIED_VALUES
+from .files import Files, is_url, read_file, reference_error
 from .model import ANY_METHOD, Operation
 from .openapi3 import OpenApi3
 from .overlays import Overlays
-from .prose import without_html
-from .references import References, circular
+from .references import References
 from .schemas import Schemas
 from .source import Node, Source
 from .swagger2 import Swagger2
-from .trees import copy_tree
+from .trees import Copier
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 # Azure lists under `x-ms-paths` the operations that share a path and method with another.
@@ -74,10 +72,8 @@ def _version(root: Node) -> str:
     if match := re.match(r"(2(\.0)?|3(\.[012])?)(\.\d+|-.*)?$", version):
         return match[1] if "." in match[1] else f"{match[1]}.0"
     if version:
-        message = f"version {version} is not supported"
-        raise DiagnosticError(
-            "not-openapi", root, message, "Use Swagger 2.0, or OpenAPI 3.0 to 3.2."
-        )
+        remedy = "Use Swagger 2.0, or OpenAPI 3.0 to 3.2."
+        raise DiagnosticError("not-openapi", root, f"version {version} is not supported", remedy)
     kind, remedy = "it has no `openapi` or `swagger` key", "Give the API's OpenAPI document."
     if root.value is None:
         kind = "it is empty"
@@ -91,27 +87,20 @@ def _version(root: Node) -> str:
 
 def _inline_operations(root: Node, references: References) -> None:
     """Copies in path items and operations given by `$ref`, so overlays can address them by path."""
-    copied = 0
+    copier = Copier("references expand to more than")
 
     def inline(parent: Node, key: str) -> None:
-        nonlocal copied
-        seen = set()
-        while isinstance(reference := parent[key].get("$ref"), str):
-            node = parent[key]
-            if reference in seen:
-                raise circular(node)
-            seen.add(reference)
-            target = references.target(reference, node["$ref"])
-            if not isinstance(target.value, dict):
-                raise DiagnosticError("reference", node["$ref"], "this must refer to an object")
-            value, count, _ = copy_tree(target.value)
-            if (copied := copied + count) > MAX_COPIED_VALUES:
-                message = f"references expand to more than {MAX_COPIED_VALUES:,} values"
-                raise DiagnosticError("limit", node, message)
-            beside = {name: each for name, each in node.value.items() if name != "$ref"}
-            parent.value[key] = {**value, **beside}
-            for name in value.keys() - beside.keys():
-                root.source.origins[(*node.pointer, name)] = target[name]
+        chain = references.chain(node := parent[key])
+        if len(chain) == 1:
+            return
+        if not isinstance(chain[-1].value, dict):
+            raise reference_error(chain[-2]["$ref"], "this must refer to an object")
+        # A key that stands beside a reference replaces its target's.
+        members = dict(member for link in reversed(chain) for member in link.members())
+        del members["$ref"]
+        parent.value[key] = {name: copier.copy(each.value, node) for name, each in members.items()}
+        for name in members.keys() - node.value.keys():
+            root.source.origins[node[name].pointer] = members[name]
 
     for section in _PATH_SECTIONS:
         inline(root, section)
@@ -139,10 +128,10 @@ def _operations(root: Block[RootKeys], diagnostics: Diagnostics) -> Iterator[Ope
                 method=method,
                 path=path,
                 operation_id=node.text("operationId"),
-                summary=without_html(node.text("summary")),
-                description=without_html(node.text("description")),
-                path_summary=without_html(item.text("summary")),
-                path_description=without_html(item.text("description")),
+                summary=node.prose("summary"),
+                description=node.prose("description"),
+                path_summary=item.prose("summary"),
+                path_description=item.prose("description"),
                 tags=tuple(node.texts("tags")),
                 deprecated=node.flag("deprecated"),
                 consequential=node.flag("x-openai-isConsequential"),
@@ -166,21 +155,24 @@ def _inherit(*outermost_first: InheritedKeys) -> InheritedKeys:
 
 
 def _report_duplicates(source: Source, diagnostics: Diagnostics) -> None:
-    for pointer, line in source.duplicates:
-        place, message = FilePlace(source.label, line), f'the key "{pointer[-1]}" stands twice'
-        in_overlay = "overlay" in source.root
-        if any(map(is_block_key, pointer)) or in_overlay:
-            diagnostics.error("duplicate-key", place, message, "Merge the two, or delete one.")
+    for pointer in source.duplicates:
+        message = f'the key "{pointer[-1]}" stands twice'
+        if any(map(is_block_key, pointer)) or "overlay" in source.root:
+            report, remedy = diagnostics.error, "Merge the two, or delete one."
         elif pointer[0] in _PATH_SECTIONS and len(pointer) <= 3:
+            report, remedy = diagnostics.warn, "Merge the two."
             message += ", and only the last counts"
-            diagnostics.warn("duplicate-key", place, message, "Merge the two.")
+        else:
+            continue
+        place = FilePlace(source.label, source.lines.line_of(pointer))
+        report("duplicate-key", place, message, remedy)
 
 
 def read_about(root: Node) -> About:
     info = root["info"]
     return About(
-        summary=without_html(info.text("summary")),
-        description=without_html(info.text("description")),
+        summary=info.prose("summary"),
+        description=info.prose("description"),
         documentation_url=_address(root["externalDocs"], "url"),
         support_url=_address(info["contact"], "url"),
         support_email=info["contact"].text("email"),
@@ -189,13 +181,11 @@ def read_about(root: Node) -> About:
 
 
 def tag_descriptions(root: Node) -> dict[str, str]:
-    return {
-        " ".join(tag.text("name").split()): without_html(tag.text("description"))
-        for tag in root["tags"].items()
-    }
+    tags = root["tags"].items()
+    return {" ".join(tag.text("name").split()): tag.prose("description") for tag in tags}
 
 
 def _address(owner: Node, key: str) -> str:
     """A relative address means nothing away from the document."""
     address = owner.text(key)
-    return address if address.lower().startswith(("http://", "https://")) else ""
+    return address if is_url(address) else ""

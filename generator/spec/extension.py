@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -55,7 +55,8 @@ Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
 Dotted = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
 Globs = Annotated[list[str], Field(min_length=1), BeforeValidator(_as_globs)]
 MediaType = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+( *;[ -~]*)?$")]
-AS_LIST = BeforeValidator(_as_list)
+Item = TypeVar("Item")
+OneOrMore = Annotated[list[Item], BeforeValidator(_as_list)]
 CORRECTIONS = {"replacement", "location", "required", "explode"}
 """The fields of `ArgumentKeys` that correct the document."""
 
@@ -73,7 +74,7 @@ class ArgumentKeys(Keys):
 
     name: Name | None = Field(None, description="The name that callers use.")
     description: Text | None = Field(None, description="Replaces the document's description.")
-    aliases: Annotated[list[Text], AS_LIST] = Field([], description="Former names that still work.")
+    aliases: OneOrMore[Text] = Field([], description="Former names that still work.")
     hidden: bool = Field(False, description="Not offered to callers.")
     value: Any = Field(None, description="Always sent, and not offered to callers.")
     replacement: dict[str, Any] | None = Field(
@@ -96,9 +97,7 @@ class SuccessKeys(Keys):
     """The `success` rule."""
 
     field: Text = Field(description="A dotted path into the reply.")
-    values: Annotated[list[Any], AS_LIST] = Field(
-        min_length=1, description="The values that mean success."
-    )
+    values: OneOrMore[Any] = Field(min_length=1, description="The values that mean success.")
 
 
 class PromptArgumentKeys(Keys):
@@ -187,10 +186,10 @@ class WaitKeys(Keys):
         "ones come from the call.",
     )
     field: Dotted = Field(description="The job's state in the read's reply.")
-    done: Annotated[list[Any], AS_LIST] = Field(
+    done: OneOrMore[Any] = Field(
         min_length=1, description="The states in which the job has succeeded."
     )
-    failed: Annotated[list[Any], AS_LIST] = Field([], description="The states that are an error.")
+    failed: OneOrMore[Any] = Field([], description="The states that are an error.")
 
 
 class PreviewKeys(Keys):
@@ -204,7 +203,7 @@ class PreviewKeys(Keys):
         description="For each argument of the read, the call's argument that gives its value. "
         "Default: the one at the same place in the path, or of the same name.",
     )
-    fields: Annotated[list[Dotted], AS_LIST] = Field(
+    fields: OneOrMore[Dotted] = Field(
         min_length=1, description="The fields of the read's reply to show."
     )
 
@@ -258,7 +257,7 @@ class OperationKeys(InheritedKeys):
     description: Text | None = Field(
         None, description="Written for a model. Default: `summary` and `description`."
     )
-    intent_examples: Annotated[list[Text], AS_LIST] = Field(
+    intent_examples: OneOrMore[Text] = Field(
         [], description="Phrases that should lead to this tool."
     )
     read_only: bool | None = Field(
@@ -289,17 +288,15 @@ class OperationKeys(InheritedKeys):
     preview: PreviewKeys | None = Field(
         None, description="A read whose fields are shown to the person who is asked."
     )
-    mask: Annotated[list[Dotted], AS_LIST] | None = Field(
+    mask: OneOrMore[Dotted] | None = Field(
         None,
         description="Reply fields to redact, besides the plainly secret ones. `[]` masks none.",
     )
     since_version: Annotated[Text, BeforeValidator(_as_version)] | None = Field(
         None, description="The first version that had this tool."
     )
-    aliases: Annotated[list[Name], AS_LIST] = Field(
-        [], description="Former names: callable, not listed."
-    )
-    scopes: Annotated[list[Scope], AS_LIST] = Field(
+    aliases: OneOrMore[Name] = Field([], description="Former names: callable, not listed.")
+    scopes: OneOrMore[Scope] = Field(
         [], description="All needed by a hosted caller. Default: `read` or `write`."
     )
     arguments: dict[str, ArgumentKeys] = Field(
@@ -334,7 +331,7 @@ class RootKeys(InheritedKeys):
     prompts: Annotated[list[PromptKeys], BeforeValidator(_as_named_list)] = Field(
         [], description="MCP prompts."
     )
-    context: Annotated[list[Text], AS_LIST] = Field(
+    context: OneOrMore[Text] = Field(
         [], description="Arguments, such as an organisation id, pinned for each hosted caller."
     )
     token_check: Annotated[TokenCheckKeys, BeforeValidator(_as_token_check)] | None = Field(

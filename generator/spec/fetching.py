@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import http.client
 import time
-import urllib.request
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
+from urllib.request import HTTPRedirectHandler, HTTPSHandler, Request, build_opener
 
 from ..diagnostics import DiagnosticError, FilePlace
 from ..runtime import VERSION
@@ -17,11 +17,21 @@ from ..runtime.upstream.tls import trusting_context
 from .limits import FETCH_SECONDS
 
 
-class _Redirects(urllib.request.HTTPRedirectHandler):
+class _Redirects(HTTPRedirectHandler):
+    """Follows redirects, and sends the private headers until one leaves the origin."""
+
     def __init__(self, any_origin: bool, private_headers: Mapping[str, str]) -> None:
         self._any_origin, self._private_headers = any_origin, private_headers
 
-    def redirect_request(self, *args: Any, **kwargs: Any) -> urllib.request.Request | None:
+    def http_request(self, request: Request) -> Request:
+        # urllib copies other headers to every redirect, whatever its origin.
+        for name, value in self._private_headers.items():
+            request.add_unredirected_header(name, value)
+        return request
+
+    https_request = http_request
+
+    def redirect_request(self, *args: Any, **kwargs: Any) -> Request | None:
         request, target = args[0], args[-1]
         if not target.startswith(("http://", "https://")):
             raise OSError(f"it redirects to {target}")
@@ -29,17 +39,7 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
             if not self._any_origin:
                 raise OSError(f"it redirects to another origin, {target}")
             self._private_headers = {}
-        redirected = super().redirect_request(*args, **kwargs)
-        return redirected and _with_private(redirected, self._private_headers)
-
-
-def _with_private(
-    request: urllib.request.Request, headers: Mapping[str, str]
-) -> urllib.request.Request:
-    """urllib copies other headers to every redirect, whatever its origin."""
-    for name, value in headers.items():
-        request.add_unredirected_header(name, value)
-    return request
+        return super().redirect_request(*args, **kwargs)
 
 
 def fetch(
@@ -49,10 +49,9 @@ def fetch(
     headers = {"User-Agent": f"xmcpgen/{VERSION}", "Accept": "application/json, */*;q=0.8"}
     deadline, content = time.monotonic() + FETCH_SECONDS, bytearray()
     try:
-        request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
-        request = _with_private(request, private_headers)
-        https = urllib.request.HTTPSHandler(context=trusting_context())
-        opener = urllib.request.build_opener(https, _Redirects(any_origin, private_headers))
+        request = Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
+        https = HTTPSHandler(context=trusting_context())
+        opener = build_opener(https, _Redirects(any_origin, private_headers))
         with opener.open(request, timeout=FETCH_SECONDS / 2) as response:
             while len(content) <= max_bytes and (chunk := response.read1(1 << 20)):
                 if time.monotonic() > deadline:
@@ -65,6 +64,5 @@ def fetch(
         remedy = "Check the URL, or download the document and give its path."
         if getattr(error, "code", None) in (401, 403):
             remedy = "`init` and `generate` take its credential as --header 'Name: value'."
-        raise DiagnosticError(
-            "unreadable", FilePlace(url), f"can't fetch it: {error}", remedy
-        ) from None
+        message = f"can't fetch it: {error}"
+        raise DiagnosticError("unreadable", FilePlace(url), message, remedy) from None

@@ -16,6 +16,8 @@ from .limits import MAX_BYTES, MAX_FILES
 from .source import Source
 from .trees import objects_in
 
+_TOO_LARGE = f"the document is past the limit of {MAX_BYTES >> 20} MiB"
+
 
 def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
@@ -24,26 +26,19 @@ def is_url(location: str) -> bool:
 def read_file(path: Path, max_bytes: int = MAX_BYTES) -> Source:
     try:
         if path.exists() and not path.is_file():
-            raise DiagnosticError(
-                "unreadable", path, "this is not a file", "Name the document itself."
-            )
-        with path.open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > max_bytes
-            content = b"" if too_large else file.read()
+            message = "this is not a file"
+            raise DiagnosticError("unreadable", path, message, "Name the document itself.")
+        if path.stat().st_size > max_bytes:
+            raise DiagnosticError("limit", path, _TOO_LARGE)
+        content = path.read_bytes()
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", error)
-        raise DiagnosticError(
-            "unreadable", path, f"can't read it: {reason}", "Check the path."
-        ) from None
-    if too_large:
-        raise _too_large(path)
+        message = f"can't read it: {getattr(error, 'strerror', error)}"
+        raise DiagnosticError("unreadable", path, message, "Check the path.") from None
     return Source(Path(os.path.abspath(path)).as_uri(), shown(path), content)
 
 
-def _too_large(place: Place | Path) -> DiagnosticError:
-    return DiagnosticError(
-        "limit", place, f"the document is past the limit of {MAX_BYTES >> 20} MiB"
-    )
+def reference_error(place: Place, message: str, remedy: str = "") -> DiagnosticError:
+    return DiagnosticError("reference", place, message, remedy)
 
 
 def mirror_path(url: str) -> Path:
@@ -82,13 +77,13 @@ class Files:
         self.sources[self.entry.uri] = self.entry
 
     def get(self, uri: str, referrer: Place) -> Source:
+        if uri in self._failures:
+            raise self._failures[uri]
         if uri not in self.sources:
-            if uri in self._failures:
-                raise self._failures[uri]
             try:
                 source = self._load(uri, referrer)
             except DiagnosticError as error:
-                self._failures[uri] = self._as_reference(error, referrer)
+                self._failures[uri] = _blaming_referrer(error, referrer)
                 raise self._failures[uri] from None
             source.uri = uri
             for _, value in objects_in(source.data):
@@ -96,34 +91,20 @@ class Files:
             self.sources[uri] = source
         return self.sources[uri]
 
-    def _as_reference(self, error: DiagnosticError, referrer: Place) -> DiagnosticError:
-        diagnostic = error.diagnostic
-        if diagnostic.code != "unreadable":
-            return error
-        message = f"this refers to {diagnostic.place.where()[0]}: {diagnostic.message}"
-        return DiagnosticError(
-            "reference", referrer, message, "Correct the reference, or add the file."
-        )
-
     def _load(self, uri: str, referrer: Place) -> Source:
         if len(self.sources) >= MAX_FILES:
-            raise DiagnosticError(
-                "limit", referrer, f"the document has more than {MAX_FILES:,} files"
-            )
+            message = f"the document has more than {MAX_FILES:,} files"
+            raise DiagnosticError("limit", referrer, message)
         if not is_url(self.entry.uri):
             if not uri.startswith("file:///"):
                 message = f"a local document fetches nothing, and this refers to {uri}"
-                raise DiagnosticError(
-                    "reference", referrer, message, "Download it, and refer to the copy."
-                )
+                raise reference_error(referrer, message, "Download it, and refer to the copy.")
             from urllib.request import url2pathname
 
             return self._read(Path(url2pathname(urlsplit(uri).path)))
         if not is_url(uri) or origin_of(uri) != origin_of(self.entry.uri):
             message = f"a document from a URL may refer only to its own origin, not to {uri}"
-            raise DiagnosticError(
-                "reference", referrer, message, "Download the files, and give a path."
-            )
+            raise reference_error(referrer, message, "Download the files, and give a path.")
         if self._fetched_from:
             depth = len(mirror_path(self._fetched_from).parts)
             parents = Path(os.path.abspath(self._spec)).parents
@@ -143,8 +124,15 @@ class Files:
         final, content = fetch(url, self._room, any_origin, self._headers if is_own else {})
         self._room -= len(content)
         if self._room < 0:
-            raise _too_large(FilePlace(url))
+            raise DiagnosticError("limit", FilePlace(url), _TOO_LARGE)
         return Source(final, url, content)
+
+
+def _blaming_referrer(error: DiagnosticError, referrer: Place) -> DiagnosticError:
+    if error.diagnostic.code != "unreadable":
+        return error
+    message = f"this refers to {error.diagnostic.place.where()[0]}: {error}"
+    return reference_error(referrer, message, "Correct the reference, or add the file.")
 
 
 def _make_absolute(value: Json, base: str) -> None:

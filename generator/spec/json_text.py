@@ -6,33 +6,32 @@ import json
 import math
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from collections import Counter
+from functools import cache
 
 from ..diagnostics import DiagnosticError, FilePlace
 from ..runtime.catalog.model import Json
 from ..runtime.values.jsontext import nests_deeper
 from .limits import MAX_NESTING
-from .trees import Duplicate, Pointer, objects_in
+from .trees import Pointer, objects_in, syntax_error, too_deep
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def read_json(text: str, label: str) -> tuple[Json, list[Duplicate]]:
-    repeated: set[int] = set()
-    kept_alive = []
+def read_json(text: str, label: str) -> tuple[Json, list[Pointer]]:
+    """The data, and the keys that stand twice in one object."""
+    # By each object's id. The object is kept too, so that no other gets that id.
+    repeated: dict[int, tuple[list[str], Json]] = {}
 
     def as_object(pairs: list[tuple[str, Json]]) -> Json:
         value = dict(pairs)
         if len(value) != len(pairs):
-            repeated.add(id(value))
-            kept_alive.append(value)
+            uses = Counter(key for key, _ in pairs)
+            repeated[id(value)] = [key for key in uses if uses[key] > 1], value
         return value
 
-    too_deep = DiagnosticError(
-        "limit", FilePlace(label), f"nesting is deeper than {MAX_NESTING} levels"
-    )
     try:
         data = json.loads(
             text,
@@ -44,16 +43,18 @@ def read_json(text: str, label: str) -> tuple[Json, list[Duplicate]]:
     except json.JSONDecodeError as error:
         message = f"this is not valid JSON: {error.msg} (column {error.colno})"
         remedy = "JSON takes double quotes, and no comments or trailing commas."
-        raise DiagnosticError("syntax", FilePlace(label, error.lineno), message, remedy) from None
+        raise syntax_error(label, error.lineno, message, remedy) from None
     except ValueError:
-        raise DiagnosticError(
-            "limit", FilePlace(label), "a number has thousands of digits"
-        ) from None
+        message = "a number has thousands of digits"
+        raise DiagnosticError("limit", FilePlace(label), message) from None
     except RecursionError:
-        raise too_deep from None
+        raise too_deep(label) from None
     if nests_deeper(data, MAX_NESTING):
-        raise too_deep
-    duplicates = list(JsonLines(text).duplicates(data, repeated)) if repeated else []
+        raise too_deep(label)
+    duplicates: list[Pointer] = []
+    for pointer, value in objects_in(data) if repeated else ():
+        if id(value) in repeated:
+            duplicates += [(*pointer, key) for key in repeated[id(value)][0]]
     if _SURROGATE.search(text):
         # Half of a pair, as left by a description cut mid-emoji, can't be written to any file.
         data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
@@ -70,42 +71,31 @@ class JsonLines:
     def __init__(self, text: str) -> None:
         self._text = text
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
-        self._members: dict[int, list[tuple[str, int, int]]] = {}
+        self._members_at = cache(self._read_members)
 
     def line_of(self, pointer: Pointer) -> int:
-        return bisect(self._line_starts, self._find(pointer)[0])
-
-    def duplicates(self, data: Json, repeated: set[int]) -> Iterator[Duplicate]:
-        for pointer in (pointer for pointer, value in objects_in(data) if id(value) in repeated):
-            seen = set()
-            for key, start, _ in self._members_at(self._find(pointer)[1]):
-                if key in seen:
-                    yield Duplicate((*pointer, key), bisect(self._line_starts, start))
-                seen.add(key)
-
-    def _find(self, pointer: Pointer) -> tuple[int, int]:
-        """Where the last key that exists on the path starts, and where its value does."""
+        """The line of the last key that exists on the path."""
         start = offset = self._skip(0)
-        for step in pointer:
-            members = [each for each in self._members_at(offset) if each[0] == str(step)]
-            if not members:
+        for step in map(str, pointer):
+            if step not in self._members_at(offset):
                 break
-            _, start, offset = members[-1]
-        return start, offset
+            start, offset = self._members_at(offset)[step]
+        return bisect(self._line_starts, start)
 
-    def _members_at(self, offset: int) -> list[tuple[str, int, int]]:
-        if offset not in self._members and self._text[offset] in "{[":
-            members: list[tuple[str, int, int]] = []
-            at = self._skip(offset + 1)
-            while self._text[at] not in "}]":
-                start, key = at, str(len(members))
-                if self._text[offset] == "{":
-                    key, end = _DECODER.raw_decode(self._text, at)
-                    at = self._skip(end)
-                members.append((key, start, at))
-                at = self._skip(_DECODER.raw_decode(self._text, at)[1])
-            self._members[offset] = members
-        return self._members.get(offset, [])
+    def _read_members(self, offset: int) -> dict[str, tuple[int, int]]:
+        """For each member of the value at `offset`, the offsets of its key and of its value."""
+        members: dict[str, tuple[int, int]] = {}
+        if self._text[offset] not in "{[":
+            return members
+        at = self._skip(offset + 1)
+        while self._text[at] not in "}]":
+            start, key = at, str(len(members))
+            if self._text[offset] == "{":
+                key, end = _DECODER.raw_decode(self._text, at)
+                at = self._skip(end)
+            members[key] = start, at
+            at = self._skip(_DECODER.raw_decode(self._text, at)[1])
+        return members
 
     def _skip(self, offset: int) -> int:
         match = _BETWEEN.match(self._text, offset)

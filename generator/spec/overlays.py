@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
+from copy import deepcopy
 
 from ..diagnostics import DiagnosticError, Diagnostics, did_you_mean
 from .blocks import KEY, block_entries, entries, is_block_key
-from .limits import MAX_COPIED_VALUES, MAX_NESTING
 from .source import Node, Source
-from .trees import copy_tree
-from .unmatched import lost_guard
+from .trees import Copier
+from .unmatched import lost_guard, steps_of
 
 _ACTION_KEYS = ("target", "description", "update", "copy", "remove")
-_STEP = re.compile(r"""\.([A-Za-z_][\w-]*)|\['([^'\\]*)'\]|\["([^"\\]*)"\]""")
-_DIRECT_PATH = re.compile(rf"\$(?:{_STEP.pattern})*")
+_DIRECT_PATH = re.compile(r"""\$(\.[A-Za-z_][\w-]*|\['[^'\\]*'\]|\["[^"\\]*"\])*""")
 
 
 class Overlays:
@@ -21,17 +20,15 @@ class Overlays:
 
     def __init__(self, document: Source, diagnostics: Diagnostics) -> None:
         self._document, self._diagnostics = document, diagnostics
-        self._copied = 0
+        self._copier = Copier("overlays add more than")
 
     def apply(self, overlay: Source) -> None:
         root = overlay.root
         if not re.match(r"1\.[01]\b", root.text("overlay")):
             message = "this is not an Overlay 1.0 or 1.1 document"
-            raise DiagnosticError("overlay", root, message, "Start it with `overlay: 1.0.0`.")
+            raise _malformed(root, message, "Start it with `overlay: 1.0.0`.")
         if "actions" not in root or not isinstance(root.get("actions") or [], list):
-            raise DiagnosticError(
-                "overlay", root["actions"], "an overlay needs a list of `actions`"
-            )
+            raise _malformed(root["actions"], "an overlay needs a list of `actions`")
         for action in root["actions"].items():
             try:
                 self._act(action)
@@ -44,7 +41,7 @@ class Overlays:
         for key, node in action.members():
             if key not in _ACTION_KEYS and (is_block_key(key) or not key.startswith("x-")):
                 remedy = did_you_mean(key, _ACTION_KEYS) or "Indent it under `update`."
-                raise DiagnosticError("overlay", node, f'an action has no key "{key}"', remedy)
+                raise _malformed(node, f'an action has no key "{key}"', remedy)
         targets = self._select(action["target"])
         if not targets:
             self._report_unmatched(action)
@@ -54,26 +51,25 @@ class Overlays:
             originals = self._select(action["copy"])
             if len(originals) != 1:
                 message = f"`copy` must select one node, and selects {len(originals)}"
-                raise DiagnosticError("overlay", action["copy"], message)
-            original = originals[0]
-            frozen = Node(copy_tree(original.value)[0], original.source, original.pointer)
+                raise _malformed(action["copy"], message)
+            frozen = originals[0].holding(deepcopy(originals[0].value))
             for target in targets:
                 self._update(target, frozen)
         elif "update" in action:
             for target in targets:
                 self._update(target, action["update"])
         elif "remove" not in action:
-            raise DiagnosticError("overlay", action, "an action needs `update`, `copy` or `remove`")
+            raise _malformed(action, "an action needs `update`, `copy` or `remove`")
 
     def _select(self, query: Node) -> list[Node]:
         if not isinstance(query.value, str) or not query.value.strip().startswith("$"):
-            raise DiagnosticError("overlay", query, "this must be a JSONPath, which starts with $")
+            raise _malformed(query, "this must be a JSONPath, which starts with $")
         if _DIRECT_PATH.fullmatch(query.value):
             node = self._document.root
-            for step in _STEP.findall(query.value):
-                if "".join(step) not in node:
+            for step in steps_of(query.value):
+                if step not in node:
                     return []
-                node = node["".join(step)]
+                node = node[step]
             return [node]
         import jsonpath
 
@@ -83,7 +79,7 @@ class Overlays:
         except jsonpath.JSONPathError as error:
             message = f"this is not a valid JSONPath: {str(error).splitlines()[0]}"
             remedy = "Address an operation as $.paths['/pets/{id}'].get"
-            raise DiagnosticError("overlay", query, message, remedy) from None
+            raise _malformed(query, message, remedy) from None
 
     def _parent(self, node: Node) -> Node:
         value = self._document.data
@@ -93,7 +89,7 @@ class Overlays:
 
     def _remove(self, targets: list[Node], action: Node) -> None:
         if any(not target.pointer for target in targets):
-            raise DiagnosticError("overlay", action, "the whole document can't be removed")
+            raise _malformed(action, "the whole document can't be removed")
         removals = [(self._parent(target).value, target.pointer[-1]) for target in targets]
         # From the end, so that the indexes still to come stay right.
         for parent, step in sorted(removals, key=lambda d: -d[1] if isinstance(d[1], int) else 0):
@@ -115,9 +111,7 @@ class Overlays:
         elif change.value is not None:
             where = ".".join(map(str, target.pointer)) or "the document"
             message = f"this can't be merged into {where}, which is another kind of value"
-            raise DiagnosticError(
-                "overlay", change, message, "Remove that value in an earlier action."
-            )
+            raise _malformed(change, message, "Remove that value in an earlier action.")
 
     def _merge(self, target: Node, change: Node) -> None:
         if any(map(is_block_key, change.value)):
@@ -147,19 +141,18 @@ class Overlays:
                 self._set(block, key, node)
 
     def _set(self, parent: Node, step: str | int, change: Node) -> None:
-        parent.value[step], count, depth = copy_tree(change.value)
-        self._document.origins[(*parent.pointer, step)] = change
-        self._copied += count
-        if self._copied > MAX_COPIED_VALUES or len(parent.pointer) + depth > MAX_NESTING:
-            message = f"overlays add more than {MAX_COPIED_VALUES:,} values or {MAX_NESTING} levels"
-            raise DiagnosticError("limit", change, message)
+        pointer = (*parent.pointer, step)
+        parent.value[step] = self._copier.copy(change.value, change, len(pointer))
+        self._document.origins[pointer] = change
 
     def _report_unmatched(self, action: Node) -> None:
-        target = action.text("target")
-        remedy = "The operation may have moved. Correct the target, or delete the action."
+        report, message = self._diagnostics.warn, f"{action.text('target')} matches nothing"
         if guard := lost_guard(action):
-            message = f"{target} matches nothing, and this action would have {guard}"
-            self._diagnostics.error("overlay-unmatched", action["target"], message, remedy)
-        else:
-            message = f"{target} matches nothing"
-            self._diagnostics.warn("overlay-unmatched", action["target"], message, remedy)
+            report = self._diagnostics.error
+            message += f", and this action would have {guard}"
+        remedy = "The operation may have moved. Correct the target, or delete the action."
+        report("overlay-unmatched", action["target"], message, remedy)
+
+
+def _malformed(place: Node, message: str, remedy: str = "") -> DiagnosticError:
+    return DiagnosticError("overlay", place, message, remedy)

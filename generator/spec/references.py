@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from ..diagnostics import DiagnosticError, did_you_mean
-from .files import Files, joined
+from .files import Files, joined, reference_error
 from .source import Node, Source
 from .trees import objects_in
 
@@ -34,29 +34,42 @@ class References:
             raise
         return self._targets[reference]
 
+    def referred(self, node: Node) -> Node | None:
+        """What the node's `$ref` names, if it has one."""
+        reference = node.get("$ref")
+        return self.target(reference, node["$ref"]) if isinstance(reference, str) else None
+
+    def chain(self, node: Node) -> list[Node]:
+        """The node, then each that its reference leads on to."""
+        chain, seen = [node], set[Node]()
+        while target := self.referred(chain[-1]):
+            if target in seen:
+                raise circular(chain[-1])
+            seen.add(target)
+            chain.append(target)
+        return chain
+
     def follow(self, node: Node) -> Node:
         """The object behind any chain of references. Not for schemas, which keep theirs."""
         if "$ref" not in node:
             return node
-        seen: set[str] = set()
-        beside: dict[str, object] = {}
-        while isinstance(reference := node.get("$ref"), str):
-            if reference in seen:
-                raise circular(node)
-            seen.add(reference)
-            if len(node.value) > 1:
-                beside = {key: node.get(key) for key in _BESIDE_A_REFERENCE if key in node} | beside
-            node = self.target(reference, node["$ref"])
-        if beside and isinstance(node.value, dict):
-            return Node({**node.value, **beside}, node.source, node.pointer)
-        return node
+        *referrers, target = self.chain(node)
+        beside = {
+            key: referrer.get(key)
+            for referrer in reversed(referrers)
+            for key in _BESIDE_A_REFERENCE
+            if key in referrer
+        }
+        if beside and isinstance(target.value, dict):
+            return target.holding(target.value | beside)
+        return target
 
     def follow_if_possible(self, node: Node) -> Node:
         """For examples and replies, which a right request doesn't depend on."""
         try:
             return self.follow(node)
         except DiagnosticError:
-            return Node(None, node.source, node.pointer)
+            return node.holding(None)
 
     def section(self, node: Node, path: str) -> Node:
         """A part such as `components/schemas`, any step of which may be in another file."""
@@ -138,7 +151,7 @@ def _outward_references(source: Source) -> Iterator[Node]:
 
 def circular(node: Node) -> DiagnosticError:
     message = "these references lead only to one another"
-    return DiagnosticError("reference", node, message, "Make one of them a definition.")
+    return reference_error(node, message, "Make one of them a definition.")
 
 
 def _child(node: Node, step: str) -> Node | None:
@@ -151,4 +164,4 @@ def _dangling(reference: str, referrer: Node, suggestion: str) -> DiagnosticErro
     reference = reference.rpartition("/")[2] if "#" not in reference else reference
     shown = reference.removeprefix(referrer.source.uri)
     remedy = suggestion or "Correct it, or add what it names."
-    return DiagnosticError("reference", referrer, f'the reference "{shown}" leads nowhere', remedy)
+    return reference_error(referrer, f'the reference "{shown}" leads nowhere', remedy)

@@ -69,9 +69,8 @@ class Schemas:
 
     def new_name(self, wanted: str, place: Node) -> str:
         if len(self._nodes) >= MAX_SCHEMAS:
-            raise DiagnosticError(
-                "limit", place, f"the tools need more than {MAX_SCHEMAS:,} schemas"
-            )
+            message = f"the tools need more than {MAX_SCHEMAS:,} schemas"
+            raise DiagnosticError("limit", place, message)
         name = stem = re.sub(r"[^A-Za-z0-9_]+", "_", wanted).strip("_")[-80:] or "Schema"
         while name in self._nodes:
             self._uses[stem] = self._uses.get(stem, 1) + 1
@@ -82,22 +81,21 @@ class Schemas:
     def raised(self, node: Node) -> RaisedSchema:
         if not isinstance(node.value, dict):
             return {"not": {}} if node.value is False else {}
-        reference = node.get("$ref")
-        if not isinstance(reference, str):
+        if (referred := self._references.referred(node)) is None:
             return self._keywords(node)
-        target = reference_to(self._name(self._references.target(reference, node["$ref"])))
+        target = self._reference_to(referred)
         if len(node.value) == 1:
             return target
         kept = node.value.keys() - {"$ref"} if self._reads_beside_references else _NOTES
         beside = {key: value for key, value in node.value.items() if key in kept}
-        own = self._keywords(Node(beside, node.source, node.pointer))
+        own = self._keywords(node.holding(beside))
         return {**own, "allOf": [target, *own.get("allOf", ())]}
 
-    def _name(self, node: Node) -> str:
+    def _reference_to(self, node: Node) -> RaisedSchema:
         if node not in self._names:
             stem = PurePosixPath(node.source.uri).stem
             self._names[node] = self.new_name(str(node.pointer[-1]) if node.pointer else stem, node)
-        return self._names[node]
+        return reference_to(self._names[node])
 
     def _keywords(self, node: Node) -> Schema:
         schema: Schema = {}
@@ -116,8 +114,8 @@ class Schemas:
                 if isinstance(value, list) and value:
                     schema[key] = [self.raised(each) for each in node[key].items()]
             elif key in ("enum", "required") and "$ref" in node[key]:
-                listed = {key: self._references.follow(node[key]).value}
-                schema |= _plain_keyword(Node(listed, node.source, node.pointer), key, listed[key])
+                listed = self._references.follow(node[key]).value
+                schema |= _plain_keyword(node.holding({key: listed}), key, listed)
             elif key == "additionalProperties" and isinstance(value, bool):
                 schema[key] = value
             elif key == "items" and isinstance(value, list):
@@ -137,35 +135,36 @@ class Schemas:
         return schema
 
     def _discriminate(self, node: Node, schema: Schema) -> None:
-        discriminator = node["discriminator"]
-        field = discriminator.text("propertyName") or node.text("discriminator")
-        mapped: dict[Node, list[str]] = {}
-        for value, target in discriminator["mapping"].members():
-            if (mapped_node := self._mapped(target)) is not None:
-                mapped.setdefault(mapped_node, []).append(value)
+        field = node["discriminator"].text("propertyName") or node.text("discriminator")
+        mapped = self._mapping(node)
+        if not field:
+            return
 
         def tagged(target: Node) -> Schema:
             values = mapped.get(target) or [str(target.pointer[-1]) if target.pointer else ""]
             tag = {"field": field, "values": values, "certain": target in mapped}
-            return {**reference_to(self._name(target)), TAG: tag}
+            return {**self._reference_to(target), TAG: tag}
 
-        union = next((key for key in ("oneOf", "anyOf") if key in schema), None)
-        if not field:
-            return
-        if union:
+        if union := next((key for key in ("oneOf", "anyOf") if key in schema), None):
             for index, branch in enumerate(node[union].items()):
-                if isinstance(branch.get("$ref"), str):
-                    target = self._references.target(branch.get("$ref"), branch["$ref"])
+                if target := self._references.referred(branch):
                     schema[union][index] = tagged(target)
-        elif subtypes := [
-            each for each in list(mapped) or self._subtypes.get(node, []) if each != node
-        ]:
-            schema[SUBTYPES] = [tagged(each) for each in subtypes]
+            return
+        subtypes = list(mapped) or self._subtypes.get(node, [])
+        if others := [tagged(each) for each in subtypes if each != node]:
+            schema[SUBTYPES] = others
 
     def subtypes(self, node: Node) -> list[Node]:
         """The schemas that this one's discriminator admits in its place."""
-        mapped = (self._mapped(target) for _, target in node["discriminator"]["mapping"].members())
-        return [*(each for each in mapped if each is not None), *self._subtypes.get(node, ())]
+        return [*self._mapping(node), *self._subtypes.get(node, ())]
+
+    def _mapping(self, node: Node) -> dict[Node, list[str]]:
+        """Each schema in the discriminator's mapping, with the values that choose it."""
+        mapping: dict[Node, list[str]] = {}
+        for value, entry in node["discriminator"]["mapping"].members():
+            if target := self._mapped(entry):
+                mapping.setdefault(target, []).append(value)
+        return mapping
 
     def _mapped(self, target: Node) -> Node | None:
         if not isinstance(target.value, str):
@@ -182,9 +181,8 @@ class Schemas:
     @cached_property
     def _named(self) -> Node:
         root = self._references.files.entry.root
-        return self._references.section(
-            root, "definitions" if "swagger" in root else "components/schemas"
-        )
+        path = "definitions" if "swagger" in root else "components/schemas"
+        return self._references.section(root, path)
 
     @cached_property
     def _subtypes(self) -> dict[Node, list[Node]]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..diagnostics import DiagnosticError, FilePlace
 from ..runtime.catalog.model import Json
 from .json_text import JsonLines, read_json
-from .trees import Pointer
+from .prose import without_html
+from .trees import Pointer, syntax_error
 
 if TYPE_CHECKING:
     from .yaml_text import YamlLines
@@ -30,13 +32,12 @@ class Source:
         """Where parts came from that an overlay or a reference put here."""
         text = self._text()
         if _HTML.match(text):
+            message = "this is an HTML page"
             remedy = "Use the raw JSON or YAML; the page's download link usually leads to it."
-            raise DiagnosticError(
-                "not-openapi", FilePlace(label, 1), "this is an HTML page", remedy
-            )
+            raise DiagnosticError("not-openapi", FilePlace(label, 1), message, remedy)
         if text.lstrip().startswith("```"):
             message, remedy = "this is in a Markdown code fence", "Delete the two lines of ```."
-            raise DiagnosticError("syntax", FilePlace(label, 1), message, remedy)
+            raise syntax_error(label, 1, message, remedy)
         self._is_json = not uri.lower().endswith((".yaml", ".yml")) and bool(_JSON.match(text))
         if self._is_json:
             self.data, self.duplicates = read_json(text, label)
@@ -50,13 +51,11 @@ class Source:
         try:
             return self.content.decode(json.detect_encoding(self.content))
         except UnicodeDecodeError as error:
-            place = FilePlace(self.label, self.content.count(b"\n", 0, error.start) + 1)
-            raise DiagnosticError(
-                "syntax", place, "this is not UTF-8 text", "Save it as UTF-8."
-            ) from None
+            line, message = self.content.count(b"\n", 0, error.start) + 1, "this is not UTF-8 text"
+            raise syntax_error(self.label, line, message, "Save it as UTF-8.") from None
 
     @cached_property
-    def _lines(self) -> JsonLines | YamlLines:
+    def lines(self) -> JsonLines | YamlLines:
         if self._is_json:
             return JsonLines(self._text())
         from .yaml_text import YamlLines
@@ -72,24 +71,16 @@ class Source:
             # Origins can form a cycle within one file, so the hops are bounded.
             if hops < 8 and (origin := self.origins.get(pointer[:length])):
                 return origin.source.locate((*origin.pointer, *pointer[length:]), hops + 1)
-        return self.label, self._lines.line_of(pointer)
+        return self.label, self.lines.line_of(pointer)
 
 
+@dataclass(slots=True, unsafe_hash=True)
 class Node:
     """A value and its place. Reading it never fails, however sloppy the document."""
 
-    __slots__ = ("pointer", "source", "value")
-
-    def __init__(self, value: Json, source: Source, pointer: Pointer) -> None:
-        self.value, self.source, self.pointer = value, source, pointer
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Node):
-            return False
-        return other.source is self.source and other.pointer == self.pointer
-
-    def __hash__(self) -> int:
-        return hash((self.source, self.pointer))
+    value: Json = field(compare=False, repr=False)
+    source: Source
+    pointer: Pointer
 
     def __getitem__(self, key: str) -> Node:
         value = self.value.get(key) if isinstance(self.value, dict) else None
@@ -104,6 +95,9 @@ class Node:
     def text(self, key: str) -> str:
         value = self.get(key)
         return str(value).strip() if type(value) in (str, int, float) else ""
+
+    def prose(self, key: str) -> str:
+        return without_html(self.text(key))
 
     def texts(self, key: str) -> list[str]:
         value = self.get(key)
@@ -125,6 +119,10 @@ class Node:
         if isinstance(self.value, list):
             for index, value in enumerate(self.value):
                 yield Node(value, self.source, (*self.pointer, index))
+
+    def holding(self, value: Json) -> Node:
+        """Another value in the same place."""
+        return Node(value, self.source, self.pointer)
 
     def where(self) -> tuple[str, int | None]:
         return self.source.locate(self.pointer)

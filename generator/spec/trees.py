@@ -1,32 +1,43 @@
-"""Plain JSON trees, and paths into them."""
+"""Plain JSON trees: paths into them, copies of them, and errors in reading them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from ..diagnostics import DiagnosticError, FilePlace, Place
 from ..runtime.catalog.model import Json
+from .limits import MAX_COPIED_VALUES, MAX_NESTING
 
 Pointer = tuple[str | int, ...]
 _NESTED = (dict, list)
 
 
-class Duplicate(NamedTuple):
-    """A key that stands twice in one mapping."""
-
-    pointer: Pointer
-    line: int
+def syntax_error(label: str, line: int | None, message: str, remedy: str) -> DiagnosticError:
+    return DiagnosticError("syntax", FilePlace(label, line), message, remedy)
 
 
-def copy_tree(value: Json) -> tuple[Json, int, int]:
-    """A copy, the number of values in it, and its depth."""
-    if not isinstance(value, dict | list):
-        return value, 1, 0
-    copied, count, depth = value.copy(), 1, 0
-    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-        copied[key], inner_count, inner_depth = copy_tree(child)
-        count, depth = count + inner_count, max(depth, inner_depth)
-    return copied, count, depth + 1
+def too_deep(label: str, line: int | None = None) -> DiagnosticError:
+    message = f"nesting is deeper than {MAX_NESTING} levels"
+    return DiagnosticError("limit", FilePlace(label, line), message)
+
+
+class Copier:
+    """Copies values for a tree, until there are too many or they would nest too deeply."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        self._message = f"{cause} {MAX_COPIED_VALUES:,} values or {MAX_NESTING} levels"
+        self._remedy, self._count = remedy, 0
+
+    def copy(self, value: Json, place: Place, level: int = 0) -> Json:
+        """`level` is how deep in the tree the copy will stand."""
+        self._count += 1
+        if self._count > MAX_COPIED_VALUES or (level > MAX_NESTING and isinstance(value, _NESTED)):
+            raise DiagnosticError("limit", place, self._message, self._remedy)
+        if isinstance(value, dict):
+            return {key: self.copy(each, place, level + 1) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self.copy(each, place, level + 1) for each in value]
+        return value
 
 
 def objects_in(tree: Json) -> Iterator[tuple[Pointer, dict[str, Json]]]:

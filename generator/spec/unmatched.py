@@ -51,12 +51,16 @@ _STEP = re.compile(
 )
 
 
+def steps_of(jsonpath: str) -> list[str]:
+    """A filter, an index or a wildcard is an empty step."""
+    return ["".join(each) for each in _STEP.findall(jsonpath)]
+
+
 def lost_guard(action: Node) -> str | None:
     """What the action would have done, worded to follow "would have"; None if it is harmless."""
-    # A filter, an index or a wildcard is an empty step.
-    steps = ["".join(each) for each in _STEP.findall(action.text("target"))]
+    steps = steps_of(action.text("target"))
     block_at = next((at for at, step in enumerate(steps) if is_block_key(step)), None)
-    if _only_informs(steps[:block_at]):
+    if any(map(_is_informative, steps[:block_at], ["", *steps])):
         return None
     if action.flag("remove"):
         if block_at is None:
@@ -70,13 +74,7 @@ def lost_guard(action: Node) -> str | None:
     change = action["update"].value
     for step in reversed(steps[-1:] if block_at is None else steps[block_at:]):
         change = {step: change}
-    return next(_document_guards(Node(change, action.source, action.pointer), ""), None)
-
-
-def _only_informs(steps: list[str]) -> bool:
-    return any(
-        _is_informative(step, parent) for parent, step in zip(["", *steps], steps, strict=False)
-    )
+    return next(_document_guards(action.holding(change), ""), None)
 
 
 def _is_informative(key: str, parent: str) -> bool:

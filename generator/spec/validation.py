@@ -79,37 +79,37 @@ class Excerpt:
     def __init__(self, document: Document, operations: Sequence[Operation] | None) -> None:
         """Copies what the requests of `operations` need, or with None the whole document."""
         self._root, self._references = document.root, document.reader.references
-        self._moved: dict[Node, Pointer] = {}
-        self._pending: list[tuple[Node, Pointer]] = []
+        self._homes: dict[Node, Pointer] = {}
+        """Where each target of a reference goes in the copy."""
+        self._targets: list[Node] = []
         self._budget = _Budget()
         self.dangling: list[DiagnosticError] = []
         self._data: Json = self._copy(self._root, ()) if operations is None else {}
         if operations is not None:
             self._take(operations)
-        for node, pointer in self._pending:
-            self._put(pointer, self._copy(node, pointer))
+        for target in self._targets:
+            self._put(target, self._homes[target])
 
     def _take(self, operations: Sequence[Operation]) -> None:
         for key in ("openapi", "swagger", "info", "servers", "host", "basePath", "schemes"):
             if key in self._root:
-                self._data[key] = self._copy(self._root[key], (key,))
+                self._put(self._root[key], (key,))
         self._data["paths"] = {}
         for operation in operations:
             for key, node in operation.item.members():
                 if key not in (*METHODS, "additionalOperations"):
-                    self._put(node.pointer, self._copy(node, node.pointer))
+                    self._put(node, node.pointer)
             request = {**operation.node.value, "responses": {"200": {"description": ""}}}
             request.pop("callbacks", None)
-            pointer = operation.node.pointer
-            self._put(pointer, self._copy(Node(request, operation.node.source, pointer), pointer))
+            self._put(operation.node.holding(request), operation.pointer)
 
-    def _put(self, pointer: Pointer, value: Json) -> None:
+    def _put(self, node: Node, pointer: Pointer) -> None:
         parent = self._data
         for step in pointer[:-1]:
             if not isinstance(parent.get(step), dict):
                 parent[step] = {}
             parent = parent[step]
-        parent[pointer[-1]] = value
+        parent[pointer[-1]] = self._copy(node, pointer)
 
     def _copy(self, node: Node, pointer: Pointer) -> Json:
         if isinstance(node.value, list):
@@ -131,7 +131,7 @@ class Excerpt:
         except DiagnosticError as error:
             self.dangling.append(error)
             return {}
-        if target not in self._moved:
+        if target not in self._homes:
             holder = pointer[-1] if pointer[-1] == "requestBody" else pointer[-2:][0]
             section = _SECTIONS.get(str(holder), "schemas")
             if "properties" in pointer[-3:] or "schema" in pointer[-1:]:
@@ -140,14 +140,14 @@ class Excerpt:
             if "swagger" in self._root:
                 home = (_SWAGGER_SECTIONS.get(section, "definitions"),)
             at_home = target.source is self._root.source and target.pointer[:-1] == home
-            name = target.pointer[-1] if at_home else f"moved{len(self._moved)}"
-            self._moved[target] = (*home, name)
-            self._pending.append((target, self._moved[target]))
-        steps = (str(s).replace("~", "~0").replace("/", "~1") for s in self._moved[target])
+            name = target.pointer[-1] if at_home else f"moved{len(self._homes)}"
+            self._homes[target] = (*home, name)
+            self._targets.append(target)
+        steps = (str(s).replace("~", "~0").replace("/", "~1") for s in self._homes[target])
         return _Metered({"$ref": "#/" + "/".join(steps).replace("%", "%25")}, self._budget)
 
     def validate(self, diagnostics: Diagnostics) -> None:
-        originals = {pointer: node for node, pointer in self._moved.items()}
+        originals = {pointer: node for node, pointer in self._homes.items()}
         for pointer, message in _findings(self._data, self._budget):
             place = Node(None, self._root.source, pointer)
             for length in (2, 3):
@@ -160,7 +160,7 @@ def _findings(data: Json, budget: _Budget) -> list[Finding]:
     import openapi_spec_validator as library
 
     version = "2" if "swagger" in data else str(data["openapi"])[:3].replace(".", "")
-    errors, crash = [], []
+    errors, unfinished = [], []
     try:
         with warnings.catch_warnings(action="ignore"):
             validator = getattr(library, f"OpenAPIV{version}SpecValidator")(data)
@@ -170,12 +170,12 @@ def _findings(data: Json, budget: _Budget) -> list[Finding]:
                 errors.append(error)
     except _BudgetError:
         reason = "ran out of its budget of steps, so part of the document is unchecked"
-        crash.append(((), f"openapi-spec-validator {reason}"))
+        unfinished.append(((), f"openapi-spec-validator {reason}"))
     except Exception as error:  # It crashes on some real documents, in many ways.
         reason = shorten_prose(f"{type(error).__name__}: {error}", 120)
-        crash.append(((), f"openapi-spec-validator could not finish ({reason})"))
+        unfinished.append(((), f"openapi-spec-validator could not finish ({reason})"))
     budget.steps_left = math.inf
-    return [*_placed(errors, data), *crash] if errors else list(crash)
+    return [*(_placed(errors, data) if errors else ()), *unfinished]
 
 
 def _placed(errors: list[Any], data: Json) -> Iterator[Finding]:

@@ -11,8 +11,8 @@ import yaml
 
 from ..diagnostics import DiagnosticError, FilePlace
 from ..runtime.catalog.model import Json
-from .limits import MAX_COPIED_VALUES, MAX_NESTING
-from .trees import Duplicate, Pointer, copy_tree
+from .limits import MAX_NESTING
+from .trees import Copier, Pointer, syntax_error, too_deep
 
 _CONSTANTS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -23,7 +23,6 @@ _NUMBER = re.compile(
     r"(?P<whole>[-+]?[0-9]{1,400})|(?P<based>0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99})"
     r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
 )
-_TOO_DEEP = f"nesting is deeper than {MAX_NESTING} levels"
 _NO_BREAK_SPACE = re.compile(r"^ *(- *|[\w$./{}-]+:)?\xa0", re.MULTILINE)
 _TEXT_KEYS = ("since_version", "sinceVersion")
 _VALUE_KEYS = ("default", "example", "const")
@@ -44,16 +43,15 @@ class YamlReader:
 
     def __init__(self, label: str) -> None:
         self._label = label
-        self._open: list[_Open] = []
+        self._open = [_Open([], None)]
+        """The containers that have not ended yet, inside the list of the file's documents."""
         self._anchors: dict[str, Json] = {}
-        self._copied = 0
+        self._copier = Copier("aliases expand past the limit of", "Use $ref for what is shared.")
         # How numbers were typed, by container and key: `1.10` or `007` may turn out to be text.
         self._typed: dict[int, tuple[Json, dict[str | int, str]]] = {}
-        self.duplicates: list[Duplicate] = []
+        self.duplicates: list[Pointer] = []
 
     def read(self, text: str) -> Json:
-        documents: list[Json] = []
-        self._open = [_Open(documents, None)]
         parser = yaml.CSafeLoader(text)
         try:
             while (event := parser.get_event()) is not None:
@@ -61,22 +59,20 @@ class YamlReader:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             if "nesting depth" in str(error.problem):
-                raise DiagnosticError("limit", FilePlace(self._label, line), _TOO_DEEP) from None
+                raise too_deep(self._label, line) from None
             if pasted := _NO_BREAK_SPACE.search(text):
                 raise self._pasted_space(text.count("\n", 0, pasted.end()) + 1) from None
             message = f"this is not valid YAML: {error.problem} {error.context or ''}".rstrip()
             remedy = "Check the indentation (no tabs), and quote text that holds ': ' or '#'."
-            raise DiagnosticError("syntax", FilePlace(self._label, line), message, remedy) from None
+            raise syntax_error(self._label, line, message, remedy) from None
         except yaml.reader.ReaderError as error:
-            place = FilePlace(self._label, text.encode()[: error.position].count(b"\n") + 1)
+            line = text.encode()[: error.position].count(b"\n") + 1
             message = f"this is not valid YAML: {error.reason}"
-            raise DiagnosticError("syntax", place, message, "Remove that character.") from None
-        documents = [each for each in documents if each is not None]
+            raise syntax_error(self._label, line, message, "Remove that character.") from None
+        documents = [each for each in self._open[0].value if each is not None]
         if len(documents) > 1:
             message = "the file holds several YAML documents"
-            raise DiagnosticError(
-                "syntax", FilePlace(self._label, 1), message, "Keep one in each file."
-            )
+            raise syntax_error(self._label, 1, message, "Keep one in each file.")
         return documents[0] if documents else None
 
     def _take(self, event: Json) -> None:
@@ -90,16 +86,18 @@ class YamlReader:
                 self._put(value)
                 return
             if value.startswith("\xa0") and event.implicit[0]:
-                raise self._pasted_space(event.start_mark.line + 1)
+                raise self._pasted_space(_line(event))
             top.key = value
             if value in top.value:
                 path = tuple(e.key or len(e.value) for e in self._open[1:-1])
-                self.duplicates.append(Duplicate((*path, value), event.start_mark.line + 1))
+                self.duplicates.append((*path, value))
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if is_key:
-                raise self._problem("syntax", event, "a key must be text", "Put it in quotes.")
+                raise syntax_error(
+                    self._label, _line(event), "a key must be text", "Put it in quotes."
+                )
             if len(self._open) > MAX_NESTING:
-                raise self._problem("limit", event, _TOO_DEEP)
+                raise too_deep(self._label, _line(event))
             self._open.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor))
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             self._close(self._open.pop())
@@ -155,28 +153,18 @@ class YamlReader:
     def _expand(self, event: Json) -> Json:
         if event.anchor not in self._anchors:
             message = f"the alias *{event.anchor} is undefined, or inside what it names"
-            raise self._problem("syntax", event, message, "Define it first, or use $ref.")
+            raise syntax_error(self._label, _line(event), message, "Define it first, or use $ref.")
         # A copy, so that an overlay which changes one place leaves the others alone.
-        value, count, depth = copy_tree(self._anchors[event.anchor])
-        self._copied += count
-        if self._copied > MAX_COPIED_VALUES or len(self._open) + depth > MAX_NESTING + 1:
-            message = (
-                f"aliases expand past the limit of {MAX_COPIED_VALUES:,} values "
-                f"or {MAX_NESTING} levels"
-            )
-            raise self._problem("limit", event, message, "Use $ref for what is shared.")
-        return value
+        place = FilePlace(self._label, _line(event))
+        return self._copier.copy(self._anchors[event.anchor], place, len(self._open))
 
     def _pasted_space(self, line: int) -> DiagnosticError:
         message = "this line has a no-break space, as text copied from a web page does"
-        return DiagnosticError(
-            "syntax", FilePlace(self._label, line), message, "Type a plain space there."
-        )
+        return syntax_error(self._label, line, message, "Type a plain space there.")
 
-    def _problem(self, code: str, event: Json, message: str, remedy: str = "") -> DiagnosticError:
-        return DiagnosticError(
-            code, FilePlace(self._label, event.start_mark.line + 1), message, remedy
-        )
+
+def _line(event: Json) -> int:
+    return int(event.start_mark.line) + 1
 
 
 class YamlLines:
@@ -198,15 +186,15 @@ class YamlLines:
             while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
                 step = str(len(lines)) if is_list else getattr(event, "value", "")
                 value = event if is_list else next(self._events)
-                lines[step] = event.start_mark.line, self._lines_in(value)
+                lines[step] = _line(event), self._lines_in(value)
         if start.anchor:
             self._anchors[start.anchor] = lines
         return lines
 
     def line_of(self, pointer: Pointer) -> int:
-        lines, line = self._root, 0
+        lines, line = self._root, 1
         for step in map(str, pointer):
             if step not in lines:
                 break
             line, lines = lines[step]
-        return line + 1
+        return line
