@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Body, BodyFormat, Json
 from ..runtime.catalog.portable import shorten_prose
-from ..runtime.catalog.schemas import (
-    ANNOTATIONS,
-    CONDITIONS,
-    branches,
-    map_children,
-    members,
-    validator_for,
-)
+from ..runtime.catalog.schemas import ANNOTATIONS, CONDITIONS, map_children, members, validator_for
 from ..runtime.values.jsontext import dumps
 from ..spec.model import Encoding, Media, RequestBody
 from ..spec.openapi3 import OpenApi3
@@ -44,6 +37,7 @@ _PREFERENCE = (
     r"text/",
     r"",
 )
+_MEDIA_TYPE = re.compile(r"[\w.+*-]+/[\w.+*-]+(\s*;[ -~]*)?", re.ASCII)
 _LINES = re.compile(r"application/(x-)?(ndjson|jsonl|jsonlines)$")
 _TEXTUAL = re.compile(
     r"^text/|(xml|yaml|toml|csv|graphql|sql|sdp|jwt|jose|ndjson|jsonl|jsonlines|json-seq)$"
@@ -75,22 +69,17 @@ class BodyPlan:
 def plan_body(
     declared: RequestBody, method: str, reader: OpenApi3, exact: ExactSchemas
 ) -> BodyPlan:
-    errors: list[DiagnosticError] = []
     ranked = sorted(declared.content, key=_rank)
-    offered = {_bare(media_type): media_type for media_type in ranked}
+    usable = [each for each in ranked if _MEDIA_TYPE.fullmatch(_first(each))]
+    if not usable:
+        raise unsendable(declared.place, f"{_first(ranked[0])!r} is not a media type")
+    offered = {_bare(media_type): media_type for media_type in usable}
     fallbacks: list[_Planner] = []
 
     def planner_for(media_type: str) -> _Planner:
         return _Planner(declared, method, reader.media(declared, media_type), exact)
 
-    for media_type in ranked:
-        try:
-            planner = planner_for(media_type)
-        except DiagnosticError as error:
-            if error.diagnostic.code != "unsendable":
-                raise
-            errors.append(error)
-            continue
+    for planner in map(planner_for, usable):
         # Frameworks list JSON for every operation, but read a patch only under its own type,
         # and a file only as multipart.
         may_be_patch = _JSON_PATCH in offered and planner.kinds <= {"array", None}
@@ -101,13 +90,16 @@ def plan_body(
         if not planner.is_hand_written:
             return planner.plan()
         fallbacks.append(planner)
-    if fallbacks:
-        return fallbacks[0].plan()
-    raise errors[0]
+    return fallbacks[0].plan()
+
+
+def _first(media_types: str) -> str:
+    """Some documents list several media types under one key."""
+    return media_types.split(",")[0].strip()
 
 
 def _bare(media_type: str) -> str:
-    return re.split("[;,]", media_type)[0].strip().lower()
+    return _first(media_type).split(";")[0].strip().lower()
 
 
 def _rank(media_type: str) -> int:
@@ -123,7 +115,8 @@ class _Planner:
         self._declared, self._method, self._media, self._exact = declared, method, media, exact
         self._schema = exact.without_null(exact.exact(media.schema))
         self._shape = exact.resolved(self._schema)
-        self.kinds = {shape.get("type") for shape in branches(self._schema, exact.definitions)}
+        self._examples: list[Json] = self._shape.get("examples", [])
+        self.kinds = {shape.get("type") for shape in exact.branches(self._schema)}
         self._is_structured = bool(self.kinds & {"object", "array"})
         self._format, self._media_type = self._choose_format()
 
@@ -142,10 +135,8 @@ class _Planner:
         return self.kinds == {"array"} and (not fields or "op" in map(str.lower, fields))
 
     def _choose_format(self) -> tuple[BodyFormat, str]:
-        declared, bare = self._media.media_type.split(",")[0].strip(), _bare(self._media.media_type)
+        declared, bare = _first(self._media.media_type), _bare(self._media.media_type)
         binary = self._shape.get("format") == "binary"
-        if not re.fullmatch(r"[\w.+*-]+/[\w.+*-]+(\s*;[ -~]*)?", declared, re.ASCII):
-            raise unsendable(self._declared.place, f"{declared!r} is not a media type")
         if bare == "*/*" and self.kinds == {"string"} and not binary:
             return "text", "*/*"
         if bare in ("*/*", "application/*", "application/*+json"):
@@ -173,25 +164,24 @@ class _Planner:
         return self._is_structured and not is_free
 
     def plan(self) -> BodyPlan:
+        is_flat = self._format in ("json", "form", "multipart") and self._is_flat()
+        return self._by_field() if is_flat else self._whole()
+
+    def _body(self, **settings: Any) -> Body:
+        return Body(media_type=self._media_type, format=self._format, **settings)
+
+    def _by_field(self) -> BodyPlan:
         shape = self._shape
-        body = Body(
-            media_type=self._media_type, format=self._format, required=self._declared.required
-        )
-        if self._format not in ("json", "form", "multipart") or not self._is_flat():
-            return self._whole(body)
-        if self._defaults_to_empty():
-            body = body.model_copy(update={"required": True})
         inputs = [
-            self._field(key, [schema])
+            self._field(key, [schema], required=key in shape.get("required", ()))
             for key, schema in shape.get("properties", {}).items()
             if not schema.get("readOnly")
         ]
-        for given in inputs:
-            given.required = given.key in shape.get("required", ())
+        body = self._body(required=self._declared.required or self._defaults_to_empty())
         if not inputs and not (body.required and self._format == "json"):
             return BodyPlan()
         rules = {key: shape[key] for key in _RULES if key in shape}
-        return BodyPlan(body, inputs, rules, shape.get("examples", []))
+        return BodyPlan(body, inputs, rules, self._examples)
 
     def _defaults_to_empty(self) -> bool:
         """Many servers answer 415 to a call without a body, though the body is optional."""
@@ -212,10 +202,8 @@ class _Planner:
         if "additionalProperties" in shape:
             return False
         # An object whose every field is read-only is flat too, and takes nothing.
-        declared = shape.get("properties") or self._exact.merger.shallow(self._media.schema).get(
-            "properties"
-        )
         own = shape.get("properties", {}).keys()
+        declared = own or self._exact.merger.shallow(self._media.schema).get("properties")
         in_conditions = {"anyOf": [shape, *(shape.get(key, {}) for key in ("then", "else"))]}
         writable = {
             key
@@ -224,22 +212,21 @@ class _Planner:
         }
         return bool(declared) and writable <= own and own >= set(shape.get("required", ()))
 
-    def _whole(self, body: Body) -> BodyPlan:
-        schema, description = self._schema, self._declared.description
+    def _whole(self) -> BodyPlan:
+        body, schema, description = self._body(), self._schema, self._declared.description
         if self._format == "binary":
             schema = _file(self._shape)
         elif self._format == "text" and (self.is_hand_written or None in self.kinds):
             schema, description = self._text_schema(), ""
         elif self._format in ("form", "multipart"):
-            body, schema = self._whole_form(body)
+            body, schema = self._whole_form()
         if description:
             schema = {"description": description, **schema}
-        whole = Input("body", "body", schema, body.required or self._format == "binary")
+        whole = Input("body", "body", schema, self._declared.required or self._format == "binary")
         whole.default = {} if self._defaults_to_empty() else None
-        examples = self._shape.get("examples", [])
-        return BodyPlan(body.model_copy(update={"required": False}), [whole], {}, examples)
+        return BodyPlan(body, [whole], {}, self._examples)
 
-    def _whole_form(self, body: Body) -> tuple[Body, ExactSchema]:
+    def _whole_form(self) -> tuple[Body, ExactSchema]:
         schema, definitions = self._schema, self._exact.definitions
         fields = members(schema, definitions)
         written = tuple(self._field(key, schemas).argument() for key, schemas in fields.items())
@@ -249,16 +236,14 @@ class _Planner:
         if not self.kinds & {"object", None}:
             schema = {k: v for k, v in schema.items() if k in ("type", "description")}
         others = schema.get("additionalProperties", not fields)
-        takes_any_file = self._format == "multipart" and (
-            others in (True, {}) or (isinstance(others, dict) and self._is_file(others))
-        )
+        is_open = others in (True, {})
+        others_are_files = isinstance(others, dict) and self._is_file(others)
+        takes_any_file = self._format == "multipart" and (is_open or others_are_files)
         if takes_any_file:
-            schema["additionalProperties"] = (
-                _ANY_PART if others in (True, {}) else self._as_file(others)
-            )
+            schema["additionalProperties"] = _ANY_PART if is_open else self._as_file(others)
             description = schema.get("description", self._declared.description)
             schema["description"] = f"{description} {_FREE_FORM_HINT}".lstrip()
-        return body.model_copy(update={"fields": written, "takes_any_file": takes_any_file}), schema
+        return self._body(fields=written, takes_any_file=takes_any_file), schema
 
     def _text_schema(self) -> ExactSchema:
         bare = _bare(self._media_type)
@@ -269,24 +254,19 @@ class _Planner:
         if self._has_fields():
             shape = outline(self._media.schema, self._exact.merger, as_xml=bare.endswith("xml"))
             sentences.append(f"Its shape: {shape}")
-        examples = self._shape.get("examples", [])
+        examples = self._examples
         if examples and not isinstance(examples[0], str):
             sentences.append(f"Example data, as JSON: {shorten_prose(dumps(examples[0]), 600)}")
         schema: ExactSchema = {"type": "string", "description": " ".join(filter(None, sentences))}
         texts = [example for example in examples if isinstance(example, str)]
         return {**schema, "examples": texts[:1]} if texts else schema
 
-    def _field(self, key: str, schemas: list[ExactSchema]) -> Input:
+    def _field(self, key: str, schemas: list[ExactSchema], required: bool = False) -> Input:
         if self._format == "json":
-            return Input("field", key, schemas[0])
-        encoding = self._media.encodings.get(key, Encoding())
+            return Input("field", key, schemas[0], required)
+        encoding = self._media.encodings.get(key, Encoding(style="plain"))
         schema = self._exact.without_null(schemas[0])
-        member = Input("field", key, schema, style="plain", media_type=encoding.media_type)
-        if encoding.style:
-            member.style, member.explode = encoding.style, encoding.explode
-            member.reserved = encoding.reserved
-        elif "json" in (encoding.media_type or ""):
-            member.style = "json"
+        member = Input("field", key, schema, required, **asdict(encoding))
         if self._format == "multipart" and any(map(self._is_file, schemas)):
             member.file, member.style, member.schema = True, "plain", self._as_file(schema)
         elif not re.fullmatch(r"[\w.+-]+/[\w.+-]+", encoding.media_type or "", re.ASCII):
@@ -294,18 +274,16 @@ class _Planner:
         return member
 
     def _is_file(self, schema: ExactSchema) -> bool:
-        definitions = self._exact.definitions
-        shapes = branches(schema, definitions)
-        shapes += [item for each in shapes for item in branches(each.get("items", {}), definitions)]
+        shapes = (*self._exact.branches(schema), *self._exact.items(schema))
         return any(each.get("format") == "binary" for each in shapes)
 
     def _as_file(self, schema: ExactSchema) -> ExactSchema:
         if not self._is_file(schema):
             return schema
         whole = self._exact.resolved(schema)
-        return (
-            _file(whole) if whole.get("format") == "binary" else map_children(whole, self._as_file)
-        )
+        if whole.get("format") == "binary":
+            return _file(whole)
+        return map_children(whole, self._as_file)
 
     def _with_files(self, schema: ExactSchema, levels: int) -> ExactSchema:
         whole = dict(self._exact.resolved(schema))

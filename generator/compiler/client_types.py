@@ -9,7 +9,7 @@ from __future__ import annotations
 import builtins
 import keyword
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic_core import to_json
@@ -75,11 +75,9 @@ class Client:
 
 
 def compile_client(document: Document, compiled: Compiled) -> Client:
-    catalog, schemas = compiled.catalog, document.reader.schemas
-    of_arguments = _Reducer(
-        catalog.definitions.__getitem__, _ExactMerger(catalog.definitions), False
-    )
-    of_replies = _Reducer(schemas.definition, Merger(schemas), True)
+    catalog = compiled.catalog
+    of_arguments = _Reducer(_ExactMerger(catalog.definitions), for_replies=False)
+    of_replies = _Reducer(Merger(document.reader.schemas), for_replies=True)
     methods, replies = [], Record("api replies", "What each method of `Api` returns.")
     for name, tool in zip(method_names(catalog.tools), catalog.tools, strict=True):
         names = parameter_names(tool)
@@ -139,10 +137,10 @@ class _ExactMerger(Merger):
     """Reads exact schemas, whose parts are merged already, as `Merger` reads raised ones."""
 
     def __init__(self, definitions: dict[str, Schema]) -> None:
-        self._definitions = definitions
+        self.definition = definitions.__getitem__
 
     def parts(self, schema: Schema, own_name: str = "") -> tuple[list[Schema], list[str]]:
-        return [self._definitions[target_of(schema)] if "$ref" in schema else schema], []
+        return [self.definition(target_of(schema)) if "$ref" in schema else schema], []
 
     def merge(self, parts: Sequence[Schema], names: Sequence[str]) -> Schema:
         flat = super().merge(parts, names)
@@ -156,10 +154,8 @@ class _ExactMerger(Merger):
 class _Reducer:
     """Reduces schemas to the keywords that make a type, with each object set apart as a record."""
 
-    def __init__(
-        self, definition: Callable[[str], Schema], merger: Merger, for_replies: bool
-    ) -> None:
-        self._definition, self._merger, self._for_replies = definition, merger, for_replies
+    def __init__(self, merger: Merger, for_replies: bool) -> None:
+        self._merger, self._for_replies = merger, for_replies
         # The parts are kept so that their ids, which make up the key, are never used again.
         self._known: dict[tuple[int, ...], tuple[Schema, list[Schema]]] = {}
         self._parts_seen: set[int] = set()
@@ -204,7 +200,8 @@ class _Reducer:
         if name not in self._by_reference:
             # A union or list that contains itself is `Any` on the inside.
             self._by_reference[name] = {}
-            self._by_reference[name] = self._reduced(self._definition(name), name, level + 1, name)
+            definition = self._merger.definition(name)
+            self._by_reference[name] = self._reduced(definition, name, level + 1, name)
         return self._by_reference[name]
 
     def _reduced_parts(self, schema: Schema, label: str, level: int, name: str) -> Schema:

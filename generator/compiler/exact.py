@@ -18,6 +18,7 @@ from ..runtime.catalog.schemas import (
     CONDITIONS,
     NESTING,
     Definitions,
+    branches,
     map_children,
     reachable,
     reference_to,
@@ -84,6 +85,14 @@ class ExactSchemas:
     def resolved(self, schema: ExactSchema) -> ExactSchema:
         return resolve(schema, self.definitions)
 
+    def branches(self, schema: ExactSchema) -> list[ExactSchema]:
+        return branches(schema, self.definitions)
+
+    def items(self, schema: ExactSchema) -> list[ExactSchema]:
+        """What the items can be, in any of the schema's branches."""
+        lists = self.branches(schema)
+        return [item for each in lists for item in self.branches(each.get("items", {}))]
+
     def without_null(self, schema: ExactSchema) -> ExactSchema:
         """Drops null from a union, for places such as a query where null can't be written."""
         whole = self.resolved(schema)
@@ -114,9 +123,7 @@ class ExactSchemas:
     def _reduce(self, schema: RaisedSchema, enclosing: _Enclosing) -> ExactSchema:
         if "$ref" in schema and TAG not in schema:
             return self._refer(target_of(schema), {})
-        if "allOf" not in schema and "$ref" not in schema:
-            return self._finish(self.merger.merge([schema], ()), enclosing)
-        if wrapped := self._only_annotated(schema):
+        if "allOf" in schema and (wrapped := self._only_annotated(schema)):
             return self._annotate(self._reduce(wrapped[0], enclosing), wrapped[1])
         parts, names = self.merger.parts(schema)
         if not names:
@@ -135,7 +142,7 @@ class ExactSchemas:
     def _only_annotated(self, schema: Schema) -> tuple[Schema, Schema] | None:
         """The one part that an `allOf` wraps, and the notes around it, if that is all it does."""
         own = {key: value for key, value in schema.items() if key != "allOf"}
-        shaped = [part for part in schema.get("allOf", ()) if not NOTES.issuperset(part)]
+        shaped = [part for part in schema["allOf"] if not NOTES.issuperset(part)]
         if len(shaped) != 1 or not NOTES.issuperset(own.keys() - {"type"}):
             return None
         if "type" in own and own.pop("type") != self.merger.shallow(shaped[0]).get("type"):
@@ -232,11 +239,9 @@ class ExactSchemas:
             return schema
         shape = {key: value for key, value in schema.items() if key not in ANNOTATIONS}
         annotations = {key: v for key, v in (*schema.items(), *notes.items()) if key in ANNOTATIONS}
-        if title := annotations.pop("title", None):
-            # A one-word title only repeats the field's name.
-            annotations = (
-                {"description": title, **annotations} if title.count(" ") > 2 else annotations
-            )
+        # A one-word title only repeats the field's name.
+        if (title := annotations.pop("title", "")).count(" ") > 2:
+            annotations = {"description": title, **annotations}
         shape = with_format_of_prose(shape, annotations.get("description", ""))
         if "nullable" in notes and shape and shape != NULL:
             union = shape["anyOf"] if shape.keys() == {"anyOf"} else [shape]

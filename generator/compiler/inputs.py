@@ -16,30 +16,27 @@ from ..runtime.catalog.model import (
     Argument,
     Json,
     Location,
-    Style,
 )
+from ..spec.model import Encoding
 from .exact import ExactSchema
 from .words import ascii_only, short_hash
 
 RESERVED = (CONFIRMATION_TOKEN, SELECT, ALL_PAGES, PAGE)
 _NAMING_ORDER = ("path", "query", "querystring", "header", "cookie", "body", "field")
+_USE_AN_OVERLAY = "Correct the document with an overlay."
 _SYMBOLS = {"<=": "_lte", ">=": "_gte", "<": "_lt", ">": "_gt", "!=": "_ne", "+": "plus_"}
 
 
 @dataclass
-class Input:
+class Input(Encoding):
     """An `Argument` in the making, with its schema."""
 
     location: Location
     key: str
     schema: ExactSchema
     required: bool = False
-    style: Style = "form"
-    explode: bool = True
-    reserved: bool = False
     quoted: bool = False
     file: bool = False
-    media_type: str | None = None
     default: Json = None
     fixed: bool = False
     name: str = ""
@@ -50,10 +47,8 @@ class Input:
         return Argument(**{**values, "name": self.name or self.key})
 
 
-def unsendable(place: Place, reason: str, remedy: str = "") -> DiagnosticError:
-    return DiagnosticError(
-        "unsendable", place, reason, remedy or "Correct the document with an overlay."
-    )
+def unsendable(place: Place, reason: str, remedy: str = _USE_AN_OVERLAY) -> DiagnosticError:
+    return DiagnosticError("unsendable", place, reason, remedy)
 
 
 def name_inputs(inputs: list[Input]) -> None:
@@ -79,10 +74,10 @@ def name_inputs(inputs: list[Input]) -> None:
 
 def sent_as(key: str, location: str) -> str:
     """The note on an argument whose name is not its key. `key` comes quoted."""
-    return f"(Sent as {key} in the {_place(location)}.)"
+    return f"(Sent as {key} in the {place_name(location)}.)"
 
 
-def _place(location: str) -> str:
+def place_name(location: str) -> str:
     return "body" if location == "field" else location
 
 
@@ -97,5 +92,5 @@ def _alias(given: Input, attempt: int) -> str:
     name = _portable(given.key)
     if attempt == 0 or (attempt == 1 and not name):
         return name
-    name = f"{_place(given.location)}_{name[-45:]}".rstrip("_")
+    name = f"{place_name(given.location)}_{name[-45:]}".rstrip("_")
     return name if attempt == 1 else f"{name}_{short_hash(given.location + given.key)}"

@@ -2,31 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Json
-from ..runtime.catalog.schemas import target_of
+from ..runtime.catalog.schemas import ANNOTATIONS, target_of
 from ..spec.model import RaisedSchema
 from ..spec.references import circular
 from ..spec.schemas import PLACE, SUBTYPES, TAG, XML, Schemas
 from .keywords import CEILINGS, FLOORS
 
 UNIONS = "x-unions"
-NOTES = frozenset(
-    {
-        "title",
-        "description",
-        "default",
-        "examples",
-        "deprecated",
-        "nullable",
-        "readOnly",
-        PLACE,
-        XML,
-    }
-)
+NOTES = ANNOTATIONS | {"nullable", "readOnly", PLACE, XML}
 _STRICTEST = {**dict.fromkeys(FLOORS, max), **dict.fromkeys(CEILINGS, min)}
 _ANY_OBJECT: RaisedSchema = {"type": ["object"]}
 _LINKS = frozenset({"$ref", "allOf", TAG})
@@ -37,6 +25,7 @@ class Merger:
 
     def __init__(self, schemas: Schemas) -> None:
         self._schemas = schemas
+        self.definition: Callable[[str], RaisedSchema] = schemas.definition
 
     def parts(
         self, schema: RaisedSchema, own_name: str = ""
@@ -58,9 +47,9 @@ class Merger:
             pending += ((part, False) for part in reversed(node.get("allOf", ())))
             if "$ref" in node and (name := target_of(node)) not in names:
                 names[name] = None
-                pending.append((self._schemas.definition(name), False))
-        if not parts_by_id and names and all(self._schemas.definition(name) for name in names):
-            last = self._schemas.definition(list(names)[-1])
+                pending.append((self.definition(name), False))
+        if not parts_by_id and names and all(self.definition(name) for name in names):
+            last = self.definition(list(names)[-1])
             if "$ref" in last:
                 raise circular(self._schemas.place(target_of(last)))
         return list(parts_by_id.values()), list(names)

@@ -14,15 +14,13 @@ from ..diagnostics import DiagnosticError
 from ..runtime.catalog.model import Location
 from ..spec.extension import ArgumentKeys
 from ..spec.model import Encoding, Media, Operation, Parameter, RaisedSchema, RequestBody
-from ..spec.openapi3 import OpenApi3
+from ..spec.openapi3 import OpenApi3, field_style
 from .arguments import find_input
-from .inputs import Input, name_inputs
+from .inputs import Input, name_inputs, place_name
 from .merging import Merger
 from .parameters import DeclaredRequest
 from .words import words
 
-_TEXT: RaisedSchema = {"type": ["string"]}
-_JSON = Media("application/json", {"type": ["object"]})
 # The name of a schema that was written for a change, such as `PetUpdate` or `RenameRequest`.
 _FOR_A_CHANGE = re.compile(
     r"\b(patch|update|edit|change|modif|partial)"
@@ -36,36 +34,41 @@ class Overrides:
     def __init__(self, operation: Operation, request: DeclaredRequest, reader: OpenApi3) -> None:
         self._operation, self._request, self._reader = operation, request, reader
         self._merger = Merger(reader.schemas)
+        self._entries = operation.block.place("arguments")
+        self._body = request.body or RequestBody(operation.node, {})
 
     def apply(self) -> None:
-        operation, entries = self._operation, self._operation.keys.arguments
-        names = [name for name, keys in entries.items() if keys.corrects_document]
-        if operation.keys.content_type:
-            self._set_content_type(operation.keys.content_type)
-        if operation.method == "PATCH":
+        keys = self._operation.keys
+        if keys.content_type:
+            self._set_content_type(keys.content_type)
+        if self._operation.method == "PATCH":
             self._relax_record()
+        names = [name for name, entry in keys.arguments.items() if entry.corrects_document]
         declared = self._declared_inputs() if names else []
         for name in names:
-            target, wanted = find_input(declared, name), entries[name].location
-            schema = self._reader.argument_schema(operation, name)
-            location = "field" if wanted == "body" else wanted
-            if target and location and target.location != location:
-                place = "body" if target.location == "field" else target.location
-                raise self._invalid(name, f"is in the {place} already, and `in` can't move it")
-            if target is None and location is not None:
-                target = Input(cast(Location, location), name, {})
-            if target is None:
+            self._correct(name, keys.arguments[name], find_input(declared, name))
+        self._request.body = self._body if self._body.content else None
+
+    def _correct(self, name: str, keys: ArgumentKeys, target: Input | None) -> None:
+        schema = self._reader.argument_schema(self._operation, name)
+        wanted: Location | None = "field" if keys.location == "body" else keys.location
+        if target is None:
+            if wanted is None:
                 raise self._invalid(name, "is not in the document", "Correct it, or add `in`.")
-            if target.location in ("field", "body"):
-                self._set_in_body(target, schema, entries[name])
-            elif target.location == "path" and entries[name].required is False:
-                raise self._invalid(name, "is part of the path, so it can't be optional")
-            else:
-                self._set_parameter(target, schema, entries[name])
+            target = Input(wanted, name, {})
+        if wanted not in (None, target.location):
+            place = place_name(target.location)
+            raise self._invalid(name, f"is in the {place} already, and `in` can't move it")
+        if target.location in ("field", "body"):
+            self._set_in_body(target, schema, keys)
+        elif target.location == "path" and keys.required is False:
+            raise self._invalid(name, "is part of the path, so it can't be optional")
+        else:
+            self._set_parameter(target, schema, keys)
 
     def _invalid(self, name: str, reason: str, remedy: str = "") -> DiagnosticError:
-        place = self._operation.block.place("arguments")[name]
-        return DiagnosticError("invalid-value", place, f'the argument "{name}" {reason}', remedy)
+        message = f'the argument "{name}" {reason}'
+        return DiagnosticError("invalid-value", self._entries[name], message, remedy)
 
     def _declared_inputs(self) -> list[Input]:
         """All that an entry can refer to, under the names that callers would see."""
@@ -84,27 +87,21 @@ class Overrides:
 
     def _set_content_type(self, media_type: str) -> None:
         """It keeps the schema of that type, or else of JSON, or else of the first type."""
-        body = self._request.body or RequestBody(False, "", self._operation.node, {})
-        offered = (media_type, "application/json", *body.content)
-        source = next((each for each in offered if each in body.content), None)
-        media = self._reader.media(body, source) if source else Media(media_type, {})
-        content = {media_type: replace(media, media_type=media_type)}
-        self._request.body = replace(body, content=dict(content))
+        offered = (media_type, "application/json", *self._body.content)
+        source = next((each for each in offered if each in self._body.content), None)
+        media = self._reader.media(self._body, source) if source else Media(media_type, {})
+        self._body.content = {media_type: replace(media, media_type=media_type)}
 
     def _relax_record(self) -> None:
         """A PATCH that reuses the record's schema can change one field without the others."""
-        if (body := self._request.body) is None:
-            return
-        content = dict(body.content)
         for media in self._media():
             parts, names = self._merger.parts(media.schema)
             shape = self._merger.merge(parts, names)
             if shape.get("required") and names and self._is_record(names[0]):
                 # What the operation adds to the record's schema is meant for the PATCH itself.
                 own = (media.schema, *media.schema.get("allOf", ()))
-                required = [key for each in own for key in each.get("required", ())]
-                content[media.media_type] = replace(media, schema={**shape, "required": required})
-        self._request.body = replace(body, content=content)
+                shape["required"] = [key for each in own for key in each.get("required", ())]
+                self._body.content[media.media_type] = replace(media, schema=shape)
 
     def _is_record(self, name: str) -> bool:
         if not _FOR_A_CHANGE.search(" ".join(words(name))):
@@ -120,60 +117,49 @@ class Overrides:
         changes = keys.model_dump(include={"required", "explode"}, exclude_none=True)
         for index, old in enumerate(parameters):
             if (old.location, old.name) == (target.location, target.key):
-                parameters[index] = replace(
-                    old, schema=self._replaced(old.schema, schema), **changes
-                )
+                changes["schema"] = self._replaced(old.schema, schema)
+                parameters[index] = replace(old, **changes)
                 return
-        in_query = target.location == "query"
-        added = Parameter(
-            name=target.key,
-            location=target.location,
-            required=False,
-            schema=_TEXT if schema is None else schema,
-            style="form" if in_query else "simple",
-            explode=in_query,
-            place=self._operation.block.place("arguments")[target.key],
-        )
-        parameters.append(replace(added, **changes))
+        if target.location == "query":
+            changes = {"style": "form", "explode": True} | changes
+        if schema is not None:
+            changes["schema"] = schema
+        place = self._entries[target.key]
+        parameters.append(Parameter(target.key, target.location, place, **changes))
 
     def _set_in_body(self, target: Input, schema: RaisedSchema | None, keys: ArgumentKeys) -> None:
-        changed = {}
-        for media in self._media() or [_JSON]:
+        offered = self._media() or [Media("application/json", {"type": ["object"]})]
+        self._body.content = {}
+        for media in offered:
             shape = self._merger.shallow(media.schema)
             if target.location == "body":
-                shape = self._replaced(media.schema, schema)
+                media.schema = self._replaced(media.schema, schema)
             elif "object" in shape.get("type", ["object"]):
                 fields = shape.get("properties", {})
                 field = self._replaced(fields.get(target.key, {}), schema)
-                shape = {**shape, "properties": {**fields, target.key: field}}
+                media.schema = {**shape, "properties": {**fields, target.key: field}}
                 if keys.required is not None:
                     others = [key for key in shape.get("required", ()) if key != target.key]
-                    shape["required"] = others + [target.key] * keys.required
+                    media.schema["required"] = [*others, target.key] if keys.required else others
                 if keys.explode is not None:
-                    old = media.encodings.get(target.key, Encoding())
-                    new = replace(old, style=old.style or "form", explode=keys.explode)
-                    media = replace(media, encodings={**media.encodings, target.key: new})
+                    encoding = media.encodings.setdefault(target.key, Encoding())
+                    encoding.style, encoding.explode = field_style(encoding.style), keys.explode
             else:
                 continue
-            changed[media.media_type] = replace(media, schema=shape)
-        if not changed:
+            self._body.content[media.media_type] = media
+        if not self._body.content:
             raise self._invalid(target.key, "can't go in a body that is no object")
-        body = self._request.body or RequestBody(False, "", self._operation.node, {})
         if keys.required or (keys.required is False and target.location == "body"):
-            body = replace(body, required=keys.required)
-        self._request.body = replace(body, content=dict(changed))
+            self._body.required = keys.required
 
     def _media(self) -> list[Media]:
-        body = self._request.body
-        return [self._reader.media(body, media_type) for media_type in body.content] if body else []
+        return [self._reader.media(self._body, media_type) for media_type in self._body.content]
 
     def _replaced(self, old: RaisedSchema, new: RaisedSchema | None) -> RaisedSchema:
         """The new schema, under the old description unless it has its own."""
         shape = self._merger.shallow(old)
         if new is None:
             return {key: value for key, value in shape.items() if key != "readOnly"}
-        return (
-            {"allOf": [{"description": shape["description"]}, new]}
-            if "description" in shape
-            else new
-        )
+        if "description" in shape:
+            return {"allOf": [{"description": shape["description"]}, new]}
+        return new

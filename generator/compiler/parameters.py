@@ -9,19 +9,18 @@ from urllib.parse import quote, unquote
 
 from ..diagnostics import DiagnosticError, Diagnostics
 from ..runtime.catalog.model import Location, Style
-from ..runtime.catalog.schemas import ANNOTATIONS, branches
+from ..runtime.catalog.schemas import ANNOTATIONS
 from ..runtime.values.request import HEADER_NAME, PLACEHOLDER
 from ..spec.model import Operation, Parameter, RequestBody
-from ..spec.openapi3 import OpenApi3
+from ..spec.openapi3 import DELIMITED, QUERY_STYLES, OpenApi3
 from .exact import ExactSchema, ExactSchemas
 from .inputs import Input, unsendable
 from .words import words
 
-_DELIMITED: tuple[Style, ...] = ("spaceDelimited", "pipeDelimited", "tabDelimited")
 _STYLES: dict[str, tuple[Style, ...]] = {
-    "path": ("simple", "label", "matrix", *_DELIMITED),
-    "query": ("form", "deepObject", *_DELIMITED),
-    "header": ("simple", *_DELIMITED),
+    "path": ("simple", "label", "matrix", *DELIMITED),
+    "query": QUERY_STYLES,
+    "header": ("simple", *DELIMITED),
     "cookie": ("form", "cookie"),
     "querystring": ("form",),
 }
@@ -52,7 +51,7 @@ def declared_request(operation: Operation, reader: OpenApi3) -> DeclaredRequest:
     used: dict[str, Parameter] = {}
 
     def undeclared(name: str) -> Parameter:
-        return Parameter(name, "path", True, {"type": ["string"]}, "simple", False, operation.node)
+        return Parameter(name, "path", operation.node, required=True)
 
     def placeholder(match: re.Match[str]) -> str:
         name = match[1] if match[1] in in_path else re.split("[=:]", match[1])[0].strip("+* ")
@@ -75,10 +74,9 @@ def declared_request(operation: Operation, reader: OpenApi3) -> DeclaredRequest:
         if key.lstrip("_") == "overload" and not same:
             continue  # Azure's way to make a path unique; the API doesn't know it.
         if not (match := PLACEHOLDER.fullmatch(value)):
-            if any(name in value for name in (f"{{{each.name}}}" for each in declared)):
-                raise unsendable(
-                    operation.node, f'a placeholder is only part of the value of "{key}"'
-                )
+            if any(f"{{{each.name}}}" in value for each in declared):
+                reason = f'a placeholder is only part of the value of "{key}"'
+                raise unsendable(operation.node, reason)
             fixed.append(quote(pair, safe="=%/:,;@!$'()*+[]"))
             others = [each for each in others if each not in same]
         elif not same:
@@ -145,10 +143,10 @@ def _input(parameter: Parameter, path: str, exact: ExactSchemas) -> Input:
         # Generators write this for a type that they can't describe, whose values are text.
         schema = {k: v for k, v in whole.items() if k != "type"} | _TEXT_OR_OBJECT
     style = _style(parameter, schema, exact)
-    given = Input(cast(Location, location), name, schema, parameter.required, style)
+    given = Input(cast(Location, location), name, schema, parameter.required, style=style)
     given.explode, given.reserved = parameter.explode, parameter.reserved
     if location == "path":
-        patterns = (shape.get("pattern", "") for shape in branches(schema, exact.definitions))
+        patterns = (shape.get("pattern", "") for shape in exact.branches(schema))
         given.reserved = given.reserved or any(map(_has_separator, patterns))
         given.quoted = _is_quoted(path, name)
     whole = exact.resolved(schema)
@@ -164,7 +162,7 @@ def _input(parameter: Parameter, path: str, exact: ExactSchemas) -> Input:
 
 def _style(parameter: Parameter, schema: ExactSchema, exact: ExactSchemas) -> Style:
     name, location, place = parameter.name, parameter.location, parameter.place
-    shapes = branches(schema, exact.definitions)
+    shapes = exact.branches(schema)
     structured = [shape for shape in shapes if shape.get("type") in ("array", "object")]
     if "json" in (parameter.media_type or ""):
         return "json"
@@ -179,9 +177,7 @@ def _style(parameter: Parameter, schema: ExactSchema, exact: ExactSchemas) -> St
             raise unsendable(place, reason)
         return _STYLES[location][0]
     if style != "deepObject" and len(structured) == len(shapes):
-        items = [
-            item for shape in shapes for item in branches(shape.get("items", {}), exact.definitions)
-        ]
+        items = exact.items(schema)
         if all(item.get("type") in ("array", "object") for item in items):
             reason = f'"{name}" holds objects or arrays, which the style {style} can\'t write'
             raise unsendable(place, reason, "Give it `style: deepObject` or `content`.")

@@ -14,15 +14,17 @@ from ..runtime.catalog.model import Scheme, SchemeKind
 from ..runtime.catalog.portable import shorten_prose
 from ..runtime.values.request import HEADER_NAME
 from ..spec.document import Document
-from ..spec.model import Operation, SecurityScheme
+from ..spec.model import BEARER, Operation, SecurityScheme
 from .inputs import Input, unsendable
 from .key_prefixes import prefix_in
-from .scopes import UserScopes
+from .scopes import UserScopes, client_scopes
 from .words import joined_words, literal_segments, words
+
+Slot = tuple[str, str]
+"""Where a credential goes: a location, and the key there, which for a header is in lower case."""
 
 _RANK = ("bearer", "header", "query", "cookie", "basic")
 _MAX_CHOICES = 32
-_BEARER = SecurityScheme("bearer", "bearer")
 # These match a name's words, joined in lower case.
 _KEY_NAME = (
     r"(api|auth|access|app|application|subscription|functions|secret)key"
@@ -41,11 +43,11 @@ class Security:
     """Chooses each operation's security schemes, and gathers those in use."""
 
     def __init__(self, document: Document, diagnostics: Diagnostics) -> None:
-        self._document, self._diagnostics = document, diagnostics
-        self._declared = document.reader.security_schemes()
-        self._user_scopes = UserScopes(document, self._declared)
+        self._document, self._reader, self._diagnostics = document, document.reader, diagnostics
+        self._declared = list(document.reader.security_schemes.values())
+        self._user_scopes = UserScopes(document)
         self._variables: dict[SecurityScheme, str] = {}
-        self._header_keys: dict[str, SecurityScheme] = {}
+        self._implied_keys: dict[Slot, SecurityScheme] = {}
         self.schemes: dict[str, Scheme] = {}
 
     def is_credential(self, given: Input, operation: Operation) -> bool:
@@ -87,19 +89,15 @@ class Security:
 
     def _alternatives(self, operation: Operation) -> tuple[list[list[SecurityScheme]], bool]:
         """The declared alternatives that can be sent, and whether a call needs none of them."""
-        requirements = self._document.reader.security(operation)
+        requirements = self._reader.security(operation)
         # A client certificate belongs to the connection, and is no part of a request.
         listed = [
-            [
-                scheme
-                for name in names
-                if (scheme := self._declared.get(name, _BEARER)).kind != "mutualtls"
-            ]
-            for names in requirements.alternatives
+            [scheme for scheme in schemes if scheme.kind != "mutualtls"]
+            for schemes in requirements.alternatives
         ]
         named = [schemes for schemes in listed if schemes]
         sendable = [schemes for schemes in named if all(map(_sendable, schemes))]
-        alternatives = [choice for schemes in sendable for choice in _one_for_each_place(schemes)]
+        alternatives = [choice for schemes in sendable for choice in _one_for_each_slot(schemes)]
         anonymous = len(named) < len(listed) or not listed
         if not alternatives and not anonymous:
             kinds = {scheme.kind for each in named for scheme in each if not _sendable(scheme)}
@@ -126,7 +124,7 @@ class Security:
         for given, scheme in zip(known, own, strict=True):
             # A key that is required as a parameter is needed whichever alternative is taken.
             covered = any(scheme.key == other.key for each in alternatives for other in each)
-            if given.required and scheme in self._declared.values() and not covered:
+            if given.required and scheme in self._declared and not covered:
                 alternatives = [[*schemes, scheme] for schemes in alternatives]
         ranked = [sorted(schemes, key=_rank) for schemes in alternatives]
         ranked.sort(key=lambda schemes: (len(schemes), _rank(schemes[0])))
@@ -141,76 +139,51 @@ class Security:
         return {
             "security": tuple(names),
             "anonymous": anonymous,
-            "oauth_scopes": self._client_scopes(operation),
+            "oauth_scopes": client_scopes(self._reader.security(operation)),
             "user_scopes": user_scopes,
             "broader_scopes": broader,
         }
 
-    def _client_scopes(self, operation: Operation) -> tuple[str, ...]:
-        """Those of the client credentials flow, else of OpenID Connect, which declares no flows."""
-        listed = [
-            (self._declared.get(name, _BEARER), scopes)
-            for requirement in self._document.reader.security(operation).alternatives
-            for name, scopes in requirement.items()
-        ]
-        options = [scopes for scheme, scopes in listed if scheme.token_url]
-        # `openid` asks who the person is, and providers refuse it where there is none.
-        options += [
-            [scope for scope in scopes if scope != "openid"]
-            for scheme, scopes in listed
-            if scheme.is_openid
-        ]
-        return tuple(options[0]) if options else ()
-
     def query_keys(self) -> list[str]:
         """The keys under which a credential may stand in a query."""
-        declared = [each.key for each in self._declared.values() if each.kind == "query"]
+        declared = [each.key for each in self._declared if each.kind == "query"]
         # RFC 6750 lets a bearer token stand there too.
         return [*declared, "access_token"]
 
     def _assumed_schemes(self, own: list[SecurityScheme], has_keys: bool) -> list[SecurityScheme]:
         """For an operation that requires no scheme. `own` are those of its parameters."""
-        usable = sorted(filter(_sendable, self._declared.values()), key=_rank)
+        usable = sorted(filter(_sendable, self._declared), key=_rank)
         if has_keys and not own and (not usable or self._states_requirements):
             return []
-        return [scheme for scheme in own if scheme in usable] or usable[:1] or own or [_BEARER]
+        return [scheme for scheme in own if scheme in usable] or usable[:1] or own or [BEARER]
 
     @cached_property
     def _states_requirements(self) -> bool:
-        reader = self._document.reader
-        return any(reader.security(each).alternatives for each in self._document.operations)
+        return any(self._reader.security(each).alternatives for each in self._document.operations)
 
     def _implied(self, given: Input) -> SecurityScheme:
         if given.key.lower() == "authorization":
-            return _BEARER
+            return BEARER
         kind = given.location if given.location in ("header", "cookie") else "query"
         scheme = SecurityScheme(given.key, kind, given.key)
         # Operations may spell one header in several cases.
-        return (
-            self._header_keys.setdefault(given.key.lower(), scheme) if kind == "header" else scheme
-        )
+        return self._implied_keys.setdefault(_slot(kind, given.key), scheme)
 
     def _is_elsewhere(self, operation: Operation) -> bool:
         """Whether it is on another host than the API's main one, where a credential could leak."""
-        origin = _origin(self._document.reader.server(operation))
+        origin = _origin(self._reader.server(operation))
         return bool(origin) and origin != self._main_origin
 
     @cached_property
     def _main_origin(self) -> str:
-        reader = self._document.reader
-        if server := reader.server():
+        if server := self._reader.server():
             return _origin(server)
-        origins = Counter(_origin(reader.server(each)) for each in self._document.operations)
+        origins = Counter(_origin(self._reader.server(each)) for each in self._document.operations)
         return origins.most_common(1)[0][0]
 
     def _scheme_of(self, given: Input) -> SecurityScheme | None:
-        for scheme in self._declared.values():
-            same = scheme.key == given.key or (
-                given.location == "header" and scheme.key.lower() == given.key.lower()
-            )
-            if scheme.kind == given.location and same:
-                return scheme
-        return None
+        slot = _slot(given.location, given.key)
+        return next((each for each in self._declared if _slot(each.kind, each.key) == slot), None)
 
     def _most_carry(self, name: str) -> bool:
         return self._parameter_uses[name] > max(len(self._document.operations) / 2, 1)
@@ -220,19 +193,17 @@ class Security:
         uses = Counter[str]()
         for operation in self._document.operations:
             with suppress(DiagnosticError):
-                keys = self._document.reader.parameter_keys(operation)
+                keys = self._reader.parameter_keys(operation)
                 uses.update({name for location, name in keys if location != "path"})
         return uses
 
     def _variable(self, scheme: SecurityScheme) -> str:
         if scheme not in self._variables:
-            if scheme.misspelt_type is not None:
+            if place := scheme.misspelt_type:
                 message = (
                     f'the scheme "{scheme.name}" has no known `type`, and is sent as an API key'
                 )
-                self._diagnostics.warn(
-                    "scheme-type", scheme.misspelt_type, message, "Write `type: apiKey`."
-                )
+                self._diagnostics.warn("scheme-type", place, message, "Write `type: apiKey`.")
             name = stem = "_".join(words(scheme.name)).upper() or "KEY"
             while name in self.schemes:
                 name = f"{stem}_{len(self.schemes)}" if name == stem else f"{name}_"
@@ -244,14 +215,17 @@ def _origin(server: str) -> str:
     return "/".join(server.lower().split("/")[:3]) if "://" in server else ""
 
 
-def _one_for_each_place(schemes: list[SecurityScheme]) -> list[list[SecurityScheme]]:
+def _slot(location: str, key: str) -> Slot:
+    return location, key.lower() if location == "header" else key
+
+
+def _one_for_each_slot(schemes: list[SecurityScheme]) -> list[list[SecurityScheme]]:
     """Schemes that fill the same header are one credential, so any one of them will do."""
-    by_place: dict[tuple[str, str], list[SecurityScheme]] = {}
+    by_slot: dict[Slot, list[SecurityScheme]] = {}
     for scheme in schemes:
-        in_header = scheme.kind not in ("query", "cookie")
-        place = ("header", scheme.key.lower()) if in_header else (scheme.kind, scheme.key)
-        by_place.setdefault(place, []).append(scheme)
-    return list(map(list, islice(product(*by_place.values()), _MAX_CHOICES)))
+        location = scheme.kind if scheme.kind in ("query", "cookie") else "header"
+        by_slot.setdefault(_slot(location, scheme.key), []).append(scheme)
+    return list(map(list, islice(product(*by_slot.values()), _MAX_CHOICES)))
 
 
 def _sendable(scheme: SecurityScheme) -> bool:

@@ -121,25 +121,10 @@ def _operations(root: Block[RootKeys], diagnostics: Diagnostics) -> Iterator[Ope
             (ANY_METHOD, node) for key, node in item.members() if _ANY_METHOD_KEY.fullmatch(key)
         ]
         for method, node in (*standard, *open_ended, *item["additionalOperations"].members()):
-            if not isinstance(node.value, dict):
-                continue
-            block = read_block(node, OperationKeys, diagnostics)
-            yield Operation(
-                method=method,
-                path=path,
-                operation_id=node.text("operationId"),
-                summary=node.prose("summary"),
-                description=node.prose("description"),
-                path_summary=item.prose("summary"),
-                path_description=item.prose("description"),
-                tags=tuple(node.texts("tags")),
-                deprecated=node.flag("deprecated"),
-                consequential=node.flag("x-openai-isConsequential"),
-                block=block,
-                inherited=_inherit(root.keys, item_keys, block.keys),
-                node=node,
-                item=item,
-            )
+            if isinstance(node.value, dict):
+                block = read_block(node, OperationKeys, diagnostics)
+                inherited = _inherit(root.keys, item_keys, block.keys)
+                yield Operation(method, node, item, block, inherited)
 
 
 def _inherit(*outermost_first: InheritedKeys) -> InheritedKeys:

@@ -9,7 +9,6 @@ from ..runtime.catalog.model import AuthorizationCode, Schema, Style
 from .blocks import Block
 from .extension import InheritedKeys, OperationKeys
 from .source import Node
-from .trees import Pointer
 
 ANY_METHOD = "ANY"
 """The method of a gateway's operation that answers every method."""
@@ -17,31 +16,35 @@ RaisedSchema: TypeAlias = Schema
 """A document's schema in the one dialect of `schemas.py`, with nothing merged or repaired yet."""
 
 
-@dataclass(frozen=True, eq=False)
 class Operation:
     """One method on one path. The document's reader gives its parameters, body and replies."""
 
-    method: str
-    path: str
-    operation_id: str
-    summary: str
-    description: str
-    path_summary: str
-    path_description: str
-    tags: tuple[str, ...]
-    deprecated: bool
-    consequential: bool
-    """It has `x-openai-isConsequential: true`."""
-    block: Block[OperationKeys]
-    inherited: InheritedKeys
-    """Each key from its own block, else its path item's, else the root's."""
-    node: Node
-    """Outside `spec/`, only the place of a diagnostic."""
-    item: Node
-
-    @property
-    def keys(self) -> OperationKeys:
-        return self.block.keys
+    def __init__(
+        self,
+        method: str,
+        node: Node,
+        item: Node,
+        block: Block[OperationKeys],
+        inherited: InheritedKeys,
+    ) -> None:
+        self.method = method
+        self.path = str(item.pointer[-1])
+        self.operation_id = node.text("operationId")
+        self.summary = node.prose("summary")
+        self.description = node.prose("description")
+        self.path_summary = item.prose("summary")
+        self.path_description = item.prose("description")
+        self.tags = tuple(node.texts("tags"))
+        self.deprecated = node.flag("deprecated")
+        self.consequential = node.flag("x-openai-isConsequential")
+        self.block = block
+        self.keys = block.keys
+        self.inherited = inherited
+        """Each key from its own block, else its path item's, else the root's."""
+        self.node = node
+        """Outside `spec/`, only the place of a diagnostic."""
+        self.item = item
+        self.pointer = node.pointer
 
     @property
     def route(self) -> str:
@@ -55,10 +58,6 @@ class Operation:
     def category(self) -> str:
         return " ".join((self.inherited.category or self.first_tag).split()) or "General"
 
-    @property
-    def pointer(self) -> Pointer:
-        return self.node.pointer
-
 
 @dataclass(frozen=True)
 class Parameter:
@@ -66,27 +65,27 @@ class Parameter:
 
     name: str
     location: str
-    required: bool
-    schema: RaisedSchema
-    style: str
-    """As the document writes it, which may be no valid style."""
-    explode: bool
     place: Node
+    required: bool = False
+    schema: RaisedSchema = field(default_factory=lambda: {"type": ["string"]})
+    style: str = "simple"
+    """As the document writes it, which may be no valid style."""
+    explode: bool = False
     reserved: bool = False
     media_type: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True)
 class Encoding:
-    """How one field of a form is written."""
+    """How a value, such as one field of a form, is written."""
 
-    style: Style | None = None
+    style: Style = "form"
     explode: bool = True
     reserved: bool = False
     media_type: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Media:
     """A body under one media type."""
 
@@ -95,14 +94,17 @@ class Media:
     encodings: dict[str, Encoding] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass
 class RequestBody:
-    """An operation's body. A media type's schema is read only if that type is chosen."""
+    """An operation's body. A media type's schema is read only if that type is chosen.
 
-    required: bool
-    description: str
+    The reader makes a new body, and new `Media`, for each caller, so they may be changed.
+    """
+
     place: Node
     content: dict[str, Node | Media]
+    required: bool = False
+    description: str = ""
 
 
 @dataclass(frozen=True)
@@ -123,12 +125,18 @@ class SecurityScheme:
     """Where an unknown `type` stands, if the scheme is taken for an API key despite it."""
 
 
+BEARER = SecurityScheme("bearer", "bearer")
+"""Assumed where the document names a scheme that it doesn't declare, or names none."""
+
+
 @dataclass(frozen=True)
 class SecurityRequirements:
     """An operation's `security`, or else the document's."""
 
-    alternatives: list[dict[str, list[str]]]
-    """Each maps the schemes that are needed together to their OAuth scopes."""
+    alternatives: list[list[SecurityScheme]]
+    """Each lists the schemes that are needed together."""
+    scopes: list[tuple[SecurityScheme, list[str]]]
+    """The OAuth scopes that stand with each mention of a scheme."""
     place: Node
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache, cached_property
 from urllib.parse import urljoin
 
 from ..diagnostics import Diagnostic, DiagnosticError
@@ -12,6 +13,7 @@ from ..runtime.catalog.model import AuthorizationCode, Json, Schema, Style
 from ..runtime.values.request import PLACEHOLDER
 from .files import is_url
 from .model import (
+    BEARER,
     Encoding,
     Media,
     Operation,
@@ -22,21 +24,16 @@ from .model import (
     SecurityRequirements,
     SecurityScheme,
 )
-from .prose import without_html
 from .references import References
 from .schemas import Schemas
 from .source import Node
 
 _MAX_EXAMPLES = 3
+_KEEPING_RESERVED = ("allowReserved", "x-multi-segment", "x-ms-skip-url-encoding")
 # OpenAPI's types, and the HTTP schemes that documents write in place of `http`.
 _SCHEME_TYPES = {"http", "oauth2", "openidconnect", "mutualtls", "basic", "bearer", "token", "jwt"}
-_FIELD_STYLES: tuple[Style, ...] = (
-    "form",
-    "deepObject",
-    "spaceDelimited",
-    "pipeDelimited",
-    "tabDelimited",
-)
+DELIMITED: tuple[Style, ...] = ("spaceDelimited", "pipeDelimited", "tabDelimited")
+QUERY_STYLES: tuple[Style, ...] = ("form", "deepObject", *DELIMITED)
 
 
 class OpenApi3:
@@ -47,10 +44,10 @@ class OpenApi3:
     def __init__(self, root: Node, references: References, schemas: Schemas) -> None:
         self.root, self.references, self.schemas = root, references, schemas
         # Several stages ask for the same parts, and operations share parameters by reference.
-        self._declared: dict[Operation, list[Node]] = {}
+        self.declared_parameters = cache(self._declared_parameters)
+        self.responses = cache(self._responses)
+        self._success_contents = cache(self._read_success_contents)
         self._parameters: dict[int, Parameter] = {}
-        self._successes: dict[Operation, list[Node]] = {}
-        self._responses: dict[Operation, dict[str, Response]] = {}
         self.lost_parameters: dict[Operation, list[Diagnostic]] = {}
         """Why each parameter that has been left out can't be read."""
 
@@ -64,10 +61,8 @@ class OpenApi3:
                 raise
             self.lost_parameters.setdefault(operation, []).append(error.diagnostic)
 
-    def declared_parameters(self, operation: Operation) -> list[Node]:
+    def _declared_parameters(self, operation: Operation) -> list[Node]:
         """An operation's own parameter replaces the path item's of that name and place."""
-        if operation in self._declared:
-            return self._declared[operation]
         by_key = {}
         owners = (operation.item, operation.node)
         lists = (self.references.follow(owner["parameters"]) for owner in owners)
@@ -77,7 +72,7 @@ class OpenApi3:
                 location, name = node.text("in").lower(), node.text("name")
                 if node.value:
                     by_key[location, name.lower() if location == "header" else name] = node
-        return self._declared.setdefault(operation, list(by_key.values()))
+        return list(by_key.values())
 
     def parameter_keys(self, operation: Operation) -> set[tuple[str, str]]:
         """Each parameter's location and name, with no schema read."""
@@ -100,17 +95,17 @@ class OpenApi3:
         media_type, holder = next(node["content"].members(), (None, node))
         holder = self.references.follow(holder)
         # Half-converted documents keep Swagger's `type` on the parameter itself.
-        schema = self.schemas.raised(holder["schema"] if "schema" in holder else bare(holder))
+        schema = self.schemas.raised(holder["schema"] if "schema" in holder else _bare(holder))
         style = node.text("style") or ("form" if location in ("query", "cookie") else "simple")
         return Parameter(
             name=node.text("name"),
             location=location,
             required=location == "path" or node.flag("required"),
-            schema=self.annotated(schema, node),
+            schema=self._annotated(schema, node),
             style=style,
             explode=node.flag("explode", style in ("form", "cookie")),
             place=node,
-            reserved=keeps_reserved(node),
+            reserved=any(map(node.flag, _KEEPING_RESERVED)),
             media_type=media_type,
         )
 
@@ -119,10 +114,10 @@ class OpenApi3:
         node = operation.block.place("arguments")[name]["schema"]
         return None if node.value is None else self.schemas.raised(node)
 
-    def annotated(self, schema: RaisedSchema, holder: Node) -> RaisedSchema:
+    def _annotated(self, schema: RaisedSchema, holder: Node) -> RaisedSchema:
         notes: Schema = {"deprecated": True} if holder.flag("deprecated") else {}
-        if description := holder.text("description"):
-            notes["description"] = without_html(description)
+        if holder.text("description"):
+            notes["description"] = holder.prose("description")
         if examples := self._examples(holder):
             notes["examples"] = examples
         if not notes:
@@ -143,8 +138,7 @@ class OpenApi3:
         content: dict[str, Node | Media] = dict(self.references.follow(body["content"]).members())
         if not content:
             return None
-        description = without_html(body.text("description"))
-        return RequestBody(body.flag("required"), description, body, content)
+        return RequestBody(body, content, body.flag("required"), body.prose("description"))
 
     def media(self, body: RequestBody, media_type: str) -> Media:
         node = body.content[media_type]
@@ -155,15 +149,10 @@ class OpenApi3:
         if "itemSchema" in node and "schema" not in node:
             schema = {"type": ["array"], "items": self.schemas.raised(node["itemSchema"])}
         encodings = {name: _encoding(each) for name, each in node["encoding"].members()}
-        return Media(media_type, self.annotated(schema, node), encodings)
+        return Media(media_type, self._annotated(schema, node), encodings)
 
     def reply_media_types(self, operation: Operation) -> list[str]:
-        replies = self._successes_of(operation)
-        return [name.strip() for each in replies for name, _ in self._contents(operation, each)]
-
-    def _contents(self, operation: Operation, reply: Node) -> Iterator[tuple[str, Node]]:
-        for media_type, media in reply["content"].members():
-            yield media_type, self.references.follow_if_possible(media)["schema"]
+        return [name.strip() for content in self._success_contents(operation) for name in content]
 
     def json_reply(self, operation: Operation) -> RaisedSchema:
         return next(self.json_replies(operation), {})
@@ -171,33 +160,34 @@ class OpenApi3:
     def json_replies(self, operation: Operation) -> Iterator[RaisedSchema]:
         """The first JSON schema of each successful reply, without repeats."""
         seen = []
-        for reply in self._successes_of(operation):
-            for media_type, node in self._contents(operation, reply):
+        for content in self._success_contents(operation):
+            for media_type, node in content.items():
                 if node.value and ("json" in media_type or "*" in media_type):
                     if node.value not in seen:
                         seen.append(node.value)
                         yield self.schemas.raised(node)
                     break
 
-    def responses(self, operation: Operation) -> dict[str, Response]:
-        if operation in self._responses:
-            return self._responses[operation]
+    def _responses(self, operation: Operation) -> dict[str, Response]:
         responses = {}
         for status, node in self.by_status(operation).items():
             node = self.references.follow_if_possible(node)
             headers = dict(self.references.section(node, "headers").members())
             responses[status] = Response(node.text("description"), tuple(headers))
-        return self._responses.setdefault(operation, responses)
+        return responses
 
     def by_status(self, operation: Operation) -> dict[str, Node]:
         return dict(self.references.section(operation.node, "responses").members())
 
-    def _successes_of(self, operation: Operation) -> list[Node]:
-        if operation not in self._successes:
-            replies, follow = self.by_status(operation), self.references.follow_if_possible
-            codes = sorted(code for code in replies if code.startswith("2")) or ["default"]
-            self._successes[operation] = [follow(replies[c]) for c in codes if c in replies]
-        return self._successes[operation]
+    def _read_success_contents(self, operation: Operation) -> list[dict[str, Node]]:
+        replies, follow = self.by_status(operation), self.references.follow_if_possible
+        codes = sorted(code for code in replies if code.startswith("2")) or ["default"]
+        return [self._content(operation, follow(replies[c])) for c in codes if c in replies]
+
+    def _content(self, operation: Operation, reply: Node) -> dict[str, Node]:
+        """The reply's schema for each media type."""
+        follow = self.references.follow_if_possible
+        return {name: follow(media)["schema"] for name, media in reply["content"].members()}
 
     def server(self, operation: Operation | None = None) -> str:
         """The first server of the operation, else of its path item, else of the document."""
@@ -213,26 +203,26 @@ class OpenApi3:
 
     def security(self, operation: Operation) -> SecurityRequirements:
         declared = (operation.node if "security" in operation.node else self.root)["security"]
-        alternatives = [
-            {name: requirement.texts(name) for name, _ in requirement.members()}
-            for requirement in declared.items()
-        ]
-        return SecurityRequirements(alternatives, declared)
+        alternatives, scopes = [], list[tuple[SecurityScheme, list[str]]]()
+        for requirement in declared.items():
+            names = [name for name, _ in requirement.members()]
+            schemes = [self.security_schemes.get(name, BEARER) for name in names]
+            alternatives.append(schemes)
+            scopes += zip(schemes, map(requirement.texts, names), strict=True)
+        return SecurityRequirements(alternatives, scopes, declared)
 
+    @cached_property
     def security_schemes(self) -> dict[str, SecurityScheme]:
         declared = self.references.section(self.root, self._SCHEMES).members()
-        return {name: self.scheme(name, node) for name, node in declared}
+        return {name: self._scheme(name, node) for name, node in declared}
 
-    def scheme(self, name: str, node: Node) -> SecurityScheme:
+    def _scheme(self, name: str, node: Node) -> SecurityScheme:
         node = self.references.follow_if_possible(node)
         kind, description = node.text("type").lower(), node.text("description")
-        location = node.text("in").lower()
+        location, key = node.text("in").lower(), node.text("name")
         if kind == "apikey":
-            return SecurityScheme(
-                name, location or "header", node.text("name") or name, description
-            )
-        if kind not in _SCHEME_TYPES and location and node.text("name"):
-            key = node.text("name")
+            return SecurityScheme(name, location or "header", key or name, description)
+        if kind not in _SCHEME_TYPES and location and key:
             return SecurityScheme(name, location, key, description, misspelt_type=node["type"])
         if kind == "http":
             kind = node.text("scheme").lower() or "bearer"
@@ -244,13 +234,13 @@ class OpenApi3:
             name,
             kind,
             description=description,
-            token_url=self.token_url(node),
+            token_url=self._token_url(node),
             authorization_code=_authorization_code(flow),
             scopes=tuple((name, flow["scopes"].text(name)) for name, _ in flow["scopes"].members()),
             is_openid=node.text("type").lower() == "openidconnect",
         )
 
-    def token_url(self, scheme: Node) -> str | None:
+    def _token_url(self, scheme: Node) -> str | None:
         return scheme["flows"]["clientCredentials"].text("tokenUrl") or None
 
 
@@ -264,31 +254,26 @@ def _authorization_code(flow: Node) -> AuthorizationCode | None:
     )
 
 
-def bare(parameter: Node) -> Node:
+def _bare(parameter: Node) -> Node:
     """A parameter's keywords that describe its value."""
     own = ("name", "in", "required", "description", "examples", "content")
     keywords = {key: node.value for key, node in parameter.members() if key not in own}
-    return Node(keywords, parameter.source, parameter.pointer)
-
-
-def keeps_reserved(parameter: Node) -> bool:
-    return any(map(parameter.flag, ("allowReserved", "x-multi-segment", "x-ms-skip-url-encoding")))
+    return parameter.holding(keywords)
 
 
 def field_style(written: str) -> Style:
     """The style of a form's field: `form`, unless another that a field can have is named."""
-    return next((style for style in _FIELD_STYLES if style == written), "form")
+    return next((style for style in QUERY_STYLES if style == written), "form")
 
 
 def _encoding(node: Node) -> Encoding:
-    styled = "style" in node or "explode" in node or "allowReserved" in node
+    media_type = node.text("contentType") or None
+    if not any(key in node for key in ("style", "explode", "allowReserved")):
+        style: Style = "json" if "json" in node.text("contentType") else "plain"
+        return Encoding(style=style, media_type=media_type)
     style = field_style(node.text("style"))
-    return Encoding(
-        style=style if styled else None,
-        explode=node.flag("explode", style == "form"),
-        reserved=node.flag("allowReserved"),
-        media_type=node.text("contentType") or None,
-    )
+    explode, reserved = node.flag("explode", style == "form"), node.flag("allowReserved")
+    return Encoding(style=style, explode=explode, reserved=reserved, media_type=media_type)
 
 
 def _server_url(server: Node) -> str:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from ..runtime.catalog.model import Schema
 from .files import is_url
 from .model import Encoding, Media, Operation, Parameter, RequestBody
-from .openapi3 import OpenApi3, bare, field_style, keeps_reserved
-from .prose import without_html
+from .openapi3 import OpenApi3, field_style
 from .source import Node
 
-_DELIMITED = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
+_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
 _FORM, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 
 
@@ -25,18 +22,10 @@ class Swagger2(OpenApi3):
         return parameter.text("in").lower() in ("body", "formdata")
 
     def _parameter(self, node: Node) -> Parameter:
-        location, written = node.text("in").lower(), node.text("collectionFormat")
-        schema = self.schemas.raised(node["schema"] if "schema" in node else bare(node))
-        return Parameter(
-            name=node.text("name"),
-            location=location,
-            required=location == "path" or node.flag("required"),
-            schema=self.annotated(schema, node),
-            style=_DELIMITED.get(written, "simple" if location in ("path", "header") else "form"),
-            explode=written == "multi",
-            place=node,
-            reserved=keeps_reserved(node),
-        )
+        written = node.text("collectionFormat")
+        keys = {key: each.value for key, each in node.members() if key != "content"}
+        keys |= {"style": _STYLES.get(written), "explode": written == "multi"}
+        return super()._parameter(node.holding(keys))
 
     def body(self, operation: Operation) -> RequestBody | None:
         declared = self.declared_parameters(operation)
@@ -44,36 +33,16 @@ class Swagger2(OpenApi3):
         for node in declared:
             if node.text("in").lower() == "body":
                 content: dict[str, Node | Media] = dict.fromkeys(consumes, _as_media(node))
-                description = without_html(node.text("description"))
-                return RequestBody(node.flag("required"), description, node, content)
-        fields = [
-            self._parameter(node) for node in declared if node.text("in").lower() == "formdata"
-        ]
+                return RequestBody(node, content, node.flag("required"), node.prose("description"))
+        fields = [self._parameter(node) for node in declared if self._in_body(node)]
         if not fields:
             return None
-        required = [each.name for each in fields if each.required]
-        schema: Schema = {
-            "type": ["object"],
-            "properties": {field.name: field.schema for field in fields},
-        }
-        encodings = {
-            each.name: Encoding(field_style(each.style), each.explode)
-            for each in fields
-            if each.place.text("type") == "array"
-        }
-        has_file = any(
-            "file" in (field.place.text("type"), field.place["items"].text("type"))
-            for field in fields
-        )
-        media_type = _FORM
-        if has_file or (_MULTIPART in consumes and _FORM not in consumes):
-            media_type = _MULTIPART
-        media = Media(media_type, {**schema, "required": required}, encodings)
-        return RequestBody(bool(required), "", operation.node["parameters"], {media_type: media})
+        media = _form(fields, consumes)
+        required = any(field.required for field in fields)
+        return RequestBody(operation.node["parameters"], {media.media_type: media}, required)
 
-    def _contents(self, operation: Operation, reply: Node) -> Iterator[tuple[str, Node]]:
-        for media_type in self._own_or_root(operation, "produces"):
-            yield media_type, reply["schema"]
+    def _content(self, operation: Operation, reply: Node) -> dict[str, Node]:
+        return dict.fromkeys(self._own_or_root(operation, "produces"), reply["schema"])
 
     def _own_or_root(self, operation: Operation, key: str) -> list[str]:
         return operation.node.texts(key) or self.root.texts(key) or ["application/json"]
@@ -91,15 +60,29 @@ class Swagger2(OpenApi3):
         origin = host if not host or is_url(host) else f"{scheme}://{host}"
         return (origin + path).rstrip("/")
 
-    def token_url(self, scheme: Node) -> str | None:
+    def _token_url(self, scheme: Node) -> str | None:
         return scheme.text("tokenUrl") if scheme.text("flow") == "application" else None
+
+
+def _form(fields: list[Parameter], consumes: list[str]) -> Media:
+    """The body that `formData` parameters make up."""
+    schema = {
+        "type": ["object"],
+        "properties": {field.name: field.schema for field in fields},
+        "required": [field.name for field in fields if field.required],
+    }
+    encodings = {
+        field.name: Encoding(style=field_style(field.style), explode=field.explode)
+        for field in fields
+        if field.place.text("type") == "array"
+    }
+    types = [node.text("type") for field in fields for node in (field.place, field.place["items"])]
+    is_multipart = "file" in types or (_MULTIPART in consumes and _FORM not in consumes)
+    return Media(_MULTIPART if is_multipart else _FORM, schema, encodings)
 
 
 def _as_media(parameter: Node) -> Node:
     """A body parameter as OpenAPI 3 writes a media type."""
     examples = (node.get("value") or node.value for _, node in parameter["x-examples"].members())
-    media = {
-        "schema": parameter.get("schema"),
-        "example": next(examples, parameter.get("x-example")),
-    }
-    return Node(media, parameter.source, parameter.pointer)
+    example = next(examples, parameter.get("x-example"))
+    return parameter.holding({"schema": parameter.get("schema"), "example": example})
