@@ -56,7 +56,9 @@ class FieldMasks:
     def __init__(self, paths: Sequence[str], by_name: bool, is_error: bool) -> None:
         self._paths, self.by_name, self._is_error = paths, by_name, is_error
         last_keys = (re.split(r"[^\w-]", path, flags=re.ASCII)[-1] for path in paths)
-        suspects = [key and key + _NOT_YET_MASKED for key in last_keys] + [_BY_NAME] * by_name
+        suspects = [key and key + _NOT_YET_MASKED for key in last_keys]
+        if by_name:
+            suspects.append(_BY_NAME)
         self._suspect = "|".join([*suspects, _ESCAPED_LETTER])
         self.names: dict[str, None] = {}
         self.declared: set[str] = set()

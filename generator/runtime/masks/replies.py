@@ -98,7 +98,8 @@ def _masked_lines(data: bytes, names: list[bytes], fields: FieldMasks) -> bytes 
     if not is_json or joined is None or len(joined.items) != len(values):
         return None
     for at, item in zip(numbers, RawJson(fields.masked(joined.as_bytes)).items, strict=True):
-        lines[at] = b"data:" * lines[at].startswith(b"data:") + item
+        prefix = b"data:" if lines[at].startswith(b"data:") else b""
+        lines[at] = prefix + item
     return b"\n".join(lines) if fields.names else data
 
 

@@ -123,10 +123,10 @@ def without_member(value: dict[str, Json], path: tuple[str, ...]) -> dict[str, J
     """An object that is left empty goes too."""
     if not path or path[0] not in value:
         return value
-    inner = (
-        path[1:] and isinstance(value[path[0]], dict) and without_member(value[path[0]], path[1:])
-    )
-    return {k: inner if k == path[0] else v for k, v in value.items() if k != path[0] or inner}
+    key, rest = path[0], path[1:]
+    if rest and isinstance(value[key], dict) and (inner := without_member(value[key], rest)):
+        return {**value, key: inner}
+    return {name: each for name, each in value.items() if name != key}
 
 
 def with_member(value: Json, path: tuple[str, ...], inner: Json) -> Json:
