@@ -44,9 +44,11 @@ _ACTION_IN_QUERY = re.compile(r"[?#&](?:action|method|op|cmd|command)=([\w.-]+)"
 
 
 def is_read(operation: Operation) -> bool:
-    """By its `read_only` key or, without one, by its method and words."""
-    declared = operation.keys.read_only
-    return reads_only(operation) if declared is None else declared
+    """By its `read_only` key or, without one, by its `destructive` key, method and words."""
+    keys = operation.keys
+    if keys.read_only is not None:
+        return keys.read_only
+    return not keys.destructive and reads_only(operation)
 
 
 def reads_only(operation: Operation) -> bool:

@@ -60,7 +60,6 @@ class ToolBuilder:
     def build(self, operation: Operation, name: str, internal: bool) -> Tool:
         keys = operation.keys
         read_only = is_read(operation)
-        read_only = read_only and not (keys.destructive and keys.read_only is None)
         merge = self._merge(operation, read_only) if keys.merge else None
         endpoint, schema, example = self._endpoint(operation, read_only)
         published, cut = publish(schema, self.exact.definitions)

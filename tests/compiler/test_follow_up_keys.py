@@ -269,6 +269,15 @@ def test_an_inherited_wait_goes_to_the_writes_that_it_fits(tmp_path):
     assert fits(project) == {"declared": "declared", "silent": "if_named"}
 
 
+def test_a_get_that_is_called_destructive_inherits_wait(tmp_path):
+    operations = {
+        "GET /jobs/{id}": operation("job", reply=JOB),
+        "GET /a": operation("wipes", reply=record(job=TEXT), destructive=True),
+    }
+    project = generate(tmp_path, document(operations, mcp={"wait": WAIT}))
+    assert fits(project) == {"wipes": "declared"}
+
+
 def test_a_bare_id_is_a_jobs_only_with_another_sign(tmp_path):
     operations = {
         "GET /jobs/{id}": operation("job", reply=JOB),
