@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..diagnostics import did_you_mean
 from ..runtime.catalog.model import Argument, Tool
 from ..runtime.catalog.schemas import Definitions, branches, members
+from .built_tools import BuiltTool
 from .exact import ExactSchema
 
 
@@ -25,11 +26,9 @@ class ArgumentPath:
         return self.argument.name, *self.keys
 
 
-def find_paths(
-    tool: Tool, dotted: str, definitions: Definitions, through_lists: bool = False
-) -> list[ArgumentPath]:
+def find_paths(built: BuiltTool, dotted: str, through_lists: bool = False) -> list[ArgumentPath]:
     """All that `dotted` can mean, best first. A body that is one argument needn't be named."""
-    steps = dotted.split(".")
+    tool, steps = built.tool, dotted.split(".")
     starts = [
         (argument, steps[length:])
         for length in range(len(steps), 0, -1)
@@ -42,9 +41,8 @@ def find_paths(
     ]
     found = []
     for argument, keys in starts:
-        schema = tool.exact_schema["properties"].get(argument.name, {})
-        is_named = len(keys) < len(steps)
-        shapes = _shapes_at(schema, keys, definitions, through_lists, may_be_undeclared=is_named)
+        schema, is_named = built.schema_of(argument), len(keys) < len(steps)
+        shapes = _shapes_at(schema, keys, built.definitions, through_lists, is_named)
         if shapes is not None:
             found.append(ArgumentPath(argument, tuple(keys), shapes))
     return found

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..diagnostics import DiagnosticError, Diagnostics
-from ..runtime.catalog.model import FORMAT, Catalog, Prompt, TokenCheck, Tool, Wait
+from ..runtime.catalog.model import FORMAT, Catalog, Prompt, TokenCheck, Tool
 from ..runtime.catalog.schemas import members, reachable
 from ..runtime.server.prompts import PLACEHOLDER
 from ..runtime.upstream.addresses import base_path
 from ..spec.document import Document, read_about, tag_descriptions
+from ..spec.extension import PreviewKeys, WaitKeys
 from ..spec.model import Operation
+from .built_tools import BuiltTool
 from .follow_ups import FollowUp, OperationNames, follow_up_keys, place_of
-from .id_sources import with_id_sources
+from .id_sources import add_id_sources
 from .names import PROJECT_NAME, name_from_title, name_tools, project_name
-from .partial_writes import cannot_merge, record_path, record_reads, unwritable_fields, with_read
+from .partial_writes import add_merge, cannot_merge, record_path
+from .replies import Replies
 from .tools import ToolBuilder
-from .written_back import with_written_back
+from .written_back import add_written_back
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,13 @@ class Compiled:
     """The catalog, and the operation behind each tool."""
 
     catalog: Catalog
-    operations: dict[str, Operation]
-    """By tool name."""
+    built: list[BuiltTool]
+    replies: Replies
+
+    @cached_property
+    def operations(self) -> dict[str, Operation]:
+        """By tool name."""
+        return {each.tool.name: each.operation for each in self.built}
 
 
 def compile_document(
@@ -44,7 +54,7 @@ def compile_document(
     built, builder = linker.build(expose_all, checking), linker.builder
     if not (built or may_be_empty or diagnostics.failed):
         _report_nothing_exposed(document, diagnostics)
-    tools = _with_etags(list(built.values()))
+    tools = [each.tool for each in built.values()]
     described = tag_descriptions(document.root)
     categories = (tool.category for tool in tools if not tool.internal)
     schemas = [*(tool.exact_schema for tool in tools), *(t.merge.body for t in tools if t.merge)]
@@ -75,7 +85,18 @@ def compile_document(
     _check_context(catalog, document, diagnostics)
     linker.check_resources()
     diagnostics.stop_on_errors()
-    return Compiled(catalog, {tool.name: operation for operation, tool in built.items()})
+    return Compiled(catalog, list(built.values()), builder.replies)
+
+
+@dataclass(frozen=True)
+class _Link:
+    """The read that an operation's `wait`, `preview` or `merge` uses."""
+
+    key: str
+    operation: Operation
+    read: Operation
+    keys: WaitKeys | PreviewKeys | None = None
+    """None for `merge`."""
 
 
 class _Linker:
@@ -85,24 +106,27 @@ class _Linker:
         self._document, self._diagnostics = document, diagnostics
         self.names = OperationNames(document.operations, diagnostics)
         self.builder = ToolBuilder(document, diagnostics)
-        self._tools: dict[Operation, Tool] = {}
+        self._tools: dict[Operation, BuiltTool] = {}
 
-    def build(self, expose_all: bool, checking: Operation | None) -> dict[Operation, Tool]:
+    def build(self, expose_all: bool, checking: Operation | None) -> dict[Operation, BuiltTool]:
         operations, tools = self._document.operations, self._tools
         exposed = {each for each in operations if _is_exposed(each, expose_all)}
         wanted = [op for op in operations if op in exposed or op.keys.internal or op is checking]
-        reads, records = self._follow_up_reads(wanted), self._record_reads(wanted)
-        needed = {checking, *reads.values(), *records.values()}
+        links = [*self._follow_ups(wanted), *self._merges(wanted)]
+        needed = {checking, *(link.read for link in links)}
         chosen = {*wanted, *needed}
         selected = [each for each in operations if each in chosen]
         for each, name in zip(selected, name_tools(selected, self._diagnostics), strict=True):
             self._add(each, name, internal=each not in exposed, is_needed=each in needed)
-        self._add_follow_ups(reads)
-        self._add_merges(records)
-        tools |= with_written_back(tools, self.builder.exact.definitions)
+        for link in links:
+            if link.operation in tools and link.read in tools:  # Else it has been reported.
+                self._complete(link)
+        add_written_back(tools.values())
+        add_id_sources(tools.values())
+        _add_etags(tools.values())
         self._check_rule_is_used("pagination", list(tools))
-        self._check_rule_is_used("wait", [each for each in tools if not tools[each].read_only])
-        return with_id_sources(tools, self.builder.replies)
+        self._check_rule_is_used("wait", [op for op in tools if not tools[op].tool.read_only])
+        return tools
 
     def _add(self, operation: Operation, name: str, internal: bool, is_needed: bool) -> None:
         keys = operation.keys
@@ -121,61 +145,34 @@ class _Linker:
                 message = f"{operation.route} is skipped: {error}"
                 self._diagnostics.add(replace(found, severity="warning", message=message))
 
-    def _follow_up_reads(self, wanted: list[Operation]) -> dict[tuple[Operation, str], Operation]:
-        """The read that each `wait` and `preview` names."""
-        reads, pending = {}, list(wanted)
+    def _follow_ups(self, wanted: list[Operation]) -> Iterator[_Link]:
+        pending = list(wanted)
         for operation in pending:
             for key, keys in follow_up_keys(operation):
                 place = place_of(key, operation, self._document)
                 if read := self.names.find(keys.operation, key, place):
-                    reads[operation, key] = read
+                    yield _Link(key, operation, read, keys)
                     pending += [] if read in pending else [read]
-        return reads
 
-    def _add_follow_ups(self, reads: dict[tuple[Operation, str], Operation]) -> None:
-        built, replies = dict(self._tools), self.builder.replies
-        for operation, tool in built.items():
-            for key, keys in follow_up_keys(operation):
-                if (read := reads.get((operation, key))) is None or read not in built:
-                    continue  # It has been reported.
-                place = place_of(key, operation, self._document)
-                follow_up = FollowUp(key, (tool, operation), (built[read], read), replies, place)
-                try:
-                    rule = follow_up.compile(keys)
-                except DiagnosticError as error:
-                    self._diagnostics.add(error.diagnostic)
-                    continue
-                tool = tool.model_copy(update={key: rule})
-                if isinstance(rule, Wait) and rule.is_expected:
-                    # A tool that waits returns the read's last reply, not its own.
-                    tool = tool.model_copy(update={"reply": replies.outline(read, operation)})
-                    if built[read].internal and not tool.internal:
-                        subject = tool.name if operation.keys.wait else "a write"
-                        message = f"if {subject} runs out of time, a model can't check on the job"
-                        remedy = f"Expose {read.route}."
-                        self._diagnostics.warn("hidden-poll", place, message, remedy)
-            self._tools[operation] = tool
-
-    def _record_reads(self, wanted: list[Operation]) -> dict[Operation, Operation]:
-        """The read of each write that merges."""
-        reads, found = record_reads(self._document.operations), {}
+    def _merges(self, wanted: list[Operation]) -> Iterator[_Link]:
+        reads = {record_path(op): op for op in self._document.operations if op.method == "GET"}
         for write in (each for each in wanted if each.keys.merge):
             if read := reads.get(record_path(write)):
-                found[write] = read
+                yield _Link("merge", write, read)
             else:
                 error = cannot_merge(write, "needs a GET of the same path")
                 self._diagnostics.add(error.diagnostic)
-        return found
 
-    def _add_merges(self, reads: dict[Operation, Operation]) -> None:
-        tools, reader, replies = self._tools, self._document.reader, self.builder.replies
-        for write, read in reads.items():
-            if write in tools and read in tools:
-                try:
-                    unwritable = unwritable_fields(write, read, reader, replies)
-                    tools[write] = with_read(tools[write], write, tools[read], unwritable)
-                except DiagnosticError as error:
-                    self._diagnostics.add(error.diagnostic)
+    def _complete(self, link: _Link) -> None:
+        call, read = self._tools[link.operation], self._tools[link.read]
+        try:
+            if link.keys is None:
+                add_merge(call, read, self._document.reader)
+            else:
+                place = place_of(link.key, link.operation, self._document)
+                FollowUp(link.key, call, read, place).add(link.keys, self._diagnostics)
+        except DiagnosticError as error:
+            self._diagnostics.add(error.diagnostic)
 
     def _check_rule_is_used(self, key: str, operations: list[Operation]) -> None:
         heirs: dict[int, list[Operation]] = {}
@@ -183,7 +180,7 @@ class _Linker:
             if rule := getattr(operation.inherited, key):
                 heirs.setdefault(id(rule), []).append(operation)
         for group in () if self._diagnostics.failed else heirs.values():
-            if not any(getattr(self._tools[each], key) for each in group):
+            if not any(getattr(self._tools[each].tool, key) for each in group):
                 place = place_of(key, group[0], self._document)
                 message = f"this `{key}` fits none of the tools"
                 remedy = "Check the names in it. On an operation, the rule says why it doesn't fit."
@@ -191,7 +188,8 @@ class _Linker:
 
     def check_resources(self) -> None:
         owners: dict[str, Tool] = {}
-        for operation, tool in self._tools.items():
+        for operation, built in self._tools.items():
+            tool = built.tool
             if tool.resource:
                 other = owners.setdefault(PLACEHOLDER.sub("{}", tool.resource), tool)
                 if other is not tool:
@@ -205,19 +203,14 @@ def default_name(document: Document) -> str:
     return given if PROJECT_NAME.fullmatch(given) else name_from_title(document.title)
 
 
-def _with_etags(tools: list[Tool]) -> list[Tool]:
+def _add_etags(tools: Collection[BuiltTool]) -> None:
     """If any tool takes `If-Match`, all show the `ETag` that goes there."""
-    headers = (each for tool in tools for each in tool.arguments if each.location == "header")
-    if not any(header.key.lower() == "if-match" for header in headers):
-        return tools
-
-    def showing_etag(tool: Tool) -> Tool:
-        if tool.endpoint is None or "etag" in map(str.lower, tool.endpoint.reply_headers):
-            return tool
-        shown = {"reply_headers": (*tool.endpoint.reply_headers, "ETag")}
-        return tool.model_copy(update={"endpoint": tool.endpoint.model_copy(update=shown)})
-
-    return list(map(showing_etag, tools))
+    headers = (a for each in tools for a in each.tool.arguments if a.location == "header")
+    if any(header.key.lower() == "if-match" for header in headers):
+        for each in tools:
+            if "etag" not in map(str.lower, each.endpoint.reply_headers):
+                shown = {"reply_headers": (*each.endpoint.reply_headers, "ETag")}
+                each.update(endpoint=each.endpoint.model_copy(update=shown))
 
 
 def _is_exposed(operation: Operation, expose_all: bool) -> bool:
@@ -236,18 +229,18 @@ def _report_nothing_exposed(document: Document, diagnostics: Diagnostics) -> Non
 
 
 def _token_check(
-    document: Document, tool: Tool | None, diagnostics: Diagnostics
+    document: Document, read: BuiltTool | None, diagnostics: Diagnostics
 ) -> TokenCheck | None:
     check = document.block.keys.token_check
-    if check is None or tool is None:
+    if check is None or read is None:
         return None
-    if not tool.is_plain_read or tool.exact_schema.get("required"):
+    if not read.tool.is_plain_read or read.required:
         message = "`token_check` must name a read that has no required arguments or confirmation"
         diagnostics.error("invalid-value", document.block.place("token_check"), message)
-    if tool.endpoint and not tool.endpoint.security:
+    if not read.endpoint.security:
         message = "`token_check` names a read on another host that takes no credential"
         diagnostics.error("invalid-value", document.block.place("token_check"), message)
-    return TokenCheck(tool=tool.name, scopes_field=check.scopes_field)
+    return TokenCheck(tool=read.tool.name, scopes_field=check.scopes_field)
 
 
 def _prompts(document: Document, diagnostics: Diagnostics) -> tuple[Prompt, ...]:

@@ -7,25 +7,23 @@ from glob import escape
 
 from ..diagnostics import DiagnosticError
 from ..runtime.calls.conditions import EXCEPT, GIVEN, matches
-from ..runtime.catalog.model import Tool
-from ..runtime.catalog.schemas import Definitions
 from ..runtime.values.jsontext import scalar_text
 from ..spec.model import Operation
 from .argument_paths import ArgumentPath, find_paths, suggestion
+from .built_tools import BuiltTool
 from .risk import holds_verb_or_state, risky_values
 
 
-def with_conditions(
-    tool: Tool, operation: Operation, given: Mapping[str, Sequence[str]], definitions: Definitions
-) -> Tool:
+def add_conditions(built: BuiltTool, given: Mapping[str, Sequence[str]]) -> None:
+    operation = built.operation
     conditions: dict[str, tuple[str, ...]] = {}
     for dotted, globs in given.items():
         place = operation.block.place("confirm_when")[dotted]
         # A key may stand in both the query and the body, and then both are guarded.
-        paths = find_paths(tool, dotted, definitions, through_lists=True)
+        paths = find_paths(built, dotted, through_lists=True)
         if not paths:
             message = f'`confirm_when` names "{dotted}", which is none of its arguments'
-            remedy = suggestion(tool, dotted)
+            remedy = suggestion(built.tool, dotted)
             if (keys := operation.keys.arguments.get(dotted.partition(".")[0])) and keys.hidden:
                 message = f'`confirm_when` names "{dotted}", which is hidden and never sent'
                 remedy = "Give it a `value`, or use `requires_confirmation`."
@@ -39,7 +37,7 @@ def with_conditions(
             name = ".".join(path.steps)
             whole = _completed(globs, path, operation)
             conditions[name] = tuple(dict.fromkeys([*conditions.get(name, ()), *whole]))
-    return tool.model_copy(update={"confirm_when": conditions})
+    built.update(confirm_when=conditions)
 
 
 def _completed(globs: Sequence[str], path: ArgumentPath, operation: Operation) -> list[str]:

@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ..diagnostics import DiagnosticError
-from ..runtime.catalog.model import Merge, Tool
+from ..runtime.catalog.model import Merge
 from ..runtime.catalog.schemas import CONDITIONS, branches, reference_to, target_of
 from ..runtime.values.request import PLACEHOLDER
 from ..spec.model import Operation, RaisedSchema
 from ..spec.openapi3 import OpenApi3
 from ..spec.schemas import Schemas
 from .bodies import BodyPlan
+from .built_tools import BuiltTool
 from .exact import ExactSchema, ExactSchemas
 from .follow_ups import matching_arguments
 from .inputs import Input
 from .keywords import NULL
-from .replies import Replies
+from .shapes import Shape
 
 # These speak of the whole object. A default would also claim that a field left out is reset.
 _OF_THE_WHOLE = ("required", "minProperties", "dependentRequired", "default", *CONDITIONS)
 
 
-def record_reads(operations: Iterable[Operation]) -> dict[str, Operation]:
-    """Each GET, by the `record_path` of the writes that it can serve."""
-    return {record_path(each): each for each in operations if each.method == "GET"}
-
-
 def record_path(operation: Operation) -> str:
+    """The same for a write and for the GET that gives its record."""
     return PLACEHOLDER.sub("{}", operation.path).removesuffix("/")
 
 
@@ -48,27 +45,37 @@ def record_schema(plan: BodyPlan, exact: ExactSchemas) -> ExactSchema | None:
     return plan.inputs[0].schema if is_one_object else None
 
 
-def with_read(
-    write: Tool, operation: Operation, read: Tool, unwritable: tuple[str, ...] = ()
-) -> Tool:
+def add_merge(write: BuiltTool, read: BuiltTool, reader: OpenApi3) -> None:
     """Completes the write's `merge`."""
-    assert write.merge is not None
-    if not read.is_plain_read:
-        raise cannot_merge(operation, f"needs a read that asks no confirmation, not {read.name}")
-    in_body = {each.name for each in write.arguments if each.location == "field"}
-    conditional = {a.name for a in read.arguments if a.key.lower().startswith("if-")}
+    assert write.tool.merge is not None
+    body = write.reply.shape.shapes.of(_json_body(write.operation, reader))
+    rule = Merge(
+        tool=read.tool.name,
+        arguments=merge_arguments(write, read),
+        body=write.tool.merge.body,
+        unwritable=_unwritable_fields(body, read.reply.shape),
+    )
+    # The write's reply is often the same record, though the document may not say so.
+    mask = () if write.tool.unmasked else tuple(dict.fromkeys((*write.tool.mask, *read.tool.mask)))
+    write.update(merge=rule, mask=mask)
+
+
+def merge_arguments(write: BuiltTool, read: BuiltTool) -> dict[str, str]:
+    """What the read takes from the call. Raises `DiagnosticError` if it can't serve the write."""
+    if not read.tool.is_plain_read:
+        reason = f"needs a read that asks no confirmation, not {read.tool.name}"
+        raise cannot_merge(write.operation, reason)
+    in_body = {each.name for each in write.tool.arguments if each.location == "field"}
+    conditional = {each.name for each in read.offered if each.key.lower().startswith("if-")}
     arguments = {
         name: own
         for name, own in matching_arguments(write, read).items()
         if own not in in_body and name not in conditional
     }
-    if missing := [name for name in read.exact_schema.get("required", ()) if name not in arguments]:
-        reason = f'has no value for "{missing[0]}", which {read.name} requires'
-        raise cannot_merge(operation, reason, "Give it a `value` in the read's `arguments`.")
-    rule = Merge(tool=read.name, arguments=arguments, body=write.merge.body, unwritable=unwritable)
-    # The write's reply is often the same record, though the document may not say so.
-    mask = () if write.unmasked else tuple(dict.fromkeys((*write.mask, *read.mask)))
-    return write.model_copy(update={"merge": rule, "mask": mask})
+    if missing := [name for name in read.required if name not in arguments]:
+        reason = f'has no value for "{missing[0]}", which {read.tool.name} requires'
+        raise cannot_merge(write.operation, reason, "Give it a `value` in the read's `arguments`.")
+    return arguments
 
 
 class PartialSchemas:
@@ -113,30 +120,26 @@ class PartialSchemas:
         return self._names[name]
 
 
-def unwritable_fields(
-    write: Operation, read: Operation, reader: OpenApi3, replies: Replies
-) -> tuple[str, ...]:
+def _unwritable_fields(body: Shape, reply: Shape) -> tuple[str, ...]:
     """What a merge must not send back, as `parent.name`: read-only, or only in the reply's schema.
 
     A nested field that neither schema has may be a custom attribute, so it is not listed.
     """
-    body, reply = _json_body(write, reader), replies.schema(read)
     writable, read_only, closed = set[str](), set[str](), set[str]()
-    for parent, shape in _objects([("", body)], replies, lambda name: True):
-        if not shape.get("additionalProperties") and "patternProperties" not in shape:
+    for parent, shape in _objects([("", body)], lambda name: True):
+        if not shape.is_open:
             closed.add(parent)
-        for name, member in replies.fields(shape):
-            (read_only if member.get("readOnly") else writable).add(_joined(parent, name))
-    top = dict(replies.fields(reply))
-    starts = [("", reply), *(("", member) for member in top.values())]
-    if len(fields := dict(replies.fields(body))) == 1 and fields.keys().isdisjoint(top):
+        for name, field in shape.fields.items():
+            (read_only if field.keywords.get("readOnly") else writable).add(_joined(parent, name))
+    starts = [("", shape) for shape in (reply, *reply.fields.values())]
+    if len(body.fields) == 1 and body.fields.keys().isdisjoint(reply.fields):
         # Only the body has an envelope.
-        starts += [(wrapper, schema) for wrapper in fields for _, schema in starts]
+        starts += [(wrapper, shape) for wrapper in body.fields for _, shape in starts]
     shown = {
         _joined(parent, name)
-        for parent, shape in _objects(starts, replies, closed.__contains__)
+        for parent, shape in _objects(starts, closed.__contains__)
         if parent
-        for name in shape["properties"]
+        for name in shape.fields
     }
     return tuple(sorted((read_only | shown) - writable))
 
@@ -150,20 +153,19 @@ def _json_body(write: Operation, reader: OpenApi3) -> RaisedSchema:
 
 
 def _objects(
-    starts: list[tuple[str, RaisedSchema]], replies: Replies, enters: Callable[[str], bool]
-) -> Iterator[tuple[str, RaisedSchema]]:
+    starts: list[tuple[str, Shape]], enters: Callable[[str], bool]
+) -> Iterator[tuple[str, Shape]]:
     """Each object that has fields, under the name of the field that holds it or its list."""
     pending, seen = list(starts), set()
-    for parent, schema in pending:
-        shape, names = replies.shape(schema)
-        if (key := (parent, tuple(names) or _branch_ids(schema))) in seen:
+    for parent, shape in pending:
+        if (key := (parent, tuple(shape.names) or _branch_ids(shape.schema))) in seen:
             continue
         seen.add(key)
-        if "items" in shape:
-            pending.append((parent, shape["items"]))
-        if fields := shape.get("properties"):
+        if shape.items:
+            pending.append((parent, shape.items))
+        if shape.fields:
             yield parent, shape
-            pending += [(name, member) for name, member in fields.items() if enters(name)]
+            pending += [(name, field) for name, field in shape.fields.items() if enters(name)]
 
 
 def _branch_ids(schema: RaisedSchema) -> frozenset[str | int]:

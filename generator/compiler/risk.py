@@ -16,6 +16,7 @@ from ..runtime.calls.conditions import EXCEPT, GIVEN
 from ..runtime.catalog.model import Schema
 from ..runtime.catalog.schemas import Definitions, branches, members
 from ..spec.model import Operation
+from .built_tools import BuiltTool
 from .effects import ACTING, IRREVERSIBLE, PLAINLY_ACTING, READING
 from .wording import Wording, before_preposition, is_plural, word_set
 from .words import singular, words
@@ -83,6 +84,7 @@ _RESTING_STATES = word_set(
     "active open new draft todo pending progress done enabled visible available read unread"
 )
 _Arguments = dict[str, list[Schema]]
+_Enums = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,8 @@ class Judgement:
     only_adds: bool = False
 
 
-def judge_write(operation: Operation, schema: Schema, definitions: Definitions) -> Judgement:
-    """`schema` is that of the tool's arguments."""
+def judge_write(write: BuiltTool) -> Judgement:
+    operation, schema, definitions = write.operation, write.tool.exact_schema, write.definitions
     if operation.method == "DELETE":
         return Judgement("deletes")
     wording = Wording.of(operation)
@@ -107,7 +109,7 @@ def judge_write(operation: Operation, schema: Schema, definitions: Definitions) 
     enums = dict(_enums(arguments, definitions))
     verb = _plain_verb(operation, wording)
     if _is_dispatcher(wording) or not verb:
-        return _judge_by_argument(enums, schema, wording)
+        return _judge_by_argument(enums, write, wording)
     if reason := _consequence(wording, creates=verb in CREATING or _posts_to_list(operation)):
         return Judgement(reason)
     if warning := _WARNING.search(operation.description):
@@ -120,7 +122,7 @@ def judge_write(operation: Operation, schema: Schema, definitions: Definitions) 
     if verb not in CREATING and (selector := _selector(wording, arguments)):
         return Judgement(f"edits by filter or function ({selector})")
     rights = [path for path in arguments if _holds_rights(path)]
-    if required := _first(tuple(rights), frozenset(schema.get("required", ()))):
+    if required := _first(tuple(rights), frozenset(write.required)):
         return Judgement(f"changes who has access ({required})")
     asking = {
         path: _all_but_harmless(values)
@@ -248,10 +250,10 @@ def _is_dispatcher(wording: Wording) -> bool:
     return is_named_so and not wording.ends_in_id
 
 
-def _judge_by_argument(enums: dict[str, list[str]], schema: Schema, wording: Wording) -> Judgement:
+def _judge_by_argument(enums: _Enums, write: BuiltTool, wording: Wording) -> Judgement:
     for path, values in enums.items():
         # Were it optional, a call without it would do something unknown and not ask.
-        if _chooses_action(path, wording) and path.partition(".")[0] in schema.get("required", ()):
+        if _chooses_action(path, wording) and path.partition(".")[0] in write.required:
             risky = risky_values(values)
             if risky and len(risky) < len(values) and not _consequence(wording, creates=False):
                 asking = {path: _all_but_harmless(values)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
 
 from ..diagnostics import Diagnostics
 from ..runtime.catalog.listing import MAX_DESCRIPTION, framing
@@ -20,24 +19,27 @@ from ..runtime.catalog.model import (
 from ..runtime.catalog.portable import publish, shorten_prose
 from ..runtime.catalog.schemas import ANNOTATIONS, NESTING, branches, map_children, members
 from ..spec.document import Document
-from ..spec.model import ANY_METHOD, Operation, RaisedSchema
+from ..spec.model import ANY_METHOD, Operation
 from ..spec.passwords import PasswordFields
 from .arguments import customise, find_input, join_inputs
 from .base64_fields import Base64Fields, with_format_of_prose
 from .bodies import BodyPlan, plan_body
-from .conditions import with_conditions
+from .built_tools import BuiltTool
+from .conditions import add_conditions
 from .effects import is_read
 from .exact import ExactSchema, ExactSchemas
 from .examples import example_arguments, with_example
 from .inputs import Input, name_inputs, unsendable
 from .issuing import issues_credential
 from .overrides import Overrides
-from .paging import Paging
+from .paging import compile_paging
 from .parameters import DeclaredRequest, declared_request, parameter_inputs
 from .partial_writes import PartialSchemas, cannot_merge, record_schema
 from .replies import CORRECT_THE_REPLY, Replies
+from .reply_outlines import output_schema
 from .risk import judge_write
 from .security import Security
+from .shapes import Shape
 from .words import name_words
 
 _MIN_DESCRIPTION = 200
@@ -52,23 +54,27 @@ class ToolBuilder:
         self.exact = ExactSchemas(document.reader.schemas, diagnostics)
         self.security = Security(document, diagnostics)
         self.replies = Replies(document.reader)
-        self.paging = Paging(self.replies, self.exact.definitions)
         self._partial = PartialSchemas(self.exact, document.reader.schemas)
         self._base64 = Base64Fields(document.reader.schemas)
         self._passwords = PasswordFields(document.reader)
 
-    def build(self, operation: Operation, name: str, internal: bool) -> Tool:
-        keys = operation.keys
+    def build(self, operation: Operation, name: str, internal: bool) -> BuiltTool:
+        keys, inherited, reply = operation.keys, operation.inherited, self.replies.of(operation)
         read_only = is_read(operation)
-        merge = self._merge(operation, read_only) if keys.merge else None
-        endpoint, schema, example = self._endpoint(operation, read_only)
+        request, plan = self._request(operation)
+        record, merge = record_schema(plan, self.exact), None
+        if keys.merge:
+            if read_only or record is None:
+                raise cannot_merge(operation, "needs a write whose body is one JSON object")
+            merge = Merge(body=_without_prose(record))  # The read is added once it is built too.
+        endpoint, schema, example = self._endpoint(operation, request, plan, read_only)
         published, cut = publish(schema, self.exact.definitions)
         confirmed = keys.requires_confirmation
         if confirmed is None and not keys.confirm_when:
             confirmed = operation.method == "DELETE" or operation.consequential
         title = keys.title or shorten_prose(_one_line(operation.summary), 100) or operation.route
         issues = bool(keys.exposed) and not read_only and issues_credential(operation)
-        brief = self._brief(operation)
+        brief = self._brief(operation, reply.shape)
         tool = Tool(
             name=name,
             title=_one_line(title),
@@ -79,7 +85,7 @@ class ToolBuilder:
             idempotent=read_only or operation.method in ("PUT", "DELETE"),
             requires_confirmation=bool(confirmed),
             merge=merge,
-            mask=self._mask(operation, issues),
+            mask=self._mask(operation, reply.shape, issues),
             issues_credential=issues,
             unmasked=keys.mask == [],
             intent_examples=tuple(dict.fromkeys(keys.intent_examples)),
@@ -88,69 +94,51 @@ class ToolBuilder:
             aliases=tuple(alias for alias in dict.fromkeys(keys.aliases) if alias != name),
             scopes=tuple(keys.scopes or ["read" if read_only else "write"]),
             internal=internal,
-            listed=bool(operation.inherited.listed),
-            select=bool(operation.inherited.select),
+            listed=bool(inherited.listed),
+            select=bool(inherited.select),
             brief=tuple(brief) if isinstance(brief, list) else bool(brief),
-            base64_fields=self._base64.of(self.replies.schema(operation)) if brief else (),
-            loose=operation.inherited.validation == "loose",
-            timeout=operation.inherited.timeout,
+            base64_fields=self._base64.of(reply.shape.schema) if brief else (),
+            loose=inherited.validation == "loose",
+            timeout=inherited.timeout,
             resource=keys.resource,
             endpoint=endpoint,
             input_schema=with_example(published, example),
             # Where the published schema is cut, `describe_tool` needs the rest of the prose.
             exact_schema=schema if cut else _without_prose(schema),
             argument_rule=published.get("description", ""),
-            output_schema=(
-                self.replies.output_schema(operation) if operation.inherited.output_schema else None
-            ),
-            reply=self.replies.outline(operation, operation),
+            output_schema=output_schema(reply.shape) if inherited.output_schema else None,
+            reply=reply.outline(operation),
         )
-        conditions: Mapping[str, Sequence[str]] = keys.confirm_when or {}
-        is_decided = confirmed or conditions or keys.requires_confirmation is not None
-        if not (keys.exposed or internal or read_only or is_decided):
+        built = BuiltTool(tool, operation, reply, record, self.exact.definitions)
+        is_decided = confirmed or keys.requires_confirmation is not None
+        if keys.confirm_when:
+            add_conditions(built, keys.confirm_when)
+        elif not (keys.exposed or internal or read_only or is_decided):
             # Only `--all` or inheritance exposes this write, so nobody has looked at it.
-            judged = judge_write(operation, tool.exact_schema, self.exact.definitions)
+            judged = judge_write(built)
             destructive = not judged.only_adds if keys.destructive is None else keys.destructive
-            guards = {"requires_confirmation": judged.asks, "destructive": destructive}
-            tool = tool.model_copy(update=guards)
-            conditions = judged.confirm_when
-        if conditions:
-            tool = with_conditions(tool, operation, conditions, self.exact.definitions)
-        if pagination := self.paging.compile(tool, operation):
-            tool = tool.model_copy(update={"pagination": pagination})
-        self._check(tool, operation)
-        return tool
+            built.update(requires_confirmation=judged.asks, destructive=destructive)
+            add_conditions(built, judged.confirm_when)
+        built.update(pagination=compile_paging(built))
+        self._check(built.tool, operation)
+        return built
 
-    def record_schema(self, operation: Operation) -> ExactSchema | None:
-        """The schema of the whole body, if that is one JSON object."""
-        return record_schema(self._request(operation)[1], self.exact)
-
-    def _merge(self, operation: Operation, read_only: bool) -> Merge:
-        """The catalog adds the read, once that is built too."""
-        if read_only or (body := self.record_schema(operation)) is None:
-            raise cannot_merge(operation, "needs a write whose body is one JSON object")
-        return Merge(body=_without_prose(body))
-
-    def _brief(self, operation: Operation) -> bool | list[str] | None:
+    def _brief(self, operation: Operation, reply: Shape) -> bool | list[str] | None:
         if isinstance(listed := operation.keys.brief, list):
-            reply = self.replies.schema(operation)
-            inner = (each for _, each in self.replies.fields(reply))
-            places = [reply, *(each for each in inner if "properties" in each or "items" in each)]
+            inner = [each for each in reply.fields.values() if each.is_record or each.items]
             for path in listed:
-                self._check_in_reply(operation, "brief", path, places)
+                self._check_in_reply(operation, "brief", path, reply, *inner)
         return operation.inherited.brief
 
-    def _check_in_reply(
-        self, operation: Operation, key: str, path: str, places: list[RaisedSchema]
-    ) -> None:
-        may_have = (self.replies.may_have(each, path, through_lists=True) for each in places)
+    def _check_in_reply(self, operation: Operation, key: str, path: str, *places: Shape) -> None:
+        may_have = (each.may_have(path, through_lists=True) for each in places)
         # With `wait`, the result is another operation's reply.
         if not operation.keys.wait and not any(may_have):
             message = f'{operation.route}: `{key}` names "{path}", which is not in the reply'
             place = operation.block.place(key)
             self._diagnostics.warn("no-effect", place, message, CORRECT_THE_REPLY)
 
-    def _mask(self, operation: Operation, issues_credential: bool) -> tuple[str, ...]:
+    def _mask(self, operation: Operation, reply: Shape, issues_credential: bool) -> tuple[str, ...]:
         listed = operation.keys.mask
         if listed == []:
             return ()
@@ -161,19 +149,15 @@ class ToolBuilder:
                 )
                 self._invalid(operation, "mask", reason)
             else:
-                self._check_in_reply(operation, "mask", path, [self.replies.schema(operation)])
+                self._check_in_reply(operation, "mask", path, reply)
         passwords = () if issues_credential else self._passwords.of(operation)
         return tuple(dict.fromkeys([*(listed or ()), *passwords]))
 
     def _endpoint(
-        self, operation: Operation, read_only: bool
+        self, operation: Operation, request: DeclaredRequest, plan: BodyPlan, read_only: bool
     ) -> tuple[Endpoint, ExactSchema, dict[str, Json]]:
         """The endpoint, the schema of its arguments, and an example of those for the body."""
-        if operation.method == ANY_METHOD:
-            remedy = "With an overlay, copy it under each method that you need."
-            raise unsendable(operation.node, "the document names no method for it", remedy)
-        reader, definitions = self._reader, self.exact.definitions
-        request, plan = self._request(operation)
+        reply, definitions = self.replies.of(operation), self.exact.definitions
         parameters = parameter_inputs(operation, request, self.exact, self._diagnostics)
         for each in (*parameters, *plan.inputs):
             each.schema = with_format_of_prose(each.schema, each.schema.get("description", ""))
@@ -194,8 +178,8 @@ class ToolBuilder:
             method=operation.method,
             path=request.path,
             query=request.query,
-            server=reader.server(operation),
-            accept=self.replies.accept(operation),
+            server=self._reader.server(operation),
+            accept=reply.accept,
             arguments=tuple(each.argument() for each in inputs),
             closed_query_keys=self._closed_query_keys(inputs, withheld),
             body=plan.body,
@@ -203,13 +187,16 @@ class ToolBuilder:
             **access,
             success=Success(field=success.field, values=tuple(success.values)) if success else None,
             idempotency_key=self._idempotency_key(operation, inputs),
-            reply_headers=self.replies.headers(operation),
-            redirect_outcomes=self.replies.redirect_outcomes(operation, read_only),
+            reply_headers=reply.headers,
+            redirect_outcomes=reply.redirect_outcomes(read_only),
         )
         schema = join_inputs(inputs, _always_sent(plan.body, inputs), plan.rules, definitions)
         return endpoint, schema, example_arguments(plan.examples, inputs, definitions)
 
     def _request(self, operation: Operation) -> tuple[DeclaredRequest, BodyPlan]:
+        if operation.method == ANY_METHOD:
+            remedy = "With an overlay, copy it under each method that you need."
+            raise unsendable(operation.node, "the document names no method for it", remedy)
         reader = self._reader
         request = declared_request(operation, reader)
         Overrides(operation, request, reader).apply()

@@ -3,38 +3,34 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from ..runtime.catalog.model import Schema, Tool
+from ..runtime.catalog.model import Schema
 from ..runtime.catalog.outlines import kinds_of
 from ..runtime.catalog.schemas import ANY_FIELD, ANY_LIST, Definitions, branches, is_base64, members
-from ..spec.model import Operation
+from .built_tools import BuiltTool
 from .partial_writes import record_path
 
 
-def with_written_back(
-    built: dict[Operation, Tool], definitions: Definitions
-) -> Iterator[tuple[Operation, Tool]]:
-    """Those of the tools that change."""
-    paths = {record_path(operation) for operation in built}
-    brief = {record_path(operation) for operation, tool in built.items() if tool.brief}
+def add_written_back(tools: Collection[BuiltTool]) -> None:
+    brief = [each for each in tools if each.tool.brief]
+    writes = {each: list(_fields(each)) for each in tools if brief and not each.tool.read_only}
+    paths = {record_path(each.operation) for each in tools}
     taken, encoded = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     # A write's free-form object has no schema to catch a shortened copy, so every brief reply
     # shows a field of that name whole. `data` is left out, since it is usually an envelope.
     free_form = {
         name
-        for tool in built.values()
-        if brief and not tool.read_only
-        for name, schema in _fields(tool, definitions)
-        if _is_free_form(schema, definitions)
+        for write, fields in writes.items()
+        for name, schema in fields
+        if _is_free_form(schema, write.definitions)
     } - {ANY_FIELD, ANY_LIST, "data"}
-    for operation, tool in built.items():
-        if tool.read_only or (path := record_path(operation)) not in brief:
-            continue
+    for write, fields in writes.items():
+        method, path = write.operation.method, record_path(write.operation)
         # A POST to a collection adds a record, and takes nothing back.
-        is_post_of_record = operation.method == "POST" and f"{path}/{{}}" not in paths
-        replaces = operation.method in ("PUT", "PATCH")
-        for name, schema in _fields(tool, definitions) if replaces or is_post_of_record else ():
+        is_post_of_record = method == "POST" and f"{path}/{{}}" not in paths
+        replaces, definitions = method in ("PUT", "PATCH"), write.definitions
+        for name, schema in fields if replaces or is_post_of_record else ():
             shapes = branches(schema, definitions)
             if replaces or name not in (ANY_FIELD, ANY_LIST):
                 taken[path].add(name)
@@ -42,15 +38,13 @@ def with_written_back(
                 taken[path].add(ANY_LIST)
             if any(map(is_base64, shapes)):
                 encoded[path].add(name)
-    for operation, tool in built.items():
-        fields = (tool.reply or {}).get("properties", {})
-        names = {
-            name for name in free_form & fields.keys() if "array" not in kinds_of(fields[name])
-        }
-        if tool.brief and (names := names | taken[path := record_path(operation)]):
-            base64_fields = tuple(sorted({*tool.base64_fields, *encoded[path]}))
-            update = {"written_back": tuple(sorted(names)), "base64_fields": base64_fields}
-            yield operation, tool.model_copy(update=update)
+    for built in brief:
+        path, shown = record_path(built.operation), (built.tool.reply or {}).get("properties", {})
+        whole = {name for name in free_form & shown.keys() if "array" not in kinds_of(shown[name])}
+        built.update(
+            written_back=tuple(sorted(whole | taken[path])),
+            base64_fields=tuple(sorted({*built.tool.base64_fields, *encoded[path]})),
+        )
 
 
 def _is_free_form(schema: Schema, definitions: Definitions) -> bool:
@@ -58,11 +52,12 @@ def _is_free_form(schema: Schema, definitions: Definitions) -> bool:
     return "object" in kinds and not members(schema, definitions)
 
 
-def _fields(tool: Tool, definitions: Definitions) -> Iterator[tuple[str, Schema]]:
+def _fields(write: BuiltTool) -> Iterator[tuple[str, Schema]]:
     """The fields of a write's body, and those inside an envelope that the reply may not have."""
     fields: dict[str, list[Schema]] = {}
-    for each in (each for each in tool.arguments if not each.fixed):
-        schema = tool.exact_schema["properties"][each.name]
+    definitions = write.definitions
+    for each in write.offered:
+        schema = write.schema_of(each)
         if each.location == "field":
             fields[each.key] = [schema]
         elif each.location == "body" and not each.file:

@@ -72,20 +72,17 @@ class Cards:
     """Makes a document's cards. A verdict's reason is the comment beside it in `overlays`."""
 
     def __init__(self, document: Document, compiled: Compiled, overlays: Sequence[Source]) -> None:
-        self._tools = {compiled.operations[tool.name]: tool for tool in compiled.catalog.exposed}
+        self._tools = {each.operation: each for each in compiled.built if not each.tool.internal}
         self._builder = ToolBuilder(document, Diagnostics())
-        self._secrets = Secrets(self._builder.replies)
-        self._definitions = compiled.catalog.definitions
+        self._secrets = Secrets(compiled.replies)
         self._lines = {each.label: each.content.splitlines() for each in overlays}
 
     def card(self, operation: Operation) -> Card:
-        tool, definitions = self._tools.get(operation), self._definitions
-        name = tool.name if tool else operation.keys.tool_name or derived_name(operation)
-        if tool is None:
-            definitions = self._builder.exact.definitions
-            with suppress(DiagnosticError):  # One that can't be sent has a card too.
-                tool = self._builder.build(operation, name, internal=True)
-        reply = _fields(tool.reply or {}, {}, _REPLY_LEVELS) if tool else {}
+        built = self._tools.get(operation)
+        name = built.tool.name if built else operation.keys.tool_name or derived_name(operation)
+        with suppress(DiagnosticError):  # One that can't be sent has a card too.
+            built = built or self._builder.build(operation, name, internal=True)
+        tool, definitions = (built.tool, built.definitions) if built else (None, {})
         exposure = self._secrets.exposure(operation)
         secrets = exposure.fields
         return Card(
@@ -96,7 +93,7 @@ class Cards:
             category=operation.category,
             description=tool.description if tool else operation.summary,
             arguments=_fields(tool.exact_schema, definitions, _ARGUMENT_LEVELS) if tool else {},
-            reply=reply,
+            reply=_fields(tool.reply or {}, {}, _REPLY_LEVELS) if tool else {},
             unmasked=[path for path in secrets if not (tool and is_masked(path, tool.mask))],
             verdicts=list(self._verdicts(operation, tool, exposure.purpose)),
             intent_examples=operation.keys.intent_examples,
@@ -117,7 +114,7 @@ class Cards:
             yield verdict("read_only", tool.read_only, f"a {operation.method}")
         judged = ""
         if not (tool.read_only or tool.internal):
-            judged = judge_write(operation, tool.exact_schema, self._definitions).reason
+            judged = judge_write(self._tools[operation]).reason
         if tool.confirm_when:
             yield verdict("confirm_when", operation.keys.confirm_when or tool.confirm_when, judged)
         if tool.requires_confirmation or not (tool.read_only or tool.confirm_when):

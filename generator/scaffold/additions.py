@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from ..compiler.replies import Replies
@@ -15,8 +14,9 @@ from ..spec.document import Document
 from ..spec.model import Operation
 from ..spec.source import Node, Source
 from ..spec.trees import Pointer
-from .drafts import Draft, draft_blocks
+from .drafts import draft_blocks
 from .envelopes import Envelope, find_envelope
+from .guesses import Draft, Guess
 
 _DECIDING_KEYS = ("exposed", "internal")
 _MAX_STEM_LENGTH = 50
@@ -66,8 +66,6 @@ def draft_additions(
     custom_names: Iterable[str],
 ) -> list[tuple[str, list[Draft]]]:
     """Each category, with the drafts of its `new` operations. A tool keeps the name it has."""
-    import yaml
-
     written, wanted = _written_by_overlays(document), set(new)
     taken = {*tool_names.values(), *custom_names}
     for each in document.operations:
@@ -83,27 +81,24 @@ def draft_additions(
     }
     root, drafted = draft_blocks(document, selected, False, envelope, root_waits=False)
     for category, drafts in drafted:
-        for draft in drafts:
-            if (operation := draft.operation) not in wanted:
-                continue
-            keys = {key: (value, reason) for key, value, reason in draft.keys}
+        for draft in (each for each in drafts if each.operation in wanted):
+            operation, block = draft.operation, draft.guesses
             if operation.first_tag in whole_tags:
-                keys.pop("category", None)
+                block.pop("category", None)
             if "pagination" in root:
                 # No rule is added to the root, where it would change the tools that are there.
-                keys.pop("pagination", None)
-                keys |= _own_paging(document, operation)
-            name = tool_names.get(operation) or _free_name(keys["tool_name"][0], operation, taken)
+                block.pop("pagination", None)
+                block |= _own_paging(document, operation)
+            drafted_name = block["tool_name"].value
+            name = tool_names.get(operation) or _free_name(drafted_name, operation, taken)
             taken.add(name)
-            keys["tool_name"] = (yaml.dump(name).partition("\n")[0], "")
-            keys["exposed"] = ("false", keys["exposed"][1] or "new, and not reviewed yet")
+            block["tool_name"] = Guess(name)
+            block["exposed"] = Guess(False, block["exposed"].reason or "new, and not reviewed yet")
             # These blocks come last, so they would override what the user set for many operations.
-            kept = [
-                (key, *entry)
-                for key, entry in keys.items()
-                if (*operation.pointer, KEY, key) not in written
-            ]
-            groups.setdefault(category, []).append(replace(draft, exposed=False, keys=kept))
+            kept = {
+                k: each for k, each in block.items() if (*operation.pointer, KEY, k) not in written
+            }
+            groups.setdefault(category, []).append(Draft(operation, kept))
     return list(groups.items())
 
 
@@ -124,15 +119,14 @@ def _ruled_envelope(document: Document) -> Envelope | None:
     return envelope if envelope and rule and rule.field == envelope.field else None
 
 
-def _own_paging(document: Document, operation: Operation) -> dict[str, tuple[str, str]]:
+def _own_paging(document: Document, operation: Operation) -> dict[str, Guess]:
     """Drafted alone, an operation gets its whole rule, and none goes to the root."""
     _, [(_, [alone])] = draft_blocks(document, [operation], False, None)
-    return {key: (value, reason) for key, value, reason in alone.keys if key == "pagination"}
+    return {key: guess for key, guess in alone.guesses.items() if key == "pagination"}
 
 
-def _free_name(drafted: str, operation: Operation, taken: set[str]) -> str:
+def _free_name(name: str, operation: Operation, taken: set[str]) -> str:
     """Tells a name that is taken apart by a word of the route, and failing that by a number."""
-    name = drafted.strip('"')
     unused = [word for word in name_words(operation.route) if word not in name_words(name)]
     suffixes = itertools.chain(reversed(unused), map(str, itertools.count(2)))
     longer = (f"{name[:_MAX_STEM_LENGTH]}_{each[:_MAX_SUFFIX_LENGTH]}" for each in suffixes)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ..compiler.wording import VERSION
 from ..spec.model import Operation
+from .guesses import Guess
 
 _MAX_OPERATIONS = 100
 _MAX_GROUPS = 20
@@ -19,7 +20,7 @@ _REST = "other"
 _Paths = dict[Operation, list[str]]
 
 
-def draft_categories(operations: Sequence[Operation]) -> dict[Operation, tuple[str, str]]:
+def draft_categories(operations: Sequence[Operation]) -> dict[Operation, Guess]:
     """The category, and the reason for it, of each operation that needs one."""
     by_tag = defaultdict[str, _Paths](dict)
     for operation in operations:
@@ -33,7 +34,7 @@ def draft_categories(operations: Sequence[Operation]) -> dict[Operation, tuple[s
             # No part keeps the bare tag, or a filter on that tag would silently miss the others.
             category = f"{tag}/{label or _REST}" if tag else label
             if category and not operation.inherited.category:
-                drafted[operation] = category, reason
+                drafted[operation] = Guess(category, reason)
     return drafted
 
 

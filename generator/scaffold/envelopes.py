@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from ..compiler.keywords import is_of, retyped
 from ..compiler.replies import Replies
+from ..compiler.shapes import Shape
 from ..compiler.words import joined_words
 from ..runtime.catalog.model import Json
-from ..spec.model import Operation, RaisedSchema
+from ..spec.model import Operation
 
 _FLAGS = ("ok", "success", "succeeded", "issuccess", "successful")
 _CODES = ("errorcode", "errcode", "errno", "resultcode", "returncode", "retcode", "ret")
@@ -41,47 +42,42 @@ class Envelope:
 
 
 def find_envelope(operations: Sequence[Operation], replies: Replies) -> Envelope | None:
-    described = [(each, dict(replies.fields(replies.schema(each)))) for each in operations]
-    described = [(operation, fields) for operation, fields in described if fields]
-    uses = Counter(name for _, fields in described for name in fields)
+    all_fields = {each: replies.of(each).shape.fields for each in operations}
+    described = {operation: fields for operation, fields in all_fields.items() if fields}
+    uses = Counter(name for fields in described.values() for name in fields)
     candidates = [name for name in uses if joined_words(name) in (*_FLAGS, *_CODES, *_VAGUE)]
     for name in sorted(candidates, key=lambda name: (joined_words(name) in _VAGUE, -uses[name])):
-        having = [(operation, fields) for operation, fields in described if name in fields]
-        if _is_envelope(name, having, len(described)):
+        having = [each for each in described if name in described[each]]
+        if _is_envelope(name, [described[each] for each in having], len(described)):
             shared = {other for other, count in uses.items() if count > len(having) / 2}
-            values = [value for _, fields in having for value in _success_values(fields[name])]
-            statuses = {status for each, _ in having for status in replies.statuses(each)}
+            values = [value for each in having for value in _success_values(described[each][name])]
+            statuses = {status for each in having for status in replies.of(each).statuses}
             values += _status_words(values, statuses)
-            return Envelope(
-                name,
-                list(dict.fromkeys(values)),
-                [operation for operation, _ in having],
-                [operation for operation, fields in described if shared.isdisjoint(fields)],
-            )
+            exceptions = [each for each in described if shared.isdisjoint(described[each])]
+            return Envelope(name, list(dict.fromkeys(values)), having, exceptions)
     return None
 
 
-def _is_envelope(
-    name: str, having: list[tuple[Operation, dict[str, RaisedSchema]]], total: int
-) -> bool:
-    scalars = [fields for _, fields in having if not fields[name].keys() & {"properties", "items"}]
-    scalars = [each for each in scalars if each[name].get("type") not in (["object"], ["array"])]
+def _is_envelope(name: str, having: list[dict[str, Shape]], total: int) -> bool:
+    scalars = [fields for fields in having if _is_scalar(fields[name])]
     if joined_words(name) not in _VAGUE:
         return len(scalars) >= total / 2
-    wrapping = [
-        fields
-        for fields in scalars
-        if len(fields) <= 6 and (_COMPANIONS - {name}).intersection(fields)
-    ]
+    companions = _COMPANIONS - {name}
+    wrapping = [each for each in scalars if len(each) <= 6 and companions.intersection(each)]
     return len(wrapping) > total / 2 and len(scalars) >= total * 0.8
 
 
-def _success_values(shape: RaisedSchema) -> list[Json]:
-    kinds, listed = shape.get("type", []), shape.get("enum", [])
+def _is_scalar(shape: Shape) -> bool:
+    return not (shape.is_record or shape.items or shape.types in (["object"], ["array"]))
+
+
+def _success_values(shape: Shape) -> list[Json]:
+    kinds, said = shape.types, shape.keywords
+    listed = said.get("enum", [])
     if kinds == ["boolean"] or any(value is True for value in listed):
         return [True]
-    described = [a or b for a, b in _SAYS_SUCCESS.findall(shape.get("description", ""))]
-    shown = [*shape.get("examples", ()), shape.get("default"), *listed]
+    described = [a or b for a, b in _SAYS_SUCCESS.findall(said.get("description", ""))]
+    shown = [*said.get("examples", ()), said.get("default"), *listed]
     good = [value for value in shown if str(value).lower() in (*_GOOD_WORDS, "0", "200")]
     values = [
         retyped(value, kinds or ["integer"]) if value in described else value

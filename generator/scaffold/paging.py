@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pydantic import ValidationError
 
 from ..compiler.argument_paths import ArgumentPath, find_paths
-from ..compiler.paging import Paging, stated_first
+from ..compiler.built_tools import BuiltTool
+from ..compiler.paging import find_list, fit_paging, inherit_paging, may_hide_list, stated_first
+from ..compiler.shapes import Shape
 from ..compiler.words import joined_words
 from ..diagnostics import DiagnosticError
 from ..runtime.calls.lists.evidence import header_role, role_of
 from ..runtime.calls.lists.positions import published_schema
-from ..runtime.catalog.model import Json, Pagination, Tool
+from ..runtime.catalog.model import Pagination
 from ..runtime.catalog.schemas import members
 from ..spec.extension import PaginationKeys
 from ..spec.hints import speakeasy_pagination
-from ..spec.model import Operation, RaisedSchema
+from .guesses import Guess
 
 # Each list is best first, and holds a name's words joined in lower case.
 _CURSORS = [
@@ -69,50 +71,31 @@ _FROM_ONE = re.compile(
 _ROOT_CANDIDATES = 4
 
 
-@dataclass(frozen=True)
-class DraftedRule:
-    """A value of `pagination`, and the reason for it."""
-
-    value: Json
-    reason: str
-
-
-def draft_paging(
-    reads: Mapping[Operation, Tool], paging: Paging
-) -> tuple[DraftedRule | None, dict[Operation, DraftedRule]]:
+def draft_paging(tools: Sequence[BuiltTool]) -> tuple[Guess | None, dict[BuiltTool, Guess]]:
     """The root's rule, if one saves repeating it, and the rules of the reads that differ."""
-    reads = {each: tool for each, tool in reads.items() if each.inherited.pagination is None}
-    drafts: dict[Operation, DraftedRule] = {}
-    fitted: dict[Operation, Pagination] = {}
-    for operation, tool in reads.items():
-        if (draft := _Read(tool, operation, paging).draft()) is None:
-            continue
-        try:
-            rule = PaginationKeys(**draft.value)
-            fitted[operation] = paging.fit(rule, tool, operation, inherited=False)
-        except (DiagnosticError, ValidationError):
-            continue
-        drafts[operation] = draft
+    reads = [t for t in tools if t.tool.read_only and t.operation.inherited.pagination is None]
+    drafts: dict[BuiltTool, Guess] = {}
+    fitted: dict[BuiltTool, Pagination] = {}
+    for read in reads:
+        if draft := _Read(read).draft():
+            with suppress(DiagnosticError, ValidationError):
+                fitted[read] = fit_paging(PaginationKeys(**draft.value), read, inherited=False)
+                drafts[read] = draft
 
-    def exceptions(root: DraftedRule) -> dict[Operation, DraftedRule]:
-        rule, unpaged = PaginationKeys(**root.value), DraftedRule(
-            False, "the root's rule may not fit"
-        )
-        return {
-            operation: drafts.get(operation, unpaged)
-            for operation, tool in reads.items()
-            if paging.inherit(rule, tool, operation) != fitted.get(operation)
-        }
+    def exceptions(root: Guess) -> dict[BuiltTool, Guess]:
+        rule, unpaged = PaginationKeys(**root.value), Guess(False, "the root's rule may not fit")
+        differing = (read for read in reads if inherit_paging(rule, read) != fitted.get(read))
+        return {read: drafts.get(read, unpaged) for read in differing}
 
     # Without `items`, a rule fits each read whose reply has one list, whatever its name.
     shared = Counter(
         (tuple(pair for pair in draft.value.items() if pair[0] != "items"), draft.reason)
-        for operation, draft in drafts.items()
-        if not reads[operation].internal
+        for read, draft in drafts.items()
+        if not read.tool.internal
     )
-    best: tuple[DraftedRule | None, dict[Operation, DraftedRule]] = None, drafts
+    best: tuple[Guess | None, dict[BuiltTool, Guess]] = None, drafts
     for (pairs, reason), _ in shared.most_common(_ROOT_CANDIDATES):
-        root = DraftedRule(dict(pairs), reason)
+        root = Guess(dict(pairs), reason)
         if len(own := exceptions(root)) + 1 < len(best[1]) + bool(best[0]):
             best = root, own
     return best
@@ -121,38 +104,36 @@ def draft_paging(
 class _Read:
     """One read's arguments and reply fields, by their plain names."""
 
-    def __init__(self, tool: Tool, operation: Operation, paging: Paging) -> None:
-        self._tool, self._operation, self._paging = tool, operation, paging
-        self._reply = paging.replies.schema(operation)
+    def __init__(self, read: BuiltTool) -> None:
+        self._read, self._reply = read, read.reply.shape
         self._arguments = dict(self._argument_names())
-        self._fields: dict[str, tuple[str, RaisedSchema]] = {}
+        self._has_page_size = any(role_of(name) == "limit" for name in self._arguments)
+        self._fields: dict[str, tuple[str, Shape]] = {}
 
-    def draft(self) -> DraftedRule | None:
-        replies = self._paging.replies
-        items = self._paging.find_list(self._reply) if self._reply else None
-        if declared := speakeasy_pagination(self._operation):
-            return DraftedRule(declared, "from x-speakeasy-pagination")
-        if items is None or not {"items", "type"} & replies.at(self._reply, items).keys():
-            is_json = self._reply or replies.may_be_json(self._operation)
-            return self._by_arguments() if is_json and self._paging.is_open(self._reply) else None
-        fields = dict(replies.fields(self._reply))
+    def draft(self) -> Guess | None:
+        if declared := speakeasy_pagination(self._read.operation):
+            return Guess(declared, "from x-speakeasy-pagination")
+        items = find_list(self._reply)
+        if items is None or not {"items", "type"} & self._reply.at(items).keywords.keys():
+            may_list = self._read.reply.may_be_json and may_hide_list(self._reply)
+            return self._by_arguments() if may_list else None
         # A SCIM list keeps its items in `Resources`, and may have an `id` of its own.
-        if items and "id" in fields and items != "Resources":
+        if items and "id" in self._reply.fields and items != "Resources":
             return None  # One record, which happens to hold a list.
         self._gather_fields(items)
         if draft := self._by_cursor() or self._by_last_id(items):
             draft = self._by_url() or draft
         draft = draft or self._by_count(items) or self._by_url() or self._by_header(items)
         if draft and items:
-            return DraftedRule({**draft.value, "items": items}, draft.reason)
+            return Guess({**draft.value, "items": items}, draft.reason)
         return draft
 
     def _argument_names(self) -> Iterator[tuple[str, str]]:
-        for each in self._tool.arguments:
-            if each.fixed or each.location not in ("query", "field", "body"):
+        for each in self._read.offered:
+            if each.location not in ("query", "field", "body"):
                 continue
-            schema = self._tool.exact_schema["properties"][each.name]
-            inner, named = members(schema, self._paging.definitions), _MEMBER.fullmatch(each.key)
+            inner = members(self._read.schema_of(each), self._read.definitions)
+            named = _MEMBER.fullmatch(each.key)
             if each.location == "body":
                 yield from ((joined_words(key), key) for key in inner)
             elif inner and joined_words(each.key) in _PAGING_OBJECTS:
@@ -164,11 +145,11 @@ class _Read:
 
     def _gather_fields(self, items: str) -> None:
         """Those beside the list, and inside objects that hold facts about the page."""
-        level, replies = [("", self._reply)], self._paging.replies
-        for prefix, schema in level:
-            for name, shape in replies.fields(schema):
+        level = [("", self._reply)]
+        for prefix, holder in level:
+            for name, shape in holder.fields.items():
                 is_about_page = re.search("meta|pag|link|cursor", name.lower())
-                if "properties" not in shape:
+                if not shape.is_record:
                     self._fields.setdefault(joined_words(name), (prefix + name, shape))
                 elif prefix.count(".") < 2 and (is_about_page or items.startswith(f"{name}.")):
                     level.append((f"{prefix}{name}.", shape))
@@ -178,12 +159,12 @@ class _Read:
 
     def _field(self, names: list[str], kind: str, is_url: bool = False) -> str | None:
         for path, shape in (self._fields[name] for name in names if name in self._fields):
-            if kind in shape.get("type", [kind]) and _is_url(path, shape) == is_url:
+            if kind in (shape.types or [kind]) and _is_url(path, shape) == is_url:
                 return path
         return None
 
     def _path(self, argument: str) -> ArgumentPath:
-        return find_paths(self._tool, argument, self._paging.definitions)[0]
+        return find_paths(self._read, argument)[0]
 
     def _is_number(self, argument: str) -> bool:
         kinds = {shape.get("type") for shape in self._path(argument).shapes} - {"null"}
@@ -192,10 +173,10 @@ class _Read:
         return bool(kinds) and kinds <= {"integer", "number"}
 
     def _description(self, argument: str) -> str:
-        schema = published_schema(self._tool, self._path(argument).steps)
+        schema = published_schema(self._read.tool, self._path(argument).steps)
         return str(schema.get("description", "")).lower()
 
-    def _by_cursor(self) -> DraftedRule | None:
+    def _by_cursor(self) -> Guess | None:
         # Beside an offset or a switch such as `usemarker`, a cursor may be sent only on request.
         offset = self._argument(_OFFSETS)
         if (offset and self._is_number(offset)) or self._argument(["usemarker", "usecursor"]):
@@ -213,28 +194,26 @@ class _Read:
                 return None
         if field := self._field(names, "string") or self._field(names, "integer"):
             rule = {"style": "cursor", "argument": argument, "next": field}
-            return DraftedRule(rule, f"{argument} takes the reply's {field}")
+            return Guess(rule, f"{argument} takes the reply's {field}")
         return None
 
-    def _by_last_id(self, items: str) -> DraftedRule | None:
-        argument, replies = self._argument(_LAST_IDS), self._paging.replies
-        if argument is None:
+    def _by_last_id(self, items: str) -> Guess | None:
+        if (argument := self._argument(_LAST_IDS)) is None:
             return None
         if "lastid" in self._fields:
             rule = {"style": "cursor", "argument": argument, "next": self._fields["lastid"][0]}
-            return DraftedRule(rule, f"{argument} takes the reply's {rule['next']}")
-        item, prose = replies.at(self._reply, items).get("items", {}), self._description(argument)
+            return Guess(rule, f"{argument} takes the reply's {rule['next']}")
+        item, prose = self._reply.at(items).items, self._description(argument)
         # A membership has no id of its own, and goes by its user's.
-        field = next((each for each in ("id", "user.id") if replies.at(item, each)), None)
-        if field is None or "link header" in prose:
+        field = next((each for each in ("id", "user.id") if item and item.at(each).keywords), None)
+        if item is None or field is None or "link header" in prose:
             return None
-        own_format = replies.at(item, field).get("format")
+        own_format = item.at(field).keywords.get("format")
         is_like_id = own_format and not prose and self._has_format(argument, own_format)
         if argument != "after" or is_like_id or re.search(r"\bid\b|\blast\b", prose):
-            rule = {"style": "last_id", "argument": argument} | (
-                {"next": field} if "." in field else {}
-            )
-            return DraftedRule(rule, f"{argument} takes the last item's {field}")
+            inner_id = {"next": field} if "." in field else {}
+            rule = {"style": "last_id", "argument": argument, **inner_id}
+            return Guess(rule, f"{argument} takes the last item's {field}")
         return None
 
     def _has_format(self, argument: str, name: str) -> bool:
@@ -242,7 +221,7 @@ class _Read:
         shapes = self._path(argument).shapes
         return self._is_number(argument) or any(each.get("format") == name for each in shapes)
 
-    def _by_count(self, items: str) -> DraftedRule | None:
+    def _by_count(self, items: str) -> Guess | None:
         offset = self._argument(_OFFSETS)
         if not offset and (vague := self._argument(_VAGUE_OFFSETS)):
             counts = re.search(r"offset|skip|first result", self._description(vague))
@@ -251,52 +230,51 @@ class _Read:
             is_scim = items == "Resources" and joined_words(offset) == "startindex"
             first = {"first": 1} if is_scim or _FROM_ONE.search(self._description(offset)) else {}
             rule = {"style": "offset", "argument": offset, **first}
-            return DraftedRule(rule, f"{offset} counts items")
+            return Guess(rule, f"{offset} counts items")
         page = self._argument(_PAGES)
         # Beside a token, a page number may be only for the client to keep.
         if not page or not self._is_number(page) or self._argument(_CURSORS):
             return None
         rule, prose = {"style": "page", "argument": page}, self._description(page)
-        if stated_first(self._tool, self._path(page)) is not None:
-            return DraftedRule(rule, f"{page} counts pages")
+        if stated_first(self._read.tool, self._path(page)) is not None:
+            return Guess(rule, f"{page} counts pages")
         if _FROM_ZERO.search(prose) or _FROM_ONE.search(prose):
             first = {"first": 0 if _FROM_ZERO.search(prose) else 1}
-            return DraftedRule(rule | first, f"{page} counts pages")
+            return Guess(rule | first, f"{page} counts pages")
         # Counting from 0 can repeat a page, but counting from 1 could skip one.
         reason = f"{page} counts pages; if the API's first page is 1, set first to 1"
-        return self._by_url() or DraftedRule(rule | {"first": 0}, reason)
+        return self._by_url() or Guess(rule | {"first": 0}, reason)
 
-    def _by_url(self) -> DraftedRule | None:
+    def _by_url(self) -> Guess | None:
         if field := self._field([*_NEXT_URLS, "next", "nextpage"], "string", is_url=True):
-            return DraftedRule({"style": "next_url", "next": field}, f"{field} is the next URL")
-        if "link" in map(str.lower, self._paging.replies.headers(self._operation)):
+            return Guess({"style": "next_url", "next": field}, f"{field} is the next URL")
+        if "link" in map(str.lower, self._read.reply.headers):
             rule = {"style": "next_url", "next_header": "Link"}
-            return DraftedRule(rule, "the reply has a Link header")
+            return Guess(rule, "the reply has a Link header")
         return None
 
-    def _by_header(self, items: str) -> DraftedRule | None:
+    def _by_header(self, items: str) -> Guess | None:
         """A bare list has no room for its cursor, which must then come in a header."""
         if items or (argument := self._cursor_argument()) is None:
             return None
-        declared = self._paging.replies.headers(self._operation)
+        declared = self._read.reply.headers
         header = next((each for each in declared if header_role(each.lower()) == "next"), "Link")
         rule = {"style": "cursor", "argument": argument, "next_header": header}
-        return DraftedRule(rule, f"{argument} is a cursor, and the reply is a bare list")
+        return Guess(rule, f"{argument} is a cursor, and the reply is a bare list")
 
-    def _by_arguments(self) -> DraftedRule | None:
+    def _by_arguments(self) -> Guess | None:
         """For a reply that isn't described. The server finds the list, and any other cursor."""
         if argument := self._cursor_argument():
             rule = {"style": "cursor", "argument": argument, "next": "next_cursor"}
-            return DraftedRule(rule, f"{argument} is a cursor; the document doesn't say where from")
-        has_size = any(role_of(name) == "limit" for name in self._arguments)
-        return self._by_count("") if has_size else None
+            return Guess(rule, f"{argument} is a cursor; the document doesn't say where from")
+        return self._by_count("") if self._has_page_size else None
 
     def _cursor_argument(self) -> str | None:
         argument = self._argument(_CURSORS)
         if argument and joined_words(argument) == "after":
             is_time = any("date" in e.get("format", "") for e in self._path(argument).shapes)
-            is_paged = any(role_of(name) == "limit" for name in self._arguments)
-            if is_time or not is_paged or re.search(r"time|date", self._description(argument)):
+            says_time = re.search(r"time|date", self._description(argument))
+            if is_time or says_time or not self._has_page_size:
                 return None
         return argument
 
@@ -307,7 +285,9 @@ def _member_name(key: str) -> str:
     return {"number": "page", "start": "offset", "token": "pagetoken"}.get(name, name)
 
 
-def _is_url(path: str, shape: RaisedSchema) -> bool:
-    said = f"{shape.get('format', '')} {shape.get('description', '')} {shape.get('examples', '')}"
+def _is_url(path: str, shape: Shape) -> bool:
+    said = " ".join(
+        str(shape.keywords.get(key, "")) for key in ("format", "description", "examples")
+    )
     named = re.search(r"links?\b|ur[il]$", path, re.IGNORECASE)
     return bool(named or re.search(r"\b(ur[il]|link)\b|://|'/\S*\?", said, re.IGNORECASE))

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..compiler.replies import Replies
+from ..compiler.shapes import Shape
 from ..compiler.wording import Wording, before_preposition, is_plural, word_set
 from ..compiler.words import singular, words
 from ..spec.model import Operation, RaisedSchema
@@ -58,42 +59,34 @@ class Secrets:
     """Reads the replies of one document, which share their schemas."""
 
     def __init__(self, replies: Replies) -> None:
-        self._replies = replies
+        self._replies, self._shapes = replies, replies.shapes
         # An entry keeps its schema, so that no other can take over the id in its key.
         self._found: dict[tuple[object, ...], tuple[RaisedSchema, dict[str, str]]] = {}
 
     def exposure(self, operation: Operation) -> Exposure:
-        wording, schema = Wording.of(operation), self._replies.schema(operation)
+        wording, reply = Wording.of(operation), self._replies.of(operation)
         subject = _credential_subject(wording)
         content = _CONTENT if subject else frozenset[str]()
         if subject in ("link", "url"):
             content = word_set("link url")
         if _is_environment(wording):
             content = word_set("value values")
-        fields = tuple(self._secret_fields(schema, _DEPTH, content).values())
-        successes = {each for each in self._replies.statuses(operation) if each.startswith("2")}
-        if operation.method == "DELETE" or successes == {"204"}:
+        fields = tuple(self._secret_fields(reply.shape.schema, _DEPTH, content).values())
+        if operation.method == "DELETE" or reply.has_no_content:
             return Exposure(fields=fields)
         steps = (*wording.last, "".join(wording.last), *wording.sentence[:3])
         step = next((word for word in steps if word in _SIGNING_IN), "")
         is_step = step in ("".join(wording.last), *wording.last[-1:]) or operation.method == "GET"
         if step and is_step and not wording.ends_in_id and not _lists(operation, wording):
             return Exposure(f"signs in or out ({step})", fields)
-        described = self._is_described(schema)
         flow = next((each[0] for each in wording.segments[-3:] if each[0] in _PROTOCOLS), "")
         if wording.last[-1:] in (("webhook",), ("webhooks",)):
             flow = "webhook"  # Its record often holds a signing secret.
         if subject and fields and not _lists(operation, wording):
             return Exposure(f"hands out a credential ({subject})", fields)
-        if (subject or flow) and not described:
+        if (subject or flow) and not _is_described(reply.shape):
             return Exposure(f"may hand out a credential ({subject or flow})", fields)
         return Exposure(fields=fields)
-
-    def _is_described(self, schema: RaisedSchema) -> bool:
-        shape = self._replies.shape(schema)[0]
-        shape = self._replies.shape(shape["items"])[0] if "items" in shape else shape
-        # An envelope alone says nothing of what is inside it.
-        return not shape.get("properties", {}).keys() <= {"ok", "success", "status", "message"}
 
     def _secret_fields(
         self, schema: RaisedSchema, depth: int, content: frozenset[str]
@@ -110,13 +103,13 @@ class Secrets:
             is_anywhere = is_deep or found.get(name, path) != path
             found[name] = f"**.{name}" if is_anywhere else path
 
-        for shape in self._replies.merger.alternatives(schema):
+        for shape in self._shapes.of(schema).alternatives:
             inner = dict(shape.get("properties", {}))
             if isinstance(shape.get("additionalProperties"), dict):
                 inner["*"] = shape["additionalProperties"]
             if "items" in shape and depth:
                 # A list costs no depth, unless it holds lists, which may go on for ever.
-                nested = "items" in self._replies.shape(shape["items"])[0]
+                nested = bool(self._shapes.of(shape["items"]).items)
                 for each in self._secret_fields(shape["items"], depth - nested, content).items():
                     note(*each)
             # A mask can't name a key that has brackets.
@@ -135,14 +128,19 @@ class Secrets:
         is_named_so = _names_secret(words(name)) or name.lower() in content
         if not is_named_so and not _CONTENT.intersection(words(name)[-1:]):
             return False
-        shape = self._replies.shape(member)[0]
-        description = shape.get("description", "")
-        values = self._replies.merger.forms(shape.get("items", member))
+        shape = self._shapes.of(member)
+        description = shape.keywords.get("description", "")
+        values = self._shapes.merger.forms((shape.items or shape).schema)
         if not any(_is_opaque(each, objects_too=name.lower() not in content) for each in values):
             return False
         if words(name)[-1] == "token" and _PAGING.search(description):
             return False
         return is_named_so or bool(_SAYS_SECRET.search(description))
+
+
+def _is_described(reply: Shape) -> bool:
+    """An envelope alone says nothing of what is inside it."""
+    return not (reply.items or reply).fields.keys() <= {"ok", "success", "status", "message"}
 
 
 def _is_opaque(shape: RaisedSchema, objects_too: bool) -> bool:
