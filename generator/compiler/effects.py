@@ -1,12 +1,13 @@
-"""Whether a GET only reads, as far as its own words tell."""
+"""What an operation's own words tell: whether a GET only reads, or a write makes a credential."""
 
 from __future__ import annotations
 
 import re
 from itertools import pairwise
 
+from ..runtime.masks.names import judge_for
 from ..spec.model import Operation
-from .wording import Wording, word_set
+from .wording import Wording, before_preposition, word_set
 from .words import literal_segments, singular, words
 
 _FETCHING = word_set("get fetch retrieve find describe lookup show browse detect is has exists")
@@ -41,6 +42,10 @@ _TAKING_AN_OBJECT = PLAINLY_ACTING | word_set("set update edit mark clear start 
 _DESCRIBING = word_set("open post request completed failed")
 _SESSION_STEPS = word_set("logout signout logoff callback unsubscribe")
 _ACTION_IN_QUERY = re.compile(r"[?#&](?:action|method|op|cmd|command)=([\w.-]+)", re.IGNORECASE)
+_MAKING = word_set("create add new generate issue mint rotate regenerate reset renew refresh")
+# The caller supplies such a key, and it is no secret.
+_PUBLIC = word_set("public ssh gpg pgp deploy")
+_SIGNING_IN = word_set("login signin logon authenticate")
 
 
 def is_read(operation: Operation) -> bool:
@@ -118,3 +123,28 @@ def _summary_reads(summary: str) -> bool | None:
     # What a GET "creates" is often just its reply.
     is_plain = first in PLAINLY_ACTING and first != "create"
     return False if is_plain or (has_object and forms & ACTING) else None
+
+
+def issues_credential(operation: Operation) -> bool:
+    """Whether it is a write that exists to create a credential."""
+    wording = Wording.of(operation)
+    # A write to an id of the caller's choice stores a secret that the caller has already.
+    if operation.method not in ("POST", "PUT", "PATCH") or wording.ends_in_id:
+        return False
+    if "".join(wording.last) in _SIGNING_IN:
+        return True
+    route = tuple(word for each in wording.segments[-2:] for word in each)
+    phrases = [before_preposition(each) for each in (wording.name, wording.sentence)]
+    is_about_one = any(map(_ends_in_credential, (*phrases, route))) or "keys" in route[-2:]
+    said = {singular(word) for each in (*phrases, wording.last) for word in each}
+    if said & _MAKING:
+        return is_about_one and not ("key" in said and said & _PUBLIC)
+    # As in POST /oauth/token.
+    asks = wording.opening in ("", "get", "request", "obtain", "exchange")
+    return operation.method == "POST" and route[-1:] == ("token",) and asks and "revoke" not in said
+
+
+def _ends_in_credential(phrase: tuple[str, ...]) -> bool:
+    name = "_".join(singular(word) for word in phrase if word not in _MAKING)
+    is_credential = name.endswith(("key", "token", "secret", "credential", "password"))
+    return is_credential and (name == "key" or judge_for(name) is not None)

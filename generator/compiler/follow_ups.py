@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..diagnostics import DiagnosticError, Diagnostics, did_you_mean
 from ..runtime.catalog.model import Argument, Preview, Wait, WaitFit
@@ -28,10 +29,9 @@ class OperationNames:
 
     def __init__(self, operations: Sequence[Operation], diagnostics: Diagnostics) -> None:
         self._operations, self._diagnostics = operations, diagnostics
-        self._named: dict[str | None, list[Operation]] = {}
 
     def find(self, name: str, key: str, place: Node) -> Operation | None:
-        found = self._by_name().get(name, [])
+        found = self._named.get(name, [])
         if len(found) == 1:
             return found[0]
         remedy = did_you_mean(name, filter(None, self._named))
@@ -41,19 +41,20 @@ class OperationNames:
         self._diagnostics.error("invalid-value", place, message, remedy)
         return None
 
-    def _by_name(self) -> dict[str | None, list[Operation]]:
-        if not self._named:
-            names = [
-                (derived_name(each), each.operation_id, each.route, each.keys.tool_name)
-                for each in self._operations
-            ]
-            # A later kind of name wins, so a tool's own name always means that tool.
-            for kind in zip(*names, strict=True):
-                owners: dict[str | None, list[Operation]] = {}
-                for name, operation in zip(kind, self._operations, strict=True):
-                    owners.setdefault(name, []).append(operation)
-                self._named |= owners
-        return self._named
+    @cached_property
+    def _named(self) -> dict[str | None, list[Operation]]:
+        names = [
+            (derived_name(each), each.operation_id, each.route, each.keys.tool_name)
+            for each in self._operations
+        ]
+        named: dict[str | None, list[Operation]] = {}
+        # A later kind of name wins, so a tool's own name always means that tool.
+        for kind in zip(*names, strict=True):
+            owners: dict[str | None, list[Operation]] = {}
+            for name, operation in zip(kind, self._operations, strict=True):
+                owners.setdefault(name, []).append(operation)
+            named |= owners
+        return named
 
 
 def follow_up_keys(operation: Operation) -> Iterator[tuple[str, WaitKeys | PreviewKeys]]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -122,7 +122,7 @@ def judge_write(write: BuiltTool) -> Judgement:
     if verb not in CREATING and (selector := _selector(wording, arguments)):
         return Judgement(f"edits by filter or function ({selector})")
     rights = [path for path in arguments if _holds_rights(path)]
-    if required := _first(tuple(rights), frozenset(write.required)):
+    if required := _first(rights, write.required):
         return Judgement(f"changes who has access ({required})")
     asking = {
         path: _all_but_harmless(values)
@@ -140,8 +140,7 @@ def judge_write(write: BuiltTool) -> Judgement:
 
 def _reach(operation: Operation, wording: Wording, schema: Schema, definitions: Definitions) -> str:
     """Why the call may touch more than one record, if it may."""
-    in_path = [word for each in wording.segments for word in each]
-    if word := _first((*wording.name, *in_path), _FORWARDING):
+    if word := _first((*wording.name, *wording.in_path), _FORWARDING):
         return f"passes on any request ({word})"
     if word := _first((*wording.name, *wording.last, *wording.sentence[:3]), _MANY):
         return f"changes many records ({word})"
@@ -152,7 +151,7 @@ def _reach(operation: Operation, wording: Wording, schema: Schema, definitions: 
         edits_item = operation.method == "PATCH" and wording.ends_in_id
         if not edits_item and not (is_json_patch and "{" in operation.path):
             return "changes many records (its body is a list)"
-    if name := _first(tuple(arguments), word_set("ids requests operations commands")):
+    if name := _first(arguments, word_set("ids requests operations commands")):
         return f"changes many records ({name})"
     return ""
 
@@ -198,9 +197,8 @@ def _plain_verb(operation: Operation, wording: Wording) -> str:
         is_object = not {*map(singular, phrase)}.isdisjoint(map(singular, wording.last))
         is_only_a_place = verb == opening and "{" not in operation.path
         return verb if is_object or is_only_a_place or not is_action else ""
-    in_path = {singular(word) for each in wording.segments for word in each}
     said = {singular(each[0]) for each in (wording.name, wording.sentence) if each}
-    if not said <= _METHODS | in_path | {"new"}:
+    if not said <= {*_METHODS, *map(singular, wording.in_path), "new"}:
         return ""
     if is_action:
         return _first(wording.last[:1], _PLAIN)
@@ -213,14 +211,14 @@ def _consequence(wording: Wording, creates: bool) -> str:
     """What follows from the kind of record that is written."""
     name = [word for word in before_preposition(wording.name) if not word[-1].isdigit()]
     heads = [singular(each[-1]) for each in (wording.last, name) if each]
-    if wording.last[:1] and wording.last[0] in _PLAIN and len(wording.segments) > 1:
-        heads.append(singular(wording.segments[-2][-1]))
+    parent = singular(wording.parent)
+    if parent and wording.last[0] in _PLAIN:
+        heads.append(parent)
     # What is added to a subscription is paid for too.
-    parent = singular(wording.segments[-2][-1]) if len(wording.segments) > 1 else ""
     if parent in _PAID_FOR or (creates and ("phone", "number") in pairwise(map(singular, name))):
         return f"spends ({parent if parent in _PAID_FOR else 'phone number'})"
     joins = parent in _RIGHTS or (parent in ("group", "team") and "user" in heads)
-    if word := parent if joins else _first(tuple(heads), _GRANTS):
+    if word := parent if joins else _first(heads, _GRANTS):
         return f"changes who has access ({word})"
     kind, noun = ("", "", *(name or wording.last))[-2:]
     if creates and singular(noun) == "request" and kind in _ASKED_OF_PEOPLE:
@@ -229,7 +227,7 @@ def _consequence(wording: Wording, creates: bool) -> str:
         if word := _first((*heads, *map(singular, wording.last)), nouns):
             return f"{reason} ({word})"
     for reason, nouns in _CONSEQUENTIAL.items() if creates else ():
-        if word := _first(tuple(heads), nouns):
+        if word := _first(heads, nouns):
             return f"{reason} ({word})"
     return ""
 
@@ -239,9 +237,7 @@ def _posts_to_list(operation: Operation) -> bool:
 
 
 def _edits_a_list(method: str, wording: Wording) -> bool:
-    if wording.ends_in_id or not wording.last or method == "POST":
-        return False
-    return is_plural(wording.last[-1]) and wording.last[-1] not in _ONE_RECORD
+    return method != "POST" and wording.ends_in_list and wording.last[-1] not in _ONE_RECORD
 
 
 def _is_dispatcher(wording: Wording) -> bool:
@@ -313,7 +309,7 @@ def _selector(wording: Wording, arguments: _Arguments) -> str:
         if first == "by"
     ]
     named += [] if wording.ends_in_id else [path.removeprefix("body.") for path in arguments]
-    return _first(tuple(singular(each.lower().lstrip("$")) for each in named), _SELECTORS)
+    return _first((singular(each.lower().lstrip("$")) for each in named), _SELECTORS)
 
 
 def _all_but_harmless(values: list[str]) -> tuple[str, ...]:
@@ -334,5 +330,5 @@ def risky_values(values: list[str]) -> tuple[str, ...]:
     )
 
 
-def _first(phrase: tuple[str, ...], wanted: frozenset[str]) -> str:
+def _first(phrase: Iterable[str], wanted: Container[str]) -> str:
     return next((word for word in phrase if word in wanted), "")

@@ -26,11 +26,10 @@ from .base64_fields import Base64Fields, with_format_of_prose
 from .bodies import BodyPlan, plan_body
 from .built_tools import BuiltTool
 from .conditions import add_conditions
-from .effects import is_read
+from .effects import is_read, issues_credential
 from .exact import ExactSchema, ExactSchemas
 from .examples import example_arguments, with_example
 from .inputs import Input, name_inputs, unsendable
-from .issuing import issues_credential
 from .overrides import Overrides
 from .paging import compile_paging
 from .parameters import DeclaredRequest, declared_request, parameter_inputs
@@ -144,10 +143,8 @@ class ToolBuilder:
             return ()
         for path in listed or ():
             if re.search(r"^\$\.|\[\d*\*?\]|(^|\.)\*\*(\.\*\*|$)", path):
-                reason = (
-                    f'`mask` has "{path}"; write a path as items.token, which passes through lists'
-                )
-                self._invalid(operation, "mask", reason)
+                advice = "write a path as items.token, which passes through lists"
+                self._invalid(operation, "mask", f'`mask` has "{path}"; {advice}')
             else:
                 self._check_in_reply(operation, "mask", path, reply)
         passwords = () if issues_credential else self._passwords.of(operation)

@@ -56,6 +56,19 @@ class Wording:
         return self.segments[-1] if self.segments else ()
 
     @property
+    def parent(self) -> str:
+        """The noun of the segment before the last, as the path has it."""
+        return self.segments[-2][-1] if len(self.segments) > 1 else ""
+
+    @property
+    def in_path(self) -> list[str]:
+        return [word for each in self.segments for word in each]
+
+    @property
+    def ends_in_list(self) -> bool:
+        return not self.ends_in_id and any(map(is_plural, self.last[-1:]))
+
+    @property
     def opening(self) -> str:
         """The sentence's first word, as a verb's plain form: `Creates` is `create`."""
         return singular(self.sentence[0]) if self.sentence else ""
@@ -68,7 +81,7 @@ class Wording:
     @property
     def collections(self) -> frozenset[str]:
         """Words that the path has in the plural. Where it has `runs`, `run` is a noun."""
-        return frozenset(singular(w) for each in self.segments for w in each if is_plural(w))
+        return frozenset(singular(word) for word in self.in_path if is_plural(word))
 
 
 def is_plural(word: str) -> bool:

@@ -79,16 +79,13 @@ def draft_additions(
     whole_tags = {each.first_tag for each in known} - {
         each.first_tag for each in known if each.inherited.category
     }
-    root, drafted = draft_blocks(document, selected, False, envelope, root_waits=False)
+    # No rule is added to the root, where it would change the tools that are there.
+    _, drafted = draft_blocks(document, selected, False, envelope, on_root=False)
     for category, drafts in drafted:
         for draft in (each for each in drafts if each.operation in wanted):
             operation, block = draft.operation, draft.guesses
             if operation.first_tag in whole_tags:
                 block.pop("category", None)
-            if "pagination" in root:
-                # No rule is added to the root, where it would change the tools that are there.
-                block.pop("pagination", None)
-                block |= _own_paging(document, operation)
             drafted_name = block["tool_name"].value
             name = tool_names.get(operation) or _free_name(drafted_name, operation, taken)
             taken.add(name)
@@ -117,12 +114,6 @@ def _ruled_envelope(document: Document) -> Envelope | None:
     envelope = find_envelope(document.operations, Replies(document.reader))
     rule = document.block.keys.success
     return envelope if envelope and rule and rule.field == envelope.field else None
-
-
-def _own_paging(document: Document, operation: Operation) -> dict[str, Guess]:
-    """Drafted alone, an operation gets its whole rule, and none goes to the root."""
-    _, [(_, [alone])] = draft_blocks(document, [operation], False, None)
-    return {key: guess for key, guess in alone.guesses.items() if key == "pagination"}
 
 
 def _free_name(name: str, operation: Operation, taken: set[str]) -> str:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..compiler.built_tools import BuiltTool
-from ..compiler.effects import reads_only
-from ..compiler.issuing import issues_credential
+from ..compiler.effects import issues_credential, reads_only
 from ..compiler.names import derived_name
 from ..compiler.risk import judge_write
 from ..compiler.tools import ToolBuilder
@@ -31,11 +30,11 @@ def draft_blocks(
     operations: Sequence[Operation],
     writes: bool,
     envelope: Envelope | None,
-    root_waits: bool = True,
+    on_root: bool = True,
 ) -> tuple[dict[str, Guess], list[tuple[str, list[Draft]]]]:
     """The root's rules as YAML, and each category with the drafts of its operations.
 
-    `operations` may be any of the document's.
+    `operations` may be any of the document's. Without `on_root`, each gets its whole rules.
     """
     drafter = _Drafter(document, writes)
     names = _names(document, operations)
@@ -44,8 +43,8 @@ def draft_blocks(
         blocks[operation]["success"] = Guess(False, "its reply has no envelope")
     root = {}
     for key, (shared, own) in {
-        "pagination": draft_paging(drafter.tools),
-        "wait": draft_waits(drafter.tools, root_waits),
+        "pagination": draft_paging(drafter.tools, on_root),
+        "wait": draft_waits(drafter.tools, on_root),
         "merge": (None, draft_merges(drafter.tools)),
         "preview": (None, draft_previews(drafter.tools)),
     }.items():

@@ -37,6 +37,8 @@ _NOISE = word_set("controller api apis rest route endpoint handler")
 _FILLER = DETERMINERS - {"all", "my"} | word_set(
     "new existing specified specific given single particular s"
 )
+# These tell no operation from another.
+_NO_CLUE = _FILLER | PREPOSITIONS | _NOISE | {*_BY_METHOD, "get", "id", "and", "or"}
 
 
 def draft_names(
@@ -178,12 +180,11 @@ def _from_summary(operation: Operation, wording: Wording) -> Phrase:
 
 def _default_verb(operation: Operation, wording: Wording) -> str:
     method = operation.method.lower()
-    is_list = not wording.ends_in_id and any(map(is_plural, wording.last[-1:]))
     if method == "get":
-        return "list" if is_list else "get"
+        return "list" if wording.ends_in_list else "get"
     if method in _BY_METHOD and not wording.ends_in_id and _VERBS.intersection(wording.last[:1]):
         return wording.last[0]
-    if method == "post" and not is_list:
+    if method == "post" and not wording.ends_in_list:
         follows_id = re.search(r"\}[/:][^/{]+/?$", operation.path) and wording.last
         # Otherwise its verb is unknown, and `create` could mislead.
         return wording.last[0] if follows_id and not wording.ends_in_id else "call"
@@ -227,17 +228,7 @@ def _variants(phrase: Phrase, operation: Operation, others: list[Operation]) -> 
     if any(each.path == operation.path for each in others) and verb == "update":
         yield ("replace" if operation.method == "PUT" else "edit", *rest)
     uses = Counter(word for each in others for word in {*_clues(each)})
-    own = {
-        "id",
-        *map(_one, phrase),
-        *_FILLER,
-        *PREPOSITIONS,
-        *_NOISE,
-        *_BY_METHOD,
-        "get",
-        "and",
-        "or",
-    }
+    own = _NO_CLUE.union(map(_one, phrase))
     clues = [word for word in dict.fromkeys(_clues(operation)) if word not in own]
     parents = {_one(word) for each in _segments(operation)[:-1] for word in each}
     in_ids = name_words(" ".join(re.findall(r"\{([^}]*)\}/?$", operation.path)))

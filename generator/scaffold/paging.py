@@ -71,7 +71,9 @@ _FROM_ONE = re.compile(
 _ROOT_CANDIDATES = 4
 
 
-def draft_paging(tools: Sequence[BuiltTool]) -> tuple[Guess | None, dict[BuiltTool, Guess]]:
+def draft_paging(
+    tools: Sequence[BuiltTool], on_root: bool
+) -> tuple[Guess | None, dict[BuiltTool, Guess]]:
     """The root's rule, if one saves repeating it, and the rules of the reads that differ."""
     reads = [t for t in tools if t.tool.read_only and t.operation.inherited.pagination is None]
     drafts: dict[BuiltTool, Guess] = {}
@@ -94,7 +96,7 @@ def draft_paging(tools: Sequence[BuiltTool]) -> tuple[Guess | None, dict[BuiltTo
         if not read.tool.internal
     )
     best: tuple[Guess | None, dict[BuiltTool, Guess]] = None, drafts
-    for (pairs, reason), _ in shared.most_common(_ROOT_CANDIDATES):
+    for (pairs, reason), _ in shared.most_common(_ROOT_CANDIDATES) if on_root else ():
         root = Guess(dict(pairs), reason)
         if len(own := exceptions(root)) + 1 < len(best[1]) + bool(best[0]):
             best = root, own
@@ -182,10 +184,12 @@ class _Read:
         if (offset and self._is_number(offset)) or self._argument(["usemarker", "usecursor"]):
             return None
         argument, names = self._argument(_CURSORS), _NEXT_CURSORS
-        paired = {name: f"next{name}" for name in self._arguments if not role_of(name)}
-        for name, field_name in (paired | {"from": "next"}).items() if argument is None else ():
-            if name in self._arguments and field_name in self._fields:
-                argument, names = self._arguments[name], [field_name]
+        if argument is None:
+            # An argument `x` takes the field `next_x`.
+            paired = {name: f"next{name}" for name in self._arguments if not role_of(name)}
+            for name, field_name in (paired | {"from": "next"}).items():
+                if name in self._arguments and field_name in self._fields:
+                    argument, names = self._arguments[name], [field_name]
         if argument is None:
             # A `page` or an `offset` that is no number is a token.
             argument = self._argument(["page", "offset"])
@@ -286,8 +290,7 @@ def _member_name(key: str) -> str:
 
 
 def _is_url(path: str, shape: Shape) -> bool:
-    said = " ".join(
-        str(shape.keywords.get(key, "")) for key in ("format", "description", "examples")
-    )
+    notes = (shape.keywords.get(key, "") for key in ("format", "description", "examples"))
+    said = " ".join(map(str, notes))
     named = re.search(r"links?\b|ur[il]$", path, re.IGNORECASE)
     return bool(named or re.search(r"\b(ur[il]|link)\b|://|'/\S*\?", said, re.IGNORECASE))

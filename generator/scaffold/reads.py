@@ -89,20 +89,18 @@ def _reading_verb(wording: Wording, description: str) -> str:
     verbs = READ_VERBS - wording.collections
     if opening in verbs and rest:
         return opening
-    in_path = {word for each in wording.segments for word in each}
     for at, word in enumerate(wording.name):
         if word in verbs and (word in _SEARCHING or at == 0 or at + 1 < len(wording.name)):
             return word
-        if word not in {*in_path, *wording.collections, "batch"} and not is_plural(word):
+        if word not in {*wording.in_path, *wording.collections, "batch"} and not is_plural(word):
             return ""
     # Neither the id nor the summary has a verb, so the description or the path must be plain.
-    if opening and opening not in {*map(singular, in_path), "return"}:
+    if opening and opening not in {*map(singular, wording.in_path), "return"}:
         return ""
     told = singular("".join(words(first_sentence(description))[:1]))
     if told in verbs & (_SEARCHING | {"query", "list"}):
         return told
-    follows_list = len(wording.segments) > 1 and is_plural(wording.segments[-2][-1])
-    plain = _SEARCHING | ({"list", "filter"} if follows_list else set())
+    plain = _SEARCHING | ({"list", "filter"} if is_plural(wording.parent) else set())
     last = "_".join(wording.last)
     return last if last in plain and not wording.ends_in_id else ""
 

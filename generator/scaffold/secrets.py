@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..compiler.replies import Replies
 from ..compiler.shapes import Shape
-from ..compiler.wording import Wording, before_preposition, is_plural, word_set
+from ..compiler.wording import Wording, before_preposition, word_set
 from ..compiler.words import singular, words
 from ..spec.model import Operation, RaisedSchema
 
@@ -190,7 +190,5 @@ def _is_environment(wording: Wording) -> bool:
 
 
 def _lists(operation: Operation, wording: Wording) -> bool:
-    is_collection = not wording.ends_in_id and any(map(is_plural, wording.last[-1:]))
-    return "list" in (*wording.name, wording.opening) or (
-        operation.method == "GET" and is_collection
-    )
+    gets_collection = operation.method == "GET" and wording.ends_in_list
+    return gets_collection or "list" in (*wording.name, wording.opening)
