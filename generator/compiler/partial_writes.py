@@ -170,8 +170,10 @@ def _objects(
 
 def _branch_ids(schema: RaisedSchema) -> frozenset[str | int]:
     """Identifies a schema with no name, such as `Node or null`, through which a type may recur."""
-    if list(schema) == ["anyOf"]:
-        return frozenset(each for branch in schema["anyOf"] for each in _branch_ids(branch))
+    # Pooling and merging make these wrappers anew each time, so only what they hold identifies one.
+    if list(schema) in (["anyOf"], ["allOf"]):
+        [parts] = schema.values()
+        return frozenset(each for part in parts for each in _branch_ids(part))
     return frozenset([schema.get("$ref", id(schema))])
 
 

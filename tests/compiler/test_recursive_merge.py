@@ -14,3 +14,14 @@ def test_a_type_that_recurs_through_a_union_compiles(tmp_path):
     }
     tools = generate(tmp_path, document(operations, schemas={"Node": node})).tools
     assert {"parent.id", "children.id"} <= set(tools["put_node"]["merge"]["unwritable"])
+
+
+def test_a_field_that_recurs_and_is_declared_twice_compiles(tmp_path):
+    base = record(id={**TEXT, "readOnly": True}, next=ref("Node"))
+    node = {"oneOf": [{"allOf": [ref("Base"), record(next=ref("Node"))]}, ref("Base")]}
+    operations = {
+        "GET /node": operation("get_node", reply=ref("Node")),
+        "PUT /node": operation("put_node", body=record(name=TEXT, next=ref("Node")), merge=True),
+    }
+    tools = generate(tmp_path, document(operations, schemas={"Base": base, "Node": node})).tools
+    assert "next.id" in tools["put_node"]["merge"]["unwritable"]
