@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ..console import progress, say
 from ..diagnostics import Diagnostics
@@ -15,8 +14,9 @@ from ..review.diff import KINDS, Difference, compare
 
 
 def diff(given: Job, diagnostics: Diagnostics, *, old: str, new: str, form: str) -> int:
-    project = None if given.overlays else enclosing_project()
-    job = resolve_job(replace(given, spec="" if project else new, project=project))
+    given.project = None if given.overlays else enclosing_project()
+    given.spec = "" if given.project else new
+    job = resolve_job(given)
     with progress("Comparing"):
         differences = compare(*(catalog_to_compare(each, job, diagnostics) for each in (old, new)))
     for line in {"text": _as_text, "markdown": _as_markdown, "json": _as_json}[form](differences):

@@ -8,15 +8,19 @@ import click
 
 from ..console import plural, progress, say
 from ..diagnostics import Diagnostics, shown
-from ..output.reference import FILE_NAME, pages_folder
-from ..project.job import Job, own_project, resolve_job
-from ..project.reference_pages import reference_of, write_pages
+from ..output.reference import FILE_NAME, Reference, pages_folder
+from ..output.templates import Templates
+from ..project.building import build
+from ..project.job import Job, resolve_in_own_project
+from ..project.reference_pages import write_pages
 from .reporting import report_drift, show
 
 
 def docs(given: Job, diagnostics: Diagnostics, *, out: Path | None, check: bool) -> int:
-    job = resolve_job(own_project(given))
-    reference, count = reference_of(job, diagnostics)
+    job = resolve_in_own_project(given)
+    built = build(job, diagnostics)
+    custom = built.read_custom_tools()
+    reference = Reference(built.catalog, custom, Templates(job.templates))
     target = out or job.folder / FILE_NAME
     with progress("Writing the reference"):
         pages = {"-": reference.single_page()} if str(out) == "-" else reference.files(target.name)
@@ -30,5 +34,6 @@ def docs(given: Job, diagnostics: Diagnostics, *, out: Path | None, check: bool)
     state = "written" if changes.items else "up to date"
     folder = shown(target.parent / pages_folder(target.name))
     split = f", on {plural(len(pages) - 1, 'page')} in {folder}" if len(pages) > 1 else ""
-    say(f"{shown(target)} is {state}: {plural(count, 'tool')}{split}.")
+    count = plural(len(built.catalog.exposed) + len(custom), "tool")
+    say(f"{shown(target)} is {state}: {count}{split}.")
     return 0

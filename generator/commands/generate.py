@@ -10,10 +10,10 @@ from ..console import plural, say
 from ..diagnostics import Diagnostics, shown
 from ..output.escaping import one_line
 from ..output.reference import Tally, tally
-from ..project.drafting import OVERLAY, append_additions, find_additions
+from ..output.rendering import OVERLAY, REVIEW_GUIDE
+from ..project.drafting import append_additions, find_additions, start_project
 from ..project.generating import Plan, generate_project
 from ..project.job import Job
-from ..project.starting import REVIEW_GUIDE, start_project
 from ..review.diff import Difference
 from ..runtime import VERSION
 from ..runtime.commands.client_setup import needed_environment
@@ -39,11 +39,11 @@ def generate(
     _print_differences(plan.differences())
     status = 0
     if check:
-        flag = " --refresh" if plan.extras.fetched else ""
+        flag = " --refresh" if plan.copies else ""
         status = report_drift(plan.changes, f"xmcpgen generate{flag}")
     else:
         _print_summary(plan)
-    if (additions := find_additions(plan.job, plan.built.document)) and additions.new:
+    if (additions := find_additions(plan.built.job, plan.built.document)) and additions.new:
         count = plural(len(additions.new), "operation")
         _print_operations(f"\n{shown(additions.overlay)} doesn't mention {count}:", additions.new)
         say("`xmcpgen draft` appends a block for each, unexposed.")

@@ -7,15 +7,15 @@ from functools import partial
 
 from ..console import plural, progress, say
 from ..diagnostics import Diagnostics
-from ..project.building import build, custom_tools, read_document
-from ..project.job import Job, own_project, resolve_job
+from ..project.building import build, read_document
+from ..project.job import Job, resolve_in_own_project
 from ..review.lint import lint
 from ..spec.validation import Excerpt
 from .reporting import as_github, as_json, as_text
 
 
 def run_checks(given: Job, diagnostics: Diagnostics) -> int:
-    job = resolve_job(own_project(given))
+    job = resolve_in_own_project(given)
     document = read_document(job, diagnostics)
     with progress("Validating the document"):
         whole = Excerpt(document, None)
@@ -25,7 +25,7 @@ def run_checks(given: Job, diagnostics: Diagnostics) -> int:
     built = build(job, diagnostics, document)
     with progress("Reviewing the tools"):
         lint(document, built.compiled, diagnostics)
-    custom_tools(job, built, diagnostics)
+    built.read_custom_tools()
     return 0
 
 

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from ..console import plural, say
 from ..diagnostics import Diagnostics, OptionError
 from ..project.building import build
-from ..project.job import Job, own_project, resolve_job
+from ..project.job import Job, resolve_in_own_project
 from ..review.card_text import as_text, quoted
 from ..review.cards import GROUPS, Cards
 from ..scaffold.additions import within_filters
@@ -19,7 +19,7 @@ from ..spec.files import read_file
 def review(
     given: Job, diagnostics: Diagnostics, *, category: str, everything: bool, form: str
 ) -> int:
-    job = resolve_job(own_project(given))
+    job = resolve_in_own_project(given)
     built = build(job, diagnostics)
     diagnostics.clear()  # Warnings are for `lint`, and would be repeated with every batch.
     operations = built.document.operations

@@ -6,9 +6,11 @@ Both libraries are imported on first use, since most runs need neither.
 from __future__ import annotations
 
 import ast
+import hashlib
 import keyword
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pydantic_core import to_json
@@ -17,7 +19,7 @@ from ..compiler.client_types import Client, Method, Record
 from ..runtime.catalog.model import Schema
 from ..runtime.catalog.portable import shorten_prose
 from .escaping import docstring, json_text, one_line
-from .reuse import EarlierFiles
+from .templates import generator_digest
 
 LINE_LENGTH = 100
 _LONGEST_DESCRIPTION = 2000
@@ -100,6 +102,31 @@ def _restore_key(stand_in: re.Match[str]) -> str:
     return f"{stand_in[1]}{json_text(bytes.fromhex(stand_in[2]).decode())}:"
 
 
+@dataclass(frozen=True)
+class EarlierFiles:
+    """The files that the last run wrote, and what the manifest says that they were made from.
+
+    They spare a run the slow steps whose input is the same as in the run before.
+    """
+
+    digests: Mapping[str, str] = field(default_factory=dict)
+    read: Callable[[str], bytes] = lambda path: b""
+    _inputs: dict[str, bytes] = field(default_factory=dict)
+
+    def reused_or_made(self, path: str, made_from: bytes, make: Callable[[], str]) -> str:
+        self._inputs[path] = made_from
+        content = self.read(path)
+        return content.decode() if self.digests.get(path) == self._digest(path, content) else make()
+
+    def digests_for(self, texts: Mapping[str, str]) -> dict[str, str]:
+        """What the manifest must record, so that the next run can reuse the files of this one."""
+        return {path: self._digest(path, texts[path].encode()) for path in sorted(self._inputs)}
+
+    def _digest(self, path: str, content: bytes) -> str:
+        # Of input and file together, so that no edit or merge can pair an input with another file.
+        return hashlib.sha256(generator_digest() + self._inputs[path] + content).hexdigest()[:32]
+
+
 class Models:
     """`models.py`, which is made when it is first needed, and only if a schema has changed."""
 
@@ -156,8 +183,8 @@ class Models:
                 case ast.ClassDef(name=name):
                     if description := _docstring(records[name].description):
                         yield statement.lineno, f"{description}\n"
-                    for key, field in _fields(statement).items():
-                        yield _end(field), _docstring(records[name].field_descriptions.get(key, ""))
+                    for key, each in _fields(statement).items():
+                        yield _end(each), _docstring(records[name].field_descriptions.get(key, ""))
                 case ast.Assign(targets=[ast.Name(id=name)]):
                     yield _end(statement), _docstring_of_all_fields(records[name])
 

@@ -25,6 +25,9 @@ _RUNTIME = Path(__file__).resolve().parent.parent / "runtime"
 _PACKAGE = "src/package"
 _API = f"{_PACKAGE}/api.py"
 MAINTAINERS_GUIDE = "DEVELOPING.md"
+OVERLAY = "overlay.yaml"
+WORKFLOW = ".github/workflows/xmcpgen.yml"
+REVIEW_GUIDE = "AGENTS.md"
 _GENERATED = (
     "README.md",
     MAINTAINERS_GUIDE,
@@ -77,7 +80,7 @@ class Rendering:
     def generated(self) -> dict[str, str]:
         package = f"src/{self.catalog.package}"
         files = {
-            **dict(self.file(name) for name in _GENERATED),
+            **{self.path(name): self.text(name) for name in _GENERATED},
             f"{package}/api.py": self._api(),
             **Reference(self.catalog, self.custom, self.templates).files(FILE_NAME),
             catalog_path(self.catalog.package): self.catalog_text,
@@ -89,21 +92,24 @@ class Rendering:
             files[REGISTRY_FILE] = registry_entry(self.catalog, self.distribution)
         return files
 
-    def seed_names(self) -> dict[str, str]:
-        """The templates of files that are written once, by the path that each gives."""
-        names = (*_SEEDS, *(_HOSTING_SEEDS if self.hosting else ()))
-        return {self._path(name): name for name in names}
+    @property
+    def seeds(self) -> tuple[str, ...]:
+        """The templates of files that are written once."""
+        return (*_SEEDS, *_HOSTING_SEEDS) if self.hosting else _SEEDS
 
-    def file(self, template: str) -> tuple[str, str]:
+    def path(self, template: str) -> str:
+        return template.replace(_PACKAGE, f"src/{self.catalog.package}")
+
+    def text(self, template: str) -> str:
         text = self.templates.render(template, **self._values)
         if template.endswith(".py") and self.templates.is_overridden(template):
-            text = self._formatted(template, text)
-        return self._path(template), text
+            return self._formatted(template, text)
+        return text
 
     def _api(self) -> str:
         text = self.templates.render(_API, **self._values, **self.models.api_values())
         return self.models.earlier.reused_or_made(
-            self._path(_API), text.encode(), lambda: self._formatted(_API, text)
+            self.path(_API), text.encode(), lambda: self._formatted(_API, text)
         )
 
     def _formatted(self, template: str, text: str) -> str:
@@ -112,9 +118,6 @@ class Rendering:
             return formatted(text)
         except (SyntaxError, ValueError) as error:
             raise self.templates.failure(template, f"it gives invalid Python: {error}") from None
-
-    def _path(self, template: str) -> str:
-        return template.replace(_PACKAGE, f"src/{self.catalog.package}")
 
     def _runtime(self) -> list[tuple[str, str]]:
         paths = [*sorted(_RUNTIME.rglob("*.py")), *_pages()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,26 +13,23 @@ from ..compiler.custom import read_custom_tools
 from ..compiler.custom_sources import Package
 from ..console import progress
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
-from ..output.python import Models
-from ..output.rendering import Rendering
-from ..output.reuse import EarlierFiles
-from ..output.templates import Templates
+from ..output.python import EarlierFiles, Models
 from ..runtime.catalog.model import Catalog, Tool
 from ..spec.document import Document, load_document
 from .changes import Changes
-from .job import PYPROJECT, Job, is_same_spec
+from .job import Job, is_same_spec
 from .manifest import normalised, read_manifest
-from .releases import read_distribution
 from .stored_catalog import open_catalog
 
 
 @dataclass(frozen=True)
 class Build:
-    """A document, and what it compiles to."""
+    """A job's document and what it compiles to. The rest is made when a command asks for it."""
 
+    job: Job
+    diagnostics: Diagnostics
     document: Document
     compiled: Compiled
-    project: Path | None
 
     @property
     def catalog(self) -> Catalog:
@@ -41,7 +38,18 @@ class Build:
     @cached_property
     def models(self) -> Models:
         client = compile_client(self.document, self.compiled)
-        return Models(client, self.catalog.package, _earlier_files(self.project))
+        return Models(client, self.catalog.package, _earlier_files(self.job.project))
+
+    def read_custom_tools(self) -> list[Tool]:
+        """Types from `models.py` are read as this run makes them, not from disk."""
+        if self.job.project is None:
+            return []
+        folder = self.job.project / "src" / self.catalog.package
+        package = Package(folder, lambda: self.models.text, self.job.read_paths)
+        with progress("Reading the custom tools and their types"):
+            tools = read_custom_tools(package, self.catalog, self.diagnostics)
+        self.diagnostics.stop_on_errors()
+        return tools
 
 
 def _earlier_files(project: Path | None) -> EarlierFiles:
@@ -67,27 +75,7 @@ def build(job: Job, diagnostics: Diagnostics, document: Document | None = None) 
     document = document or read_document(job, diagnostics)
     with progress("Compiling the tools"):
         compiled = compile_document(document, job.name, job.expose_all, diagnostics)
-    return Build(document, compiled, job.project)
-
-
-def custom_tools(job: Job, built: Build, diagnostics: Diagnostics) -> list[Tool]:
-    """Types from `models.py` are read as this run makes them, not from disk."""
-    if job.project is None:
-        return []
-    folder = job.project / "src" / built.catalog.package
-    package = Package(folder, lambda: built.models.text, job.read_paths)
-    with progress("Reading the custom tools and their types"):
-        tools = read_custom_tools(package, built.catalog, diagnostics)
-    diagnostics.stop_on_errors()
-    return tools
-
-
-def rendering_of(job: Job, built: Build, diagnostics: Diagnostics) -> Rendering:
-    custom, templates = custom_tools(job, built, diagnostics), Templates(job.templates)
-    job.read_paths.update(templates.paths.values() if job.templates else ())
-    rendering = Rendering(built.catalog, built.models, custom, job.hosting, templates)
-    distribution = read_distribution(job.folder, lambda: rendering.file(PYPROJECT)[1])
-    return replace(rendering, distribution=distribution)
+    return Build(job, diagnostics, document, compiled)
 
 
 def catalog_to_compare(spec: str, job: Job, diagnostics: Diagnostics) -> Catalog:

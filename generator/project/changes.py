@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +29,7 @@ class Changes:
     """All that a run would change in one folder."""
 
     folder: Path
-    manifest: Manifest
+    manifest: Manifest = field(default_factory=Manifest)
     """As it stands on disk."""
     items: list[Change] = field(default_factory=list)
 
@@ -71,18 +71,21 @@ class Changes:
             return True
         return bool(self.manifest.generated) and self.history.is_generated(path, content)
 
-    def replace_set(self, recorded: Mapping[str, object], files: Mapping[str, bytes]) -> None:
+    def replace_set(self, recorded: Iterable[str], files: Mapping[str, bytes]) -> dict[str, str]:
+        """Puts `files` in place of those `recorded`, and returns their digests for the manifest."""
         for path, content in files.items():
             self.put(path, content)
-        for path in recorded.keys() - files.keys():
+        for path in set(recorded) - files.keys():
             self.put(path, None)
+        return {path: digest(files[path]) for path in sorted(files)}
 
-    def report_conflicts(self, diagnostics: Diagnostics, remedy: str) -> None:
+    def stop_on_conflicts(self, diagnostics: Diagnostics, remedy: str) -> None:
         for change in self.items:
             if change.conflict:
                 fate = "removed" if change.new is None else "overwritten"
                 message = f"this file {change.conflict}, and would be {fate}"
                 diagnostics.error("overwrite", self.folder / change.path, message, remedy)
+        diagnostics.stop_on_errors()
 
     def difference(self) -> Iterator[str]:
         for change in self.items:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -13,25 +12,26 @@ from ..spec.document import Document
 from ..spec.files import is_url, mirror_path
 from .job import Job
 from .manifest import digest, read_manifest
-from .planning import COPIES
+
+COPIES = "spec"
 
 
-def with_copies(job: Job, document: Document) -> tuple[Job, dict[str, bytes]]:
+def switch_to_copies(job: Job, document: Document) -> dict[str, bytes]:
     """Plans copies of the document from `job.url` or `job.origin`, and points the job at them."""
     sources = document.reader.references.load_all()
     if job.url:
         places = [mirror_path(each.uri) for each in sources]
         final = document.root.source.uri
-        job = replace(job, redirected_to=None if final == job.url else final)
+        job.redirected_to = None if final == job.url else final
     else:
         paths = local_files(document)
         common = os.path.commonpath([path.parent for path in paths])
         places = [path.relative_to(common) for path in paths]
-    copies = {
+    job.spec = str(job.folder / COPIES / places[0])
+    return {
         (COPIES / place).as_posix(): source.content
         for place, source in zip(places, sources, strict=True)
     }
-    return replace(job, spec=str(job.folder / COPIES / places[0])), copies
 
 
 def local_files(document: Document) -> list[Path]:

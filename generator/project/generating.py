@@ -3,44 +3,106 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..compiler.catalog import default_name
 from ..console import progress
 from ..diagnostics import DiagnosticError, Diagnostics
-from ..output.rendering import Rendering, catalog_path
+from ..output.reference import NOTICE
+from ..output.rendering import (
+    MAINTAINERS_GUIDE,
+    OVERLAY,
+    REVIEW_GUIDE,
+    WORKFLOW,
+    Rendering,
+    catalog_path,
+)
+from ..output.templates import Templates
 from ..review.diff import Difference, compare
 from ..review.lint import check_envelope
-from ..runtime.catalog.model import Catalog
 from ..spec.document import Document
 from ..spec.validation import Excerpt
-from .building import Build, build, read_document, rendering_of
+from .building import Build, build, read_document
 from .changes import Changes
-from .copies import source_to_copy, with_copies
+from .copies import COPIES, source_to_copy, switch_to_copies
 from .imports import check_imports
-from .job import Job, checked_spec, enclosing_project, resolve_job
-from .locking import locked
-from .manifest import Manifest, normalised, read_manifest
-from .planning import Extras, is_current, plan_changes
-from .releases import check_registry_entry
+from .job import PYPROJECT, Job, checked_spec, enclosing_project, read_recorded, resolve_job
+from .manifest import Manifest, digest, normalised, read_manifest
+from .pyproject import check_registry_entry, merged_pyproject, read_distribution
 from .stored_catalog import open_catalog
-from .writer import write
+from .writer import locked, write
 
+_ATTRIBUTES = ".gitattributes"
 _CONFLICT_REMEDY = "Move your changes to an overlay, custom.py or --templates; or pass --force."
 
 
-@dataclass(frozen=True)
+def generate_project(
+    given: Job, diagnostics: Diagnostics, *, check: bool, force: bool, refresh: bool
+) -> Plan:
+    document = _find_folder(given, diagnostics)
+    with locked(given.folder, check=check):
+        job = resolve_job(given)
+        if dict(job) != dict(given):
+            # The project's own settings, such as its overlays, may change how the document reads.
+            document = None
+            diagnostics.clear()
+        source = source_to_copy(job, diagnostics, check, force, refresh)
+        document = document or read_document(job.reading(source) if source else job, diagnostics)
+        built = build(job, diagnostics, document)
+        plan = Plan(built, switch_to_copies(job, document) if source else None, force=force)
+        if not check:
+            plan.write(force)
+    return plan
+
+
+def _find_folder(given: Job, diagnostics: Diagnostics) -> Document | None:
+    """Sets `given.project`. Returns the document, if it had to be read to name the folder."""
+    given.project, document = given.project or enclosing_project(), None
+    if given.project is None:
+        given.spec = checked_spec(given.spec)
+        if not given.name:
+            document = read_document(given, diagnostics)
+            given.name = default_name(document)
+        given.project = Path(f"{given.name}-mcp")
+    return document
+
+
 class Plan:
     """What a run makes of a project, whether it then writes that or only shows it."""
 
-    job: Job
-    built: Build
-    rendering: Rendering
-    extras: Extras
-    changes: Changes
-    manifest: Manifest
+    def __init__(
+        self,
+        built: Build,
+        copies: Mapping[str, bytes] | None = None,
+        overlay: str | None = None,
+        force: bool = False,
+    ) -> None:
+        """Validates, renders, and compares the result with the job's folder. It writes nothing.
+
+        `init` and `--refresh` write `copies` of the document in the same step as the project.
+        `init` adds its `overlay`, which is written once and then belongs to the user.
+        """
+        self.built, self.copies = built, copies
+        self.rendering = rendering = _rendering_of(built)
+        folder, catalog, diagnostics = built.job.folder, built.catalog, built.diagnostics
+        self._old = read_manifest(folder, force)
+        self.changes = Changes(folder, self._old)
+        self._refuse_renaming()
+        check_registry_entry(folder, rendering.distribution, catalog)
+        check_envelope(built.document, built.compiled, diagnostics)
+        self.manifest = Manifest(name=catalog.name, fingerprint=rendering.fingerprint)
+        self._plan_generated()
+        self._plan_copies()
+        if overlay is not None:
+            self.changes.put(OVERLAY, overlay.encode())
+        self._plan_seeds(*rendering.seeds, *((WORKFLOW, REVIEW_GUIDE) if overlay else ()))
+        self._plan_attributes()
+        self._plan_pyproject()
+        check_imports(rendering, self.changes, self.manifest, diagnostics)
+        diagnostics.stop_on_errors()
 
     def differences(self) -> list[Difference]:
         """What changes for callers."""
@@ -52,69 +114,94 @@ class Plan:
                     return compare(open_catalog(json.loads(normalised(change.old))), catalog)
         return []
 
-    def write(self, diagnostics: Diagnostics, force: bool = False) -> None:
+    def write(self, force: bool = False) -> None:
         if not force:
-            self.changes.report_conflicts(diagnostics, _CONFLICT_REMEDY)
-        diagnostics.stop_on_errors()
+            self.changes.stop_on_conflicts(self.built.diagnostics, _CONFLICT_REMEDY)
         write(self.changes, self.manifest)
 
+    def _refuse_renaming(self) -> None:
+        """The new package would start without the old one's custom tools and hooks."""
+        old, new = self._old.name, self.built.catalog.name
+        if old not in ("", new):
+            message = f'this project is named "{old}", not "{new}"'
+            remedy = "To rename it, generate into a new folder and copy custom.py there."
+            raise DiagnosticError("project", self.changes.folder, message, remedy)
 
-def generate_project(
-    given: Job, diagnostics: Diagnostics, *, check: bool, force: bool, refresh: bool
-) -> Plan:
-    given, document = _find_folder(given, diagnostics)
-    with locked(given.folder, check=check):
-        job, copies = resolve_job(given), None
-        if job != given:
-            # The project's own settings, such as its overlays, may change how the document reads.
-            document = None
-            diagnostics.clear()
-        source = source_to_copy(job, diagnostics, check, force, refresh)
-        built = build(job.reading(source) if source else job, diagnostics, document)
-        if source:
-            job, copies = with_copies(job, built.document)
-        plan = plan_project(job, built, Extras(copies), diagnostics, force)
-        if not check:
-            plan.write(diagnostics, force)
-    return plan
-
-
-def plan_project(
-    job: Job, built: Build, extras: Extras, diagnostics: Diagnostics, force: bool = False
-) -> Plan:
-    """Validates, renders, and compares the result with the job's folder. It writes nothing."""
-    rendering = rendering_of(job, built, diagnostics)
-    changes = Changes(job.folder, read_manifest(job.folder, force))
-    _refuse_renaming(changes, built.catalog)
-    check_registry_entry(job.folder, rendering.distribution, built.catalog)
-    check_envelope(built.document, built.compiled, diagnostics)
-    texts: dict[str, str] = {}
-    if not is_current(rendering, changes):
+    def _plan_generated(self) -> None:
+        built, old = self.built, self._old
+        if self._is_current():
+            self.manifest.generated, self.manifest.made_from = old.generated, old.made_from
+            return
         with progress("Validating the document"):
-            Excerpt(built.document, list(built.compiled.operations.values())).validate(diagnostics)
+            excerpt = Excerpt(built.document, list(built.compiled.operations.values()))
+            excerpt.validate(built.diagnostics)
         with progress(f"Writing {len(built.catalog.tools)} tools"):
-            texts = rendering.generated()
-    manifest = plan_changes(job, rendering, texts, extras, changes)
-    check_imports(rendering.templates, built.catalog.package, changes, manifest, diagnostics)
-    diagnostics.stop_on_errors()
-    return Plan(job, built, rendering, extras, changes, manifest)
+            texts = self.rendering.generated()
+        if self._has_own_guide():
+            del texts[MAINTAINERS_GUIDE]
+        files = {path: text.encode() for path, text in texts.items()}
+        leftovers = [path for path in old.unfinished if not path.startswith(f"{COPIES}/")]
+        self.manifest.generated = self.changes.replace_set([*old.generated, *leftovers], files)
+        self.manifest.made_from = built.models.earlier.digests_for(texts)
 
-
-def _find_folder(given: Job, diagnostics: Diagnostics) -> tuple[Job, Document | None]:
-    """Also returns the document, if it had to be read to name the default folder."""
-    if project := given.project or enclosing_project():
-        return replace(given, project=project), None
-    given, document = replace(given, spec=checked_spec(given.spec)), None
-    name = given.name or default_name(document := read_document(given, diagnostics))
-    return replace(given, name=name, project=Path(f"{name}-mcp")), document
-
-
-def _refuse_renaming(changes: Changes, catalog: Catalog) -> None:
-    """The new package would start without the old one's custom tools and hooks."""
-    if changes.manifest.name not in ("", catalog.name):
-        raise DiagnosticError(
-            "project",
-            changes.folder,
-            f'this project is named "{changes.manifest.name}", not "{catalog.name}"',
-            "To rename it, generate into a new folder and copy custom.py there.",
+    def _is_current(self) -> bool:
+        """Whether the generated files came from the same inputs, and are all still as written."""
+        return (
+            self._old.fingerprint == self.manifest.fingerprint
+            and (MAINTAINERS_GUIDE in self._old.generated or self._has_own_guide())
+            and self.changes.are_intact(self._old.generated)
         )
+
+    def _has_own_guide(self) -> bool:
+        """A DEVELOPING.md that the user wrote stays, and the project goes without ours."""
+        present = self.changes.present(MAINTAINERS_GUIDE)
+        is_recorded = MAINTAINERS_GUIDE in {*self._old.generated, *self._old.unfinished}
+        return not is_recorded and present is not None and f"<!-- {NOTICE}".encode() not in present
+
+    def _plan_copies(self) -> None:
+        if self.copies is not None:
+            self.manifest.fetched = self.changes.replace_set(self._old.fetched, self.copies)
+            return
+        self.manifest.fetched = dict(self._old.fetched)
+        # An interrupted --refresh may have replaced some copies. Those are not the user's edits.
+        for path in self._old.unfinished:
+            content = self.changes.present(path) if path.startswith(f"{COPIES}/") else None
+            if content is not None and self._old.is_ours(path, content):
+                self.manifest.fetched[path] = digest(content)
+
+    def _plan_seeds(self, *templates: str) -> None:
+        seeds = {self.rendering.path(each): each for each in templates}
+        for path, template in seeds.items():
+            is_new = path not in self._old.seeded and self.changes.present(path) is None
+            if is_new and not (self._old.seeded and self.changes.history.was_seeded(path)):
+                self.changes.put(path, self.rendering.text(template).encode())
+        self.manifest.seeded = sorted({*self._old.seeded, *seeds, _ATTRIBUTES})
+
+    def _plan_attributes(self) -> None:
+        """Our lines are added once, below any that the user has."""
+        present = self.changes.present(_ATTRIBUTES) or b""
+        if _ATTRIBUTES not in self._old.seeded and b"xmcpgen" not in present:
+            lines = _with_line_ends_of(present, self.rendering.text(_ATTRIBUTES))
+            separator = b"\n" if present and not present.endswith(b"\n") else b""
+            self.changes.put(_ATTRIBUTES, present + separator + lines, ours=True)
+
+    def _plan_pyproject(self) -> None:
+        present = self.changes.present(PYPROJECT) or b""
+        is_ours = read_recorded(self.changes.folder) is not None or bool(self._old.generated)
+        text = normalised(present).decode() if is_ours else ""
+        fresh = "" if "[project]" in text else self.rendering.text(PYPROJECT)
+        merged = merged_pyproject(text, fresh, self.built.job, self.built.catalog)
+        self.changes.put(PYPROJECT, _with_line_ends_of(present, merged), ours=is_ours)
+
+
+def _rendering_of(built: Build) -> Rendering:
+    job = built.job
+    custom, templates = built.read_custom_tools(), Templates(job.templates)
+    job.read_paths.update(templates.paths.values() if job.templates else ())
+    rendering = Rendering(built.catalog, built.models, custom, job.hosting, templates)
+    distribution = read_distribution(job.folder, lambda: rendering.text(PYPROJECT))
+    return replace(rendering, distribution=distribution)
+
+
+def _with_line_ends_of(present: bytes, text: str) -> bytes:
+    return (text.replace("\n", "\r\n") if b"\r\n" in present else text).encode()

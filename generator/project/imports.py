@@ -7,7 +7,8 @@ import symtable
 from collections.abc import Iterator
 
 from ..diagnostics import Diagnostics
-from ..output.templates import BUILT_IN, Templates
+from ..output.rendering import Rendering
+from ..output.templates import BUILT_IN
 from .changes import Changes
 from .manifest import Manifest
 
@@ -15,17 +16,17 @@ _REMEDY = "It may have moved. Compare your template with the built-in one of thi
 
 
 def check_imports(
-    templates: Templates, package: str, changes: Changes, new: Manifest, diagnostics: Diagnostics
+    rendering: Rendering, changes: Changes, new: Manifest, diagnostics: Diagnostics
 ) -> None:
     """Nothing is imported: the modules are read from `changes`, as they will be after the run."""
+    package = rendering.catalog.package
     ours = {*new.generated, *(change.path for change in changes.items)}
-    for name, template in templates.paths.items():
-        path = name.removesuffix(".j2").replace("src/package/", f"src/{package}/")
+    for name, template in rendering.templates.paths.items():
+        path = rendering.path(name.removesuffix(".j2"))
         if path.endswith(".py") and path in ours and not template.is_relative_to(BUILT_IN):
             for module, member in _imports(ast.parse(changes.coming(path) or b""), package):
-                if module.split(".")[:2] == [package, "runtime"] and not _exists(
-                    changes, module, member
-                ):
+                is_from_runtime = module.split(".")[:2] == [package, "runtime"]
+                if is_from_runtime and not _exists(changes, module, member):
                     missing = f"{module}.{member}".rstrip(".")
                     message = f"it imports {missing}, which the project doesn't have"
                     diagnostics.error("template", template, message, _REMEDY)

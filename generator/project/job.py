@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 import tomllib
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError
 
 from ..compiler.names import PROJECT_NAME
 from ..diagnostics import DiagnosticError, FilePlace, OptionError
@@ -17,6 +18,8 @@ from ..spec.files import Files, is_url
 
 PYPROJECT = "pyproject.toml"
 DEFAULT_SPEC = "config.json"
+# An empty text means no path, where `Path("")` would be the project's folder.
+OptionalPath = Annotated[Path | None, BeforeValidator(lambda value: None if value == "" else value)]
 
 
 class Recorded(BaseModel):
@@ -28,41 +31,45 @@ class Recorded(BaseModel):
         None, pattern=f"^{PROJECT_NAME.pattern}$", description="As `--name`. It can't be changed."
     )
     spec: str = Field(DEFAULT_SPEC, description="The document's path or URL.")
-    overlays: list[str] = Field([], description="Applied in this order.")
-    all: bool = Field(False, description="As `--all`.")
+    overlays: list[Path] = Field([], description="Applied in this order.")
+    expose_all: bool = Field(False, alias="all", description="As `--all`.")
     hosting: bool = Field(False, description="As `--hosting`.")
-    templates: str | None = Field(None, description="As `--templates`.")
+    templates: OptionalPath = Field(None, description="As `--templates`.")
     url: str | None = Field(None, description="Where `--refresh` fetches `spec` from.")
     redirected_to: str | None = Field(
         None, description="Where that URL last led; references and servers are relative to it."
     )
-    origin: str | None = Field(None, description="The file that `--refresh` copies `spec` from.")
-    drafted: str | None = Field(None, description="The overlay that `draft` appends to.")
+    origin: OptionalPath = Field(None, description="The file that `--refresh` copies `spec` from.")
+    drafted: OptionalPath = Field(None, description="The overlay that `draft` appends to.")
     tags: list[str] = Field([], description="As `init --tag`; `draft` keeps within them.")
     paths: list[str] = Field([], description="As `init --path`; `draft` keeps within them.")
 
+    def as_table(self, write_path: Callable[[Path], str]) -> dict[str, Any]:
+        """The settings by their keys in `[tool.xmcpgen]`, with each path passed to `write_path`."""
+        table = self.model_dump(by_alias=True, include=set(Recorded.model_fields))
+        table |= {key: write_path(value) for key, value in table.items() if isinstance(value, Path)}
+        table["overlays"] = list(map(write_path, self.overlays))
+        if not is_url(self.spec):
+            table["spec"] = write_path(Path(self.spec))
+        return table
 
-@dataclass(frozen=True)
-class Job:
-    """A command's inputs: its options, to which `resolve_job` adds the project's settings."""
 
-    spec: str = ""
-    overlays: tuple[Path, ...] = ()
-    expose_all: bool = False
+class Job(Recorded):
+    """A command's inputs: its options, to which `resolve_job` adds the project's settings.
+
+    Here, paths are relative to the working directory.
+    """
+
+    model_config = ConfigDict(validate_by_name=True)
+
     project: Path | None = None
-    name: str | None = None
-    hosting: bool = False
-    templates: Path | None = None
-    url: str | None = None
-    redirected_to: str | None = None
-    origin: Path | None = None
-    drafted: Path | None = None
-    tags: tuple[str, ...] = ()
-    paths: tuple[str, ...] = ()
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    headers: dict[str, str] = Field({}, repr=False)
     """For fetching the document. They may be secret, so they are never recorded."""
-    read_paths: set[Path] = field(default_factory=set, compare=False)
-    """Gathers the files that a run reads, for `--watch`."""
+    read_paths: SkipValidation[set[Path]] = Field(default_factory=set)
+    """Gathers the files that a run reads, for `--watch`. Validation would copy the set."""
+
+    def __init__(self, spec: str = "", **options: Any) -> None:
+        super().__init__(spec=spec, **options)
 
     def files(self) -> Files:
         return Files(self.spec, self.redirected_to or self.url, self.headers, self.read_paths)
@@ -73,28 +80,21 @@ class Job:
 
     def reading(self, spec: str) -> Job:
         """The same job for another document, which is no copy of anything."""
-        return replace(self, spec=spec, url=None, redirected_to=None, origin=None)
+        job = self.model_copy()
+        job.spec, job.url, job.redirected_to, job.origin = spec, None, None, None
+        return job
 
-    def record(self, name: str | None) -> dict[str, object]:
+    def record(self) -> dict[str, Any]:
+        """What `[tool.xmcpgen]` must say for a later run to do the same."""
+
         def relative(path: Path) -> str:
             return _relative(path.resolve(), self.folder.resolve()).as_posix()
 
-        # The origin may be a link to the newest version, so only its folder is resolved.
-        origin = self.origin and Path(relative(self.origin.parent), self.origin.name)
-        return Recorded(
-            name=name,
-            spec=self.spec if is_url(self.spec) else relative(Path(self.spec)),
-            overlays=list(map(relative, self.overlays)),
-            all=self.expose_all,
-            hosting=self.hosting,
-            templates=relative(self.templates) if self.templates else None,
-            url=self.url,
-            redirected_to=self.redirected_to,
-            origin=origin.as_posix() if origin else None,
-            drafted=relative(self.drafted) if self.drafted else None,
-            tags=list(self.tags),
-            paths=list(self.paths),
-        ).model_dump()
+        table = self.as_table(relative)
+        if self.origin:
+            # The origin may be a link to the newest version, so only its folder is resolved.
+            table["origin"] = Path(relative(self.origin.parent), self.origin.name).as_posix()
+        return table
 
 
 def _relative(path: Path, start: Path) -> Path:
@@ -114,7 +114,8 @@ def read_recorded(folder: Path) -> Recorded | None:
     except ValidationError as error:
         first = error.errors()[0]
         message = f"[tool.xmcpgen] {'.'.join(map(str, first['loc']))}: {first['msg']}"
-        remedy = f"Its keys are: {', '.join(Recorded.model_fields)}."
+        keys = (field.alias or name for name, field in Recorded.model_fields.items())
+        remedy = f"Its keys are: {', '.join(keys)}."
         raise DiagnosticError("project", path, message, remedy) from None
     except (OSError, ValueError, TypeError) as error:
         line = re.search(r"at line (\d+)", str(error))
@@ -129,72 +130,51 @@ def enclosing_project() -> Path | None:
     return None
 
 
-def _recorded_job(project: Path) -> Job | None:
-    if (recorded := read_recorded(project)) is None:
+def _recorded_job(project: Path | None) -> Job | None:
+    if project is None or (recorded := read_recorded(project)) is None:
         return None
-
-    def beside(name: str) -> Path:
-        return _relative(project.resolve() / name, Path())
-
-    return Job(
-        spec=recorded.spec if is_url(recorded.spec) else str(beside(recorded.spec)),
-        overlays=tuple(map(beside, recorded.overlays)),
-        expose_all=recorded.all,
-        project=project,
-        name=recorded.name,
-        hosting=recorded.hosting,
-        templates=beside(recorded.templates) if recorded.templates else None,
-        url=recorded.url,
-        redirected_to=recorded.redirected_to,
-        origin=beside(recorded.origin) if recorded.origin else None,
-        drafted=beside(recorded.drafted) if recorded.drafted else None,
-        tags=tuple(recorded.tags),
-        paths=tuple(recorded.paths),
-    )
+    table = recorded.as_table(lambda path: str(_relative(project.resolve() / path, Path())))
+    return Job(**table, project=project)
 
 
-def existing_project(given: Job, made_by: str) -> Job:
-    """For a command that works only in a project."""
-    folder = given.project or enclosing_project()
-    if folder is None or read_recorded(folder) is None:
+def require_project(given: Job, made_by: str) -> Path:
+    """Finds the folder, for a command that works only in a project."""
+    given.project = given.project or enclosing_project()
+    if given.project is None or read_recorded(given.project) is None:
         raise OptionError(
             f"Run this in a project that `{made_by}` made, or name it with --project."
         )
-    return replace(given, project=folder)
+    return given.project
 
 
-def own_project(given: Job) -> Job:
+def resolve_in_own_project(given: Job) -> Job:
     """The enclosing project counts, unless another document than its own is named."""
-    folder = None if given.project else enclosing_project()
-    job = _recorded_job(folder) if folder else None
-    is_own = job and (not given.spec or is_same_spec(given.spec, job))
-    return replace(given, project=folder) if is_own else given
+    enclosing = None if given.project else _recorded_job(enclosing_project())
+    if enclosing and (not given.spec or is_same_spec(given.spec, enclosing)):
+        given.project = enclosing.project
+    return resolve_job(given)
 
 
 def resolve_job(given: Job) -> Job:
-    """With a new SPEC the recorded overlays stay, as they guard tools, but `--all` is dropped."""
-    given.read_paths.update([given.project / PYPROJECT] if given.project else [])
-    job = _recorded_job(given.project) if given.project else None
-    if job is None:
-        return replace(given, spec=checked_spec(given.spec))
+    """Each option that is given replaces the project's setting, but overlays may be added.
+
+    With a new SPEC the recorded overlays stay, as they guard tools, but `--all` is dropped.
+    """
+    if given.project:
+        given.read_paths.add(given.project / PYPROJECT)
+    if (job := _recorded_job(given.project)) is None:
+        given.spec = checked_spec(given.spec)
+        return given
+    options = {key: value for key, value in given if value}
     if given.spec:
-        job = job if is_same_spec(checked_spec(given.spec), job) else job.reading(given.spec)
-        overlays, expose_all = given.overlays or job.overlays, given.expose_all
+        if not is_same_spec(checked_spec(given.spec), job):
+            job = job.reading(given.spec)
+        job.expose_all = False
     else:
         known = {each.resolve() for each in job.overlays}
-        added = tuple(each for each in given.overlays if each.resolve() not in known)
-        overlays, expose_all = job.overlays + added, job.expose_all or given.expose_all
-    return replace(
-        job,
-        spec=given.spec or job.spec,
-        overlays=overlays,
-        expose_all=expose_all,
-        name=given.name or job.name,
-        hosting=given.hosting or job.hosting,
-        templates=given.templates or job.templates,
-        headers=given.headers,
-        read_paths=given.read_paths,
-    )
+        added = [each for each in given.overlays if each.resolve() not in known]
+        options["overlays"] = job.overlays + added
+    return job.model_copy(update=options)
 
 
 def checked_spec(spec: str) -> str:

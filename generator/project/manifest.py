@@ -90,17 +90,12 @@ def parse_manifest(content: bytes) -> Manifest:
     """With a merge conflict in it, the files of both sides count as generated."""
     ours, *others = map(_parse_side, conflict_sides(content))
     for theirs in others:
-        unfinished = {path: list(digests) for path, digests in ours.unfinished.items()}
         for path, known in (*theirs.generated.items(), *theirs.fetched.items()):
-            unfinished.setdefault(path, []).append(known)
-        both = {
-            "format": max(ours.format, theirs.format),
-            "version": max(ours.version, theirs.version, key=_number),
-            "fingerprint": "",
-            "seeded": sorted({*ours.seeded, *theirs.seeded}),
-            "unfinished": unfinished,
-        }
-        ours = ours.model_copy(update=both)
+            ours.unfinished.setdefault(path, []).append(known)
+        ours.format = max(ours.format, theirs.format)
+        ours.version = max(ours.version, theirs.version, key=_number)
+        ours.fingerprint = ""
+        ours.seeded = sorted({*ours.seeded, *theirs.seeded})
     return ours
 
 

@@ -16,13 +16,11 @@ from ..diagnostics import DiagnosticError, Diagnostics
 from ..output.listings import bundle_files
 from .building import build
 from .changes import Changes
-from .generating import plan_project
-from .job import PYPROJECT, Job, existing_project, resolve_job
-from .locking import locked
-from .manifest import Manifest, normalised
-from .planning import Extras
-from .releases import require_version
-from .writer import write
+from .generating import Plan
+from .job import PYPROJECT, Job, require_project, resolve_job
+from .manifest import normalised
+from .pyproject import require_version
+from .writer import locked, write_file
 
 _LICENCES = ("LICEN[CS]E", "LICEN[CS]E.md", "LICEN[CS]E.txt")
 _LINK_REMEDY = "Put the file itself in the project."
@@ -31,10 +29,9 @@ _DATA_REMEDY = "If the server needs it, give its exact name in [tool.setuptools.
 
 def write_bundle(given: Job, out: Path | None, diagnostics: Diagnostics) -> tuple[Path, int]:
     """Returns the bundle's path, and how many files it holds."""
-    given = existing_project(given, "generate")
-    with locked(given.folder):
+    with locked(require_project(given, "generate")):
         job = resolve_job(given)
-        plan = plan_project(job, build(job, diagnostics), Extras(), diagnostics)
+        plan = Plan(build(job, diagnostics))
         catalog, distribution = plan.built.catalog, plan.rendering.distribution
         require_version(job.folder, distribution, "a bundle")
         _refuse_stale_server(plan.changes)
@@ -45,9 +42,7 @@ def write_bundle(given: Job, out: Path | None, diagnostics: Diagnostics) -> tupl
     # Not in dist/, all of which gets uploaded to PyPI.
     target = out or job.folder / "build" / f"{catalog.command}-{distribution.version}.mcpb"
     with locked(target.parent):
-        archive = Changes(target.parent, Manifest())
-        archive.put(target.name, _zipped(files), ours=True)
-        write(archive, None)
+        write_file(target.parent, target.name, _zipped(files))
     return target, len(files)
 
 

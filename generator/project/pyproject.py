@@ -1,13 +1,24 @@
-"""Keeps our parts of the user's `pyproject.toml` current, and leaves the rest as it is."""
+"""The user's `pyproject.toml`: keeps our parts current, and leaves the rest as it is.
+
+It also reads `[project]`, and checks that the package that it describes can be released.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Callable
 from fnmatch import fnmatch
+from pathlib import Path
 from typing import Any
 
 import tomlkit
+from pydantic import ValidationError
+
+from ..diagnostics import DiagnosticError
+from ..output.distribution import Distribution
+from ..runtime.catalog.model import Catalog
+from .job import PYPROJECT, Job, read_recorded
 
 SERVER_REQUIREMENTS = (
     "aiohttp>=3.14,<4",
@@ -59,43 +70,35 @@ CODE_REQUIREMENTS = tuple(
     f"{each}; {_HAS_SANDBOX}" for each in ("pydantic-monty>=1.7,<2", "pydantic-monty-client")
 )
 _PAGES = "**/*.html"
+_VERSION = re.compile(r"v?\d[\w.!+-]{0,99}", re.ASCII)
 
 
-def merged_pyproject(
-    present: str | None, fresh: str, settings: Mapping[str, object], hosting: bool, scripts: bool
-) -> str:
+def merged_pyproject(present: str, fresh: str, job: Job, catalog: Catalog) -> str:
     """`fresh` supplies whatever table the present file lacks."""
     document: Any = tomlkit.parse(present or fresh)
     if "project" not in document:
         _fill_in(document, tomlkit.parse(fresh))
     project = document["project"]
-    _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * hosting))
-    listed = project["dependencies"]
-    if _OUTDATED in listed:
-        listed.remove(_OUTDATED)
-    listed.extend(each for each in COMMON_REQUIREMENTS if each not in listed)
-    _keep_sandbox_current(listed, scripts)
+    sandbox = CODE_REQUIREMENTS if catalog.tool_mode == "code" else ()
+    _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * job.hosting))
+    for each in list(project["dependencies"]):
+        # Ours for the sandbox are known by their marker. A user's own requirement for it stays.
+        if each == _OUTDATED or (each.endswith(_HAS_SANDBOX) and each not in sandbox):
+            project["dependencies"].remove(each)
+    _require(project, "dependencies", COMMON_REQUIREMENTS + sandbox, replaces=False)
     extras = project.setdefault("optional-dependencies", tomlkit.table())
     _require(extras, "search", SEARCH_REQUIREMENTS)
     _require(extras, "code", CODE_REQUIREMENTS)
-    if hosting:
+    if job.hosting:
         _require(extras, "redis", (REDIS_REQUIREMENT,))
         _package_pages(document)
     own = document.setdefault("tool", tomlkit.table(True)).setdefault("xmcpgen", tomlkit.table())
-    for key, value in settings.items():
+    for key, value in (job.record() | {"name": catalog.name}).items():
         if value and own.get(key) != value:
             own[key] = value
         elif not value and own.get(key):
             del own[key]
     return str(tomlkit.dumps(document))
-
-
-def _keep_sandbox_current(listed: Any, is_wanted: bool) -> None:
-    """Ours are known by their marker. A user's own requirement for the sandbox stays."""
-    wanted = CODE_REQUIREMENTS if is_wanted else ()
-    for each in [each for each in listed if each.endswith(_HAS_SANDBOX) and each not in wanted]:
-        listed.remove(each)
-    listed.extend(each for each in wanted if each not in listed)
 
 
 def _package_pages(document: Any) -> None:
@@ -114,22 +117,64 @@ def _fill_in(document: Any, fresh: Any) -> None:
             _fill_in(document[key], value)
 
 
-def _require(table: Any, key: str, requirements: tuple[str, ...]) -> None:
+def _require(table: Any, key: str, requirements: tuple[str, ...], replaces: bool = True) -> None:
+    """Adds those that are missing, each in place of another for its package if it `replaces`."""
     listed = table.setdefault(key, tomlkit.array())
     for requirement in (each for each in requirements if each not in listed):
         # A requirement with extras, a marker or a URL is the user's own, and is never replaced.
         same = [
             at
             for at, each in enumerate(listed)
-            if package_name(each) == package_name(requirement) and not re.search(r"[\[;@]", each)
+            if _package_name(each) == _package_name(requirement) and not re.search(r"[\[;@]", each)
         ]
-        if not same:
+        if same and replaces:
+            listed[same[0]] = requirement
+        else:
             listed.append(requirement)
             listed.multiline(len(listed) > 1)
-        else:
-            listed[same[0]] = requirement
 
 
-def package_name(requirement: str) -> str:
+def _package_name(requirement: str) -> str:
     """The name in a requirement, in the form in which PyPI compares names."""
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
+
+
+def read_distribution(folder: Path, fresh: Callable[[], str]) -> Distribution:
+    """`fresh` renders the `pyproject.toml` that a new project is about to get."""
+    text = (folder / PYPROJECT).read_text("utf-8-sig") if read_recorded(folder) else ""
+    try:
+        table = tomllib.loads(text).get("project") or tomllib.loads(fresh()).get("project", {})
+        return Distribution.model_validate(table)
+    except tomllib.TOMLDecodeError as error:
+        raise _error(folder, f"its template gives invalid TOML: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        message = f"[project] {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        raise _error(folder, message) from None
+
+
+def require_version(folder: Path, distribution: Distribution, needed_by: str) -> None:
+    if not _VERSION.fullmatch(distribution.version or ""):
+        remedy = 'Write it in [project], as in version = "1.2.0", and not in `dynamic`.'
+        raise _error(folder, f"{needed_by} needs the project's version number", remedy)
+
+
+def check_registry_entry(folder: Path, distribution: Distribution, catalog: Catalog) -> None:
+    if catalog.registry_name is None:
+        return
+    require_version(folder, distribution, "server.json")
+    if distribution.is_private and not catalog.public_url:
+        message = "the package is private and there is no `public_url`: the registry needs one"
+        raise _error(folder, message, "Set `public_url`, or remove `registry_name`.")
+    is_renamed = _package_name(distribution.name) != _package_name(catalog.command)
+    if distribution.is_published(catalog) and is_renamed:
+        raise _error(
+            folder,
+            f'the package is named "{distribution.name}", so `uvx {catalog.command}` would run '
+            "somebody else's",
+            f'Name it "{catalog.command}". If that is taken, generate with another --name.',
+        )
+
+
+def _error(folder: Path, message: str, remedy: str = "") -> DiagnosticError:
+    return DiagnosticError("project", folder / PYPROJECT, message, remedy)

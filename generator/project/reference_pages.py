@@ -5,49 +5,37 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..diagnostics import Diagnostics
-from ..output.reference import NOTICE, Reference, page_mark, pages_folder
-from ..output.templates import Templates
-from .building import build, custom_tools
+from ..output.reference import NOTICE, page_mark, pages_folder
 from .changes import Changes
-from .job import Job
-from .locking import locked
-from .manifest import Manifest, digest, read_manifest
-from .writer import write
-
-
-def reference_of(job: Job, diagnostics: Diagnostics) -> tuple[Reference, int]:
-    """The reference, and how many tools it covers."""
-    built = build(job, diagnostics)
-    catalog, custom = built.catalog, custom_tools(job, built, diagnostics)
-    return Reference(catalog, custom, Templates(job.templates)), len(catalog.exposed) + len(custom)
+from .manifest import Manifest, read_manifest
+from .writer import locked, write
 
 
 def write_pages(
     target: Path, pages: dict[str, str], diagnostics: Diagnostics, *, check: bool
 ) -> Changes:
+    files = {path: text.encode() for path, text in pages.items()}
     with locked(target.parent, check=check):
-        changes, manifest = _plan(target, {path: text.encode() for path, text in pages.items()})
+        changes, manifest = Changes(target.parent, read_manifest(target.parent)), None
+        if target.name in changes.manifest.generated:
+            manifest = _plan_by_manifest(changes, target.name, files)
+        else:
+            _plan_by_marks(changes, target.name, files)
         if changes.items and not check:
-            changes.report_conflicts(diagnostics, "Move it away, or choose another --out.")
-            diagnostics.stop_on_errors()
+            changes.stop_on_conflicts(diagnostics, "Move it away, or choose another --out.")
             write(changes, manifest)
     return changes
 
 
-def _plan(target: Path, files: dict[str, bytes]) -> tuple[Changes, Manifest | None]:
-    changes = Changes(target.parent, read_manifest(target.parent))
-    folder, known = pages_folder(target.name), changes.manifest.generated
-    if target.name not in known:
-        _plan_by_marks(changes, target.name, files)
-        return changes, None
-    pages = {path: None for path in known if path.startswith(f"{folder}/")}
-    changes.replace_set(pages, files)
+def _plan_by_manifest(changes: Changes, index: str, files: dict[str, bytes]) -> Manifest:
+    known = changes.manifest.generated
+    pages = {path for path in known if path.startswith(f"{pages_folder(index)}/")}
     # Record the new digests, so that `generate` doesn't take these files for edits. Clear the
     # fingerprint, so that it still renders the other files.
     generated = {path: each for path, each in known.items() if path not in pages}
-    generated |= {path: digest(content) for path, content in files.items()}
+    generated |= changes.replace_set(pages, files)
     update = {"generated": dict(sorted(generated.items())), "fingerprint": ""}
-    return changes, changes.manifest.model_copy(update=update)
+    return changes.manifest.model_copy(update=update)
 
 
 def _plan_by_marks(changes: Changes, index: str, files: dict[str, bytes]) -> None:

@@ -11,7 +11,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from xmcpgen.project.locking import locked
+from xmcpgen.project.writer import locked
 
 from tests.support.documents import document, operation, overlay, parameter
 from tests.support.projects import ROOT, Project, eventually, generate, save, snapshot, xmcpgen
