@@ -11,8 +11,8 @@ from ..diagnostics import Diagnostics
 from ..runtime.catalog.model import Catalog, Tool
 from ..runtime.catalog.portable import publish, shorten_prose
 from ..runtime.extend import Markers
-from .custom_schemas import UNKNOWN, Member, SchemaReader, object_schema
-from .custom_sources import Function, Module, Package, Source
+from .custom_schemas import Member, SchemaReader, object_schema
+from .custom_sources import UNKNOWN, Function, Module, Package, Source
 
 
 def read_custom_tools(package: Package, catalog: Catalog, diagnostics: Diagnostics) -> list[Tool]:
@@ -20,9 +20,9 @@ def read_custom_tools(package: Package, catalog: Catalog, diagnostics: Diagnosti
         return []
     tools = []
     taken = {name for tool in catalog.tools for name in (tool.name, *tool.aliases)}
-    for source, function in dict(_functions(package, module)).items():
+    for source, function in dict(_functions(module)).items():
         try:
-            tool = _read_tool(package, source, function, diagnostics)
+            tool = _read_tool(source, function, diagnostics)
         except (TypeError, ValidationError) as error:
             message = f"{function.name}: {' '.join(str(error).split())[:200]}"
             diagnostics.error("custom-tool", source.place, message)
@@ -38,25 +38,22 @@ def read_custom_tools(package: Package, catalog: Catalog, diagnostics: Diagnosti
     return tools
 
 
-def _functions(package: Package, module: Module) -> Iterator[tuple[Source, Function]]:
+def _functions(module: Module) -> Iterator[tuple[Source, Function]]:
     """The functions that the module defines or imports, which is where the server looks too."""
-    for name, bound in module.names.items():
+    models = f"{module.package.name}.models."
+    for bound in module.names.values():
         # models.py holds no function, and can be slow to parse.
-        if isinstance(bound, str) and bound.startswith(f"{package.name}.models."):
+        if isinstance(bound.node, ast.alias) and bound.node.name.startswith(models):
             continue
-        found = package.resolve(Source(ast.Name(name), module))
-        if isinstance(found, Source) and isinstance(found.node, Function):
+        if isinstance((found := bound.resolved()).node, Function):
             yield found, found.node
 
 
-def _is_tool_decorator(package: Package, source: Source) -> bool:
-    node = source.node.func if isinstance(source.node, ast.Call) else source.node
-    return package.resolve(source.beside(node)) in ("tool", f"{package.name}.runtime.extend.tool")
+def _is_tool_decorator(source: Source) -> bool:
+    return source.dotted_name in ("tool", f"{source.module.package.name}.runtime.extend.tool")
 
 
-def _read_tool(
-    package: Package, source: Source, function: Function, diagnostics: Diagnostics
-) -> Tool | None:
+def _read_tool(source: Source, function: Function, diagnostics: Diagnostics) -> Tool | None:
     def report(unread: Source) -> None:
         code = shorten_prose(ast.unparse(unread.node).partition("\n")[0], 80)
         message = f"{function.name}: `{code}` can't be read exactly without running it"
@@ -64,7 +61,7 @@ def _read_tool(
         diagnostics.warn("custom-tool", unread.place, message, remedy)
 
     decorators = list(map(source.beside, function.decorator_list))
-    marker = next((each for each in decorators if _is_tool_decorator(package, each)), None)
+    marker = next(filter(_is_tool_decorator, decorators), None)
     if marker is None:
         return None
     if not isinstance(marker.node, ast.Call) or isinstance(function, ast.FunctionDef):
@@ -72,8 +69,8 @@ def _read_tool(
     for other in decorators:
         if other != marker:
             report(other)
-    reader = SchemaReader(package, report)
-    markers = {k.arg or "": reader.literal(source.beside(k.value)) for k in marker.node.keywords}
+    reader = SchemaReader(report)
+    markers = {k.arg or "": source.beside(k.value).literal() for k in marker.node.keywords}
     if unknown := [key for key, value in markers.items() if value is UNKNOWN or not key]:
         raise TypeError(f"`{unknown[0] or '**'}` must be a literal or a constant")
     fields = {}
@@ -103,24 +100,24 @@ def _report_unlisted(package: Package, diagnostics: Diagnostics) -> None:
     for name, module in list(package.modules.items()):
         if module is None or name == f"{package.name}.models":
             continue
-        for source in _unfollowed(package, module):
+        for source in _unfollowed(module):
             message = "TOOLS.md leaves out any tool that this line makes or imports"
             remedy = "Put `@tool(...)` on a top-level function, and import it at the top level."
             diagnostics.warn("custom-tool", source.place, message, remedy)
 
 
-def _unfollowed(package: Package, module: Module) -> Iterator[Source]:
+def _unfollowed(module: Module) -> Iterator[Source]:
     top_level = module.tree.body
     read = {each for f in top_level if isinstance(f, Function) for each in f.decorator_list}
     for node in ast.walk(module.tree):
         is_unread_call = isinstance(node, ast.Call) and node not in read
-        if is_unread_call and _is_tool_decorator(package, Source(node, module)):
+        if is_unread_call and _is_tool_decorator(Source(node, module)):
             yield Source(node, module)
     for block in (each for each in top_level if isinstance(each, ast.If | ast.Try | ast.With)):
         if isinstance(block, ast.If) and "TYPE_CHECKING" in ast.unparse(block.test):
             continue
         for node in ast.walk(block):
-            if isinstance(node, ast.ImportFrom) and _may_import_tools(package, node):
+            if isinstance(node, ast.ImportFrom) and _may_import_tools(module.package, node):
                 yield Source(node, module)
 
 

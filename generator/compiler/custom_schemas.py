@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..runtime.catalog.model import Json, Schema
 from ..runtime.catalog.schemas import reference_to
-from .custom_sources import Package, Source
+from .custom_sources import Source
 from .keywords import NULL, kind_of
-
-UNKNOWN: Json = object()
-"""In place of a value that only running the code would give."""
 
 _PLAIN_TYPES: dict[str, Schema] = {
     "Any": {},
@@ -31,6 +28,7 @@ _PLAIN_TYPES: dict[str, Schema] = {
 }
 _ARRAYS = ("list", "List", "Sequence", "set", "Set", "frozenset", "tuple", "Tuple")
 _QUALIFIERS = ("Annotated", "NotRequired", "Required", "ReadOnly")
+_FIELD_CALLS = ("Field", "field")
 _FIELD_KEYWORDS = {
     "description": "description",
     "examples": "examples",
@@ -50,16 +48,17 @@ class Member:
 
     name: str
     required: bool = True
+    schema: Schema = field(default_factory=dict)
 
 
-Fields = dict[str, tuple[Member, Schema]]
+Fields = dict[str, Member]
 
 
 class SchemaReader:
     """Reads the types of one tool, and reports each thing that it can't read exactly."""
 
-    def __init__(self, package: Package, report: Callable[[Source], None]) -> None:
-        self._package, self._report = package, report
+    def __init__(self, report: Callable[[Source], None]) -> None:
+        self._report = report
         self._references: dict[Source, str] = {}
         self._pending: list[tuple[str, Source]] = []
 
@@ -67,36 +66,14 @@ class SchemaReader:
         """The classes that the schemas read so far refer to, directly or through each other."""
         return {name: object_schema(self._fields(each, 0)[0]) for name, each in self._pending}
 
-    def name_of(self, source: Source) -> str:
-        """The bare name of what is called or subscripted, if it is defined outside the package."""
-        node = source.node
-        node = node.func if isinstance(node, ast.Call) else node
-        node = node.value if isinstance(node, ast.Subscript) else node
-        found = self._package.resolve(source.beside(node))
-        return found.rpartition(".")[2] if isinstance(found, str) else ""
-
-    def literal(self, source: Source) -> Json:
-        found = self._package.resolve(source)
-        match found:
-            case Source(node=ast.Attribute(value=owner, attr=name)):
-                return self._enum_members(found.beside(owner)).get(name, UNKNOWN)
-            case Source(node=ast.expr() as node):
-                try:
-                    return ast.literal_eval(node)
-                except (ValueError, TypeError):
-                    pass
-        return UNKNOWN
-
-    def field(
-        self, member: Member, annotation: Source, default: ast.expr | None
-    ) -> tuple[Member, Schema]:
-        schema = self._schema(annotation, member, 0)
+    def field(self, member: Member, annotation: Source, default: ast.expr | None) -> Member:
+        """Fills in `member`, and returns it."""
+        member.schema = self._schema(annotation, member, 0)
         if default is not None:
             given = annotation.beside(default)
-            if isinstance(default, ast.Call) and self.name_of(given) in ("Field", "field"):
-                return member, self._with_field(schema, given, member)
-            schema = self._with_default(schema, given, member)
-        return member, schema
+            add = self._with_field if given.calls(*_FIELD_CALLS) else self._with_default
+            member.schema = add(member.schema, given, member)
+        return member
 
     def _inexact(self, source: Source) -> Schema:
         self._report(source)
@@ -105,8 +82,7 @@ class SchemaReader:
     def _schema(self, written: Source, member: Member, level: int) -> Schema:
         if level > _MOST_LEVELS:
             raise TypeError("one of its types contains itself, or nests too deeply")
-        found = self._package.resolve(written)
-        source = written if isinstance(found, str) else found
+        source = written.resolved()
         match source.node:
             case ast.Constant(value=None):
                 return NULL
@@ -121,13 +97,11 @@ class SchemaReader:
                 return self._generic("Union", _alternatives(source), member, level) or {}
             case ast.Subscript(slice=inner):
                 given = map(source.beside, inner.elts if isinstance(inner, ast.Tuple) else [inner])
-                schema = self._generic(self.name_of(source), list(given), member, level)
-            case ast.Call() if self.name_of(source) != "TypedDict":
-                schema = None
+                schema = self._generic(source.bare_name, list(given), member, level)
             case ast.ClassDef() | ast.Call():
-                schema = self._class(source)
+                schema = self._class(source) if source.is_class else None
             case _:
-                name = self.name_of(source)
+                name = source.bare_name
                 schema = _PLAIN_TYPES.get(name, self._generic(name, [], member, level))
         return self._inexact(written) if schema is None else schema
 
@@ -145,8 +119,8 @@ class SchemaReader:
                 schema = self._with_field(schema, note, member)
             return schema
         if name == "Literal":
-            return _choice([self.literal(each) for each in given])
-        if name.lower() == "tuple" and given and self.literal(given[-1]) is not ...:
+            return _choice([each.literal() for each in given])
+        if name.lower() == "tuple" and given and given[-1].literal() is not ...:
             items = list(map(inner, given))
             counts = {"minItems": len(items), "maxItems": len(items)}
             return {"type": "array", "prefixItems": items, **counts}
@@ -159,7 +133,7 @@ class SchemaReader:
         return None
 
     def _class(self, source: Source) -> Schema | None:
-        if members := self._enum_members(source):
+        if members := source.enum_members():
             schema = _choice(list(members.values()))
         else:
             if source not in self._references:
@@ -169,23 +143,11 @@ class SchemaReader:
         described = isinstance(source.node, ast.ClassDef) and ast.get_docstring(source.node)
         return {**schema, "description": described} if schema and described else schema
 
-    def _enum_members(self, source: Source) -> dict[str, Json]:
-        found = self._package.resolve(source)
-        if isinstance(found, str) or not isinstance(found.node, ast.ClassDef):
-            return {}
-        if not any(self.name_of(found.beside(base)).endswith("Enum") for base in found.node.bases):
-            return {}
-        return {
-            ast.unparse(each.targets[0]): getattr(each.value, "value", UNKNOWN)
-            for each in found.node.body
-            if isinstance(each, ast.Assign)
-        }
-
     def _fields(self, source: Source, level: int) -> tuple[Fields, bool]:
         """A class's fields with those that it inherits, and whether it is a TypedDict."""
         node, fields = source.node, Fields()
         assert isinstance(node, ast.ClassDef | ast.Call)
-        options = {each.arg: self.literal(source.beside(each.value)) for each in node.keywords}
+        options = {each.arg: source.beside(each.value).literal() for each in node.keywords}
         total = bool(options.pop("total", True))
         if options:
             self._report(source)
@@ -193,30 +155,26 @@ class SchemaReader:
             match node.args:
                 case [_, ast.Dict(keys=keys, values=values)] if all(keys):
                     for key, value in zip(filter(None, keys), values, strict=True):
-                        name = str(self.literal(source.beside(key)))
+                        name = str(source.beside(key).literal())
                         fields[name] = self.field(Member(name, total), source.beside(value), None)
                 case _:
                     self._report(source)
             return fields, True
         is_typed_dict = False
         for base in map(source.beside, reversed(node.bases)):
-            parent = self._package.resolve(base)
-            is_class = isinstance(parent, Source) and (
-                isinstance(parent.node, ast.ClassDef)
-                or (isinstance(parent.node, ast.Call) and self.name_of(parent) == "TypedDict")
-            )
-            if isinstance(parent, Source) and is_class and level < _MOST_LEVELS:
+            if (parent := base.resolved()).is_class and level < _MOST_LEVELS:
                 inherited, of_typed_dict = self._fields(parent, level + 1)
-                fields, is_typed_dict = fields | inherited, is_typed_dict or of_typed_dict
-            elif self.name_of(base) in ("TypedDict", "BaseModel"):
-                is_typed_dict = is_typed_dict or self.name_of(base) == "TypedDict"
+                fields |= inherited
+                is_typed_dict |= of_typed_dict
+            elif base.bare_name in ("TypedDict", "BaseModel"):
+                is_typed_dict |= base.bare_name == "TypedDict"
             else:
                 self._report(base)
         for statement in node.body:
             match statement:
                 case ast.AnnAssign(target=ast.Name(id=name), annotation=annotation, value=default):
                     private = name.startswith("_") and not is_typed_dict
-                    if not private and self.name_of(source.beside(annotation)) != "ClassVar":
+                    if not private and source.beside(annotation).bare_name != "ClassVar":
                         member = Member(name, total)
                         fields[name] = self.field(member, source.beside(annotation), default)
                 case ast.Assign(value=value) if "alias_generator" in ast.unparse(value):
@@ -224,7 +182,7 @@ class SchemaReader:
         return fields, is_typed_dict
 
     def _with_default(self, schema: Schema, default: Source, member: Member) -> Schema:
-        if (value := self.literal(default)) is ...:
+        if (value := default.literal()) is ...:
             return schema
         member.required = False
         if not _is_json(value):
@@ -233,19 +191,17 @@ class SchemaReader:
 
     def _with_field(self, schema: Schema, note: Source, member: Member) -> Schema:
         """Adds what a call of pydantic's `Field` says."""
-        found = self._package.resolve(note)
-        if isinstance(found, Source) and isinstance(found.node, ast.Constant):
+        found = note.resolved()
+        if isinstance(call := found.node, ast.Constant):
             return schema
-        if isinstance(found, str) or not isinstance(call := found.node, ast.Call):
-            return schema | self._inexact(note)
-        if self.name_of(found) not in ("Field", "field"):
+        if not isinstance(call, ast.Call) or found.bare_name not in _FIELD_CALLS:
             return schema | self._inexact(note)
         kinds = [each.get("type") for each in schema.get("anyOf", [schema])]
         counted = "Items" if "array" in kinds else "Properties" if "object" in kinds else "Length"
         keywords = {**_FIELD_KEYWORDS, "min_length": f"min{counted}", "max_length": f"max{counted}"}
         given = {each.arg: each.value for each in call.keywords}
         for key, node in ({"default": call.args[0], **given} if call.args else given).items():
-            value = self.literal(found.beside(node))
+            value = found.beside(node).literal()
             if key == "default":
                 schema = self._with_default(schema, found.beside(node), member)
             elif key == "default_factory":
@@ -262,8 +218,8 @@ class SchemaReader:
 def object_schema(fields: Fields) -> Schema:
     return {
         "type": "object",
-        "properties": {member.name: schema for member, schema in fields.values()},
-        "required": [member.name for member, _ in fields.values() if member.required],
+        "properties": {member.name: member.schema for member in fields.values()},
+        "required": [member.name for member in fields.values() if member.required],
     }
 
 
