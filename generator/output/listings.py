@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ..runtime.catalog.model import Catalog, Json, Tool
 from .distribution import Distribution
 from .escaping import json_text, one_line
-from .setup_guide import InstallSetting, install_settings
+from .setup_guide import Variable, install_settings
 
 REGISTRY_FILE = "server.json"
 _REGISTRY_SCHEMA = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json"
@@ -26,7 +26,7 @@ def registry_entry(catalog: Catalog, distribution: Distribution) -> str:
         "version": distribution.version,
         "runtimeHint": "uvx",
         "transport": {"type": "stdio"},
-        "environmentVariables": list(map(_registry_variable, install_settings(catalog))),
+        "environmentVariables": list(map(_registry_variable, install_settings(catalog).values())),
     }
     website = distribution.url("documentation", "homepage")
     repository = _REPOSITORY.fullmatch(distribution.repository)
@@ -44,10 +44,10 @@ def registry_entry(catalog: Catalog, distribution: Distribution) -> str:
     return json_text(_without_empty(entry)) + "\n"
 
 
-def _registry_variable(setting: InstallSetting) -> Json:
+def _registry_variable(setting: Variable) -> Json:
     return _without_empty(
         {
-            "name": setting.variable,
+            "name": setting.name,
             "description": setting.description,
             "format": "boolean" if setting.is_flag else "string",
             "default": setting.default,
@@ -85,7 +85,7 @@ def bundle_files(
             "mcp_config": {
                 "command": "uv",
                 "args": ["run", "--no-dev", "--directory", "${__dirname}", _ENTRY_POINT],
-                "env": {each.variable: f"${{user_config.{each.key}}}" for each in settings},
+                "env": {each.name: f"${{user_config.{key}}}" for key, each in settings.items()},
             },
         },
         "tools": [
@@ -94,14 +94,14 @@ def bundle_files(
         # The settings decide which tools are listed.
         "tools_generated": True,
         "compatibility": python and {"runtimes": {"python": python}},
-        "user_config": {each.key: _bundle_setting(each) for each in settings},
+        "user_config": {key: _bundle_setting(each) for key, each in settings.items()},
     }
     # A host runs the entry point as a file, where the relative import of `__main__.py` would fail.
     entry_point = f"from {catalog.package}.__main__ import main\n\nraise SystemExit(main())\n"
     return {"manifest.json": json_text(_without_empty(manifest)) + "\n", _ENTRY_POINT: entry_point}
 
 
-def _bundle_setting(setting: InstallSetting) -> Json:
+def _bundle_setting(setting: Variable) -> Json:
     # With neither a value nor a default, a host would pass `${user_config.KEY}` on unexpanded.
     default = setting.default == "true" if setting.is_flag else setting.default
     return {

@@ -152,20 +152,24 @@ def _fits(page: str, margin: int = 0) -> bool:
 
 
 def _with_anchors_of(page: str, sections: list[Section]) -> list[Section]:
-    # For each heading of a tool: its anchor, and the heading and anchor of the section around it.
-    found: dict[str, tuple[str, str, str]] = {}
-    around = ("", "")
+    anchors: dict[str, str] = {}
+    # For each heading: the heading and anchor of the section around it.
+    surrounding: dict[str, tuple[str, str]] = {}
+    section = ("", "")
     for heading, anchor in _headings_of(page):
         if heading.startswith("## "):
-            around = heading, anchor
-        found.setdefault(heading, (anchor, *around))
+            section = heading, anchor
+        anchors.setdefault(heading, anchor)
+        surrounding.setdefault(heading, section)
     anchored = []
     for category, anchor, entries in sections:
         own = []
         for entry in entries:
-            place = found.get(f"### `{entry.tool.name}`", (entry.anchor, "", ""))
-            own.append(replace(entry, anchor=place[0]))
-            anchor = place[2] if place[1] == f"## {markdown_line(category.name)}" else anchor
+            heading = f"### `{entry.tool.name}`"
+            own.append(replace(entry, anchor=anchors.get(heading, entry.anchor)))
+            section_heading, section_anchor = surrounding.get(heading, ("", ""))
+            if section_heading == f"## {markdown_line(category.name)}":
+                anchor = section_anchor
         anchored.append(Section(category, anchor, own))
     return anchored
 

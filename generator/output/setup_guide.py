@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic.fields import FieldInfo
 
@@ -21,25 +21,16 @@ _FOR_HTTP = ("auth", "public_url", "allowed_hosts", "allowed_origins", "max_requ
 
 @dataclass(frozen=True)
 class Variable:
-    """An environment variable, as the README's table shows it."""
+    """An environment variable, as the README's table and an installer show it."""
 
     name: str
     description: str
     default: str = ""
-
-
-@dataclass(frozen=True)
-class InstallSetting:
-    """A setting in the form that an installer shows, from `server.json` or a bundle."""
-
-    variable: str
-    key: str
-    title: str
-    description: str
-    default: str
-    is_required: bool
-    is_secret: bool
-    is_flag: bool
+    title: str = ""
+    """This and the rest are only for an installer, which reads `server.json` or a bundle."""
+    is_required: bool = False
+    is_secret: bool = False
+    is_flag: bool = False
 
 
 def variables_of(fields: dict[str, FieldInfo], prefix: str) -> list[Variable]:
@@ -103,8 +94,8 @@ def _how_sent(scheme: Scheme) -> str:
     return f"{how} {scheme.hint}".rstrip()
 
 
-def install_settings(catalog: Catalog) -> list[InstallSetting]:
-    """The few settings that an installer asks for, with the credentials first."""
+def install_settings(catalog: Catalog) -> dict[str, Variable]:
+    """The few settings that an installer asks for, by their keys, with the credentials first."""
     prefix, schemes, needed = catalog.prefix, catalog.schemes, needed_environment(catalog)
     titles = {"TOKEN": "API credential"} if schemes and f"{prefix}TOKEN" in needed else {}
     if len(schemes) > 1:
@@ -112,24 +103,22 @@ def install_settings(catalog: Catalog) -> list[InstallSetting]:
     if any(scheme.token_url for scheme in schemes.values()):
         titles |= {"CLIENT_ID": "OAuth client id", "CLIENT_SECRET": "OAuth client secret"}
     titles |= {"BASE_URL": "API address", "READ_ONLY": "Read only", "TOOL_MODE": "Tool mode"}
-    required = _required_credentials(catalog) | (
-        {"BASE_URL"} if f"{prefix}BASE_URL" in needed else set()
-    )
-    variables = {each.name: each for each in server_variables(catalog)}
-    variables[f"{prefix}TOOL_MODE"] = Variable(f"{prefix}TOOL_MODE", _installed_modes(catalog))
-    return [
-        InstallSetting(
-            variable=prefix + name,
-            key=name.lower(),
+    required = _required_credentials(catalog)
+    if f"{prefix}BASE_URL" in needed:
+        required.add("BASE_URL")
+    variables = {each.name.removeprefix(prefix): each for each in server_variables(catalog)}
+    variables["TOOL_MODE"] = Variable(f"{prefix}TOOL_MODE", _installed_modes(catalog))
+    return {
+        name.lower(): replace(
+            variables[name],
             title=title,
-            description=one_line(variables[prefix + name].description),
-            default=variables[prefix + name].default,
+            description=one_line(variables[name].description),
             is_required=name in required,
             is_secret=name.startswith("TOKEN") or name == "CLIENT_SECRET",
             is_flag=name == "READ_ONLY",
         )
         for name, title in titles.items()
-    ]
+    }
 
 
 def _installed_modes(catalog: Catalog) -> str:
