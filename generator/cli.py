@@ -9,18 +9,14 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
-from .commands.reporting import collecting, reporting
-from .diagnostics import CODES, Diagnostics
+from .commands.reporting import reporting
+from .diagnostics import CODES
 from .runtime import VERSION
 
-if TYPE_CHECKING:
-    from .project.job import Job
-
-Command = Callable[["Job", Diagnostics], int]
 _PATH = click.Path(path_type=Path)
 
 
@@ -99,12 +95,14 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _run(command: Command, options: dict[str, Any], watch: bool = False) -> NoReturn:
-    """`options` are named after the fields of `Job`."""
+def _run(command: Callable[..., int], watch: bool = False, **options: Any) -> NoReturn:
+    """The options that are named after fields of `Job` make the job. `command` gets the rest."""
     from .project.job import Job
 
+    given = {name: options.pop(name) for name in Job.model_fields if name in options}
+
     def once(paths: set[Path]) -> int:
-        return reporting(partial(command, Job(**options, read_paths=paths)))
+        return reporting(partial(command, Job(**given, read_paths=paths), **options))
 
     if watch:
         from .commands.watch import watch as keep_running
@@ -133,13 +131,13 @@ def _run(command: Command, options: dict[str, Any], watch: bool = False) -> NoRe
 @click.option("--refresh", is_flag=True, help="Copy the document again from its URL or file.")
 @header_option
 @click.option("--force", is_flag=True, help="Overwrite edited and foreign files.")
-def generate(check: bool, watch: bool, refresh: bool, force: bool, **options: Any) -> None:
+def generate(**options: Any) -> None:
     """Write the server and its TOOLS.md."""
     from .commands.generate import generate as run
 
-    if watch and refresh:
+    if options["watch"] and options["refresh"]:
         raise click.UsageError("--refresh and --watch don't go together.")
-    _run(partial(run, check=check, force=force, refresh=refresh), options, watch)
+    _run(run, **options)
 
 
 @main.command()
@@ -150,13 +148,13 @@ def generate(check: bool, watch: bool, refresh: bool, force: bool, **options: An
 @check_option
 @watch_option
 @project_option
-def docs(out: Path | None, check: bool, watch: bool, **options: Any) -> None:
+def docs(**options: Any) -> None:
     """Write the tools reference alone."""
     from .commands.docs import docs as run
 
-    if check and str(out) == "-":
+    if options["check"] and str(options["out"]) == "-":
         raise click.UsageError("--check needs a file to compare with.")
-    _run(partial(run, out=out, check=check), options, watch)
+    _run(run, **options)
 
 
 @main.command()
@@ -168,14 +166,14 @@ def docs(out: Path | None, check: bool, watch: bool, **options: Any) -> None:
 @click.option("--writes", is_flag=True, help="Expose writes too.")
 @hosting_option
 @header_option
-def init(writes: bool, **options: Any) -> None:
+def init(**options: Any) -> None:
     """Start a project from a vendor's document, with a drafted overlay."""
     from .commands.generate import init as run
     from .spec.files import is_url
 
     if options["headers"] and not is_url(options["spec"]):
         raise click.UsageError("--header needs a URL as SPEC.")
-    _run(partial(run, writes=writes), options)
+    _run(run, **options)
 
 
 @main.command()
@@ -183,11 +181,11 @@ def init(writes: bool, **options: Any) -> None:
 @click.option("--all", "everything", is_flag=True, help="Also those that have intent examples.")
 @format_option("json", help="text shortens long descriptions and lists.")
 @project_option
-def review(category: str, everything: bool, form: str, **options: Any) -> None:
+def review(**options: Any) -> None:
     """Print a card for each operation with no intent examples yet, the doubtful first."""
     from .commands.review import review as run
 
-    _run(partial(run, category=category, everything=everything, form=form), options)
+    _run(run, **options)
 
 
 @main.command()
@@ -196,19 +194,19 @@ def draft(**options: Any) -> None:
     """Append the document's new operations to the drafted overlay, unexposed."""
     from .commands.generate import draft as run
 
-    _run(run, options)
+    _run(run, **options)
 
 
 @main.command()
 @click.option("--out", type=_PATH, metavar="FILE", help="Default: build/NAME-mcp-VERSION.mcpb.")
 @project_option
-def bundle(out: Path | None, **options: Any) -> None:
+def bundle(**options: Any) -> None:
     """Pack the server as an .mcpb file, for one-click install."""
-    from .commands.bundle import bundle as run
+    from .commands.generate import bundle as run
 
-    if out and out.suffix != ".mcpb":
+    if options["out"] and options["out"].suffix != ".mcpb":
         raise click.UsageError("--out needs a file name that ends in .mcpb.")
-    _run(partial(run, out=out), options)
+    _run(run, **options)
 
 
 @main.command()
@@ -224,14 +222,11 @@ def bundle(out: Path | None, **options: Any) -> None:
 )
 @format_option("json", "github", help="text groups repeated findings; the others give each one.")
 @project_option
-def lint(strict: bool, only: str | None, form: str, **options: Any) -> None:
+def lint(**options: Any) -> None:
     """Validate the whole document, and check its tools."""
-    from .commands.lint import print_findings, run_checks
-    from .project.job import Job
+    from .commands.lint import lint as run
 
-    status, diagnostics = collecting(partial(run_checks, Job(**options)))
-    count = print_findings(diagnostics, form, only)
-    sys.exit(1 if strict and count else status)
+    _run(run, **options)
 
 
 @main.command()
@@ -240,8 +235,8 @@ def lint(strict: bool, only: str | None, form: str, **options: Any) -> None:
 @overlay_option
 @all_option
 @format_option("markdown", "json", help="markdown suits a pull request or a changelog.")
-def diff(old: str, new: str, form: str, **options: Any) -> None:
+def diff(**options: Any) -> None:
     """Show what changed for callers. OLD and NEW are documents or tools.json files."""
     from .commands.diff import diff as run
 
-    _run(partial(run, old=old, new=new, form=form), options)
+    _run(run, **options)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
 
 from ..console import progress, say
 from ..diagnostics import Diagnostics
@@ -19,35 +18,36 @@ def diff(given: Job, diagnostics: Diagnostics, *, old: str, new: str, form: str)
     job = resolve_job(given)
     with progress("Comparing"):
         differences = compare(*(catalog_to_compare(each, job, diagnostics) for each in (old, new)))
-    for line in {"text": _as_text, "markdown": _as_markdown, "json": _as_json}[form](differences):
-        say(line)
+    by_kind = {kind: [each for each in differences if each.kind == kind] for kind in KINDS}
+    groups = {kind.capitalize(): group for kind, group in by_kind.items() if group}
+    if form == "json":
+        entries = [
+            {"kind": each.kind, "subject": each.subject, "message": each.message}
+            for each in differences
+        ]
+        say(json.dumps(entries, indent=2))
+    elif form == "markdown":
+        _print_markdown(groups)
+    else:
+        _print_text(groups)
     return int(any(each.needs_review for each in differences))
 
 
-def _as_text(differences: Sequence[Difference]) -> Iterator[str]:
-    for kind in KINDS:
-        if group := [each for each in differences if each.kind == kind]:
-            yield f"{kind.capitalize()}:"
-            yield from (f"  {each.subject} {one_line(each.message)}" for each in group)
-    if not differences:
-        yield "No change to the tools."
+def _print_text(groups: dict[str, list[Difference]]) -> None:
+    for heading, group in groups.items():
+        say(f"{heading}:")
+        for each in group:
+            say(f"  {each.subject} {one_line(each.message)}")
+    if not groups:
+        say("No change to the tools.")
 
 
-def _as_markdown(differences: Sequence[Difference]) -> Iterator[str]:
-    yield "## Changes to the MCP tools"
-    for kind in KINDS:
-        if group := [each for each in differences if each.kind == kind]:
-            yield f"\n### {kind.capitalize()}\n"
-            for each in group:
-                argument = f"{code_span(each.argument)} " if each.argument else ""
-                yield f"- {code_span(each.subject)}: {argument}{markdown_line(each.text)}"
-    if not differences:
-        yield "\nNone."
-
-
-def _as_json(differences: Sequence[Difference]) -> Iterator[str]:
-    entries = [
-        {"kind": each.kind, "subject": each.subject, "message": each.message}
-        for each in differences
-    ]
-    yield json.dumps(entries, indent=2)
+def _print_markdown(groups: dict[str, list[Difference]]) -> None:
+    say("## Changes to the MCP tools")
+    for heading, group in groups.items():
+        say(f"\n### {heading}\n")
+        for each in group:
+            argument = f"{code_span(each.argument)} " if each.argument else ""
+            say(f"- {code_span(each.subject)}: {argument}{markdown_line(each.text)}")
+    if not groups:
+        say("\nNone.")

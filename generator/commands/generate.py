@@ -1,10 +1,11 @@
-"""`xmcpgen generate`, `init` and `draft`, which say what they did in the same words."""
+"""`xmcpgen generate`, `init`, `draft` and `bundle`, which say what they did in the same words."""
 
 from __future__ import annotations
 
 import platform
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from ..console import plural, say
 from ..diagnostics import Diagnostics, shown
@@ -14,6 +15,7 @@ from ..output.rendering import OVERLAY, REVIEW_GUIDE
 from ..project.drafting import append_additions, find_additions, start_project
 from ..project.generating import Plan, generate_project
 from ..project.job import Job
+from ..project.packing import write_bundle
 from ..review.diff import Difference
 from ..runtime import VERSION
 from ..runtime.commands.client_setup import needed_environment
@@ -76,6 +78,13 @@ def draft(given: Job, diagnostics: Diagnostics) -> int:
         count = plural(len(hidden), "tool")
         _print_operations(f"That hides {count} that no overlay had chosen:", hidden)
     say("Set `exposed: true` on those that you want, then run `xmcpgen generate`.")
+    return 0
+
+
+def bundle(given: Job, diagnostics: Diagnostics, *, out: Path | None) -> int:
+    target, count = write_bundle(given, out, diagnostics)
+    show(diagnostics)
+    say(f"{shown(target)} is written: {plural(count, 'file')}, {target.stat().st_size // 1000} kB.")
     return 0
 
 

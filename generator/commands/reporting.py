@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -26,11 +24,10 @@ if TYPE_CHECKING:
 _MAX_SHOWN = {"warning": 3, "error": 20}
 
 
-def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
-    """The work's exit status, and all that it found."""
-    diagnostics = Diagnostics()
+def collecting(work: Callable[[Diagnostics], int], diagnostics: Diagnostics) -> int:
+    """Returns the work's exit status. An error that ends the work is added to `diagnostics`."""
     try:
-        return work(diagnostics), diagnostics
+        return work(diagnostics)
     except DiagnosticError as error:
         diagnostics.add(error.diagnostic)
     except OptionError as error:
@@ -43,11 +40,12 @@ def collecting(work: Callable[[Diagnostics], int]) -> tuple[int, Diagnostics]:
         diagnostics.error("unreadable", FilePlace(str(error.filename or ".")), str(error.strerror))
     except RunStoppedError:
         pass
-    return 1, diagnostics
+    return 1
 
 
 def reporting(work: Callable[[Diagnostics], int]) -> int:
-    status, diagnostics = collecting(work)
+    diagnostics = Diagnostics()
+    status = collecting(work, diagnostics)
     show(diagnostics)
     return status
 
@@ -81,27 +79,3 @@ def as_text(diagnostics: Iterable[Diagnostic], in_full: bool = False) -> Iterato
             yield f"  … and {len(group) - limit} more like these"
         if remedy:
             yield f"  {' '.join(remedy.split())}"
-
-
-def as_json(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
-    entries = [
-        {
-            "severity": each.severity,
-            "code": each.code,
-            **dict(zip(("file", "line"), each.place.where(), strict=True)),
-            "message": each.message,
-            "remedy": each.remedy,
-        }
-        for each in diagnostics
-    ]
-    yield json.dumps(entries, indent=2)
-
-
-def as_github(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
-    def escaped(text: str, special: str) -> str:
-        return re.sub(f"[%\r\n{special}]", lambda match: f"%{ord(match[0]):02X}", text)
-
-    for each in diagnostics:
-        file, line = each.place.where()
-        place = f"file={escaped(file, ':,')},line={line or 1},title={each.code}"
-        yield f"::{each.severity} {place}::{escaped(f'{each.message} {each.remedy}'.strip(), '')}"
