@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..compiler.catalog import default_name
@@ -31,7 +32,7 @@ from .copies import COPIES, source_to_copy, switch_to_copies
 from .imports import check_imports
 from .job import PYPROJECT, Job, checked_spec, enclosing_project, read_recorded, resolve_job
 from .manifest import Manifest, digest, normalised, read_manifest
-from .pyproject import check_registry_entry, merged_pyproject, read_distribution
+from .pyproject import Pyproject
 from .stored_catalog import open_catalog
 from .writer import locked, write
 
@@ -86,22 +87,34 @@ class Plan:
         `init` adds its `overlay`, which is written once and then belongs to the user.
         """
         self.built, self.copies = built, copies
-        self.rendering = rendering = _rendering_of(built)
-        folder, catalog, diagnostics = built.job.folder, built.catalog, built.diagnostics
-        self._old = read_manifest(folder, force)
-        self.changes = Changes(folder, self._old)
+        job, catalog, diagnostics = built.job, built.catalog, built.diagnostics
+        custom, templates = built.read_custom_tools(), Templates(job.templates)
+        job.read_paths.update(templates.paths.values() if job.templates else ())
+        self._old = read_manifest(job.folder, force)
+        self.changes = Changes(job.folder, self._old)
         self._refuse_renaming()
-        check_registry_entry(folder, rendering.distribution, catalog)
+
+        # The other files say what `pyproject.toml` says of the package, so that one is made first.
+        rendering = Rendering(catalog, built.models, custom, job.hosting, templates)
+        present = self.changes.present(PYPROJECT) or b""
+        is_ours = read_recorded(job.folder) is not None or bool(self._old.generated)
+        kept = normalised(present).decode() if is_ours else ""
+        self.pyproject = Pyproject(job, catalog, kept, partial(rendering.text, PYPROJECT))
+        self.pyproject.check_registry_entry()
+        self.rendering = replace(rendering, distribution=self.pyproject.distribution)
         check_envelope(built.document, built.compiled, diagnostics)
-        self.manifest = Manifest(name=catalog.name, fingerprint=rendering.fingerprint)
+
+        self.manifest = Manifest(name=catalog.name, fingerprint=self.rendering.fingerprint)
         self._plan_generated()
         self._plan_copies()
         if overlay is not None:
             self.changes.put(OVERLAY, overlay.encode())
-        self._plan_seeds(*rendering.seeds, *((WORKFLOW, REVIEW_GUIDE) if overlay else ()))
+        self._plan_seeds(rendering.seeds + ((WORKFLOW, REVIEW_GUIDE) if overlay else ()))
         self._plan_attributes()
-        self._plan_pyproject()
-        check_imports(rendering, self.changes, self.manifest, diagnostics)
+        # Last, so that a run that is killed leaves no settings that name a missing file.
+        updated = _with_line_ends_of(present, self.pyproject.document.as_string())
+        self.changes.put(PYPROJECT, updated, ours=is_ours)
+        check_imports(self.rendering, self.changes, self.manifest, diagnostics)
         diagnostics.stop_on_errors()
 
     def differences(self) -> list[Difference]:
@@ -169,7 +182,7 @@ class Plan:
             if content is not None and self._old.is_ours(path, content):
                 self.manifest.fetched[path] = digest(content)
 
-    def _plan_seeds(self, *templates: str) -> None:
+    def _plan_seeds(self, templates: tuple[str, ...]) -> None:
         seeds = {self.rendering.path(each): each for each in templates}
         for path, template in seeds.items():
             is_new = path not in self._old.seeded and self.changes.present(path) is None
@@ -184,23 +197,6 @@ class Plan:
             lines = _with_line_ends_of(present, self.rendering.text(_ATTRIBUTES))
             separator = b"\n" if present and not present.endswith(b"\n") else b""
             self.changes.put(_ATTRIBUTES, present + separator + lines, ours=True)
-
-    def _plan_pyproject(self) -> None:
-        present = self.changes.present(PYPROJECT) or b""
-        is_ours = read_recorded(self.changes.folder) is not None or bool(self._old.generated)
-        text = normalised(present).decode() if is_ours else ""
-        fresh = "" if "[project]" in text else self.rendering.text(PYPROJECT)
-        merged = merged_pyproject(text, fresh, self.built.job, self.built.catalog)
-        self.changes.put(PYPROJECT, _with_line_ends_of(present, merged), ours=is_ours)
-
-
-def _rendering_of(built: Build) -> Rendering:
-    job = built.job
-    custom, templates = built.read_custom_tools(), Templates(job.templates)
-    job.read_paths.update(templates.paths.values() if job.templates else ())
-    rendering = Rendering(built.catalog, built.models, custom, job.hosting, templates)
-    distribution = read_distribution(job.folder, lambda: rendering.text(PYPROJECT))
-    return replace(rendering, distribution=distribution)
 
 
 def _with_line_ends_of(present: bytes, text: str) -> bytes:

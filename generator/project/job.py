@@ -112,15 +112,19 @@ def read_recorded(folder: Path) -> Recorded | None:
         tools = tomllib.loads(path.read_text("utf-8-sig")).get("tool", {})
         return Recorded.model_validate(tools["xmcpgen"]) if "xmcpgen" in tools else None
     except ValidationError as error:
-        first = error.errors()[0]
-        message = f"[tool.xmcpgen] {'.'.join(map(str, first['loc']))}: {first['msg']}"
         keys = (field.alias or name for name, field in Recorded.model_fields.items())
         remedy = f"Its keys are: {', '.join(keys)}."
-        raise DiagnosticError("project", path, message, remedy) from None
+        raise DiagnosticError("project", path, first_error("tool.xmcpgen", error), remedy) from None
     except (OSError, ValueError, TypeError) as error:
         line = re.search(r"at line (\d+)", str(error))
         place = FilePlace(path, int(line[1]) if line else None)
         raise DiagnosticError("project", place, f"this is not valid TOML: {error}") from None
+
+
+def first_error(table: str, error: ValidationError) -> str:
+    """Says which key of a table in `pyproject.toml` is wrong, and why."""
+    first = error.errors()[0]
+    return f"[{table}] {'.'.join(map(str, first['loc']))}: {first['msg']}"
 
 
 def enclosing_project() -> Path | None:
@@ -165,7 +169,7 @@ def resolve_job(given: Job) -> Job:
     if (job := _recorded_job(given.project)) is None:
         given.spec = checked_spec(given.spec)
         return given
-    options = {key: value for key, value in given if value}
+    options = {key: value for key, value in given if value or key == "read_paths"}
     if given.spec:
         if not is_same_spec(checked_spec(given.spec), job):
             job = job.reading(given.spec)

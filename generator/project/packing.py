@@ -6,11 +6,9 @@ import glob
 import io
 import os
 import zipfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
-
-import tomlkit
 
 from ..diagnostics import DiagnosticError, Diagnostics
 from ..output.listings import bundle_files
@@ -18,8 +16,6 @@ from .building import build
 from .changes import Changes
 from .generating import Plan
 from .job import PYPROJECT, Job, require_project, resolve_job
-from .manifest import normalised
-from .pyproject import require_version
 from .writer import locked, write_file
 
 _LICENCES = ("LICEN[CS]E", "LICEN[CS]E.md", "LICEN[CS]E.txt")
@@ -33,9 +29,9 @@ def write_bundle(given: Job, out: Path | None, diagnostics: Diagnostics) -> tupl
         job = resolve_job(given)
         plan = Plan(build(job, diagnostics))
         catalog, distribution = plan.built.catalog, plan.rendering.distribution
-        require_version(job.folder, distribution, "a bundle")
+        plan.pyproject.require_version("a bundle")
         _refuse_stale_server(plan.changes)
-        files = _project_files(job.folder, catalog.package, plan.manifest.generated, diagnostics)
+        files = _project_files(plan, diagnostics)
     diagnostics.stop_on_errors()
     own = bundle_files(catalog, plan.rendering.custom, distribution)
     files |= {name: text.encode() for name, text in own.items()}
@@ -54,38 +50,29 @@ def _refuse_stale_server(changes: Changes) -> None:
             raise DiagnosticError("project", changes.folder / change.path, message, remedy)
 
 
-def _project_files(
-    folder: Path, package: str, generated: Collection[str], diagnostics: Diagnostics
-) -> dict[str, bytes]:
+def _project_files(plan: Plan, diagnostics: Diagnostics) -> dict[str, bytes]:
     """Warns of each file in `src/` that is left out, since the user's code may need it."""
-    pyproject: Any = tomlkit.parse(normalised(_read(folder / PYPROJECT)).decode())
+    folder, package = plan.changes.folder, plan.built.catalog.package
+    pyproject = plan.pyproject.document
     # The document's URL may hold a token, and its paths are those of the maintainer's machine.
     del pyproject["tool"]["xmcpgen"]
-    needed = {name for name in generated if name.startswith("src/")}
+    needed = {name for name in plan.manifest.generated if name.startswith("src/")}
     needed |= set(_named_files(folder, package, pyproject.unwrap()))
     # Without its hooks, the server would start, and let through calls that they refuse.
     needed |= {name for name in [f"src/{package}/custom.py"] if os.path.lexists(folder / name)}
-    files = {PYPROJECT: tomlkit.dumps(pyproject).encode()}
+    files = {PYPROJECT: pyproject.as_string().encode()}
     for name in sorted({*needed, *_source_files(folder)}):
         place = folder / name
         if name not in needed and not _is_code(PurePosixPath(name), package):
             diagnostics.warn("project", place, "this is left out of the bundle", _DATA_REMEDY)
         elif _is_in_project(folder, name):
-            files[name] = _read(folder / name)
+            files[name] = place.read_bytes()
         elif name in needed:
             message = "the bundle needs this, but it is hidden or not a file of the project"
             diagnostics.error("project", place, message, _LINK_REMEDY)
         else:
             diagnostics.warn("project", place, "this link is left out of the bundle", _LINK_REMEDY)
     return files
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        message = f"can't read this: {error.strerror}"
-        raise DiagnosticError("unreadable", path, message) from None
 
 
 def _named_files(folder: Path, package: str, pyproject: dict[str, Any]) -> Iterator[str]:

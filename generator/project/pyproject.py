@@ -6,19 +6,18 @@ It also reads `[project]`, and checks that the package that it describes can be 
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Callable
 from fnmatch import fnmatch
-from pathlib import Path
 from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
+from tomlkit.exceptions import TOMLKitError
 
 from ..diagnostics import DiagnosticError
 from ..output.distribution import Distribution
 from ..runtime.catalog.model import Catalog
-from .job import PYPROJECT, Job, read_recorded
+from .job import PYPROJECT, Job, first_error
 
 SERVER_REQUIREMENTS = (
     "aiohttp>=3.14,<4",
@@ -73,32 +72,72 @@ _PAGES = "**/*.html"
 _VERSION = re.compile(r"v?\d[\w.!+-]{0,99}", re.ASCII)
 
 
-def merged_pyproject(present: str, fresh: str, job: Job, catalog: Catalog) -> str:
-    """`fresh` supplies whatever table the present file lacks."""
-    document: Any = tomlkit.parse(present or fresh)
-    if "project" not in document:
-        _fill_in(document, tomlkit.parse(fresh))
-    project = document["project"]
-    sandbox = CODE_REQUIREMENTS if catalog.tool_mode == "code" else ()
-    _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * job.hosting))
-    for each in list(project["dependencies"]):
-        # Ours for the sandbox are known by their marker. A user's own requirement for it stays.
-        if each == _OUTDATED or (each.endswith(_HAS_SANDBOX) and each not in sandbox):
-            project["dependencies"].remove(each)
-    _require(project, "dependencies", COMMON_REQUIREMENTS + sandbox, replaces=False)
-    extras = project.setdefault("optional-dependencies", tomlkit.table())
-    _require(extras, "search", SEARCH_REQUIREMENTS)
-    _require(extras, "code", CODE_REQUIREMENTS)
-    if job.hosting:
-        _require(extras, "redis", (REDIS_REQUIREMENT,))
-        _package_pages(document)
-    own = document.setdefault("tool", tomlkit.table(True)).setdefault("xmcpgen", tomlkit.table())
-    for key, value in (job.record() | {"name": catalog.name}).items():
-        if value and own.get(key) != value:
-            own[key] = value
-        elif not value and own.get(key):
-            del own[key]
-    return str(tomlkit.dumps(document))
+class Pyproject:
+    """A project's `pyproject.toml`, with our requirements and settings brought up to date."""
+
+    def __init__(self, job: Job, catalog: Catalog, present: str, fresh: Callable[[], str]) -> None:
+        """`fresh` renders a new project's file, which supplies the tables that `present` lacks."""
+        self._path, self._catalog = job.folder / PYPROJECT, catalog
+        try:
+            self.document: Any = tomlkit.parse(present or fresh())
+            if "project" not in self.document:
+                _fill_in(self.document, tomlkit.parse(fresh()))
+            self.distribution = Distribution.model_validate(self.document.unwrap().get("project"))
+        except TOMLKitError as error:
+            raise self._error(f"its template gives invalid TOML: {error}") from None
+        except ValidationError as error:
+            raise self._error(first_error("project", error)) from None
+        self._update_requirements(job.hosting)
+        self._update_settings(job.record() | {"name": catalog.name})
+
+    def _update_requirements(self, hosting: bool) -> None:
+        project = self.document["project"]
+        sandbox = CODE_REQUIREMENTS if self._catalog.tool_mode == "code" else ()
+        _require(project, "dependencies", SERVER_REQUIREMENTS + (HOSTING_REQUIREMENTS * hosting))
+        for each in list(project["dependencies"]):
+            # Ours for the sandbox are known by their marker. A user's own requirement for it stays.
+            if each == _OUTDATED or (each.endswith(_HAS_SANDBOX) and each not in sandbox):
+                project["dependencies"].remove(each)
+        _require(project, "dependencies", COMMON_REQUIREMENTS + sandbox, replaces=False)
+        extras = project.setdefault("optional-dependencies", tomlkit.table())
+        _require(extras, "search", SEARCH_REQUIREMENTS)
+        _require(extras, "code", CODE_REQUIREMENTS)
+        if hosting:
+            _require(extras, "redis", (REDIS_REQUIREMENT,))
+            _package_pages(self.document)
+
+    def _update_settings(self, settings: dict[str, Any]) -> None:
+        tools = self.document.setdefault("tool", tomlkit.table(True))
+        own = tools.setdefault("xmcpgen", tomlkit.table())
+        for key, value in settings.items():
+            if value and own.get(key) != value:
+                own[key] = value
+            elif not value and own.get(key):
+                del own[key]
+
+    def require_version(self, needed_by: str) -> None:
+        if not _VERSION.fullmatch(self.distribution.version or ""):
+            remedy = 'Write it in [project], as in version = "1.2.0", and not in `dynamic`.'
+            raise self._error(f"{needed_by} needs the project's version number", remedy)
+
+    def check_registry_entry(self) -> None:
+        catalog, distribution = self._catalog, self.distribution
+        if catalog.registry_name is None:
+            return
+        self.require_version("server.json")
+        if distribution.is_private and not catalog.public_url:
+            message = "the package is private and there is no `public_url`: the registry needs one"
+            raise self._error(message, "Set `public_url`, or remove `registry_name`.")
+        is_renamed = _package_name(distribution.name) != _package_name(catalog.command)
+        if distribution.is_published(catalog) and is_renamed:
+            raise self._error(
+                f'the package is named "{distribution.name}", so `uvx {catalog.command}` would run '
+                "somebody else's",
+                f'Name it "{catalog.command}". If that is taken, generate with another --name.',
+            )
+
+    def _error(self, message: str, remedy: str = "") -> DiagnosticError:
+        return DiagnosticError("project", self._path, message, remedy)
 
 
 def _package_pages(document: Any) -> None:
@@ -137,44 +176,3 @@ def _require(table: Any, key: str, requirements: tuple[str, ...], replaces: bool
 def _package_name(requirement: str) -> str:
     """The name in a requirement, in the form in which PyPI compares names."""
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
-
-
-def read_distribution(folder: Path, fresh: Callable[[], str]) -> Distribution:
-    """`fresh` renders the `pyproject.toml` that a new project is about to get."""
-    text = (folder / PYPROJECT).read_text("utf-8-sig") if read_recorded(folder) else ""
-    try:
-        table = tomllib.loads(text).get("project") or tomllib.loads(fresh()).get("project", {})
-        return Distribution.model_validate(table)
-    except tomllib.TOMLDecodeError as error:
-        raise _error(folder, f"its template gives invalid TOML: {error}") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        message = f"[project] {'.'.join(map(str, first['loc']))}: {first['msg']}"
-        raise _error(folder, message) from None
-
-
-def require_version(folder: Path, distribution: Distribution, needed_by: str) -> None:
-    if not _VERSION.fullmatch(distribution.version or ""):
-        remedy = 'Write it in [project], as in version = "1.2.0", and not in `dynamic`.'
-        raise _error(folder, f"{needed_by} needs the project's version number", remedy)
-
-
-def check_registry_entry(folder: Path, distribution: Distribution, catalog: Catalog) -> None:
-    if catalog.registry_name is None:
-        return
-    require_version(folder, distribution, "server.json")
-    if distribution.is_private and not catalog.public_url:
-        message = "the package is private and there is no `public_url`: the registry needs one"
-        raise _error(folder, message, "Set `public_url`, or remove `registry_name`.")
-    is_renamed = _package_name(distribution.name) != _package_name(catalog.command)
-    if distribution.is_published(catalog) and is_renamed:
-        raise _error(
-            folder,
-            f'the package is named "{distribution.name}", so `uvx {catalog.command}` would run '
-            "somebody else's",
-            f'Name it "{catalog.command}". If that is taken, generate with another --name.',
-        )
-
-
-def _error(folder: Path, message: str, remedy: str = "") -> DiagnosticError:
-    return DiagnosticError("project", folder / PYPROJECT, message, remedy)
