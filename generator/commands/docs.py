@@ -9,7 +9,6 @@ import click
 from ..console import plural, progress, say
 from ..diagnostics import Diagnostics, shown
 from ..output.reference import FILE_NAME, Reference, pages_folder
-from ..output.templates import Templates
 from ..project.building import build
 from ..project.job import Job, resolve_in_own_project
 from ..project.reference_pages import write_pages
@@ -20,7 +19,7 @@ def docs(given: Job, diagnostics: Diagnostics, *, out: Path | None, check: bool)
     job = resolve_in_own_project(given)
     built = build(job, diagnostics)
     custom = built.read_custom_tools()
-    reference = Reference(built.catalog, custom, Templates(job.templates))
+    reference = Reference(built.catalog, custom, built.read_templates())
     target = out or job.folder / FILE_NAME
     with progress("Writing the reference"):
         pages = {"-": reference.single_page()} if str(out) == "-" else reference.files(target.name)

@@ -14,6 +14,7 @@ from ..compiler.custom_sources import Package
 from ..console import progress
 from ..diagnostics import DiagnosticError, Diagnostics, FilePlace
 from ..output.python import EarlierFiles, Models
+from ..output.templates import Templates
 from ..runtime.catalog.model import Catalog, Tool
 from ..spec.document import Document, load_document
 from .changes import Changes
@@ -50,6 +51,12 @@ class Build:
             tools = read_custom_tools(package, self.catalog, self.diagnostics)
         self.diagnostics.stop_on_errors()
         return tools
+
+    def read_templates(self) -> Templates:
+        templates = Templates(self.job.templates)
+        if self.job.templates:
+            self.job.read_paths.update(templates.paths.values())
+        return templates
 
 
 def _earlier_files(project: Path | None) -> EarlierFiles:

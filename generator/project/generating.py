@@ -21,7 +21,6 @@ from ..output.rendering import (
     Rendering,
     catalog_path,
 )
-from ..output.templates import Templates
 from ..review.diff import Difference, compare
 from ..review.lint import check_envelope
 from ..spec.document import Document
@@ -88,8 +87,7 @@ class Plan:
         """
         self.built, self.copies = built, copies
         job, catalog, diagnostics = built.job, built.catalog, built.diagnostics
-        custom, templates = built.read_custom_tools(), Templates(job.templates)
-        job.read_paths.update(templates.paths.values() if job.templates else ())
+        custom, templates = built.read_custom_tools(), built.read_templates()
         self._old = read_manifest(job.folder, force)
         self.changes = Changes(job.folder, self._old)
         self._refuse_renaming()
