@@ -352,6 +352,16 @@ def test_forwarded_tokens(project, keys, api):
             assert not server.client(valid).call("list_pets").failed
 
 
+def test_under_the_label_of_html_only_json_admits_a_forwarded_token(project, api):
+    refusals = ['{"ok": false}', "<p>Sign in</p>", "Access denied", "0", "", '{"ok": tr']
+    statuses = []
+    with project.http(api, auth="forward", auth_failure_limit="off") as server:
+        for number, body in enumerate(['{"ok": true, "scopes": "read"}', *refusals]):
+            api.default = Answer(body, 200, {"Content-Type": "text/html; charset=UTF-8"})
+            statuses.append(server.client(f"token-{number}").attempt("list_pets").status_code)
+    assert statuses == [200] + [401] * len(refusals)
+
+
 def test_a_forwarded_token_that_expired_is_no_guess_on_any_replica(project, api, tmp_path):
     settings = {"auth": "forward", "auth_failure_limit": "1/hour", "store_path": tmp_path / "db"}
     with project.http(api, **settings) as one, project.http(api, **settings) as other:

@@ -37,6 +37,12 @@ async def send_token_check(upstream: Upstream, tool: Tool, token: str) -> Reply:
     return reply
 
 
+def is_web_page(reply: Reply) -> bool:
+    """By its label, which PHP also gives to JSON. A bare `0` or `false` may be a refusal."""
+    is_data = reply.raw_json is not None and reply.raw_json.kind in ("object", "array")
+    return reply.media_type == "text/html" and not is_data
+
+
 class ForwardedTokenAuth:
     """Verifies a token by calling the document's `token_check` operation with it."""
 
@@ -76,7 +82,7 @@ class ForwardedTokenAuth:
     async def _check(self, token: str) -> tuple[Caller, float]:
         reply = await send_token_check(self._upstream, self._tool, token)
         # Some APIs answer a bad token with their sign-in page.
-        if reply.failure or reply.media_type == "text/html":
+        if reply.failure or is_web_page(reply):
             raise InvalidTokenError("The API refuses this token.")
         scopes = None
         if self._scopes_field:
