@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import jwt
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from xmcpgen.runtime.hosting.auth.crypto import ServerCrypto
+from xmcpgen.runtime.hosting.crypto import ServerCrypto
 
 from ..support.accounts import AccountsApi, accounts_document
 from ..support.api import Answer, Api

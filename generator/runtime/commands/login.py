@@ -19,6 +19,7 @@ from ..server.request_checks import is_loopback
 from ..upstream.client import Upstream
 from ..upstream.oauth_client import OAuthClient
 from ..upstream.saved_login import SavedLogin, SavedSignIn
+from ..upstream.token_client import Tokens
 from ..values.caller import LOCAL
 
 WAIT_MINUTES = 5
@@ -41,21 +42,12 @@ async def login(project: Project, opens_browser: bool) -> None:
         )
     policy = Policy(project.catalog, settings, project.tools)
     scopes = client.scopes_for(t for t in project.tools if not policy.is_removed(t, LOCAL))
-    attempt = _Attempt(client, upstream.saved_login, prefix)
     try:
-        await attempt.listen(settings.client_redirect_uri)
-        url = attempt.authorization_url(scopes)
-        print(f"Sign in at this address:\n\n  {url}\n", file=sys.stderr)
-        print(f"Scopes asked for: {' '.join(scopes) or 'none'}", file=sys.stderr, flush=True)
-        if opens_browser:
-            # With some browsers, `open` returns only when they exit.
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        await attempt.wait()
+        tokens = await _Attempt(project, client, upstream.saved_login).run(scopes, opens_browser)
     finally:
-        await attempt.close()
         await upstream.close()
     print(f"Signed in. The tokens are in {upstream.saved_login.path}.")
-    if not attempt.got_refresh_token:
+    if not tokens.refresh_token:
         print(
             "Warning: no refresh token came, so you must log in again when the token expires. "
             f"Many APIs give one only with {prefix}CLIENT_SCOPES=+offline_access, or with "
@@ -79,16 +71,38 @@ async def logout(project: Project) -> None:
 class _Attempt:
     """One sign-in: listens on loopback for the browser to come back, and saves the tokens."""
 
-    def __init__(self, client: OAuthClient, saved: SavedLogin, prefix: str) -> None:
-        self._client, self._saved, self._prefix = client, saved, prefix
+    def __init__(self, project: Project, client: OAuthClient, saved: SavedLogin) -> None:
+        self._client = client
+        self._saved = saved
+        self._prefix = project.catalog.prefix
         self._state, self._verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
-        self._redirect_uri = ""
+        self._redirect_uri = project.settings.client_redirect_uri or ""
         self._runner = web.ServerRunner(web.Server(self._receive), shutdown_timeout=2)
-        self._failure: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-        self._answered = self.got_refresh_token = False
+        self._result: asyncio.Future[Tokens] = asyncio.get_running_loop().create_future()
+        self._answered = False
 
-    async def listen(self, registered: str | None) -> None:
-        uri = urlsplit(registered or _ANY_PORT_URI.format(port=0))
+    async def run(self, scopes: list[str], opens_browser: bool) -> Tokens:
+        try:
+            await self._listen()
+            url = self._client.authorization_url(
+                self._redirect_uri, self._state, self._verifier, scopes
+            )
+            print(f"Sign in at this address:\n\n  {url}\n", file=sys.stderr)
+            print(f"Scopes asked for: {' '.join(scopes) or 'none'}", file=sys.stderr, flush=True)
+            if opens_browser:
+                # With some browsers, `open` returns only when they exit.
+                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            return await asyncio.wait_for(asyncio.shield(self._result), WAIT_MINUTES * 60)
+        except TimeoutError:
+            raise SettingsError(
+                f"The browser didn't come back within {WAIT_MINUTES} minutes. If the API refused "
+                f"the redirect URI, set {self._prefix}CLIENT_REDIRECT_URI to the registered one."
+            ) from None
+        finally:
+            await self._runner.cleanup()
+
+    async def _listen(self) -> None:
+        uri = urlsplit(self._redirect_uri or _ANY_PORT_URI.format(port=0))
         host, port = uri.hostname or "", 80 if uri.port is None else uri.port
         if uri.scheme != "http" or not is_loopback(host):
             raise SettingsError(
@@ -100,26 +114,8 @@ class _Attempt:
             await web.TCPSite(self._runner, host, port).start()
         except OSError as error:
             raise SettingsError(f"Can't listen on {host}:{port}: {error.strerror}") from None
-        self._redirect_uri = registered or _ANY_PORT_URI.format(port=self._runner.addresses[0][1])
-
-    def authorization_url(self, scopes: list[str]) -> str:
-        return self._client.authorization_url(
-            self._redirect_uri, self._state, self._verifier, scopes
-        )
-
-    async def wait(self) -> None:
-        try:
-            failure = await asyncio.wait_for(asyncio.shield(self._failure), WAIT_MINUTES * 60)
-        except TimeoutError:
-            failure = (
-                f"The browser didn't come back within {WAIT_MINUTES} minutes. If the API refused "
-                f"the redirect URI, set {self._prefix}CLIENT_REDIRECT_URI to the registered one."
-            )
-        if failure:
-            raise SettingsError(failure)
-
-    async def close(self) -> None:
-        await self._runner.cleanup()
+        if not self._redirect_uri:
+            self._redirect_uri = _ANY_PORT_URI.format(port=self._runner.addresses[0][1])
 
     async def _receive(self, request: web.BaseRequest) -> web.Response:
         path = unquote(urlsplit(self._redirect_uri).path) or "/"
@@ -129,20 +125,17 @@ class _Attempt:
         if not is_ours or self._answered:
             return web.Response(status=400, text="This is not the sign-in that was started here.")
         self._answered = True
-        self._failure.set_result(failure := await self._redeem(dict(request.query)))
-        if failure:
-            return web.Response(status=400, text=f"You are not signed in. {failure}")
+        try:
+            self._result.set_result(await self._redeem(dict(request.query)))
+        except NotSentError as error:
+            self._result.set_exception(SettingsError(error.reason))
+            return web.Response(status=400, text=f"You are not signed in. {error.reason}")
         return web.Response(text="You are signed in. You can close this tab.")
 
-    async def _redeem(self, query: dict[str, str]) -> str | None:
-        """Returns what went wrong, if anything."""
+    async def _redeem(self, query: dict[str, str]) -> Tokens:
         if not query.get("code"):
             said = f"{query.get('error', 'no code')} {query.get('error_description', '')}".strip()
-            return f"The API didn't grant access: {said[:300]!r}."
-        try:
-            tokens = await self._client.exchange(query["code"], self._redirect_uri, self._verifier)
-            await self._saved.save(SavedSignIn(client=self._client.registration, tokens=tokens))
-        except NotSentError as error:
-            return error.reason
-        self.got_refresh_token = bool(tokens.refresh_token)
-        return None
+            raise NotSentError(f"The API didn't grant access: {said[:300]!r}.")
+        tokens = await self._client.exchange(query["code"], self._redirect_uri, self._verifier)
+        await self._saved.save(SavedSignIn(client=self._client.registration, tokens=tokens))
+        return tokens

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ..calls.policy import matches
 from ..config.project import Project
-from ..config.settings import load_settings
-from ..errors import SettingsError
 from ..extend import as_tuple
-from .auth.crypto import ServerCrypto
-from .auth.keys import KeyRecord, KeyStore
-from .login.grant_store import Grant, GrantStore
-from .settings import HostingSettings, parse_rate
-from .stores.shared import open_store
+from ..values.hashing import sha256_hex
+from .auth.keys import KeyRecord, Keys
+from .context import Hosting
+from .login.grant_store import GrantStore
+from .settings import parse_rate
 
 
 @dataclass(frozen=True)
@@ -40,17 +38,17 @@ class Admin:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._settings = load_settings(HostingSettings, project.catalog.prefix)
-        self._store = open_store(project.catalog, self._settings)
-        self._keys, self._grants = KeyStore(project.catalog, self._store), GrantStore(self._store)
-        self.location = self._store.location
+        self._hosting = Hosting(project)
+        self._keys = Keys(self._hosting)
+        self._grants = GrantStore(self._hosting.store)
+        self.location = self._hosting.store.location
         """Where the store is, for messages."""
 
     async def __aenter__(self) -> Admin:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._store.close()
+        await self._hosting.store.close()
 
     async def add_key(
         self,
@@ -99,15 +97,36 @@ class Admin:
         return await self._keys.revoke(name)
 
     async def list_sign_ins(self) -> list[SignInRecord]:
-        return _records(await self._grants.all())
+        return list((await self._sign_ins()).values())
 
     async def revoke_sign_ins(self, who: str) -> list[SignInRecord]:
         """Ends a person's sign-ins, or the one with that id. Returns those that it ended."""
-        # To the store, None means everybody.
-        return _records(await self._grants.revoke(who or ""))
+        who = (who or "").strip().lower()
+        return await self._revoke(lambda sign_in: who in (sign_in.person.lower(), sign_in.id))
 
     async def revoke_all_sign_ins(self) -> list[SignInRecord]:
-        return _records(await self._grants.revoke(None))
+        return await self._revoke(lambda sign_in: True)
+
+    async def _sign_ins(self) -> dict[str, SignInRecord]:
+        """By the id that their tokens carry. Operators see only a short hash of that id."""
+        return {
+            grant_id: SignInRecord(
+                id=sha256_hex(grant_id)[:12],
+                person=grant.email,
+                client=grant.client,
+                scopes=tuple(grant.scopes),
+                ends=grant.ends,
+            )
+            for grant_id, grant in await self._grants.all()
+        }
+
+    async def _revoke(self, is_meant: Callable[[SignInRecord], bool]) -> list[SignInRecord]:
+        revoked = []
+        for grant_id, sign_in in (await self._sign_ins()).items():
+            if is_meant(sign_in):
+                await self._grants.delete(grant_id)
+                revoked.append(sign_in)
+        return revoked
 
     def _checked_scopes(self, scopes: tuple[str, ...]) -> tuple[str, ...]:
         known = self._project.scopes
@@ -136,21 +155,13 @@ class Admin:
             windows = [] if key.rate_limit is None else parse_rate(key.rate_limit)
         except ValueError as error:
             raise ValueError(f"A rate limit {error}.") from None
-        cost = self._settings.write_cost
+        cost = self._hosting.settings.write_cost
         if set(key.scopes) - {"read"} and any(each.allowance < cost for each in windows):
             raise ValueError(f"A write counts as {cost} calls, so none would fit that rate limit.")
 
     def _encrypted(self, credential: str) -> str:
-        if not self._settings.secret:
-            prefix = self._project.catalog.prefix
-            raise SettingsError(f"Set {prefix}SECRET, which encrypts the credential.")
-        if not credential.strip() or not credential.strip().isprintable():
+        crypto = self._hosting.crypto
+        credential = credential.strip()
+        if not credential or not credential.isprintable():
             raise ValueError("The credential must be one line of text.")
-        return ServerCrypto(self._settings.secret).encrypt(credential.strip())
-
-
-def _records(grants: dict[str, Grant]) -> list[SignInRecord]:
-    return [
-        SignInRecord(short_id, grant.email, grant.client, tuple(grant.scopes), grant.ends)
-        for short_id, grant in grants.items()
-    ]
+        return crypto.encrypt(credential)

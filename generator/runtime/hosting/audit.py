@@ -15,7 +15,7 @@ from starlette.requests import Request
 from ..errors import Outcome, SettingsError
 from ..extend import AuditHook
 from ..logs import STDOUT, LineWriter, append_line
-from ..values.caller import SCOPE_KEY, RequestContext
+from ..values.caller import RequestContext
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,6 @@ class AuditLog:
         outcome: Outcome,
         started: float,
     ) -> None:
-        request_context = request_context or request.scope.get(SCOPE_KEY)
         line = {
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "caller": request_context and request_context.caller.identity,

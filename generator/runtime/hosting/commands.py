@@ -12,7 +12,7 @@ from ..config.project import Project
 from ..errors import SettingsError
 from .admin import Admin, SignInRecord
 from .auth.keys import KeyRecord
-from .auth.methods import parse_scopes
+from .settings import parse_scopes
 
 
 async def run(project: Project, options: Namespace) -> None:

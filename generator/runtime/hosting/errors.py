@@ -7,8 +7,7 @@
     │   └── UnclearVerdictError       ... because the API's answer was neither yes nor no
     ├── OAuthError                    a request to an /oauth endpoint is refused
     └── HttpRefusalError              a request to /mcp is refused before it reaches the SDK
-        ├── RateLimitedError          with 429
-        └── ServiceUnavailableError   with 503
+        └── RateLimitedError          with 429
 
 Hosting also raises `SettingsError` and `StoreUnavailableError`, from the runtime's own `errors`.
 """
@@ -17,7 +16,7 @@ from __future__ import annotations
 
 import math
 
-from ..errors import Outcome
+from ..errors import Outcome, StoreUnavailableError
 
 _OUTCOMES = {401: Outcome.UNAUTHENTICATED, 429: Outcome.LIMITED, 503: Outcome.UNAVAILABLE}
 
@@ -43,6 +42,10 @@ class AuthUnavailableError(HostingError):
 
 class UnclearVerdictError(AuthUnavailableError):
     """Raised when the API answers a credential with, say, a web page: it may be down, or refuse."""
+
+
+OUTAGES = (AuthUnavailableError, StoreUnavailableError)
+"""The store, or whatever verifies tokens, can't be reached. Every endpoint answers with 503."""
 
 
 class OAuthError(HostingError):
@@ -77,10 +80,3 @@ class RateLimitedError(HttpRefusalError):
         seconds = str(math.ceil(retry_after))
         message = f"Too many {counted}. Try again in {seconds} s."
         super().__init__(429, message, Retry_After=seconds, **headers)
-
-
-class ServiceUnavailableError(HttpRefusalError):
-    """Raised when the store, or whatever verifies tokens, can't be reached."""
-
-    def __init__(self, cause: Exception) -> None:
-        super().__init__(503, str(cause), Retry_After="5")

@@ -6,7 +6,6 @@ import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import partial
 
 from pydantic_core import from_json
@@ -16,20 +15,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..catalog.model import CONFIRMATION_TOKEN, TOOL_NAME, Json, Tool
 from ..errors import MissingScopeError, Outcome, OverRateLimitError, StoreUnavailableError
-from ..server.request_checks import error_message, rpc_error
-from ..server.service import Service
+from ..server.request_checks import rpc_error
 from ..values.caller import SCOPE_KEY, Caller, RequestContext
 from .audit import AuditLog
 from .auth.authentication import Authenticator
-from .auth.discovery import Discovery
-from .errors import (
-    AuthUnavailableError,
-    HttpRefusalError,
-    RateLimitedError,
-    ServiceUnavailableError,
-)
-from .limits import RateLimiter
-from .request_body import read_limited_body
+from .context import Hosting
+from .endpoints import read_limited_body
+from .errors import OUTAGES, HttpRefusalError, RateLimitedError
 from .sdk_adapter import (
     BufferedResponse,
     WithdrawableResponse,
@@ -41,90 +33,100 @@ from .sdk_adapter import (
 MAX_BATCH = 50
 _CALL_METHODS = ("tools/call", "resources/read", "prompts/get")
 _BATCHING_REVISION = "2025-03-26"
+_REFUSALS = (HttpRefusalError, *OUTAGES)
 
 
-@dataclass
+class _Message:
+    """One JSON-RPC message. It may be any JSON value, so a part of the wrong type is left empty."""
+
+    def __init__(self, value: Json = None, body: bytes = b"") -> None:
+        fields = value if isinstance(value, dict) else {}
+        self.body = body
+        self.method = fields.get("method")
+        self.is_call = self.method in _CALL_METHODS
+        self.id = fields["id"] if type(fields.get("id")) in (str, int) else None
+        self.params = fields["params"] if isinstance(fields.get("params"), dict) else {}
+
+    @property
+    def tool_name(self) -> str | None:
+        name = self.params.get("name")
+        return name if isinstance(name, str) and TOOL_NAME.fullmatch(name) else None
+
+    def refused(self, refusal: HttpRefusalError) -> Response:
+        return rpc_error(refusal.status, str(refusal), self.id, refusal.headers)
+
+
 class Gate:
     """ASGI middleware: authenticates a request, then limits, authorises and audits each call."""
 
-    endpoint: ASGIApp
-    service: Service
-    authenticator: Authenticator
-    limits: RateLimiter
-    discovery: Discovery
-    audit: AuditLog
-    enabled: bool
+    def __init__(
+        self, endpoint: ASGIApp, hosting: Hosting, authenticator: Authenticator, audit: AuditLog
+    ) -> None:
+        self._endpoint = endpoint
+        self._authenticator = authenticator
+        self._audit = audit
+        self._service = hosting.service
+        self._limits = hosting.limits
+        self._enabled = hosting.settings.enabled
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not self._enabled:
+            return await rpc_error(503, "This server is switched off.")(scope, receive, send)
         request, started = Request(scope, receive), time.monotonic()
-        request_context, message = None, None
+        context, message = None, _Message()
         try:
-            if not self.enabled:
-                await rpc_error(503, "This server is switched off.")(scope, receive, send)
-                return
-            request_context = RequestContext(await self._identify(request))
+            # Set first, so that the audit line of a caller whom a hook refuses says who it was.
+            context = RequestContext(await self._authenticator.identify(request))
+            caller = await self._authenticator.admit(context.caller)
             body = await self._read_body(request)
-            message = _parse_json(body)
-            caller = self.authenticator.narrow_context(request_context.caller, request)
-            if isinstance(message, list):
-                await (await self._serve_batch(request, caller, message))(scope, receive, send)
+            message = _Message(value := _parse_json(body), body)
+            caller = self._authenticator.narrow_context(caller, request)
+            if isinstance(value, list):
+                await (await self._serve_batch(request, caller, value))(scope, receive, send)
             else:
-                await self._serve_single(request, caller, message, body, send)
-        except HttpRefusalError as refusal:
-            self.audit.record(
-                request, request_context, _tool_name(message), refusal.outcome, started
-            )
-            await _refusal_response(refusal, message)(scope, receive, send)
+                await self._serve_single(request, caller, message, send)
+        except _REFUSALS as error:
+            refusal = _as_refusal(error)
+            self._audit.record(request, context, message.tool_name, refusal.outcome, started)
+            await message.refused(refusal)(scope, receive, send)
         except ClientDisconnect:
             await Response(status_code=400)(scope, receive, send)
 
-    async def _identify(self, request: Request) -> Caller:
-        try:
-            return await self.authenticator.identify(request)
-        except (AuthUnavailableError, StoreUnavailableError) as outage:
-            raise ServiceUnavailableError(outage) from None
-
     async def _read_body(self, request: Request) -> bytes:
-        limit = self.service.settings.max_request_bytes
+        limit = self._service.settings.max_request_bytes
         if (body := await read_limited_body(request, limit)) is None:
             raise HttpRefusalError(413, f"A request may be at most {limit} bytes.")
         return body
 
     async def _serve_single(
-        self, request: Request, caller: Caller, message: Json, body: bytes, send: Send
+        self, request: Request, caller: Caller, message: _Message, send: Send
     ) -> None:
         media_type = response_media_type(request.headers.get("accept", ""))
         if media_type is None:
-            await self._serve_message(request, caller, message, body, send)
-            return
+            return await self._serve_message(request, caller, message, send)
         buffered = BufferedResponse()
-        await self._serve_message(request, caller, message, body, buffered)
+        await self._serve_message(request, caller, message, buffered)
         headers = {k: v for k, v in buffered.headers.items() if not k.startswith("content-")}
         response = build_response(buffered.rpc_response, buffered.status, media_type, headers)
         await response(request.scope, request.receive, send)
 
-    async def _serve_batch(
-        self, request: Request, caller: Caller, messages: list[Json]
-    ) -> Response:
+    async def _serve_batch(self, request: Request, caller: Caller, values: list[Json]) -> Response:
         if request.headers.get("mcp-protocol-version", _BATCHING_REVISION) != _BATCHING_REVISION:
             raise HttpRefusalError(400, f"Only revision {_BATCHING_REVISION} has batches.")
-        if not 0 < len(messages) <= MAX_BATCH:
+        if not 0 < len(values) <= MAX_BATCH:
             raise HttpRefusalError(400, f"A batch holds 1 to {MAX_BATCH} messages.")
-        answers, statuses, headers = [], set(), dict[str, str]()
-        outage = None
-        for message in messages:
-            buffered = BufferedResponse()
+        answers, statuses, headers = [], set[int](), dict[str, str]()
+        for value in values:
             if await request.is_disconnected():
                 break
-            if not isinstance(message, dict) or message.get("method") == "initialize":
-                error = error_message(400, "This can't be part of a batch.", _request_id(message))
-                buffered = BufferedResponse(400, body=bytearray(json.dumps(error).encode()))
+            message = _Message(value, json.dumps(value).encode())
+            buffered = BufferedResponse()
+            if not isinstance(value, dict) or message.method == "initialize":
+                refusal = HttpRefusalError(400, "This can't be part of a batch.")
+                await message.refused(refusal)(request.scope, request.receive, buffered)
             else:
-                body = json.dumps(message).encode()
-                await self._serve_message(request, caller, message, body, buffered, outage)
-                if buffered.status == 503:
-                    # Fail the remaining messages at once; each would wait for a timeout.
-                    outage = StoreUnavailableError()
+                # After an outage, the rest fail at once; each would wait for a timeout.
+                await self._serve_message(request, caller, message, buffered, 503 in statuses)
             if answer := buffered.rpc_response:
                 answers.append(answer)
                 statuses.add(buffered.status)
@@ -139,51 +141,44 @@ class Gate:
         return build_response(b"[" + b",".join(answers) + b"]", status, media_type, headers)
 
     async def _serve_message(
-        self,
-        request: Request,
-        caller: Caller,
-        message: Json,
-        body: bytes,
-        send: Send,
-        outage: StoreUnavailableError | None = None,
+        self, request: Request, caller: Caller, message: _Message, send: Send, outage: bool = False
     ) -> None:
         """Checks one message, passes it to the SDK, and audits it if it is a call."""
-        request_context, started = RequestContext(caller), time.monotonic()
-        is_call = isinstance(message, dict) and message.get("method") in _CALL_METHODS
-        tool = self._target_tool(message, caller) if is_call else None
+        context = RequestContext(caller)
+        started = time.monotonic()
+        tool = self._target_tool(message, caller)
         try:
             if outage:
-                raise ServiceUnavailableError(outage)
-            if _must_sign_in_again(request_context):
+                raise StoreUnavailableError
+            if _must_sign_in_again(context):
                 raise self._signed_out()
-            await self._enforce_limits_and_scopes(
-                request, caller, message if is_call else None, tool
-            )
-            request_context.meter = partial(self._meter, request, caller)
-            await self._call_sdk(request, request_context, body, send)
-        except HttpRefusalError as refusal:
-            request_context.outcome = refusal.outcome
-            await _refusal_response(refusal, message)(request.scope, request.receive, send)
+            await self._enforce_limits_and_scopes(request, caller, message, tool)
+            context.meter = partial(self._meter, request, caller)
+            await self._call_sdk(request, context, message.body, send)
+        except _REFUSALS as error:
+            refusal = _as_refusal(error)
+            context.outcome = refusal.outcome
+            await message.refused(refusal)(request.scope, request.receive, send)
         finally:
-            if is_call:
-                name = tool.name if tool else _tool_name(message)
-                self.audit.record(request, request_context, name, request_context.outcome, started)
+            if message.is_call:
+                name = tool.name if tool else message.tool_name
+                self._audit.record(request, context, name, context.outcome, started)
 
     async def _call_sdk(
-        self, request: Request, request_context: RequestContext, body: bytes, send: Send
+        self, request: Request, context: RequestContext, body: bytes, send: Send
     ) -> None:
-        scope = {**request.scope, SCOPE_KEY: request_context}
-        if request_context.caller.sign_in is None:
-            return await call_sdk(self.endpoint, scope, body, request.receive, send)
-        response = WithdrawableResponse(send, partial(_must_sign_in_again, request_context))
-        await call_sdk(self.endpoint, scope, body, request.receive, response)
+        scope = {**request.scope, SCOPE_KEY: context}
+        if context.caller.sign_in is None:
+            return await call_sdk(self._endpoint, scope, body, request.receive, send)
+        response = WithdrawableResponse(send, partial(_must_sign_in_again, context))
+        await call_sdk(self._endpoint, scope, body, request.receive, response)
         if response.withdrawn:
             raise self._signed_out()
 
     def _signed_out(self) -> HttpRefusalError:
-        message = "The API no longer accepts this account's credential. Sign in again."
-        challenge = self.discovery.challenge("invalid_token", message)
-        return HttpRefusalError(401, message, WWW_Authenticate=challenge)
+        reason = "The API no longer accepts this account's credential. Sign in again."
+        challenge = self._authenticator.challenge("invalid_token", reason)
+        return HttpRefusalError(401, reason, WWW_Authenticate=challenge)
 
     @asynccontextmanager
     async def _meter(
@@ -192,70 +187,63 @@ class Gate:
         """Counts and audits a page, a poll or another request that a call makes besides its own."""
         context, started = RequestContext(caller, Outcome.UNAVAILABLE), time.monotonic()
         try:
-            cost = 1 if tool.read_only else self.limits.write_cost
-            if wait := await self.limits.charge_call(request, caller, cost):
+            if wait := await self._limits.charge_call(request, caller, writes=not tool.read_only):
                 context.outcome = Outcome.LIMITED
                 raise OverRateLimitError(str(RateLimitedError("requests", wait)), wait)
             yield context
         finally:
-            self.audit.record(request, context, tool.name, context.outcome, started)
+            self._audit.record(request, context, tool.name, context.outcome, started)
 
-    def _target_tool(self, message: Json, caller: Caller) -> Tool | None:
+    def _target_tool(self, message: _Message, caller: Caller) -> Tool | None:
         """The tool that a call would run.
 
         Read from the body, because in older revisions the routing headers may disagree with it.
         """
-        params = _params(message)
-        if message["method"] == "tools/call":
-            return self.service.target(params.get("name"), params.get("arguments"), caller)
-        found = self.service.resources.target(params.get("uri"), caller)
-        return found[0] if found and message["method"] == "resources/read" else None
+        params = message.params
+        if message.method == "tools/call":
+            return self._service.target(params.get("name"), params.get("arguments"), caller)
+        if message.method == "resources/read":
+            found = self._service.resources.target(params.get("uri"), caller)
+            return found[0] if found else None
+        return None
 
     async def _enforce_limits_and_scopes(
-        self, request: Request, caller: Caller, call: Json, tool: Tool | None
+        self, request: Request, caller: Caller, message: _Message, tool: Tool | None
     ) -> None:
-        """Enforces the rate limit, then the scopes. `call` is None for lists, pings and so on."""
+        """Enforces the rate limit, then the scopes."""
         lacks_scope = tool is not None and caller.lacks_scope_for(tool)
-        try:
-            if call is None:
-                retry_after = await self.limits.charge_other_request(request, caller)
-            else:
-                writes = (
-                    tool is not None and not lacks_scope and self._may_write(tool, _params(call))
-                )
-                retry_after = await self.limits.charge_call(
-                    request, caller, self.limits.write_cost if writes else 1
-                )
-        except StoreUnavailableError as outage:
-            raise ServiceUnavailableError(outage) from None
-        if retry_after:
-            raise RateLimitedError("requests", retry_after)
+        if message.is_call:
+            writes = tool is not None and not lacks_scope and self._may_write(tool, message.params)
+            wait = await self._limits.charge_call(request, caller, writes)
+        else:
+            wait = await self._limits.charge_other_request(request, caller)
+        if wait:
+            raise RateLimitedError("requests", wait)
         if tool and lacks_scope:
-            challenge = self.discovery.challenge("insufficient_scope", scopes=tool.scopes)
-            message = str(MissingScopeError(tool.name, tool.scopes))
-            raise HttpRefusalError(403, message, WWW_Authenticate=challenge)
+            challenge = self._authenticator.challenge("insufficient_scope", scopes=tool.scopes)
+            reason = str(MissingScopeError(tool.name, tool.scopes))
+            raise HttpRefusalError(403, reason, WWW_Authenticate=challenge)
 
     def _may_write(self, tool: Tool, params: Json) -> bool:
         """Whether this request can write. A request that only asks for confirmation can't."""
-        if tool.endpoint is None:
-            # Each write of a custom tool is counted as it is sent.
+        # Each write of a custom tool, which has no endpoint, is counted as it is sent.
+        if tool.read_only or tool.endpoint is None:
             return False
-        if not tool.requires_confirmation or self.service.settings.confirm == "client":
-            return not tool.read_only
-        has_confirmation = "requestState" in params or CONFIRMATION_TOKEN in str(
-            params.get("arguments")
-        )
-        return has_confirmation and not tool.read_only
+        if not tool.requires_confirmation or self._service.settings.confirm == "client":
+            return True
+        return "requestState" in params or CONFIRMATION_TOKEN in str(params.get("arguments"))
 
 
-def _must_sign_in_again(request_context: RequestContext) -> bool:
+def _must_sign_in_again(context: RequestContext) -> bool:
     """A client repeats a request after a 401, so one that has written gets its result instead."""
-    sign_in = request_context.caller.sign_in
-    return sign_in is not None and sign_in.has_ended and not request_context.writes
+    sign_in = context.caller.sign_in
+    return sign_in is not None and sign_in.has_ended and not context.writes
 
 
-def _refusal_response(refusal: HttpRefusalError, message: Json) -> Response:
-    return rpc_error(refusal.status, str(refusal), _request_id(message), refusal.headers)
+def _as_refusal(error: Exception) -> HttpRefusalError:
+    if isinstance(error, HttpRefusalError):
+        return error
+    return HttpRefusalError(503, str(error), Retry_After="5")
 
 
 def _parse_json(body: bytes) -> Json:
@@ -267,18 +255,3 @@ def _parse_json(body: bytes) -> Json:
         return from_json(body)
     except ValueError:
         return None
-
-
-def _params(message: Json) -> dict[str, Json]:
-    params = message.get("params") if isinstance(message, dict) else None
-    return params if isinstance(params, dict) else {}
-
-
-def _request_id(message: Json) -> Json:
-    found = message.get("id") if isinstance(message, dict) else None
-    return found if type(found) in (str, int) else None
-
-
-def _tool_name(message: Json) -> str | None:
-    name = _params(message).get("name")
-    return name if isinstance(name, str) and TOOL_NAME.fullmatch(name) else None

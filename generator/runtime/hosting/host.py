@@ -2,34 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
 
 from starlette.types import ASGIApp
 
+from .. import VERSION
+from ..config.custom_tools import CustomTool, custom_tool
 from ..config.project import Project
-from ..config.settings import load_settings
 from ..config.variables import check_variables
-from ..errors import SettingsError, StoreUnavailableError, ToolError
-from ..server.service import Service
+from ..errors import SettingsError, StoreUnavailableError
+from ..extend import BaseApi, Markers
 from ..server.web import Host
 from .audit import AuditLog
 from .auth.authentication import Authenticator
-from .auth.crypto import ServerCrypto
-from .auth.discovery import Discovery, Issuer
 from .auth.forward import ForwardedTokenAuth
-from .auth.keys import KeyAuth
+from .auth.keys import Keys
 from .auth.methods import AuthMethod
 from .auth.oauth import OAuthResourceServer
+from .context import Hosting
 from .gate import Gate
-from .limits import RateLimiter
 from .login.authorization_server import AuthorizationServer
-from .result_cipher import ResultCipher
-from .server_info import server_info_tool
+from .requirements import check_requirements
 from .settings import HostingSettings, Window
-from .stores.shared import open_store
 
 _NO_LIMIT = [Window(10**12, 60)]
+# In the order to try them: a method that takes any token is last.
+_METHODS: dict[str, Callable[[Hosting], AuthMethod]] = {
+    "keys": Keys,
+    "login": AuthorizationServer,
+    "oauth": OAuthResourceServer,
+    "forward": ForwardedTokenAuth,
+}
 
 
 class HostedServer(Host):
@@ -40,67 +46,27 @@ class HostedServer(Host):
         check_variables(catalog, HostingSettings.model_fields)
         if "none" in auth and len(auth) > 1:
             raise SettingsError(f"{catalog.prefix}AUTH=none can't be combined with another method.")
-        settings = self._settings = load_settings(HostingSettings, catalog.prefix)
-        self._store = open_store(catalog, settings)
-        self._limits = RateLimiter(self._store, settings, catalog.prefix, bool(auth - {"none"}))
-        if settings.server_info:
-            project.extensions.tools.append(server_info_tool(catalog, self._limits))
-        super().__init__(Service(project, self._store, ResultCipher()))
-        self.service.pipeline.registry.lists_out_of_scope = settings.list_out_of_scope
-        if auth:
-            self._require_base_url()
-        self._issuers: list[Issuer] = []
-        methods = self._methods(auth)
-        scope_map = settings.oauth_scope_map if "login" not in auth else {}
-        self._discovery = Discovery(project, self._issuers, scope_map)
-        self.routes += self._discovery.routes
-        self.root_routes += self._discovery.root_routes
-        self._authenticator = Authenticator(project, methods, self._limits, self._discovery)
-        self._audit = AuditLog(settings.audit_log, catalog.prefix, project.extensions.audit)
-
-    def _methods(self, auth: set[str]) -> list[AuthMethod]:
-        """The enabled methods in the order to try them: a method that takes any token is last."""
-        service, settings, methods = self.service, self._settings, list[AuthMethod]()
-        if "keys" in auth:
-            crypto = ServerCrypto(settings.secret) if settings.secret else None
-            methods.append(KeyAuth(service.catalog, self._store, crypto))
-        if "login" in auth:
-            login = AuthorizationServer(service, settings, self._store, self._limits)
-            methods.append(login)
-            self._issuers.append(login.issuer)
-            self.routes += login.routes
-            self.root_routes += login.root_routes
-        if "oauth" in auth:
-            oauth = OAuthResourceServer(service, settings)
-            methods.append(oauth)
-            self._issuers.append(oauth.provider)
-        if "forward" in auth:
-            methods.append(ForwardedTokenAuth(service, settings, self._store))
-        return methods
-
-    def _require_base_url(self) -> None:
-        """Fails at start, not at the first call, if the API's base URL is unusable."""
-        try:
-            self.service.pipeline.upstream.addresses.base_url(self.service.catalog.server)
-        except ToolError as error:
-            raise SettingsError(error.reason) from None
+        hosting = self._hosting = Hosting(project)
+        # Before the service is first used, which is when it reads the project's tools.
+        if hosting.settings.server_info:
+            project.extensions.tools.append(_server_info_tool(hosting))
+        super().__init__(hosting.service)
+        self.service.pipeline.registry.lists_out_of_scope = hosting.settings.list_out_of_scope
+        check_requirements(hosting)
+        methods = [method(hosting) for name, method in _METHODS.items() if name in auth]
+        self._authenticator = Authenticator(hosting, methods)
+        self.routes = self._authenticator.routes
+        self.root_routes = self._authenticator.root_routes
+        self._audit = AuditLog(hosting.settings.audit_log, catalog.prefix, project.extensions.audit)
 
     def guard(self, endpoint: ASGIApp) -> ASGIApp:
         """Wraps the SDK's endpoint in the gate."""
-        return Gate(
-            endpoint,
-            self.service,
-            self._authenticator,
-            self._limits,
-            self._discovery,
-            self._audit,
-            self._settings.enabled,
-        )
+        return Gate(endpoint, self._hosting, self._authenticator, self._audit)
 
     async def is_ready(self) -> bool:
         """Tries a write, which a locked file or a demoted Redis refuses though it can be read."""
         try:
-            await self._store.charge("ready", 1, _NO_LIMIT)
+            await self._hosting.store.charge("ready", 1, _NO_LIMIT)
         except StoreUnavailableError:
             return False
         return True
@@ -112,4 +78,28 @@ class HostedServer(Host):
             yield
         finally:
             await self._audit.flush()
-            await self._store.close()
+            await self._hosting.store.close()
+
+
+def _server_info_tool(hosting: Hosting) -> CustomTool:
+    """The optional tool that tells callers who they are."""
+    catalog = hosting.catalog
+    limits = hosting.limits
+
+    async def server_info(api: BaseApi) -> dict[str, Any]:
+        """Tells who you are to this server: your identity, scopes, context and rate limit."""
+        caller = api.caller
+        return {
+            "server": catalog.command,
+            "version": VERSION,
+            "api_version": catalog.version,
+            "identity": caller.identity,
+            "scopes": None if caller.scopes is None else sorted(caller.scopes),
+            "tools": caller.tools or None,
+            "context": {name: caller.granted(name) for name in catalog.context},
+            "rate_limit": limits.rate_of(caller),
+            "write_cost": limits.write_cost,
+        }
+
+    made = custom_tool(server_info, Markers(read_only=True, category="Server"))
+    return replace(made, tool=made.tool.model_copy(update={"scopes": ()}))

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ipaddress
 import re
-import time
 
 from starlette.requests import Request
 
-from ..errors import SettingsError
+from ..store import MemoryStore
 from ..values.caller import Caller
 from ..values.hashing import sha256_hex
 from .settings import DEFAULT_RATE_LIMIT, HostingSettings, Window, parse_rate
@@ -17,32 +16,30 @@ from .stores.shared import SharedStore
 # Lists, pings and handshakes don't count as calls. They have this generous limit instead.
 _OTHER_REQUEST_WINDOWS = [Window(1200, 60)]
 _SIGN_IN_WINDOWS = [Window(120, 60)]
-_MAX_THROTTLED_ADDRESSES = 10_000
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[(.+)\](?::\d+)?")
 
 
 class RateLimiter:
     """Counts requests. Each `charge_*` method returns the seconds to wait, or 0 to go ahead."""
 
-    def __init__(
-        self, store: SharedStore, settings: HostingSettings, prefix: str, authenticates: bool
-    ) -> None:
+    def __init__(self, store: SharedStore, settings: HostingSettings, authenticates: bool) -> None:
         self._store, self._proxies = store, settings.trusted_proxies
         self._rate = settings.rate_limit or (DEFAULT_RATE_LIMIT if authenticates else "off")
         self.write_cost = settings.write_cost
         self._call_windows = _strictest(parse_rate(self._rate))
         self._failure_windows = _strictest(parse_rate(settings.auth_failure_limit))
-        self._throttled_until: dict[str, float] = {}
-        if any(window.allowance < self.write_cost for window in self._call_windows):
-            raise SettingsError(
-                f"{prefix}WRITE_COST is over {prefix}RATE_LIMIT: no write would fit."
-            )
+        self._throttled = MemoryStore()
+
+    @property
+    def has_room_for_write(self) -> bool:
+        return all(window.allowance >= self.write_cost for window in self._call_windows)
 
     def rate_of(self, caller: Caller) -> str:
         return caller.rate_limit or self._rate
 
-    async def charge_call(self, request: Request, caller: Caller, cost: int) -> float:
+    async def charge_call(self, request: Request, caller: Caller, writes: bool) -> float:
         own = caller.rate_limit
+        cost = self.write_cost if writes else 1
         windows = _strictest(parse_rate(own)) if own else self._call_windows
         return await self._charge("calls", self._counted_as(request, caller), cost, windows)
 
@@ -63,14 +60,12 @@ class RateLimiter:
     async def charge_auth_failure(self, request: Request) -> float:
         address = self.client_address(request)
         if wait := await self._charge("failures", address, 1, self._failure_windows):
-            if len(self._throttled_until) >= _MAX_THROTTLED_ADDRESSES:
-                self._throttled_until.clear()
-            self._throttled_until[address] = time.monotonic() + wait
+            await self._throttled.put(address, "throttled", wait)
         return wait
 
-    def is_throttled(self, request: Request) -> bool:
+    async def is_throttled(self, request: Request) -> bool:
         """Whether the request's address is over its limit of bad tokens."""
-        return self._throttled_until.get(self.client_address(request), 0) > time.monotonic()
+        return await self._throttled.get(self.client_address(request)) is not None
 
     def client_address(self, request: Request) -> str:
         """The client's IP address. IPv6 addresses are grouped by /64, as one client owns many."""

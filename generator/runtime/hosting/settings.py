@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ..catalog.model import Json
 from ..config.settings import Environment, Line, WebAddress, Words, from_commas, from_json
-from ..errors import SettingsError
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 DEFAULT_RATE_LIMIT = "600/minute"
@@ -35,6 +35,13 @@ def parse_rate(text: str) -> list[Window]:
     if not all(matches):
         raise ValueError("must be like 100/hour,1000/day (by second, minute, hour or day), or off")
     return [Window(int(each[1]), _SECONDS[each[2]]) for each in matches if each]
+
+
+def parse_scopes(value: Json) -> list[str]:
+    """Reads scopes given as a list, or as a string separated by spaces or commas."""
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
 
 
 def _validate_rate(text: str) -> str:
@@ -182,9 +189,3 @@ class HostingSettings(Environment):
     login_privacy_url: Link | None = Field(
         None, description="The pages' link to your privacy policy."
     )
-
-
-def require_settings(prefix: str, method: str, **values: object) -> None:
-    """Raises `SettingsError` with the names of the given settings that are empty."""
-    if missing := [prefix + name.upper() for name, value in values.items() if not value]:
-        raise SettingsError(f"{prefix}AUTH={method} needs {', '.join(missing)}.")

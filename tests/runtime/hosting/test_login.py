@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import httpx2
 import jwt
 import pytest
-from xmcpgen.runtime.hosting.auth.crypto import ServerCrypto
+from xmcpgen.runtime.hosting.crypto import ServerCrypto
 from xmcpgen.runtime.hosting.login.allowlist import Account, Allowlist
 from xmcpgen.runtime.hosting.settings import HostingSettings
 from xmcpgen.runtime.upstream.public_hosts import is_public

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import math
-import time
-from collections.abc import Callable
+
+from starlette.requests import Request
 
 from ...catalog.model import Tool
-from ...errors import SettingsError, ToolError
-from ...server.service import Service
+from ...errors import ToolError
+from ...store import MemoryStore
 from ...upstream.client import Upstream
 from ...upstream.delivery import ApiCall, Deadline
 from ...values.caller import ANY_CONTEXT, Caller
 from ...values.hashing import sha256_hex
 from ...values.reply import Reply
+from ..context import Hosting
 from ..errors import AuthUnavailableError, InvalidTokenError, UnknownTokenError
-from ..settings import HostingSettings
-from ..stores.shared import SharedStore
-from .cached_verifier import CachedVerifier
-from .methods import parse_scopes
+from ..settings import parse_scopes
+from .methods import AuthMethod, CachedVerifier
 
 _DAY_SECONDS = 86_400
 _REMEMBERED_SECONDS = 30 * _DAY_SECONDS
-_MAX_NOTED = 10_000
 
 
 async def send_token_check(upstream: Upstream, tool: Tool, token: str) -> Reply:
@@ -43,40 +41,37 @@ def is_web_page(reply: Reply) -> bool:
     return reply.media_type == "text/html" and not is_data
 
 
-class ForwardedTokenAuth:
+class ForwardedTokenAuth(AuthMethod):
     """Verifies a token by calling the document's `token_check` operation with it."""
 
-    def __init__(self, service: Service, settings: HostingSettings, store: SharedStore) -> None:
-        if (check := service.catalog.token_check) is None:
-            raise SettingsError(
-                f"{service.catalog.prefix}AUTH=forward needs `token_check` in the document's "
-                "root x-mcp block: the read that verifies a token."
-            )
-        self._upstream, self._scopes_field = service.pipeline.upstream, check.scopes_field
-        self._tool = service.pipeline.registry.by_name[check.tool]
-        self._verifier = CachedVerifier(self._check, settings.token_cache_seconds)
-        self._store, self._noted_until = store, dict[str, float]()
+    def __init__(self, hosting: Hosting) -> None:
+        check = hosting.catalog.token_check
+        assert check is not None  # The server doesn't start without it.
+        self._upstream = hosting.upstream
+        self._scopes_field = check.scopes_field
+        self._tool = hosting.service.pipeline.registry.by_name[check.tool]
+        self._verifier = CachedVerifier(hosting, self._check)
+        self._store = hosting.store
+        self._noted_today = MemoryStore()
 
     def recognises(self, token: str) -> bool:
         return True
 
-    async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
+    async def verify(self, token: str, request: Request) -> Caller:
         """The API refuses an expired token and a guess alike, so the store tells them apart.
 
         It has the hashes of the tokens that any replica has accepted.
         """
         key = f"accepted:{sha256_hex(token)[:24]}"
         try:
-            caller = await self._verifier.verify(token, is_throttled)
+            caller = await self._verifier.verify(token, request)
         except InvalidTokenError as rejection:
             if await self._store.get(key):
                 raise
             raise UnknownTokenError(str(rejection)) from None
-        if self._noted_until.get(key, 0) <= time.monotonic():
+        if await self._noted_today.get(key) is None:
             await self._store.put(key, "accepted", _REMEMBERED_SECONDS)
-            if len(self._noted_until) >= _MAX_NOTED:
-                self._noted_until.clear()
-            self._noted_until[key] = time.monotonic() + _DAY_SECONDS
+            await self._noted_today.put(key, "noted", _DAY_SECONDS)
         return caller
 
     async def _check(self, token: str) -> tuple[Caller, float]:

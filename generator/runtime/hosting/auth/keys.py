@@ -6,17 +6,16 @@ import hmac
 import logging
 import os
 import secrets
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
+from starlette.requests import Request
 
-from ...catalog.model import Catalog
 from ...values.caller import Caller
 from ...values.hashing import sha256_hex
+from ..context import Hosting
 from ..errors import AuthUnavailableError, InvalidTokenError, UnknownTokenError
-from ..stores.shared import SharedStore
-from .crypto import ServerCrypto
+from .methods import AuthMethod
 
 logger = logging.getLogger(__name__)
 
@@ -43,51 +42,39 @@ class KeyRecord(BaseModel):
         return self.expires is not None and self.expires <= datetime.now(UTC)
 
 
-class KeyStore:
-    """Creates, finds and revokes keys.
+class Keys(AuthMethod):
+    """Creates, verifies and revokes keys.
 
     A key's text is the server's name, then an id that locates its record, then 256 random bits.
     """
 
-    def __init__(self, catalog: Catalog, store: SharedStore) -> None:
-        self._store, self.key_prefix = store, f"{catalog.package}_"
+    def __init__(self, hosting: Hosting) -> None:
+        self._hosting = hosting
+        self._store = hosting.store
+        self._key_prefix = f"{hosting.catalog.package}_"
 
     async def add(self, key: KeyRecord) -> str | None:
         """Returns the new key's text, or None if a key already has that name."""
-        text = self.key_prefix + _record_id(key.name) + secrets.token_hex(32)
+        record_id = _record_id(key.name)
+        text = self._key_prefix + record_id + secrets.token_hex(32)
         record = key.model_copy(update={"digest": sha256_hex(text)}).model_dump_json()
-        return (
-            text if await self._store.add(_RECORD_PREFIX + _record_id(key.name), record) else None
-        )
+        return text if await self._store.add(_RECORD_PREFIX + record_id, record) else None
 
     async def all(self) -> list[KeyRecord]:
-        found = map(
-            KeyRecord.model_validate_json, (await self._store.find(_RECORD_PREFIX)).values()
-        )
-        return sorted(found, key=lambda key: key.name)
+        records = (await self._store.find(_RECORD_PREFIX)).values()
+        return sorted(map(KeyRecord.model_validate_json, records), key=lambda key: key.name)
 
     async def revoke(self, name: str) -> bool:
         return await self._store.take(_RECORD_PREFIX + _record_id(name)) is not None
 
-    async def find(self, text: str) -> KeyRecord | None:
-        record_id = text.removeprefix(self.key_prefix)[:_RECORD_ID_LENGTH]
+    def recognises(self, token: str) -> bool:
+        return token.startswith(self._key_prefix)
+
+    async def verify(self, token: str, request: Request) -> Caller:
+        record_id = token.removeprefix(self._key_prefix)[:_RECORD_ID_LENGTH]
         record = await self._store.get(_RECORD_PREFIX + record_id)
         key = KeyRecord.model_validate_json(record) if record else None
-        return key if key and hmac.compare_digest(key.digest, sha256_hex(text)) else None
-
-
-class KeyAuth:
-    """Verifies keys."""
-
-    def __init__(self, catalog: Catalog, store: SharedStore, crypto: ServerCrypto | None) -> None:
-        self._keys, self._crypto = KeyStore(catalog, store), crypto
-        self._variable_prefix = catalog.prefix
-
-    def recognises(self, token: str) -> bool:
-        return token.startswith(self._keys.key_prefix)
-
-    async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
-        if (key := await self._keys.find(token)) is None:
+        if key is None or not hmac.compare_digest(key.digest, sha256_hex(token)):
             raise UnknownTokenError("This key is unknown or revoked.")
         if key.has_expired:
             raise InvalidTokenError("This key has expired.")
@@ -108,8 +95,9 @@ class KeyAuth:
         if key.credential_variable:
             credential, needs = os.environ.get(key.credential_variable), key.credential_variable
         elif key.encrypted_credential:
-            credential = self._crypto.decrypt(key.encrypted_credential) if self._crypto else None
-            needs = f"the {self._variable_prefix}SECRET that it was added with"
+            crypto = self._hosting.crypto if self._hosting.settings.secret else None
+            credential = crypto.decrypt(key.encrypted_credential) if crypto else None
+            needs = f"the {self._hosting.prefix}SECRET that it was added with"
         else:
             return None
         if not credential or not credential.strip():

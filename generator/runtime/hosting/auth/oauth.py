@@ -2,66 +2,85 @@
 
 from __future__ import annotations
 
+import logging
+import re
 import time
-from collections.abc import Callable
 
 import jwt
+from starlette.requests import Request
 
 from ...catalog.model import Json
-from ...errors import SettingsError
-from ...server.service import Service
+from ...errors import TransportError
+from ...upstream.token_client import TokenClient
 from ...values.caller import ANY, Caller
 from ...values.jsontext import member
-from ..errors import InvalidTokenError
-from ..settings import HostingSettings, require_settings
-from .cached_verifier import CachedVerifier
-from .crypto import Claims
-from .methods import parse_scopes
-from .provider import CLOCK_SKEW_SECONDS, IdentityProvider, require_https, unverified_issuer
-from .token_kinds import require_bearer_access_token
+from ..context import Hosting
+from ..crypto import Claims, unverified_claim
+from ..errors import AuthUnavailableError, InvalidTokenError
+from ..settings import parse_scopes
+from .methods import AuthMethod, CachedVerifier
+from .provider import CLOCK_SKEW_SECONDS, IdentityProvider, json_object
+
+logger = logging.getLogger(__name__)
 
 _CLIENT_CLAIMS = ("client_id", "azp", "cid", "appid")
+_KIND_CLAIMS = ("typ", "token_use", "token_type", "tokenName")
+_ACCESS = re.compile(r"access|bearer|at\+jwt")
+# Keycloak calls a long-lived refresh token "Offline".
+_OTHER_KIND = re.compile(r"refresh|offline|logout|secevent|\b(id|rt)(_?token)?\b")
+_ID_TOKEN_HASHES = ("at_hash", "c_hash", "s_hash")
 
 
-class OAuthResourceServer:
+class OAuthResourceServer(AuthMethod):
     """Verifies the provider's access tokens, by signature or by introspection."""
 
-    def __init__(self, service: Service, settings: HostingSettings) -> None:
-        _check_settings(service, settings)
-        self._settings, self._context = settings, service.catalog.context
-        self.issuer = settings.oauth_issuer or ""
-        self.provider = IdentityProvider(
-            service.pipeline.upstream, self.issuer, settings.oauth_jwks_url
+    def __init__(self, hosting: Hosting) -> None:
+        settings = hosting.settings
+        upstream = hosting.upstream
+        issuer = settings.oauth_issuer or ""
+        self._settings = settings
+        self._context = hosting.catalog.context
+        self._provider = IdentityProvider(upstream, issuer, settings.oauth_jwks_url)
+        self._client = TokenClient(
+            upstream.exchange, settings.oauth_client_id or "", settings.oauth_client_secret
         )
-        self._audience = settings.oauth_audience or (f"{service.settings.public_base}/mcp",)
-        self._verifier = CachedVerifier(self._introspect, settings.token_cache_seconds)
-        self._takes_any_token = "forward" not in service.settings.auth
+        self._audience = settings.oauth_audience or (f"{hosting.base_url}/mcp",)
+        self._verifier = CachedVerifier(hosting, self._introspect)
+        self._takes_any_token = "forward" not in hosting.project.settings.auth
+
+    async def authorization_server(self) -> str:
+        return await self._provider.spelt_issuer()
 
     def recognises(self, token: str) -> bool:
-        return self._takes_any_token or unverified_issuer(token) in self.provider.issuer_aliases
+        issuers = self._provider.issuer_aliases
+        return self._takes_any_token or unverified_claim(token, "iss") in issuers
 
-    async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
+    async def verify(self, token: str, request: Request) -> Caller:
         if self._settings.oauth_introspection_url:
-            return await self._verifier.verify(token, is_throttled)
-        claims = await self.provider.verify(token, self._audience, self._settings.oauth_algorithms)
-        require_bearer_access_token(claims, jwt.get_unverified_header(token).get("typ"))
+            return await self._verifier.verify(token, request)
+        claims = await self._provider.verify(token, self._audience, self._settings.oauth_algorithms)
+        _require_bearer_access_token(claims, jwt.get_unverified_header(token).get("typ"))
         return self._caller(claims, token)
 
     async def _introspect(self, token: str) -> tuple[Caller, float]:
-        settings = self._settings
-        claims = await self.provider.post(
-            settings.oauth_introspection_url or "",
-            {"token": token, "token_type_hint": "access_token"},
-            settings.oauth_client_id or "",
-            settings.oauth_client_secret or "",
-        )
+        url = self._settings.oauth_introspection_url or ""
+        provider = self._provider
+        form = {"token": token, "token_type_hint": "access_token"}
+        try:
+            reply = await self._client.post(url, form)
+        except (TransportError, ValueError):
+            raise AuthUnavailableError("The identity provider can't be reached.") from None
+        if reply.status != 200:
+            logger.error("%s answered HTTP %d.", url, reply.status)
+            raise AuthUnavailableError("The identity provider refused this server's request.")
+        claims = json_object(reply)
         expiry = claims.get("exp", float("inf"))
         if claims.get("active") is not True:
             raise InvalidTokenError("The token is unknown, expired or revoked.")
-        require_bearer_access_token(claims)
+        _require_bearer_access_token(claims)
         if not isinstance(expiry, int | float) or expiry + CLOCK_SKEW_SECONDS < time.time():
             raise InvalidTokenError("The token has expired.")
-        if claims.get("iss", self.issuer) not in self.provider.issuer_aliases:
+        if claims.get("iss", provider.issuer) not in provider.issuer_aliases:
             raise InvalidTokenError("The token is from another issuer.")
         if set(self._audience).isdisjoint(_claim_values(claims.get("aud"))):
             raise InvalidTokenError("The token's audience is not this server.")
@@ -94,6 +113,26 @@ class OAuthResourceServer:
         )
 
 
+def _require_bearer_access_token(claims: Claims, header_type: object = None) -> None:
+    """Raises `InvalidTokenError` for a refresh token, an ID token or a sender-constrained token.
+
+    Few providers mark access tokens with `typ: at+jwt`, so this looks for the marks of other kinds.
+    """
+    kind = " ".join(str(each) for each in (header_type, *map(claims.get, _KIND_CLAIMS))).lower()
+    if claims.get("cnf") or "dpop" in kind:
+        # We don't check proof of possession, so a stolen token would work without its key.
+        raise InvalidTokenError(
+            "The token is bound to a key, and this server takes only bearer tokens."
+        )
+    # A nonce suggests an ID token. Providers that also put it in access tokens mark those
+    # with a type or with `scp`.
+    has_id_nonce = "nonce" in claims and "scp" not in claims and not _ACCESS.search(kind)
+    if _OTHER_KIND.search(kind) or has_id_nonce or any(name in claims for name in _ID_TOKEN_HASHES):
+        raise InvalidTokenError(
+            "The token is not an access token. Refresh and ID tokens are not accepted."
+        )
+
+
 def _claim(claims: Claims, dotted: str) -> Json:
     """A name that itself holds the dots, such as a URL, wins."""
     return claims.get(dotted, member(claims, dotted.split(".")))
@@ -109,36 +148,3 @@ def _claim_values(claim: Json) -> tuple[str, ...]:
     listed = claim if isinstance(claim, list) else [claim]
     # Drop "*": a user who can choose a claim's value must not gain access to every tenant.
     return tuple(str(each) for each in listed if type(each) in (str, int) and each != ANY)
-
-
-def _check_settings(service: Service, settings: HostingSettings) -> None:
-    prefix, core = service.catalog.prefix, service.settings
-    require_settings(
-        prefix, "oauth", public_url=core.public_url, oauth_issuer=settings.oauth_issuer
-    )
-    if settings.oauth_credential is None:
-        raise SettingsError(
-            f"{prefix}AUTH=oauth needs {prefix}OAUTH_CREDENTIAL, to say whose credential reaches "
-            "the API: caller, hook or shared."
-        )
-    require_https(
-        prefix,
-        public_url=core.public_url,
-        oauth_issuer=settings.oauth_issuer,
-        oauth_jwks_url=settings.oauth_jwks_url,
-        oauth_introspection_url=settings.oauth_introspection_url,
-    )
-    if settings.oauth_credential == "hook" and not service.pipeline.project.extensions.credential:
-        raise SettingsError(f"{prefix}OAUTH_CREDENTIAL=hook needs @api_credential in custom.py.")
-    if settings.oauth_credential == "shared":
-        require_settings(prefix, "oauth", token=service.pipeline.upstream.credentials.secrets)
-    if settings.oauth_introspection_url:
-        client, secret = settings.oauth_client_id, settings.oauth_client_secret
-        require_settings(prefix, "oauth", oauth_client_id=client, oauth_client_secret=secret)
-        if "forward" in core.auth:
-            raise SettingsError(
-                f"{prefix}AUTH=forward can't be combined with {prefix}OAUTH_INTROSPECTION_URL: "
-                "a revoked token could not be told from an API token."
-            )
-    if unknown := settings.oauth_context_claims.keys() - set(service.catalog.context):
-        raise SettingsError(f"{prefix}OAUTH_CONTEXT_CLAIMS: {min(unknown)} is no context name.")

@@ -13,14 +13,12 @@ from urllib.parse import urlsplit
 import jwt
 
 from ...catalog.model import Json
-from ...errors import SettingsError, TransportError
-from ...server.request_checks import is_loopback
+from ...errors import TransportError
 from ...upstream.client import Upstream
-from ...upstream.token_client import TokenClient
 from ...values.reply import Reply
 from ...values.request import Request
+from ..crypto import Claims
 from ..errors import AuthUnavailableError, InvalidTokenError, UnknownTokenError
-from .crypto import Claims
 
 logger = logging.getLogger(__name__)
 
@@ -39,21 +37,6 @@ _REASONS: dict[type[Exception], str] = {
     jwt.InvalidIssuerError: "The token is from another issuer.",
     jwt.MissingRequiredClaimError: "The token lacks an issuer, an audience or an expiry.",
 }
-
-
-def require_https(prefix: str, **urls: str | None) -> None:
-    """Raises `SettingsError` unless each given URL is https or on loopback."""
-    for name, url in urls.items():
-        if url and not url.startswith("https://") and not is_loopback(urlsplit(url).hostname or ""):
-            raise SettingsError(f"{prefix}{name.upper()} must be https, as tokens depend on it.")
-
-
-def unverified_issuer(token: str) -> str | None:
-    """A JWT's `iss` claim, unchecked. Use it only to choose who verifies the token."""
-    try:
-        return str(jwt.decode(token, options={"verify_signature": False}).get("iss"))
-    except jwt.PyJWTError:
-        return None
 
 
 class IdentityProvider:
@@ -108,22 +91,10 @@ class IdentityProvider:
         """The JSON object in a 200 reply. Any other reply gives an empty dict."""
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
-                return _json_object(
-                    await self._upstream.transport.exchange(request, _MAX_DOCUMENT_BYTES)
-                )
+                reply = await self._upstream.transport.exchange(request, _MAX_DOCUMENT_BYTES)
         except (TransportError, TimeoutError, ValueError):
             raise AuthUnavailableError("The identity provider can't be reached.") from None
-
-    async def post(self, url: str, form: dict[str, str], client_id: str, secret: str) -> Json:
-        client = TokenClient(self._upstream.exchange, client_id, secret)
-        try:
-            reply = await client.post(url, form)
-        except (TransportError, ValueError):
-            raise AuthUnavailableError("The identity provider can't be reached.") from None
-        if reply.status != 200:
-            logger.error("%s answered HTTP %d.", url, reply.status)
-            raise AuthUnavailableError("The identity provider refused this server's request.")
-        return _json_object(reply)
+        return json_object(reply)
 
     async def verify(
         self, token: str, audience: Sequence[str], algorithms: Sequence[str]
@@ -194,7 +165,7 @@ class IdentityProvider:
                     self._fetched_at = time.monotonic()
 
 
-def _json_object(reply: Reply) -> dict[str, Json]:
+def json_object(reply: Reply) -> dict[str, Json]:
     with suppress(ValueError, RecursionError):
         if reply.status == 200 and isinstance(value := reply.json(), dict):
             return value

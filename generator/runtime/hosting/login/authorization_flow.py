@@ -10,29 +10,20 @@ import secrets
 import time
 import unicodedata
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...config.project import Project
-from ...values.caller import Caller, with_implied_scopes
+from ...values.caller import with_implied_scopes
 from ...values.hashing import sha256_hex
-from ..auth.crypto import ServerCrypto
+from ..context import Hosting
+from ..endpoints import NO_STORE, parse_parameters, read_form
 from ..errors import AuthUnavailableError, InvalidTokenError, OAuthError, UnclearVerdictError
-from ..limits import RateLimiter
-from ..stores.shared import SharedStore
-from .answers import REMEMBERED_SECONDS, Answer, Answers
-from .api_credentials import encrypted
-from .authorization_request import AuthorizationRequest
+from .authorization_request import REMEMBERED_SECONDS, Answer, Answers, AuthorizationRequest
 from .clients import ClientRegistry, publisher_of, short_id
-from .consent import choices_for, preselected
-from .forms import NO_STORE, parse_parameters, read_form
-from .grant_store import Grant
-from .pages import Pages, unavailable
+from .pages import Pages, choices_for, preselected, unavailable
 from .redirects import destination_of, home_of, is_registered, with_query
-from .sign_in_methods import ApiKeyMethod, Attempt, Person, SignInMethod
+from .sign_in_methods import ApiKeyMethod, Person, SignInMethod
 from .tokens import TokenService
 
 logger = logging.getLogger(__name__)
@@ -46,7 +37,6 @@ _EXPIRED_MESSAGE = (
 )
 
 
-@dataclass
 class AuthorizationFlow:
     """Serves /oauth/authorize, /oauth/consent and /oauth/callback, which run in that order.
 
@@ -54,32 +44,31 @@ class AuthorizationFlow:
     is the way back to the client from our other pages.
     """
 
-    project: Project
-    store: SharedStore
-    crypto: ServerCrypto
-    limits: RateLimiter
-    clients: ClientRegistry
-    tokens: TokenService
-    method: SignInMethod
-    pages: Pages
-    answers: Answers
-
-    @property
-    def _issuer(self) -> str:
-        return self.project.settings.public_base
-
-    @property
-    def _cookie_name(self) -> str:
+    def __init__(
+        self, hosting: Hosting, clients: ClientRegistry, tokens: TokenService, method: SignInMethod
+    ) -> None:
+        self.project = hosting.project
+        self.store = hosting.store
+        self.limits = hosting.limits
+        self.clients = clients
+        self.tokens = tokens
+        self.method = method
+        self.crypto = hosting.crypto
+        self.answers = Answers(hosting)
+        self.pages = Pages(hosting.catalog.title, hosting.settings)
+        self._issuer = hosting.base_url
+        self._is_https = hosting.base_url.startswith("https")
         # The prefix stops a sibling subdomain from planting the cookie.
-        prefix = "__Host-" if self._issuer.startswith("https") else ""
-        return f"{prefix}{self.project.catalog.package}_sign_in"
+        prefix = "__Host-" if self._is_https else ""
+        self._cookie_name = f"{prefix}{hosting.catalog.package}_sign_in"
 
     async def authorize(self, request: Request) -> Response:
         query = parse_parameters(request.scope["query_string"])
-        client = await self.clients.find(query.get("client_id", ""))
-        default_uri = client.redirects[0] if len(client.redirects) == 1 else ""
+        client_id = query.get("client_id", "")
+        client_name, redirects = await self.clients.find(client_id)
+        default_uri = redirects[0] if len(redirects) == 1 else ""
         redirect_uri = query.get("redirect_uri", default_uri)
-        if not is_registered(redirect_uri, client.redirects):
+        if not is_registered(redirect_uri, redirects):
             raise OAuthError("invalid_request", "The redirect URI is not one of this client's.")
         try:
             self._validate_query(query)
@@ -91,8 +80,8 @@ class AuthorizationFlow:
         cookie = request.cookies.get(self._cookie_name, "")
         cookie = cookie if re.fullmatch(r"[0-9a-f]{64}", cookie) else secrets.token_hex(32)
         pending = AuthorizationRequest(
-            client=short_id(client.id),
-            client_name=client.name,
+            client=short_id(client_id),
+            client_name=client_name,
             redirect_uri=redirect_uri,
             state=query.get("state"),
             challenge=query["code_challenge"],
@@ -144,7 +133,7 @@ class AuthorizationFlow:
                 message = "The sign-in failed, through no fault of yours. If it fails again, tell "
                 raise OAuthError("server_error", f"{message}whoever runs this server.", 502)
             try:
-                person = await method.person_from(query, Attempt(agreed.nonce, agreed.verifier))
+                person = await method.person_from(query, agreed)
             except InvalidTokenError as rejection:
                 return _denial(str(rejection))
             return await self._grant(agreed, person)
@@ -225,13 +214,9 @@ class AuthorizationFlow:
             return answer
         agreed.expires = int(time.time()) + SIGN_IN_SECONDS
         agreed.nonce, agreed.verifier, state = (secrets.token_urlsafe(32) for _ in range(3))
-        caller = Caller("", frozenset(agreed.scopes), read_only=agreed.read_only)
-        url = await self.method.sign_in_url(state, Attempt(agreed.nonce, agreed.verifier), caller)
-        await self.store.put(
-            f"sign-in:{sha256_hex(state)}",
-            agreed.model_dump_json(by_alias=True),
-            REMEMBERED_SECONDS,
-        )
+        url = await self.method.sign_in_url(state, agreed)
+        record = agreed.model_dump_json(by_alias=True)
+        await self.store.put(f"sign-in:{sha256_hex(state)}", record, REMEMBERED_SECONDS)
         return RedirectResponse(url, 303, NO_STORE)
 
     async def _person_with_key(self, method: ApiKeyMethod, typed: str, request: Request) -> Person:
@@ -264,19 +249,7 @@ class AuthorizationFlow:
         scopes = [each for each in agreed.scopes if each in person.scopes]
         if not scopes:
             return _denial("This account is not allowed that access here.")
-        grant = Grant(
-            **person.account.model_dump(),
-            method=self.method.name,
-            client=agreed.client,
-            scopes=scopes,
-            read_only=agreed.read_only,
-            signed_in=datetime.now(UTC),
-        )
-        credential = encrypted(person.tokens, self.crypto) if person.tokens else None
-        code = await self.tokens.issue_code(
-            grant, credential, agreed.redirect_uri, agreed.challenge
-        )
-        return Answer(fields={"code": code})
+        return Answer(fields={"code": await self.tokens.issue_code(agreed, person, scopes)})
 
     async def _consent_page(self, pending: AuthorizationRequest, request: Request) -> Response:
         if answer := await self.answers.get(pending.id):
@@ -336,8 +309,7 @@ class AuthorizationFlow:
         return AuthorizationRequest.model_validate(claims)
 
     def _set_cookie(self, page: Response, name: str, value: str) -> None:
-        secure = self._issuer.startswith("https")
-        page.set_cookie(name, value, REMEMBERED_SECONDS, secure=secure, httponly=True)
+        page.set_cookie(name, value, REMEMBERED_SECONDS, secure=self._is_https, httponly=True)
 
     def _is_same_browser(self, pending: AuthorizationRequest, request: Request) -> bool:
         cookie = sha256_hex(request.cookies.get(self._cookie_name, ""))

@@ -2,68 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ...errors import StoreUnavailableError
-from ...server.service import Service
-from ...values.caller import Caller
-from ..auth.crypto import ServerCrypto
-from ..auth.discovery import cors_route, document_route
-from ..auth.provider import require_https, unverified_issuer
-from ..errors import AuthUnavailableError, InvalidTokenError, OAuthError
-from ..limits import RateLimiter
-from ..settings import HostingSettings, require_settings
-from ..stores.shared import SharedStore
-from .answers import Answers
-from .api_credentials import ApiCredentials, ApiSignIn
+from ...catalog.model import Json
+from ...values.caller import ANY_CONTEXT, Caller
+from ..auth.methods import AuthMethod
+from ..context import Hosting
+from ..crypto import unverified_claim
+from ..endpoints import NO_STORE, Handler, cors_route
+from ..errors import OUTAGES, InvalidTokenError, OAuthError
 from .authorization_flow import AuthorizationFlow
-from .client_assertions import ALGORITHMS
 from .clients import AUTH_METHODS, ClientRegistry
-from .forms import NO_STORE
+from .metadata_documents import ALGORITHMS
 from .pages import Pages, unavailable
 from .sign_in_methods import ApiKeyMethod, ApiOAuthMethod, ProviderMethod, SignInMethod
 from .tokens import TokenService
 
-Handler = Callable[[Request], Awaitable[Response]]
 _METADATA_PATH = "/.well-known/oauth-authorization-server"
-# Checked together, so that one message names all that is missing.
-_NEEDED = {
-    "provider": ("login_issuer", "login_client_id", "login_client_secret"),
-    "api_key": (),
-    "api_oauth": ("login_client_id",),
+_METHODS: dict[str, type[SignInMethod]] = {
+    "provider": ProviderMethod,
+    "api_key": ApiKeyMethod,
+    "api_oauth": ApiOAuthMethod,
 }
-_UNKNOWN_TOKEN = "The token is unknown, expired or revoked."
 
 
-class AuthorizationServer:
+class AuthorizationServer(AuthMethod):
     """Serves the /oauth endpoints, and verifies the access tokens that they issue."""
 
-    def __init__(
-        self, service: Service, settings: HostingSettings, store: SharedStore, limits: RateLimiter
-    ) -> None:
-        project, prefix = service.pipeline.project, service.catalog.prefix
-        public_url = service.settings.public_url
-        needed = {name: getattr(settings, name) for name in _NEEDED[settings.login_with]}
-        require_settings(prefix, "login", public_url=public_url, secret=settings.secret, **needed)
-        require_https(prefix, public_url=public_url)
-        self.issuer, crypto = service.settings.public_base, ServerCrypto(settings.secret or "")
-        method = self._method = _method(service, settings, crypto, f"{self.issuer}/oauth/callback")
-        self._credentials = None
-        if not isinstance(method, ProviderMethod):
-            oauth_client = method.client if isinstance(method, ApiOAuthMethod) else None
-            self._credentials = ApiCredentials(store, crypto, method.check, oauth_client)
-        clients = ClientRegistry(crypto, settings.login_redirect_hosts, self.issuer, store)
-        tokens = self._tokens = TokenService(self.issuer, store, crypto, clients, method)
-        pages = Pages(service.catalog.title, settings)
-        flow = AuthorizationFlow(
-            project, store, crypto, limits, clients, tokens, method, pages, Answers(store, crypto)
-        )
-        metadata = self._metadata(project.scopes)
+    def __init__(self, hosting: Hosting) -> None:
+        self.issuer = hosting.base_url
+        clients = ClientRegistry(hosting)
+        method = self._method = _METHODS[hosting.settings.login_with](hosting)
+        tokens = self._tokens = TokenService(hosting, clients, method)
+        flow = AuthorizationFlow(hosting, clients, tokens, method)
+        pages = flow.pages
+        metadata = self._metadata(hosting.project.scopes)
         self.routes = [
             Route("/oauth/authorize", _as_page(flow.authorize, pages)),
             Route("/oauth/consent", _as_page(flow.consent, pages), methods=["GET", "POST"]),
@@ -72,13 +49,13 @@ class AuthorizationServer:
             cors_route("/oauth/register", "POST", _as_json(clients.register)),
             cors_route("/oauth/token", "POST", _as_json(tokens.exchange)),
             cors_route("/oauth/revoke", "POST", _as_json(tokens.revoke)),
-            document_route(_METADATA_PATH, metadata),
+            _document_route(_METADATA_PATH, metadata),
             # If the server is mounted under a path prefix, this is the only metadata URL that
             # clients try inside the prefix.
-            document_route("/.well-known/openid-configuration", metadata | self._openid_fields()),
-            document_route("/oauth/jwks", {"keys": []}),
+            _document_route("/.well-known/openid-configuration", metadata | self._openid_fields()),
+            _document_route("/oauth/jwks", {"keys": []}),
         ]
-        self.root_routes = [document_route(_METADATA_PATH + urlsplit(self.issuer).path, metadata)]
+        self.root_routes = [_document_route(_METADATA_PATH + urlsplit(self.issuer).path, metadata)]
 
     def _metadata(self, scopes: list[str]) -> dict[str, object]:
         return {
@@ -107,27 +84,32 @@ class AuthorizationServer:
             "id_token_signing_alg_values_supported": ["RS256"],
         }
 
-    def recognises(self, token: str) -> bool:
-        return unverified_issuer(token) == self.issuer
+    async def authorization_server(self) -> str:
+        return self.issuer
 
-    async def verify(self, token: str, is_throttled: Callable[[], bool]) -> Caller:
-        if (found := await self._tokens.grant_for_access_token(token)) is None:
-            raise InvalidTokenError(_UNKNOWN_TOKEN)
-        grant_id, grant = found
-        if not (scopes := self._method.scopes_of(grant).intersection(grant.scopes)):
-            raise InvalidTokenError(_UNKNOWN_TOKEN)
-        sign_in = credential = None
-        if self._credentials:
-            if (held := await self._credentials.usable(grant_id)) is None:
-                await self._credentials.end(grant_id)
-                raise InvalidTokenError("The API no longer accepts this sign-in.")
-            sign_in = ApiSignIn(self._credentials, grant_id, held)
-            credential = held.tokens.access_token
-        return Caller(
+    def recognises(self, token: str) -> bool:
+        return unverified_claim(token, "iss") == self.issuer
+
+    async def verify(self, token: str, request: Request) -> Caller:
+        method = self._method
+        claims, grant = await self._tokens.verify("access", token)
+        scopes = method.scopes_of(grant).intersection(claims["scope"].split()) if grant else None
+        if not grant or not scopes:
+            raise InvalidTokenError("The token is unknown, expired or revoked.")
+        if isinstance(method, ProviderMethod):
+            name = grant.email.lower()
+            context = method.allowlist.context_of(grant)
+            sign_in = credential = None
+        else:
             # Unlike an email, an account's name at the API may be case-sensitive.
-            identity=f"login:{grant.email if sign_in else grant.email.lower()}",
+            name = grant.email
+            context = ANY_CONTEXT
+            sign_in = await method.credentials.sign_in(claims["sid"])
+            credential = (await sign_in.token()).value
+        return Caller(
+            identity=f"login:{name}",
             scopes=scopes,
-            context=self._method.context_of(grant),
+            context=context,
             credential=credential,
             client=grant.client,
             read_only=grant.read_only,
@@ -135,16 +117,13 @@ class AuthorizationServer:
         )
 
 
-def _method(
-    service: Service, settings: HostingSettings, crypto: ServerCrypto, callback_url: str
-) -> SignInMethod:
-    match settings.login_with:
-        case "provider":
-            return ProviderMethod(service, settings, callback_url)
-        case "api_key":
-            return ApiKeyMethod(service, settings, crypto)
-        case "api_oauth":
-            return ApiOAuthMethod(service, settings, callback_url)
+def _document_route(path: str, document: Json) -> Route:
+    """A route that serves a fixed JSON document to any origin."""
+
+    async def serve(_: Request) -> Response:
+        return JSONResponse(document)
+
+    return cors_route(path, "GET", serve)
 
 
 def _as_page(handler: Handler, pages: Pages) -> Handler:
@@ -155,7 +134,7 @@ def _as_page(handler: Handler, pages: Pages) -> Handler:
             return await handler(request)
         except OAuthError as error:
             return pages.error(error)
-        except (AuthUnavailableError, StoreUnavailableError) as outage:
+        except OUTAGES as outage:
             return pages.error(unavailable(outage))
 
     return handle
@@ -169,7 +148,7 @@ def _as_json(handler: Handler) -> Handler:
             return await handler(request)
         except OAuthError as refusal:
             error = refusal
-        except (AuthUnavailableError, StoreUnavailableError) as outage:
+        except OUTAGES as outage:
             error = OAuthError("temporarily_unavailable", str(outage), 503)
         challenge = {"WWW-Authenticate": 'Basic realm="clients"'} if error.status == 401 else {}
         return JSONResponse(error.fields, error.status, {**NO_STORE, **challenge})

@@ -7,12 +7,9 @@ registrations can't fill the store.
 from __future__ import annotations
 
 import base64
-import binascii
 import hmac
 import secrets
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
 from urllib.parse import unquote_plus, urlsplit
 
 from pydantic_core import from_json
@@ -21,26 +18,16 @@ from starlette.responses import JSONResponse, Response
 
 from ...catalog.model import Json
 from ...values.hashing import sha256_hex
-from ..auth.crypto import ServerCrypto
+from ..context import Hosting
+from ..crypto import unverified_claim
+from ..endpoints import NO_STORE, read_oauth_body
 from ..errors import OAuthError
-from ..stores.shared import SharedStore
-from .client_assertions import ASSERTION_TYPE, ClientAssertions, claimed_client
-from .forms import NO_STORE, read_body
-from .metadata_documents import MetadataDocuments, UnreadableMetadataError
+from .metadata_documents import MetadataDocuments
 from .redirects import is_allowed
 
 _REGISTRATION_METHODS = ("none", "client_secret_post", "client_secret_basic")
 AUTH_METHODS = (*_REGISTRATION_METHODS, "private_key_jwt")
 _MAX_REDIRECT_CHARACTERS = 1500
-
-
-@dataclass(frozen=True)
-class Client:
-    """An OAuth client, with those of its redirect URIs that are allowed now."""
-
-    id: str
-    name: str
-    redirects: Sequence[str]
 
 
 def publisher_of(client_id: str) -> str | None:
@@ -56,16 +43,14 @@ def short_id(client_id: str) -> str:
 class ClientRegistry:
     """Registers clients (RFC 7591), looks them up and authenticates them."""
 
-    def __init__(
-        self, crypto: ServerCrypto, hosts: Sequence[str], issuer: str, store: SharedStore
-    ) -> None:
-        self._crypto, self._hosts = crypto, hosts
-        self._documents = MetadataDocuments()
-        self._assertions = ClientAssertions(issuer, store, self._documents)
+    def __init__(self, hosting: Hosting) -> None:
+        self._crypto = hosting.crypto
+        self._hosts = hosting.settings.login_redirect_hosts
+        self._documents = MetadataDocuments(hosting)
 
     async def register(self, request: Request) -> Response:
         try:
-            metadata = from_json(await read_body(request))
+            metadata = from_json(await read_oauth_body(request))
         except ValueError:
             metadata = None
         if not isinstance(metadata, dict):
@@ -75,10 +60,8 @@ class ClientRegistry:
         if kind not in (None, "web", "native") or method not in _REGISTRATION_METHODS:
             message = "That application_type or token_endpoint_auth_method is not supported."
             raise OAuthError("invalid_client_metadata", message)
-        if (
-            not isinstance(redirects, list)
-            or not 2 < len(str(redirects)) < _MAX_REDIRECT_CHARACTERS
-        ):
+        is_short = len(str(redirects)) < _MAX_REDIRECT_CHARACTERS
+        if not (isinstance(redirects, list) and redirects and is_short):
             raise OAuthError("invalid_redirect_uri", "redirect_uris must list a few URIs.")
         if not all(is_allowed(uri, self._hosts, kind) for uri in redirects):
             raise OAuthError(
@@ -105,7 +88,8 @@ class ClientRegistry:
             }
         return JSONResponse(registration, 201, NO_STORE)
 
-    async def find(self, client_id: str) -> Client:
+    async def find(self, client_id: str) -> tuple[str, list[str]]:
+        """The client's name, and those of its redirect URIs that are allowed now."""
         if client_id.startswith("https://"):
             document = await self._documents.get(client_id)
             name, redirects = _display_name(document), document.get("redirect_uris")
@@ -115,16 +99,16 @@ class ClientRegistry:
             raise OAuthError("invalid_client", "This client is not registered here.")
         listed = redirects if isinstance(redirects, list) else []
         # The allow-list may have shrunk since the client registered.
-        return Client(client_id, name, [uri for uri in listed if is_allowed(uri, self._hosts)])
+        return name, [uri for uri in listed if is_allowed(uri, self._hosts)]
 
     async def authenticate(self, request: Request, form: dict[str, str]) -> str:
         """Checks the client's secret or assertion, if it needs one, and returns its short id."""
         client_id, secret = _basic_credentials(request) or (
-            form.get("client_id") or claimed_client(form.get("client_assertion", "")),
+            form.get("client_id") or unverified_claim(form.get("client_assertion", ""), "sub"),
             form.get("client_secret", ""),
         )
         if client_id.startswith("https://"):
-            proven = await self._meets_its_metadata(client_id, form)
+            proven = await self._documents.authenticates(client_id, form)
         else:
             claims = self._crypto.verify("client", client_id)
             proven = claims is not None and (
@@ -135,21 +119,6 @@ class ClientRegistry:
             message = "The client is unknown, or its secret or assertion is missing or wrong."
             raise OAuthError("invalid_client", message, 401)
         return short_id(client_id)
-
-    async def _meets_its_metadata(self, client_id: str, form: dict[str, str]) -> bool:
-        """A client that doesn't declare `none` must prove itself with its key."""
-        try:
-            document = await self._documents.get(client_id)
-            if assertion := form.get("client_assertion"):
-                is_jwt = form.get("client_assertion_type") == ASSERTION_TYPE
-                return is_jwt and await self._assertions.proves(assertion, document)
-        except UnreadableMetadataError as error:
-            # `invalid_client` would make the client throw its tokens away.
-            raise OAuthError("temporarily_unavailable", str(error), 503) from None
-        others = document.get("token_endpoint_auth_methods_supported")
-        declared = [document.get("token_endpoint_auth_method")]
-        declared += others if isinstance(others, list) else []
-        return "none" in declared or not any(declared)
 
     def _secret_of(self, client_id: str) -> str:
         return self._crypto.digest("client secret", client_id)
@@ -166,6 +135,6 @@ def _basic_credentials(request: Request) -> tuple[str, str] | None:
     scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
     try:
         client_id, _, secret = base64.b64decode(encoded).decode().partition(":")
-    except (binascii.Error, ValueError):
+    except ValueError:
         return None
     return (unquote_plus(client_id), unquote_plus(secret)) if scheme.lower() == "basic" else None

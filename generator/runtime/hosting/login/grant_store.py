@@ -5,7 +5,6 @@ from __future__ import annotations
 import secrets
 from datetime import UTC, datetime, timedelta
 
-from ...values.hashing import sha256_hex
 from ..stores.shared import SharedStore
 from .allowlist import Account
 
@@ -37,7 +36,7 @@ class Grant(Account):
 
 
 class GrantStore:
-    """Stores grants under the id that their tokens carry. Operators see a short hash of the id."""
+    """Stores grants under the id that their tokens carry."""
 
     def __init__(self, store: SharedStore) -> None:
         self._store = store
@@ -77,28 +76,9 @@ class GrantStore:
         if await self.get(grant_id) is None:
             await self.delete(grant_id)
 
-    async def all(self) -> dict[str, Grant]:
-        """The current grants by short id, sorted by email."""
-        return {_short_id(grant_id): grant for grant_id, grant in await self._current()}
-
-    async def revoke(self, email_or_id: str | None) -> dict[str, Grant]:
-        """Deletes and returns the grants with that email or short id. None matches them all."""
-        revoked = {}
-        for grant_id, grant in await self._current():
-            if email_or_id is None or email_or_id.strip().lower() in (
-                grant.email.lower(),
-                _short_id(grant_id),
-            ):
-                await self.delete(grant_id)
-                revoked[_short_id(grant_id)] = grant
-        return revoked
-
-    async def _current(self) -> list[tuple[str, Grant]]:
+    async def all(self) -> list[tuple[str, Grant]]:
+        """The current grants with their ids, sorted by email."""
         records = await self._store.find(_RECORD_PREFIX)
         grants = [(key, Grant.model_validate_json(value)) for key, value in records.items()]
         current = [(grant_id, grant) for grant_id, grant in grants if not grant.has_ended]
         return sorted(current, key=lambda pair: (pair[1].email.lower(), pair[0]))
-
-
-def _short_id(grant_id: str) -> str:
-    return sha256_hex(grant_id)[:12]

@@ -9,41 +9,44 @@ from __future__ import annotations
 import hmac
 import re
 import secrets
+from datetime import UTC, datetime
 from typing import Literal
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from ...values.hashing import s256
-from ..auth.crypto import Claims, ServerCrypto
+from ...values.hashing import s256, sha256_hex
+from ..context import Hosting
+from ..crypto import Claims
+from ..endpoints import NO_STORE, read_form
 from ..errors import OAuthError
 from ..stores.shared import SharedStore
+from .authorization_request import AuthorizationRequest
 from .clients import ClientRegistry
-from .forms import NO_STORE, read_form
 from .grant_store import LIFETIME, Grant, GrantStore
-from .refresh_tokens import RefreshTokens
-from .sign_in_methods import SignInMethod
+from .sign_in_methods import Person, SignInMethod
 
 CODE_SECONDS = 120
 ACCESS_SECONDS = 3600
 REFRESH_SECONDS = int(LIFETIME.total_seconds())
+GRACE_SECONDS = 30
+_MAX_STEPS_BEHIND = 50
+# By grant type: the kind of token that is exchanged, and the form's field that holds it.
+_EXCHANGED = {"authorization_code": ("code", "code"), "refresh_token": ("refresh", "refresh_token")}
 
 
 class TokenService:
     """Issues and checks codes and tokens, and serves /oauth/token and /oauth/revoke."""
 
-    def __init__(
-        self,
-        issuer: str,
-        store: SharedStore,
-        crypto: ServerCrypto,
-        clients: ClientRegistry,
-        method: SignInMethod,
-    ) -> None:
-        self._issuer, self._resource = issuer, f"{issuer}/mcp"
-        self._store, self._crypto = store, crypto
+    def __init__(self, hosting: Hosting, clients: ClientRegistry, method: SignInMethod) -> None:
+        self._issuer = hosting.base_url
+        self._resource = f"{hosting.base_url}/mcp"
+        self._store = hosting.store
+        self._crypto = hosting.crypto
         self._clients, self._method = clients, method
-        self._grants, self._refresh_tokens = GrantStore(store), RefreshTokens(store)
+        self._login_with = hosting.settings.login_with
+        self._grants = GrantStore(self._store)
+        self._refresh_tokens = RefreshTokens(self._store)
 
     def require_own_resource(self, resources: str) -> None:
         """A query is ignored: clients repeat the URL that they were given, as in /mcp?org_id=7."""
@@ -52,11 +55,21 @@ class TokenService:
             raise OAuthError("invalid_target", f"The only resource here is {self._resource}.")
 
     async def issue_code(
-        self, grant: Grant, credential: str | None, redirect_uri: str, challenge: str
+        self, agreed: AuthorizationRequest, person: Person, scopes: list[str]
     ) -> str:
-        """`credential` is the person's own for the API, encrypted."""
+        grant = Grant(
+            **person.account.model_dump(),
+            method=self._login_with,
+            client=agreed.client,
+            scopes=scopes,
+            read_only=agreed.read_only,
+            signed_in=datetime.now(UTC),
+        )
+        credential = None
+        if person.tokens:
+            credential = self._crypto.encrypt(person.tokens.model_dump_json())
         grant_id = await self._grants.create(grant, CODE_SECONDS, credential)
-        bound = {"redirect": s256(redirect_uri), "challenge": challenge}
+        bound = {"redirect": s256(agreed.redirect_uri), "challenge": agreed.challenge}
         claims = {**self._common_claims(grant_id), **bound}
         await self._store.put(f"code:{claims['jti']}", "unspent", CODE_SECONDS)
         return self._crypto.sign("code", claims, CODE_SECONDS)
@@ -70,28 +83,22 @@ class TokenService:
             return "ended"
         return "waiting" if is_unspent else "connected"
 
-    async def grant_for_access_token(self, access_token: str) -> tuple[str, Grant] | None:
-        """The id of a valid token's grant, and that grant narrowed to the token's scopes."""
-        claims = self._crypto.verify("access", access_token, self._resource)
-        grant = await self._grant_for_claims(claims) if claims else None
-        if not claims or not grant:
-            return None
-        return claims["sid"], grant.model_copy(update={"scopes": claims["scope"].split()})
+    async def verify(self, kind: str, token: str) -> tuple[Claims, Grant | None]:
+        """The token's claims and its grant. With no grant, the token is not valid."""
+        claims = self._crypto.verify(kind, token, self._resource)
+        if not claims:
+            return {}, None
+        return claims, await self._grant_for_claims(claims)
 
     async def exchange(self, request: Request) -> Response:
         form = await read_form(request)
         client = await self._clients.authenticate(request, form)
         self.require_own_resource(form.get("resource", ""))
-        kinds = {
-            "authorization_code": ("code", "code"),
-            "refresh_token": ("refresh", "refresh_token"),
-        }
-        if form.get("grant_type") not in kinds:
+        if form.get("grant_type") not in _EXCHANGED:
             raise OAuthError("unsupported_grant_type", "Use authorization_code or refresh_token.")
-        kind, field = kinds[form["grant_type"]]
-        claims = self._crypto.verify(kind, form.get(field, ""), self._resource)
-        grant = await self._grant_for_claims(claims) if claims else None
-        if not claims or not grant or grant.client != client:
+        kind, field = _EXCHANGED[form["grant_type"]]
+        claims, grant = await self.verify(kind, form.get(field, ""))
+        if grant is None or grant.client != client:
             raise OAuthError("invalid_grant", f"The {field} is unknown, expired or revoked.")
         if kind == "code":
             _verify_code_binding(claims, form)
@@ -116,19 +123,15 @@ class TokenService:
         form = await read_form(request)
         client = await self._clients.authenticate(request, form)
         for kind in ("access", "refresh"):
-            claims = self._crypto.verify(kind, form.get("token", ""), self._resource)
-            if (
-                claims
-                and (grant := await self._grant_for_claims(claims))
-                and grant.client == client
-            ):
+            claims, grant = await self.verify(kind, form.get("token", ""))
+            if grant and grant.client == client:
                 await self._grants.delete(claims["sid"])
         return JSONResponse({}, headers=NO_STORE)
 
     async def _grant_for_claims(self, claims: Claims) -> Grant | None:
         grant = await self._grants.get(claims["sid"])
         # After LOGIN_WITH has changed, an earlier sign-in must not get the server's own TOKEN.
-        return grant if grant and grant.method == self._method.name else None
+        return grant if grant and grant.method == self._login_with else None
 
     async def _spend(self, kind: str, token_id: str) -> str | None:
         """Spends a code or refresh token. Gives the next refresh token's id, or None on reuse."""
@@ -161,3 +164,51 @@ def _verify_code_binding(claims: Claims, form: dict[str, str]) -> None:
         raise OAuthError("invalid_grant", "The code_verifier is wrong.")
     if "redirect_uri" in form and s256(form["redirect_uri"]) != claims["redirect"]:
         raise OAuthError("invalid_grant", "The redirect_uri is not the one that was authorised.")
+
+
+class RefreshTokens:
+    """Rotates each sign-in's one unspent refresh token, with a grace for parallel refreshes.
+
+    The tokens of a sign-in form one chain: each id follows from the one before. So every replica
+    gives parallel requests the same successor, and a stolen token can't start a chain of its own.
+    """
+
+    def __init__(self, store: SharedStore) -> None:
+        self._store = store
+
+    async def start_chain(self) -> str:
+        await self._mark_unspent(token_id := secrets.token_urlsafe(16))
+        return token_id
+
+    async def rotate(self, token_id: str) -> str | None:
+        """The id of the token to hand out next, or None if this one was spent before the grace."""
+        store = self._store
+        if await store.get(f"refresh:{token_id}") is None:
+            return await self._latest_after(token_id)
+        if await store.get(f"grace:shared:{token_id}"):
+            # Other answers with this token may be on their way, and the client keeps whichever
+            # arrives last. So it must stay unspent for now.
+            return token_id
+        # In this order, a parallel request that finds the token spent also finds the other two.
+        await self._mark_unspent(_successor(token_id))
+        await store.put(f"grace:spent:{token_id}", "yes", GRACE_SECONDS)
+        is_first = await store.take(f"refresh:{token_id}")
+        return _successor(token_id) if is_first else await self._latest_after(token_id)
+
+    async def _latest_after(self, token_id: str) -> str | None:
+        for _ in range(_MAX_STEPS_BEHIND):
+            if await self._store.get(f"grace:spent:{token_id}") is None:
+                break
+            token_id = _successor(token_id)
+            await self._store.put(f"grace:shared:{token_id}", "yes", GRACE_SECONDS)
+            if await self._store.get(f"refresh:{token_id}"):
+                return token_id
+        return None
+
+    async def _mark_unspent(self, token_id: str) -> None:
+        await self._store.put(f"refresh:{token_id}", "unspent", REFRESH_SECONDS)
+
+
+def _successor(token_id: str) -> str:
+    """Anyone can work this out, but only the server can sign a token that carries it."""
+    return sha256_hex(token_id)[:32]

@@ -1,22 +1,34 @@
-"""Signing and encryption with the server's SECRET."""
+"""Signing and encryption: of tokens and credentials, and of kept results."""
 
 from __future__ import annotations
 
 import base64
+import hashlib
 import hmac
+import secrets
 import time
 from typing import Any
 
 import jwt
 from cryptography.fernet import Fernet, InvalidToken
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 Claims = dict[str, Any]
+_NONCE_BYTES = 12
+
+
+def unverified_claim(token: str, name: str) -> str:
+    """A JWT's claim, unchecked. Use it only to choose how the token is verified."""
+    try:
+        return str(jwt.decode(token, options={"verify_signature": False}).get(name))
+    except jwt.PyJWTError:
+        return ""
 
 
 class ServerCrypto:
-    """Signs and encrypts with a separate key for each purpose, so no token fits another purpose."""
+    """Derives a separate key from SECRET for each purpose, so no token fits another purpose."""
 
     def __init__(self, secret: str) -> None:
         self._secret = secret.encode()
@@ -53,3 +65,21 @@ class ServerCrypto:
             )
         except (jwt.PyJWTError, UnicodeError):
             return None
+
+
+class ResultCipher:
+    """Encrypts kept results, so that a hosted store never holds one in clear.
+
+    The key comes from the result's random handle, so replicas need no shared secret.
+    """
+
+    def encrypt(self, handle: str, data: bytes) -> bytes:
+        nonce = secrets.token_bytes(_NONCE_BYTES)
+        return nonce + _cipher(handle).encrypt(nonce, data, None)
+
+    def decrypt(self, handle: str, data: bytes) -> bytes:
+        return _cipher(handle).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None)
+
+
+def _cipher(handle: str) -> AESGCM:
+    return AESGCM(hashlib.sha256(f"result key:{handle}".encode()).digest())
