@@ -16,7 +16,8 @@ from ..values.reply import Reply
 from .lists.evidence import items_in
 from .lists.joining import Joiner
 from .lists.positions import PageRequest
-from .lists.walk import MIDWAY, PagingError
+from .lists.tally import MIDWAY
+from .lists.walk import PagingError
 from .operations import Operations, PreparedCall
 from .page_tokens import PageTokens
 from .paging import PageReader, numbered
@@ -47,7 +48,7 @@ async def read_paged(
         return first, False
     result = _PagedResult(reader, tokens, {k: v for k, v in options.items() if k != PAGE})
     if ALL_PAGES in options:
-        return await result.joined(first, slot), reader.walk.counts.pages > 0
+        return await result.joined(first, slot), reader.walk.tally.pages > 0
     return await result.one(first), True
 
 
@@ -70,7 +71,9 @@ class _PagedResult:
         if has_items is None:
             following = await _next_with_items(reader)
         if following is None or has_items is False:
-            doubts = " ".join(each for each in walk.doubts if each != MIDWAY and not walk.next)
+            doubts = " ".join(
+                each for each in walk.tally.doubts if each != MIDWAY and not walk.next
+            )
             return reply.with_note(f"The list may be incomplete. {doubts}") if doubts else reply
         # A caller can't follow a URL, so the arguments take the place of `Link`.
         headers = {name: text for name, text in reply.headers.items() if name != "link"}
@@ -98,13 +101,11 @@ class _PagedResult:
                 reply = await reader.fetch()
         except PagingError as error:
             stop = error
-        joined = await off_loop(joiner.size, partial(joiner.joined, walk.counts.total))
+        joined = await off_loop(joiner.size, partial(joiner.joined, walk.tally.total))
         if stop:
-            joined = replace(
-                joined, failure=f"{reader.tally(joiner.count, 'is incomplete')} {stop}"
-            )
-        elif doubts := walk.doubts:
-            joined = joined.with_note(" ".join([reader.tally(joiner.count), *doubts]))
+            joined = replace(joined, failure=walk.tally.warning(joiner.count, stop))
+        elif walk.tally.doubts:
+            joined = joined.with_note(walk.tally.warning(joiner.count))
         else:
             joined = joined.with_note(f"These are all {joiner.count} items.")
         resume = stop.resume if stop else walk.untried
@@ -115,7 +116,7 @@ class _PagedResult:
     async def _arguments(self, request: PageRequest, source: Reply) -> str | None:
         """As JSON. `source` is the page that led to the request."""
         reader, call, options = self.reader, self.reader.call, self.options
-        if request.url is None and reader.walk.positions.is_shown(request, source):
+        if request.url is None and reader.walk.style.is_shown(request, source):
             return jsontext.dumps({**request.arguments, **options})
         with suppress(StoreUnavailableError):
             if arguments := await self.tokens.arguments_for(request, call, source.credentials):
@@ -125,12 +126,12 @@ class _PagedResult:
 
 async def _next_with_items(reader: PageReader) -> PageRequest | None:
     """Reads ahead, so that a page is offered only if it may have items."""
-    walk, count = reader.walk, reader.walk.counts.items
+    walk, count = reader.walk, reader.walk.tally.items
     while (request := walk.next) and walk.next_has_items is not False:
         try:
             await reader.take(await reader.fetch())
         except PagingError:
             return request
-        if walk.counts.items > count or walk.latest.more:
+        if walk.tally.items > count or walk.latest.more:
             return request
     return None

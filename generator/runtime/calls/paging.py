@@ -15,9 +15,10 @@ from ..values.jsontext import member, with_member
 from ..values.reply import Reply
 from .lists.evidence import evidence_in, fitted, items_in
 from .lists.joining import with_items
-from .lists.positions import PageRequest, Positions, published_schema
+from .lists.numbers import has_rival
+from .lists.positions import Page, PageRequest, published_schema
 from .lists.repeats import ids_of
-from .lists.walk import Page, PagingError, Walk
+from .lists.walk import PagingError, Walk
 from .operations import Operations, PreparedCall
 
 _BAD_NUMBER = (400, 404, 422)
@@ -32,7 +33,7 @@ def numbered(call: PreparedCall) -> PreparedCall:
     schema = published_schema(call.tool, rule.argument)
     # A 0 that the document doesn't state may be a guess, and page 0 can be the last page.
     is_guess = rule.first == 0 and 0 not in (schema.get("minimum"), schema.get("default"))
-    if is_given or is_guess or Positions(call.tool, rule, PageRequest(call.arguments)).has_rival:
+    if is_given or is_guess or has_rival(call.tool, rule, call.arguments):
         return call
     return replace(call, arguments=with_member(call.arguments, rule.argument, rule.first))
 
@@ -80,7 +81,7 @@ class PageReader:
                     rule = rule.model_copy(update={"first": int(rule.first == 0)})
         self.walk = Walk(call.tool, fitted(rule, first.as_sent), PageRequest(call.given, url))
         if is_refused:
-            self.walk.doubt("The API has no page by the first number.", unless_counted=True)
+            self.walk.tally.doubt("The API has no page by the first number.", unless_counted=True)
         return first
 
     async def take(self, reply: Reply) -> list[Page]:
@@ -114,13 +115,9 @@ class PageReader:
             if self.walk.next is None:
                 break
             reply = await self.fetch()
-        if doubts := self.walk.doubts:
-            warn(" ".join([self.tally(self.walk.counts.items), *doubts]))
-
-    def tally(self, count: int, verdict: str = "may be incomplete") -> str:
-        total = self.walk.counts.total
-        of_total = f" of {total}" if total is not None and total > self.walk.counts.items else ""
-        return f"The list {verdict}: it has {count}{of_total} items."
+        tally = self.walk.tally
+        if tally.doubts:
+            warn(tally.warning(tally.items))
 
     def _new_pages(self, reply: Reply) -> list[Page]:
         return [self._without_repeats(page) for page in self.walk.take(reply)]
@@ -138,7 +135,7 @@ class PageReader:
             if ids := ids_of(true, self.walk.repeats.id_name):
                 repeats = frozenset(n for n, each in enumerate(ids) if each in old)
             elif true.items:
-                self.walk.doubt("Some items came twice, and a hook has removed their ids.")
+                self.walk.tally.doubt("Some items came twice, and a hook has removed their ids.")
                 return page
         unmasked, masked = (
             with_items(each, rule, [item for n, item in enumerate(items.items) if n not in repeats])

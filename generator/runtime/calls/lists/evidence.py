@@ -38,6 +38,7 @@ _SIDE_LISTS = {"errors", "warnings", "links", "_links", "included", "order", "so
 _MAX_FIELDS = 200
 _MAX_FIELD_BYTES = 16_000
 _USUAL_PAGE_SIZES = (10, 15, 20, 25, 30, 40, 50, 60, 100, 200, 250, 500, 1000)
+SMALLEST_DEFAULT_SIZE = 20
 
 
 @dataclass

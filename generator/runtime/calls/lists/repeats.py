@@ -63,8 +63,9 @@ class Repeats:
         self._first: RawJson | None = None
         self._previous: RawJson | None = None
 
-    def sift(self, items: RawJson) -> Sifted:
-        """For a page that is not empty."""
+    def sift(self, items: RawJson | None) -> Sifted:
+        if items is None or not items.items:
+            return Sifted([])
         ids = ids_of(items, self.id_name) if self._has_ids else None
         digest = hashlib.sha256(b",".join(ids) if ids else items.data).digest()
         is_same = digest in self._pages

@@ -1,10 +1,15 @@
-"""Works out how long a list is, from numbers that may count something else."""
+"""Holds the items that have come to the API's counts, which may count something else."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from .evidence import Evidence
+
+MIDWAY = "It starts in the middle: earlier items are left out."
+CHANGED = "The list changed while it was read."
+REPEATED = "The API repeated a page."
+MAY_REPEAT = "The items have no ids, and some may have come twice."
 
 
 @dataclass
@@ -19,8 +24,8 @@ class _Candidate:
     counts_what_is_left: bool = True
 
 
-class Counts:
-    """The items and pages that have come, beside the API's own counts of them."""
+class Tally:
+    """The items and pages that have come, the API's own counts of them, and what is in doubt."""
 
     def __init__(self) -> None:
         self.items = self.pages = self.largest_page = 0
@@ -29,7 +34,10 @@ class Counts:
         self.stated_pages: int | None = None
         self.has_gaps = False
         """Items followed a short page, so the API filters each page after it has taken it."""
+        self.starts_midway = False
         self._candidates: dict[str, _Candidate] = {}
+        self._doubts: dict[str, bool] = {}
+        """Each with whether it falls away if the items add up to the total."""
 
     def add(self, page: Evidence, new: int) -> None:
         self.pages += 1
@@ -48,6 +56,32 @@ class Counts:
             self.last_with_items, self.pages_to_last_item = page, self.pages
             self.items += new
 
+    def doubt(self, reason: str, unless_counted: bool = False) -> None:
+        self._doubts[reason] = self._doubts.get(reason, True) and unless_counted
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why the items may not be exactly the list, once it has ended."""
+        count, total = self.items, self.total
+        doubts = [each for each, falls in self._doubts.items() if not (falls and count == total)]
+        is_steady = all(each.is_steady or each.counts_what_is_left for each in self._credible)
+        if not is_steady and CHANGED not in doubts:
+            doubts.append(CHANGED)
+        if self.starts_midway:
+            doubts.append(MIDWAY)
+        if total is not None and count > total:
+            doubts.append(f"The API counts only {total}.")
+        elif total is not None and count < total and not doubts:
+            doubts.append("The API counts more than it gives.")
+        return doubts
+
+    def warning(self, shown: int, stop: Exception | None = None) -> str:
+        """For a list that is in doubt, or that `stop` broke off. A hook may change `shown`."""
+        verdict = "is incomplete" if stop else "may be incomplete"
+        of_total = f" of {self.total}" if (self.total or 0) > self.items else ""
+        reasons = stop or " ".join(self.doubts)
+        return f"The list {verdict}: it has {shown}{of_total} items. {reasons}"
+
     @property
     def ends_short(self) -> bool:
         return self.last_with_items.size < self.largest_page
@@ -61,33 +95,6 @@ class Counts:
         return {each.counts_its_page for each in self._credible} == {True}
 
     @property
-    def total_has_changed(self) -> bool:
-        return any(not (each.is_steady or each.counts_what_is_left) for each in self._credible)
-
-    @property
     def _credible(self) -> list[_Candidate]:
         every = self._candidates.values()
         return [each for each in every if each.pages == 1 or not each.counts_its_page]
-
-    # Each of these says whether the API's counts leave more to come, or None if none of them hold.
-
-    def remain_from_start(self) -> bool | None:
-        if (total := self.total) is not None and self.items <= total:
-            return self.items < total
-        if self.stated_pages is not None and self.pages <= self.stated_pages:
-            return self.pages < self.stated_pages
-        return None
-
-    def remain_after_range(self, skipped: int, size: int, width: int) -> bool | None:
-        """`size` items came from a range of `width`."""
-        if (total := self.total) is None or skipped + size > total:
-            return None
-        return skipped + width < total
-
-    def remain_after_page(self, number: int, first: int, size: int, limit: int) -> bool | None:
-        """`first` may be 0 by a guess, so only what holds from either number ends the list."""
-        is_short_and_last = size < limit and self.total == (number - first) * limit + size
-        is_at_page_count = self.stated_pages is not None and number >= self.stated_pages
-        return (
-            False if is_short_and_last or is_at_page_count or self.total == number * size else None
-        )
