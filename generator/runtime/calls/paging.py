@@ -71,14 +71,17 @@ class PageReader:
         call, rule = self.call, self.call.tool.pagination
         assert rule is not None
         is_refused = False
-        if rule.style == "page" and url is None and _misses_first_page(first, rule):
-            missed = first
-            first = first if numbered(call) is call else await self._send(call.given)
-            if first is not missed and evidence_in(first.as_sent, fitted(rule, first.as_sent)).size:
-                # The API counts from the other number, unless it only failed for a moment.
-                is_refused = rule.first > 0
-                if missed.status < 500:
-                    rule = rule.model_copy(update={"first": int(rule.first == 0)})
+        may_retry = rule.style == "page" and url is None and numbered(call) is not call
+        if may_retry and _misses_first_page(first, rule):
+            retried = await self._send(call.given)
+            has_items = evidence_in(retried.as_sent, fitted(rule, retried.as_sent)).size > 0
+            # The API counts from the other number, unless it only failed for a moment.
+            is_refused = has_items and rule.first > 0
+            if has_items and first.status < 500:
+                rule = rule.model_copy(update={"first": int(rule.first == 0)})
+            # A success with no body must not hide the counts of an empty page.
+            if retried.body or retried.failure or first.failure:
+                first = retried
         self.walk = Walk(call.tool, fitted(rule, first.as_sent), PageRequest(call.given, url))
         if is_refused:
             self.walk.tally.doubt("The API has no page by the first number.", unless_counted=True)

@@ -304,6 +304,18 @@ def test_an_empty_range_is_passed(client, api):
     assert ids(client.call("by_range", _all_pages=True).json) == [*range(5, 10), *range(15, 20)]
 
 
+@pytest.mark.parametrize("length, is_whole", [(0, True), (15, False), (103, False)])
+def test_an_empty_range_that_may_have_been_capped_is_not_passed_in_silence(
+    client, api, length, is_whole
+):
+    def capped(request, _):
+        start = int(request.query.get("offset", 0))
+        return Answer(rows(*(n for n in range(length)[start : start + 10] if n >= 10)))
+
+    api.default = capped
+    assert ("These are all" in client.call("by_range", limit=100, _all_pages=True).text) == is_whole
+
+
 def test_an_empty_list_may_be_left_out_beside_other_lists(client, api):
     api.default = Answer({"schemas": ["urn:list"], "totalResults": 0})
     assert "These are all 0 items" in client.call("by_offset", _all_pages=True).text

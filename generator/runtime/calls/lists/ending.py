@@ -31,8 +31,7 @@ class EndSigns:
     def promises_items(self) -> bool | None:
         """None if only reading the following page can tell."""
         if self.remains is False:
-            may_go_on = self._looks_full or self.latest.points_on or self.style.follows_token
-            return None if self.tally.total_may_count_one_page and may_go_on else False
+            return None if self._total_may_mislead else False
         if self.style.must_read_ahead(self.latest):
             return None
         if self.latest.size or self.latest.more:
@@ -56,7 +55,7 @@ class EndSigns:
     def explains_repeat(self) -> bool:
         """Past the end, an API may send its last page again."""
         if self.remains is False:
-            return not (self.tally.total_may_count_one_page and self._looks_full)
+            return not self._total_may_mislead
         return self.tally.ends_short and not self.tally.has_gaps and not self.remains
 
     def explains_failure(self, status: int) -> bool:
@@ -78,5 +77,8 @@ class EndSigns:
         return (self.style.is_numbered or tally.ends_short) and not (is_promised or is_window)
 
     @property
-    def _looks_full(self) -> bool:
-        return self.tally.last_with_items.looks_full(self.style.limit)
+    def _total_may_mislead(self) -> bool:
+        """It may count one page, and something else says that the list goes on."""
+        looks_full = self.tally.last_with_items.looks_full(self.style.limit)
+        may_go_on = looks_full or self.latest.points_on or self.style.follows_token
+        return self.tally.total_may_count_one_page and may_go_on

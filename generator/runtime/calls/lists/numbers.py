@@ -12,6 +12,8 @@ from .tally import CHANGED, MAY_REPEAT
 
 _TO_PAGE_2 = re.compile(r"[?&]page=2(&|$)")
 _RIVAL = re.compile(r"(cursor|offset|skip|page_?token|\[start)\]?$", re.IGNORECASE)
+_SMALLEST_CAP = 10
+_SKIPPED = "The first page was empty, and items after it may be skipped. Ask for smaller pages."
 
 
 def has_rival(tool: Tool, rule: Pagination, arguments: dict[str, Json]) -> bool:
@@ -42,7 +44,8 @@ class PageNumbers(_Numbers):
 
     def after(self, page: Page) -> PageRequest:
         number, found = self._number(page.request), page.found
-        if number == 0 and (found.page == 1 or _TO_PAGE_2.search(found.next_url or "")):
+        says_page_1 = found.page == 1 or _TO_PAGE_2.search(found.next_url or "")
+        if number == 0 and says_page_1 and found.size:
             number = 1
         return self.at(page.request, number + 1)
 
@@ -85,7 +88,11 @@ class PageNumbers(_Numbers):
         return self.after(page) if page.found.size >= self._tally.largest_page else None
 
     def finish(self) -> list[Page]:
-        return super().finish() + self._spare_if_needed()
+        pages = super().finish() + self._spare_if_needed()
+        # An API that calls the two pages 0 and 1 may mean it, whatever its total says.
+        if self._spare and self._spare.found.page == 1 and not pages:
+            self._tally.doubt(MAY_REPEAT)
+        return pages
 
     def last_look(self) -> PageRequest | None:
         """The rule counts from 1, but the list is short: the API may count from 0."""
@@ -113,12 +120,16 @@ class Offsets(_Numbers):
     """How far the offset last moved."""
     _step_into_repeat = 0
     """The furthest that it moved and still met items that had come."""
+    _passed_blindly: Evidence | None = None
+    """An empty page that was passed by the size asked for, before any page had shown a size."""
 
     def after(self, page: Page) -> PageRequest | None:
         offset = self._number(page.request)
         if offset == 0 and page.found.offset == 1:
             offset = 1
         self._step = self._width_of(page.found)
+        if self._step == self.limit and not self._tally.items and page.found.more is not False:
+            self._passed_blindly = self._passed_blindly or page.found
         return self.at(page.request, offset + self._step) if self._step else None
 
     def _width_of(self, found: Evidence) -> int:
@@ -164,7 +175,23 @@ class Offsets(_Numbers):
         return self._tally.starts_midway and not (latest.size or latest.more)
 
     def finish(self) -> list[Page]:
+        tally, passed = self._tally, self._passed_blindly
         # No filter explains a repeat after a step of a whole page.
-        if self._step_into_repeat >= self._tally.largest_page > 0:
-            self._tally.doubt(CHANGED, unless_counted=True)
+        if self._step_into_repeat >= tally.largest_page > 0:
+            tally.doubt(CHANGED, unless_counted=True)
+        if passed and (tally.items or passed.more) and tally.largest_page < (self.limit or 0):
+            tally.doubt(_SKIPPED, unless_counted=True)
+        return []
+
+    def last_look(self) -> PageRequest | None:
+        """The list seems empty, but if the API caps the size, we may have stepped over it."""
+        tally = self._tally
+        seems_empty = not tally.items and tally.total is None and not tally.doubts
+        if self._passed_blindly and seems_empty and (self.limit or 0) > _SMALLEST_CAP:
+            return self.at(self._first, self._rule.first + _SMALLEST_CAP)
+        return None
+
+    def take_last_look(self, page: Page) -> list[Page]:
+        if page.found.size:
+            self._tally.doubt(_SKIPPED)
         return []

@@ -109,7 +109,8 @@ class Style(ABC):
     def finish(self) -> list[Page]:
         """Draws the conclusions that need the whole list. Returns any page that they add."""
         tally, stated = self._tally, self._tally.stated_pages or 0
-        if stated > 1 and tally.pages_to_last_item < stated and not tally.starts_midway:
+        served = max(tally.pages_to_last_item, tally.pages_to_last_repeat)
+        if stated > 1 and served < stated and not tally.starts_midway:
             tally.doubt(f"The API counts {stated} pages.", unless_counted=True)
         return []
 

@@ -89,6 +89,9 @@ class Repeats:
         tail = list(map(RawJson, previous.items[-_COMPARED_ITEMS:]))
         is_same = is_same or any(_are_alike(head, each) for each in (first_head, previous_head))
         may_overlap = any(_is_among(head[0], each) for each in (first_head, tail))
+        # If the first page held the whole list, the second starts this far into it.
+        inside = list(map(RawJson, first.items[len(items.items) :][:_COMPARED_ITEMS]))
+        may_overlap = may_overlap or _are_alike(head, inside)
         return Sifted(None, is_same_page=is_same, may_overlap=may_overlap)
 
 

@@ -30,7 +30,7 @@ class Tally:
     def __init__(self) -> None:
         self.items = self.pages = self.largest_page = 0
         self.last_with_items = Evidence(None)
-        self.pages_to_last_item = 0
+        self.pages_to_last_item = self.pages_to_last_repeat = 0
         self.stated_pages: int | None = None
         self.has_gaps = False
         """Items followed a short page, so the API filters each page after it has taken it."""
@@ -50,6 +50,8 @@ class Tally:
             each.counts_what_is_left &= number + self.items == each.first
         self.stated_pages = page.pages or self.stated_pages
         self.largest_page = max(self.largest_page, page.size)
+        if new < page.size:
+            self.pages_to_last_repeat = self.pages
         if new:
             follows_gap = self.pages_to_last_item + 1 < self.pages or self.ends_short
             self.has_gaps |= self.pages > 1 and follows_gap
