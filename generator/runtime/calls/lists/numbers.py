@@ -89,9 +89,11 @@ class PageNumbers(_Numbers):
 
     def finish(self) -> list[Page]:
         pages = super().finish() + self._spare_if_needed()
-        # An API that calls the two pages 0 and 1 may mean it, whatever its total says.
-        if self._spare and self._spare.found.page == 1 and not pages:
-            self._tally.doubt(MAY_REPEAT)
+        if self._spare and not pages:
+            # A total can't rule it out if it may count one page, or the API numbered both pages.
+            spare = self._spare.found
+            if spare.page == 1 or (spare.size > 1 and self._tally.total_may_count_one_page):
+                self._tally.doubt(MAY_REPEAT)
         return pages
 
     def last_look(self) -> PageRequest | None:

@@ -169,7 +169,8 @@ class Walk:
         self._held.append(page)
         following = self._current_style.after(page)
         if page.found.more is False or following is None:
-            is_past_the_end = self._current_style.is_numbered and self._remains is False
+            had_ended = self._remains is False or self.tally.last_with_items.more is False
+            is_past_the_end = self._current_style.is_numbered and had_ended
             return [] if is_past_the_end else self._release_held()
         fits_total = self.tally.items + self._held_items <= (self.tally.total or 0)
         if self._is_new(following) and (self._barren < _MAX_BARREN or fits_total):
