@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from ..runtime.calls.conditions import EXCEPT, GIVEN, matches
-from ..runtime.catalog.model import Catalog, Endpoint, Frozen, Prompt, Tool
-from .reply_diff import reply_findings
-from .schema_diff import SchemaDiff
+from ..runtime.catalog.model import Argument, Catalog, Endpoint, Frozen, Prompt, Tool
+from .schema_diff import SchemaDiff, reply_findings
 
 Kind = Literal["breaking", "safety", "added", "changed"]
 KINDS: tuple[Kind, ...] = ("breaking", "safety", "added", "changed")
 _WIRE_FIELDS = ("location", "key", "style", "explode", "reserved", "quoted", "file", "media_type")
+_BRIEF_FIELDS = ("brief", "written_back", "base64_fields")
+_WORDING = ("title", "description", "intent_examples", "category")
 
 
 @dataclass(frozen=True)
@@ -36,21 +37,70 @@ class Difference:
 
 
 # A difference without its subject: the kind, the text, and perhaps the argument.
-_Changes = Iterator[tuple[Kind, str] | tuple[Kind, str, str]]
+_Change = tuple[Kind, str] | tuple[Kind, str, str]
+_Changes = Iterator[_Change]
 _Conditions = dict[tuple[str, ...], tuple[str, tuple[str, ...]]]
+
+# What it means that a field is turned on, is turned off, or stays on with another value.
+_SWITCHES: dict[tuple[str, str], _Change] = {
+    ("unchecked_calls", "on"): ("safety", "can now send past any schema"),
+    ("unchecked_calls", "off"): ("breaking", "is removed"),
+    ("merge", "on"): ("changed", "now keeps the fields that a call leaves out"),
+    ("merge", "off"): ("safety", "no longer merges, so a field that is left out may be reset"),
+    ("merge", "other"): ("changed", "merges with another read, or other fields"),
+    ("issues_credential", "on"): ("safety", "now shows the credential that it creates"),
+    ("issues_credential", "off"): ("changed", "now masks the credential that it creates"),
+    ("unmasked", "on"): ("safety", "now masks nothing"),
+    ("unmasked", "off"): ("changed", "now masks secrets"),
+    ("preview", "on"): ("changed", "has a new preview"),
+    ("preview", "off"): ("changed", "no longer has a preview"),
+    ("preview", "other"): ("changed", "has a new preview"),
+    ("offers_select", "on"): ("added", "now has `_select`"),
+    ("offers_select", "off"): ("breaking", "no longer has `_select`"),
+    ("pagination", "on"): ("added", "now has `_all_pages`"),
+    ("pagination", "off"): ("breaking", "no longer has `_all_pages`"),
+    ("pagination", "other"): ("changed", "is paged differently"),
+    ("output_schema", "on"): ("added", "now has structured content"),
+    ("output_schema", "off"): ("breaking", "no longer has structured content"),
+    ("brief", "on"): ("breaking", "now has brief results"),
+    ("brief", "off"): ("changed", "no longer has brief results"),
+    ("wait", "on"): ("breaking", "now returns the ended job"),
+    ("wait", "off"): ("breaking", "no longer waits for its job"),
+    ("wait", "other"): ("changed", "waits for its job differently"),
+    ("loose", "on"): ("safety", "now sends values that fail its schema"),
+    ("loose", "off"): ("breaking", "now refuses values that fail its schema"),
+    ("deprecated", "on"): ("changed", "is deprecated"),
+    ("success", "on"): ("changed", "has another success rule"),
+    ("success", "off"): (
+        "safety",
+        "no longer has a success rule, so a failure under HTTP 200 passes",
+    ),
+    ("success", "other"): ("changed", "has another success rule"),
+    ("body", "on"): ("changed", "now has a body"),
+    ("body", "off"): ("changed", "no longer has a body"),
+}
 
 
 def compare(old: Catalog, new: Catalog) -> list[Difference]:
     differences = [*_tools(old, new), *_prompts(old, new), *_addresses(old, new)]
     differences += _listing(old, new)
-    if new.unchecked_calls and not old.unchecked_calls:
-        differences.append(Difference("safety", "call_unchecked", "can now send past any schema"))
-    elif old.unchecked_calls and not new.unchecked_calls:
-        differences.append(Difference("breaking", "call_unchecked", "is removed"))
+    differences += _about("call_unchecked", _switched(old, new, "unchecked_calls"))
     for name in old.context:
         if name not in new.context:
             differences.append(Difference("safety", name, "is no longer pinned for hosted callers"))
     return sorted(differences, key=lambda each: KINDS.index(each.kind))
+
+
+def _about(subject: str, changes: Iterable[_Change]) -> Iterator[Difference]:
+    return (Difference(kind, subject, *rest) for kind, *rest in changes)
+
+
+def _switched(old: Frozen, new: Frozen, *fields: str) -> _Changes:
+    for name in fields:
+        was, now = getattr(old, name), getattr(new, name)
+        turn = "other" if bool(was) == bool(now) else "on" if now else "off"
+        if was != now and (name, turn) in _SWITCHES:
+            yield _SWITCHES[name, turn]
 
 
 def _listing(old: Catalog, new: Catalog) -> Iterator[Difference]:
@@ -75,9 +125,8 @@ def _addresses(old: Catalog, new: Catalog) -> Iterator[Difference]:
         if now and not was:
             yield Difference("added", key, f"is {now}")
         elif was != now:
-            yield Difference(
-                "breaking", key, f"is {f'now {now}' if now else 'removed'} (was {was})"
-            )
+            text = f"is now {now}" if now else "is removed"
+            yield Difference("breaking", key, f"{text} (was {was})")
 
 
 def _route(tool: Tool) -> str:
@@ -112,12 +161,9 @@ def _tools(old: Catalog, new: Catalog) -> Iterator[Difference]:
             same_method = _route(before).split()[:1] == _route(after).split()[:1]
             kind: Kind = "changed" if same_method and not changed_hands else "breaking"
             yield Difference(kind, after.name, f"now calls {_route(after)} (was {_route(before)})")
-        changes = (
-            *_markers(before, after),
-            *_arguments(before, after, schemas),
-            *_reply(before, after),
-        )
-        yield from (Difference(kind, after.name, *rest) for kind, *rest in changes)
+        yield from _about(after.name, _markers(before, after))
+        yield from _about(after.name, _arguments(before, after, schemas))
+        yield from _about(after.name, _reply(before, after))
     for tool in newcomers.values():
         if tool.read_only:
             yield Difference("added", tool.name, f"is a new read ({_route(tool)})")
@@ -141,46 +187,15 @@ def _markers(old: Tool, new: Tool) -> _Changes:
             yield "breaking", f"is no longer the resource {old.resource}"
         if new.resource:
             yield "added", f"is now also the resource {new.resource}"
-    for label, was, now in (
-        ("`_select`", old.offers_select, new.offers_select),
-        ("`_all_pages`", old.pagination, new.pagination),
-        ("structured content", old.output_schema, new.output_schema),
-    ):
-        if bool(was) != bool(now):
-            yield ("breaking", f"no longer has {label}") if was else ("added", f"now has {label}")
-    if bool(old.brief) != bool(new.brief):
-        yield (
-            ("breaking", "now has brief results")
-            if new.brief
-            else ("changed", "no longer has brief results")
-        )
-    elif _differ(old, new, "brief", "written_back", "base64_fields"):
+    yield from _switched(old, new, "offers_select", "pagination", "output_schema", "brief")
+    if bool(old.brief) == bool(new.brief) and _differ(old, new, *_BRIEF_FIELDS):
         yield "changed", "shows other fields in a brief result"
-    if old.pagination and new.pagination and old.pagination != new.pagination:
-        yield "changed", "is paged differently"
-    if bool(old.wait) != bool(new.wait):
-        yield "breaking", "now returns the ended job" if new.wait else "no longer waits for its job"
-    elif old.wait != new.wait:
-        yield "changed", "waits for its job differently"
+    yield from _switched(old, new, "wait")
     if old.endpoint and new.endpoint:
         yield from _endpoints(old.endpoint, new.endpoint)
-    if new.loose and not old.loose:
-        yield "safety", "now sends values that fail its schema"
-    elif old.loose and not new.loose:
-        yield "breaking", "now refuses values that fail its schema"
-    if new.deprecated and not old.deprecated:
-        yield "changed", "is deprecated"
-    for key in (
-        "title",
-        "description",
-        "intent_examples",
-        "category",
-        "listed",
-        "destructive",
-        "idempotent",
-        "timeout",
-    ):
-        if getattr(old, key) != getattr(new, key):
+    yield from _switched(old, new, "loose", "deprecated")
+    for key in (*_WORDING, "listed", "destructive", "idempotent", "timeout"):
+        if _differ(old, new, key):
             yield "changed", f"has changed: {key}"
 
 
@@ -196,20 +211,7 @@ def _guards(old: Tool, new: Tool) -> _Changes:
             yield "safety", f"no longer needs confirmation when it is {glob}", path
         for path, glob in _uncovered(after, before):
             yield "changed", f"now needs confirmation when it is {glob}", path
-    if old.merge and not new.merge:
-        yield "safety", "no longer merges, so a field that is left out may be reset"
-    elif new.merge and not old.merge:
-        yield "changed", "now keeps the fields that a call leaves out"
-    elif old.merge != new.merge:
-        yield "changed", "merges with another read, or other fields"
-    if new.issues_credential and not old.issues_credential:
-        yield "safety", "now shows the credential that it creates"
-    elif old.issues_credential and not new.issues_credential:
-        yield "changed", "now masks the credential that it creates"
-    if new.unmasked != old.unmasked:
-        yield ("safety", "now masks nothing") if new.unmasked else ("changed", "now masks secrets")
-    if old.preview != new.preview:
-        yield "changed", "has a new preview" if new.preview else "no longer has a preview"
+    yield from _switched(old, new, "merge", "issues_credential", "unmasked", "preview")
     if unmasked := [path for path in old.mask if path not in new.mask]:
         yield "safety", f"no longer masks {', '.join(unmasked)}"
     if masked := [path for path in new.mask if path not in old.mask]:
@@ -240,10 +242,7 @@ def _uncovered(asking: _Conditions, other: _Conditions) -> Iterator[tuple[str, s
 
 
 def _endpoints(old: Endpoint, new: Endpoint) -> _Changes:
-    if old.success and not new.success:
-        yield "safety", "no longer has a success rule, so a failure under HTTP 200 passes"
-    elif old.success != new.success:
-        yield "changed", "has another success rule"
+    yield from _switched(old, new, "success")
     if old.server != new.server:
         yield "safety", f"now sends its credential to {new.server or 'BASE_URL'}"
     if _differ(old, new, "security", "anonymous", "oauth_scopes", "user_scopes"):
@@ -264,8 +263,7 @@ def _endpoints(old: Endpoint, new: Endpoint) -> _Changes:
         yield "changed", f"now asks for {new.accept} (was {old.accept})"
     if old.body and new.body and old.body != new.body:
         yield "changed", f"writes its body differently ({new.body.media_type})"
-    elif bool(old.body) != bool(new.body):
-        yield "changed", "now has a body" if new.body else "no longer has a body"
+    yield from _switched(old, new, "body")
     if old.reply_headers != new.reply_headers:
         yield "changed", "shows other headers of the reply"
     if added := sorted(set(new.redirect_outcomes) - set(old.redirect_outcomes)):
@@ -291,17 +289,8 @@ def _arguments(old: Tool, new: Tool, schemas: SchemaDiff) -> _Changes:
             yield "changed", f"is renamed to `{after.name}`, and still works", before.name
         elif after and _differ(before, after, *_WIRE_FIELDS):
             yield "changed", "is sent differently", before.name
-        if same_place and not before.fixed and same_place.fixed:
-            yield "changed", f"now has the fixed value {same_place.default!r}", before.name
-        elif same_place and not before.fixed and same_place.default != before.default:
-            yield "changed", f"is now sent as {same_place.default!r} if left out", before.name
-        if (
-            same_place
-            and before.fixed
-            and (not same_place.fixed or same_place.default != before.default)
-        ):
-            kind: Kind = "changed" if same_place.fixed else "safety"
-            yield kind, f"no longer has the fixed value {before.default!r}", before.name
+        if same_place:
+            yield from _unasked_value(before, same_place)
         for alias in before.aliases:
             if alias not in renamed and alias not in now:
                 yield "breaking", f"no longer takes the former argument name `{alias}`"
@@ -309,6 +298,17 @@ def _arguments(old: Tool, new: Tool, schemas: SchemaDiff) -> _Changes:
         yield "breaking" if each.narrows else "changed", each.text, each.path
     if new.exact_schema.get("allOf") and new.argument_rule not in ("", old.argument_rule):
         yield "breaking", f"has a new rule for its arguments: {new.argument_rule}"
+
+
+def _unasked_value(old: Argument, new: Argument) -> _Changes:
+    """What is sent without the caller's saying so."""
+    if old.fixed and not (new.fixed and new.default == old.default):
+        kind: Kind = "changed" if new.fixed else "safety"
+        yield kind, f"no longer has the fixed value {old.default!r}", old.name
+    elif new.fixed and not old.fixed:
+        yield "changed", f"now has the fixed value {new.default!r}", old.name
+    elif new.default != old.default:
+        yield "changed", f"is now sent as {new.default!r} if left out", old.name
 
 
 def _reply(old: Tool, new: Tool) -> _Changes:
@@ -320,8 +320,7 @@ def _reply(old: Tool, new: Tool) -> _Changes:
 def _prompts(old: Catalog, new: Catalog) -> Iterator[Difference]:
     before, after = ({each.name: each for each in side.prompts} for side in (old, new))
     for name in dict.fromkeys([*before, *after]):
-        changes = _prompt(before.get(name), after.get(name))
-        yield from (Difference(kind, f"prompt {name}", *rest) for kind, *rest in changes)
+        yield from _about(f"prompt {name}", _prompt(before.get(name), after.get(name)))
 
 
 def _prompt(old: Prompt | None, new: Prompt | None) -> _Changes:

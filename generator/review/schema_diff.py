@@ -1,14 +1,15 @@
-"""How a change in an argument's schema feels to a caller."""
+"""How a change in a schema feels to a caller who sends its arguments, or reads its reply."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..compiler.exact import ExactSchema
 from ..compiler.keywords import CEILINGS, FLOORS
-from ..runtime.catalog.model import Json
+from ..runtime.catalog.model import Json, Schema
+from ..runtime.catalog.outlines import is_cut, key_text, kinds_of
 from ..runtime.catalog.portable import shorten_prose
 from ..runtime.catalog.schemas import Definitions, branches, resolve
 from ..runtime.values.jsontext import dumps
@@ -24,9 +25,12 @@ class Finding:
     """One difference, at a path below the schemas that were compared."""
 
     narrows: bool
-    """Some call that was valid is now refused."""
-    path: str
+    """Some call that was valid is now refused, or a reader of the old reply may fail."""
     text: str
+    path: str = ""
+
+    def under(self, path: str) -> Finding:
+        return replace(self, path=_joined(path, self.path))
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,20 @@ class _Comparison:
     def links(self) -> list[_Link]:
         return [each for each in self.parts if isinstance(each, _Link)]
 
+    @cached_property
+    def report(self) -> list[Finding]:
+        """Each change once, at the shortest path to it."""
+        findings: dict[Finding, None] = {}
+        queue, seen = [(self, "")], {self}
+        for comparison, path in queue:
+            for part in comparison.parts:
+                if isinstance(part, Finding):
+                    findings[part.under(path)] = None
+                elif (successor := _successor(part)) not in seen:
+                    seen.add(successor)
+                    queue.append((successor, _joined(path, part.step)))
+        return _gravest(findings)
+
 
 class SchemaDiff:
     """Compares each pair of schemas once, so recursive schemas make a graph with cycles."""
@@ -70,7 +88,6 @@ class SchemaDiff:
     def __init__(self, old: Definitions, new: Definitions) -> None:
         self._old, self._new = old, new
         self._comparisons: dict[tuple[object, object], _Comparison] = {}
-        self._reports: dict[_Comparison, list[Finding]] = {}
         # Held so that no other object takes one of their ids.
         self._compared: list[tuple[ExactSchema, ExactSchema]] = []
 
@@ -80,12 +97,8 @@ class SchemaDiff:
         for part in self._fields(old, new, renamed):
             if isinstance(part, Finding):
                 yield part
-                continue
-            (comparison,) = part.options
-            if comparison not in self._reports:
-                self._reports[comparison] = _report(comparison)
-            for each in self._reports[comparison]:
-                yield replace(each, path=_joined(part.step, each.path))
+            else:
+                yield from (each.under(part.step) for each in _successor(part).report)
 
     def _link(self, step: str, old: ExactSchema, new: ExactSchema) -> _Link:
         key = (_identity(old), _identity(new))
@@ -96,38 +109,33 @@ class SchemaDiff:
 
     def _unions(self, old: ExactSchema, new: ExactSchema) -> _Parts:
         before, after = branches(old, self._old), branches(new, self._new)
-        if resolve(old, self._old).get("default") != resolve(new, self._new).get("default"):
-            yield Finding(
-                False, "", f"now defaults to {_listed([resolve(new, self._new).get('default')])}"
-            )
+        default = resolve(new, self._new).get("default")
+        if default != resolve(old, self._old).get("default"):
+            yield Finding(False, f"now defaults to {_listed([default])}")
         for at, shape in enumerate(before):
             # The branch in the same position is tried first: it is usually the same one.
             ordered = (*after[at : at + 1], *after[:at], *after[at + 1 :])
             if fitting := [each for each in ordered if _admits(each, shape)]:
-                yield _Link(
-                    "", [_Comparison(self._shapes(shape, option, fitting)) for option in fitting]
-                )
+                options = [_Comparison(self._shapes(shape, each, fitting)) for each in fitting]
+                yield _Link("", options)
             else:
                 kinds = " or ".join(dict.fromkeys(each.get("type", "any") for each in after))
-                yield Finding(
-                    True, "", f"no longer takes {shape.get('type', 'any value')}, only {kinds}"
-                )
+                lost = shape.get("type", "any value")
+                yield Finding(True, f"no longer takes {lost}, only {kinds}")
         for shape in after:
             if not any(_admits(each, shape) for each in before):
-                yield Finding(False, "", f"now also takes {shape.get('type', 'any value')}")
+                yield Finding(False, f"now also takes {shape.get('type', 'any value')}")
 
     def _shapes(self, old: ExactSchema, new: ExactSchema, siblings: list[ExactSchema]) -> _Parts:
-        yield from _values(old, _with_sibling_values(new, siblings))
+        yield from _values(old, new, siblings)
         yield from _limits(old, new)
         for key, step in (("items", "[]"), ("additionalProperties", "*")):
             before, after = old.get(key, {}), new.get(key, {})
             if isinstance(after, dict) and before is not False and (before or after):
                 yield self._link(step, {} if before is True else before, after)
-        if (
-            new.get("additionalProperties") is False
-            and old.get("additionalProperties") is not False
-        ):
-            yield Finding(True, "", "no longer takes undeclared fields")
+        was_closed, is_closed = (each.get("additionalProperties") is False for each in (old, new))
+        if is_closed and not was_closed:
+            yield Finding(True, "no longer takes undeclared fields")
         yield from self._fields(old, new, {})
         if "type" in new and "anyOf" in new:
             union = {"anyOf": old["anyOf"]} if "anyOf" in old else {}
@@ -139,18 +147,17 @@ class SchemaDiff:
         after, required = new.get("properties", {}), new.get("required", ())
         for name in before:
             if name not in after:
-                yield Finding(True, name, "is removed")
+                yield Finding(True, "is removed", name)
             else:
                 yield self._link(name, before[name], after[name])
         for name in dict.fromkeys([*after, *required]):
             if name in required and name not in was_required:
-                yield Finding(
-                    True, name, "is now required" if name in before else "is new and required"
-                )
+                text = "is now required" if name in before else "is new and required"
+                yield Finding(True, text, name)
             elif name not in before and name in after:
-                yield Finding(False, name, "is new and optional")
+                yield Finding(False, "is new and optional", name)
             elif name in was_required and name not in required:
-                yield Finding(False, name, "is now optional")
+                yield Finding(False, "is now optional", name)
 
 
 def _identity(schema: ExactSchema) -> object:
@@ -209,17 +216,8 @@ def _successor(link: _Link) -> _Comparison:
     return harmless or min(link.options, key=lambda each: _distance(each, _MATCHING_DEPTH))
 
 
-def _report(start: _Comparison) -> list[Finding]:
-    """Each change once, at the shortest path to it. Those that narrow are never crowded out."""
-    findings: dict[Finding, None] = {}
-    queue, seen = [(start, "")], {start}
-    for comparison, path in queue:
-        for part in comparison.parts:
-            if isinstance(part, Finding):
-                findings[replace(part, path=_joined(path, part.path))] = None
-            elif (successor := _successor(part)) not in seen:
-                seen.add(successor)
-                queue.append((successor, _joined(path, part.step)))
+def _gravest(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that narrow are never crowded out."""
     return sorted(findings, key=lambda each: not each.narrows)[:_MAX_FINDINGS]
 
 
@@ -232,30 +230,24 @@ def _admits(wide: ExactSchema, narrow: ExactSchema) -> bool:
     return kinds[0] in (None, kinds[1]) or kinds == ("number", "integer")
 
 
-def _with_sibling_values(shape: ExactSchema, siblings: list[ExactSchema]) -> ExactSchema:
-    """One enum may have been split over several branches."""
-    if "enum" not in shape or len({id(each) for each in siblings}) == 1:
-        return shape
-    others = [value for each in siblings if each is not shape for value in each.get("enum", ())]
-    return {**shape, "x-also": others}
-
-
 def _listed(values: list[Json]) -> str:
     return shorten_prose(", ".join(map(dumps, values)), 120)
 
 
-def _values(old: ExactSchema, new: ExactSchema) -> Iterator[Finding]:
+def _values(old: ExactSchema, new: ExactSchema, siblings: list[ExactSchema]) -> Iterator[Finding]:
     before, after = old.get("enum"), new.get("enum")
     if before is None and after is not None:
-        yield Finding(True, "", f"now takes only {_listed(after)}")
+        yield Finding(True, f"now takes only {_listed(after)}")
     elif before is not None and after is None:
-        yield Finding(False, "", "is no longer limited to a list of values")
+        yield Finding(False, "is no longer limited to a list of values")
     elif before != after and before and after:
-        still, had = set(map(dumps, [*after, *new.get("x-also", ())])), set(map(dumps, before))
+        # One enum may have been split over several branches, of which `new` is one.
+        still = {dumps(value) for each in siblings for value in each.get("enum", ())}
+        had = set(map(dumps, before))
         if gone := [value for value in before if dumps(value) not in still]:
-            yield Finding(True, "", f"no longer takes {_listed(gone)}")
+            yield Finding(True, f"no longer takes {_listed(gone)}")
         if added := [value for value in after if dumps(value) not in had]:
-            yield Finding(False, "", f"now also takes {_listed(added)}")
+            yield Finding(False, f"now also takes {_listed(added)}")
 
 
 def _limits(old: ExactSchema, new: ExactSchema) -> Iterator[Finding]:
@@ -264,8 +256,41 @@ def _limits(old: ExactSchema, new: ExactSchema) -> Iterator[Finding]:
         if before == after or (before is None and after == 0 and key in FLOORS[2:]):
             continue
         if after is None:
-            yield Finding(False, "", f"no longer has a {key}")
+            yield Finding(False, f"no longer has a {key}")
         else:
             wider = before is not None and key not in _EXACT and (after < before) == (key in FLOORS)
             was = "" if before is None else f" (was {_listed([before])})"
-            yield Finding(not wider, "", f"now has {key} {_listed([after])}{was}")
+            yield Finding(not wider, f"now has {key} {_listed([after])}{was}")
+
+
+def reply_findings(old: Schema | None, new: Schema | None) -> list[Finding]:
+    if old is None or new is None or old == new:
+        return []
+    if not old or not new:
+        text = "now describes its reply" if new else "no longer describes its reply"
+        return [Finding(not new, text)]
+    return _gravest(_replies(old, new, ""))
+
+
+def _replies(old: Schema, new: Schema, path: str) -> Iterator[Finding]:
+    old_kinds, new_kinds = kinds_of(old), kinds_of(new)
+    if old_kinds != new_kinds:
+        expected = {*old_kinds, *(["integer"] if "number" in old_kinds else [])}
+        surprises = "any" not in expected and not expected.issuperset(new_kinds)
+        now, was = " or ".join(new_kinds), " or ".join(old_kinds)
+        text = f"is now {now} in the reply" if path else f"now returns {now}"
+        yield Finding(surprises, f"{text} (was {was})", path)
+    if "items" in old and "array" in new_kinds:
+        yield from _replies(old["items"], new.get("items", {}), f"{path}[]")
+    if "object" not in old_kinds or "object" not in new_kinds:
+        return
+    old_fields, new_fields = old.get("properties", {}), new.get("properties", {})
+    # A field that an outline has no room for may still be there.
+    for name in {**old_fields, **new_fields}:
+        inner = _joined(path, key_text(name))
+        if name in old_fields and name in new_fields:
+            yield from _replies(old_fields[name], new_fields[name], inner)
+        elif name in old_fields and not is_cut(new):
+            yield Finding(True, "is no longer in the reply", inner)
+        elif name in new_fields and not is_cut(old):
+            yield Finding(False, "is new in the reply", inner)
