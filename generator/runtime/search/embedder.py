@@ -1,7 +1,7 @@
 """The program that runs the sentence model. Only this file needs the `search` extra.
 
-It speaks in lines of JSON. It reads the job, and writes a line once the model is loaded and
-another once the tools are embedded. Then it answers each request with a score for each tool.
+It answers each line of JSON with another. It loads the model that the first names, and embeds the
+tools' texts that the second holds. Then it answers each request with a score for each tool.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import re
 import sqlite3
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -27,6 +28,7 @@ from numpy.typing import NDArray  # noqa: E402
 from tokenizers import Tokenizer, Truncation  # noqa: E402
 
 Vector = NDArray[np.float32]
+Report = dict[str, object]
 
 _TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -45,9 +47,8 @@ class SentenceModel:
         # More threads would spin while idle, and take the server's cores.
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-        pooling = (
-            json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).exists() else {}
-        )
+        pooling_file = folder / _POOLING
+        pooling = json.loads(pooling_file.read_bytes()) if pooling_file.exists() else {}
         self._pools_first_token = bool(pooling.get("pooling_mode_cls_token"))
         self.fingerprint = bytes([self._pools_first_token])
         for path in (weights, folder / _TOKENIZER):
@@ -68,42 +69,6 @@ class SentenceModel:
         tokens = np.atleast_2d(self._session.run(None, inputs)[0][0])
         vector = tokens[0] if self._pools_first_token else tokens.mean(axis=0)
         return np.asarray(vector / np.linalg.norm(vector), np.float32)
-
-
-class VectorCache:
-    """Vectors on disk, keyed by the content of the model and the text. Search works without it."""
-
-    def __init__(self, name: str) -> None:
-        self.path, self.error = "", ""
-        self._database: sqlite3.Connection | None = None
-        try:
-            self.path = str(hub.cached_assets_path("xmcpgen", name) / "vectors.db")
-            database = sqlite3.connect(self.path)
-            database.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector)")
-            self._database = database
-        except (OSError, ValueError, sqlite3.Error) as error:
-            self._note(error)
-
-    def get(self, key: bytes) -> Vector | None:
-        try:
-            sql = "SELECT vector FROM vectors WHERE key = ?"
-            row = self._database.execute(sql, (key,)).fetchone() if self._database else None
-        except sqlite3.Error as error:
-            self._note(error)
-            return None
-        return np.frombuffer(row[0], np.float32) if row else None
-
-    def save(self, vectors: dict[bytes, Vector]) -> None:
-        rows = [(key, vector.tobytes()) for key, vector in vectors.items()]
-        try:
-            if self._database:
-                with self._database:
-                    self._database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
-        except sqlite3.Error as error:
-            self._note(error)
-
-    def _note(self, error: Exception) -> None:
-        self.error = f"Can't keep the vectors in {self.path or 'the cache'}: {error}"
 
 
 def _weights_in(folder: Path) -> Path | None:
@@ -132,34 +97,54 @@ def _model_folder(model: str) -> Path:
     return Path(path).parent
 
 
-def _embed_all(texts: list[str], model: SentenceModel, cache: VectorCache) -> tuple[Vector, int]:
-    """A row for each text, and how many of them the cache lacked."""
+def _embed_through_cache(
+    path: str, texts: dict[bytes, str], model: SentenceModel, vectors: dict[bytes, Vector]
+) -> int:
+    """Fills `vectors`, as far as the cache on disk works. Returns how many of them it lacked."""
+    with closing(sqlite3.connect(path)) as cache:
+        cache.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector)")
+        for key in texts:
+            for (stored,) in cache.execute("SELECT vector FROM vectors WHERE key = ?", (key,)):
+                vectors[key] = np.frombuffer(stored, np.float32)
+        missing = [key for key in texts if key not in vectors]
+        # Saved in parts, so that a server that is stopped early leaves less for the next to do.
+        for start in range(0, len(missing), _SAVE_EVERY):
+            part = {key: model.embed(texts[key]) for key in missing[start : start + _SAVE_EVERY]}
+            vectors |= part
+            rows = [(key, vector.tobytes()) for key, vector in part.items()]
+            with cache:
+                cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+    return len(missing)
+
+
+def _embed_all(texts: list[str], model: SentenceModel, cache_name: str) -> tuple[Vector, Report]:
+    """A row for each text. The cache goes by the content of the model and the text."""
     keys = [hashlib.sha256(model.fingerprint + json.dumps(t).encode()).digest() for t in texts]
-    vectors = {key: vector for key in keys if (vector := cache.get(key)) is not None}
-    missing = list({k: t for k, t in zip(keys, texts, strict=True) if k not in vectors}.items())
-    # Saved in parts, so that a server that is stopped early leaves less for the next to do.
-    for start in range(0, len(missing), _SAVE_EVERY):
-        part = {key: model.embed(text) for key, text in missing[start : start + _SAVE_EVERY]}
-        cache.save(part)
-        vectors |= part
-    return np.array([vectors[key] for key in keys]), len(missing)
+    by_key, vectors, path = dict(zip(keys, texts, strict=True)), dict[bytes, Vector](), ""
+    try:
+        path = str(hub.cached_assets_path("xmcpgen", cache_name) / "vectors.db")
+        report = {"embedded": _embed_through_cache(path, by_key, model, vectors), "cache": path}
+    except (OSError, ValueError, sqlite3.Error) as error:
+        # Search works without the cache.
+        report = {"cache_error": f"Can't keep the vectors in {path or 'the cache'}: {error}"}
+        vectors |= {key: model.embed(text) for key, text in by_key.items() if key not in vectors}
+    return np.array([vectors[key] for key in keys]), report
 
 
 def _serve(messages: SimpleQueue[Any]) -> None:
-    job = messages.get()
-    model = SentenceModel(_model_folder(job["model"]))
+    model = SentenceModel(_model_folder(messages.get()))
     _send(loaded=True)
-    cache, groups = VectorCache(job["cache_name"]), job["texts"]
-    vectors, embedded = _embed_all([text for group in groups for text in group], model, cache)
-    _send(embedded=embedded, cache=cache.path, cache_error=cache.error)
+    job = messages.get()
+    groups = job["texts"]
+    texts = [text for group in groups for text in group]
+    vectors, report = _embed_all(texts, model, job["cache_name"])
+    _send(**report)
     starts = np.cumsum([0, *map(len, groups)])[:-1]
     while True:
         request = model.embed(messages.get())
         # A tool scores as its nearest text does. `@` would wake BLAS threads, which then spin.
-        scores = (
-            np.maximum.reduceat(np.einsum("ij,j", vectors, request), starts) if groups else starts
-        )
-        _send(scores=scores.tolist())
+        scores = np.maximum.reduceat(np.einsum("ij,j", vectors, request), starts) if groups else []
+        _send(scores=list(map(float, scores)))
 
 
 def _send(**message: object) -> None:

@@ -21,31 +21,13 @@ class Index:
 
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._tools = list(tools)
-        self._rows = {tool.name: row for row, tool in enumerate(tools)}
         self._title_lengths = [len(set(split_words(tool.title)) - GRAMMAR) or 1 for tool in tools]
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute(
             "CREATE VIRTUAL TABLE tools USING fts5(title, rest, tokenize = porter)"
         )
-        for tool in tools:
-            self._add(tool)
-
-    def _add(self, tool: Tool) -> None:
-        method, path = (tool.endpoint.method, tool.endpoint.path) if tool.endpoint else ("", "")
-        rest = (
-            tool.name,
-            *tool.aliases,
-            *tool.intent_examples,
-            tool.description[:1000],
-            tool.category,
-            path,
-            "" if tool.read_only else VERBS_OF_METHOD.get(method, ""),
-            " ".join(tool.input_schema.get("properties", ()))[:500],
-        )
-        self._database.execute(
-            "INSERT INTO tools (rowid, title, rest) VALUES (?, ?, ?)",
-            (self._rows[tool.name], " ".join(terms(tool.title)), " ".join(terms(" ".join(rest)))),
-        )
+        sql = "INSERT INTO tools (rowid, title, rest) VALUES (?, ?, ?)"
+        self._database.executemany(sql, ((n, *_columns(tool)) for n, tool in enumerate(tools)))
 
     def matches(self, request: str, shown: Callable[[Tool], bool]) -> Iterator[tuple[str, float]]:
         """The name and score of each tool that has a word of the request, best first."""
@@ -74,3 +56,19 @@ class Index:
         odds = (len(self._tools) - len(rows) + 0.5) / (len(rows) + 0.5)
         rarity = math.log1p(odds) / (math.log(odds) if odds > 1 else 1e-6)
         return [(row, score * rarity) for row, score in rows]
+
+
+def _columns(tool: Tool) -> tuple[str, str]:
+    """The terms of the title, and those of everything else."""
+    method, path = (tool.endpoint.method, tool.endpoint.path) if tool.endpoint else ("", "")
+    rest = (
+        tool.name,
+        *tool.aliases,
+        *tool.intent_examples,
+        tool.description[:1000],
+        tool.category,
+        path,
+        "" if tool.read_only else VERBS_OF_METHOD.get(method, ""),
+        " ".join(tool.input_schema.get("properties", ()))[:500],
+    )
+    return " ".join(terms(tool.title)), " ".join(terms(" ".join(rest)))

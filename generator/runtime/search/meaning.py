@@ -6,7 +6,6 @@ import asyncio
 import json
 import logging
 import re
-import subprocess
 import sys
 import threading
 import time
@@ -16,6 +15,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from queue import SimpleQueue
+from subprocess import DEVNULL, PIPE, Popen
 
 from ..catalog.model import Json, Tool
 from ..catalog.words import split_words
@@ -42,14 +42,13 @@ class MeaningIndex:
     def __init__(self, tools: Sequence[Tool], model: str, cache_name: str) -> None:
         self._names = [tool.name for tool in tools]
         texts = [[_summary(tool), *tool.intent_examples] for tool in tools]
-        self._job = {"model": model, "cache_name": cache_name, "texts": texts}
         self._started = time.monotonic()
         self._requests: SimpleQueue[tuple[str, Future[list[float]]]] = SimpleQueue()
-        self._loaded = threading.Event()
+        self._is_loaded = self._has_warned = False
         self._report: Json = None
         self._failure: str | None = None
-        self._has_warned = False
-        threading.Thread(target=self._run, daemon=True).start()
+        job = {"cache_name": cache_name, "texts": texts}
+        threading.Thread(target=self._run, args=[model, job], daemon=True).start()
 
     async def similarities(self, request: str) -> dict[str, float]:
         """By tool name. Empty if the model can't be had, or is not ready in time."""
@@ -71,15 +70,15 @@ class MeaningIndex:
         """How many texts had to be embedded, and the file that now holds all the vectors."""
         while not (self._report or self._failure):
             time.sleep(0.05)
-        if problem := self._failure or self._report["cache_error"]:
+        if problem := self._failure or self._report.get("cache_error"):
             raise SettingsError(problem)
         return self._report["embedded"], self._report["cache"]
 
     def _is_worth_waiting(self) -> bool:
-        patience = EMBED_WAIT_SECONDS if self._loaded.is_set() else FETCH_WAIT_SECONDS
+        patience = EMBED_WAIT_SECONDS if self._is_loaded else FETCH_WAIT_SECONDS
         return not (self._report or self._failure) and time.monotonic() < self._started + patience
 
-    def _run(self) -> None:
+    def _run(self, model: str, job: Json) -> None:
         if not all(map(find_spec, _EXTRA_MODULES)):
             self._failure = (
                 'Search by meaning needs the extra: pip install ".[search]" '
@@ -88,48 +87,35 @@ class MeaningIndex:
             return
         answer: Future[list[float]] | None = None
         try:
-            with _Embedder() as embedder:
-                embedder.send(self._job)
-                embedder.receive()
-                self._loaded.set()
-                self._report = embedder.receive()
+            with _start_embedder() as embedder:
+                self._is_loaded = _ask(embedder, model)["loaded"]
+                self._report = _ask(embedder, job)
                 while True:
                     request, answer = self._requests.get()
                     if answer.set_running_or_notify_cancel():
-                        embedder.send(request)
-                        answer.set_result(embedder.receive()["scores"])
+                        answer.set_result(_ask(embedder, request)["scores"])
         except (OSError, ValueError) as error:
-            self._failure = f"The model {self._job['model']} can't be used: {error}"
+            self._failure = f"The model {model} can't be used: {error}"
             if answer and not answer.done():
                 answer.set_result([])
 
 
-class _Embedder(subprocess.Popen[bytes]):
-    """The running `embedder.py`."""
+def _start_embedder() -> Popen[bytes]:
+    # -P keeps this folder's modules from hiding any that the libraries import.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("embedder.py"))]
+    # A session of its own is out of reach of Ctrl-C, so it still answers while the server drains.
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True)
 
-    def __init__(self) -> None:
-        super().__init__(
-            # -P keeps this folder's modules from hiding any that the libraries import.
-            [sys.executable, "-P", Path(__file__).with_name("embedder.py")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            # Out of reach of Ctrl-C, so that it still answers while the server drains.
-            start_new_session=True,
-        )
 
-    def send(self, message: Json) -> None:
-        assert self.stdin
-        self.stdin.write(json.dumps(message).encode() + b"\n")
-        self.stdin.flush()
-
-    def receive(self) -> Json:
-        assert self.stdout
-        if not (line := self.stdout.readline()):
-            raise ChildProcessError(f"its process ended with status {self.wait()}")
-        if "error" in (message := json.loads(line)):
-            raise ChildProcessError(message["error"])
-        return message
+def _ask(embedder: Popen[bytes], message: Json) -> Json:
+    assert embedder.stdin and embedder.stdout
+    embedder.stdin.write(json.dumps(message).encode() + b"\n")
+    embedder.stdin.flush()
+    if not (line := embedder.stdout.readline()):
+        raise ChildProcessError(f"its process ended with status {embedder.wait()}")
+    if "error" in (answer := json.loads(line)):
+        raise ChildProcessError(answer["error"])
+    return answer
 
 
 def _summary(tool: Tool) -> str:
