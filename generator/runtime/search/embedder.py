@@ -143,8 +143,8 @@ def _serve(messages: SimpleQueue[Any]) -> None:
     while True:
         request = model.embed(messages.get())
         # A tool scores as its nearest text does. `@` would wake BLAS threads, which then spin.
-        scores = np.maximum.reduceat(np.einsum("ij,j", vectors, request), starts) if groups else []
-        _send(scores=list(map(float, scores)))
+        by_text = np.einsum("ij,j", vectors, request) if groups else vectors
+        _send(scores=np.maximum.reduceat(by_text, starts).tolist())
 
 
 def _send(**message: object) -> None:
