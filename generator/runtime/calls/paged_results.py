@@ -108,7 +108,7 @@ class _PagedResult:
             joined = joined.with_note(walk.tally.warning(joiner.count))
         else:
             joined = joined.with_note(f"These are all {joiner.count} items.")
-        resume = stop.resume if stop else walk.untried
+        resume = stop.resume if stop else walk.course.untried
         if resume and (arguments := await self._arguments(resume, latest)):
             return replace(joined, next_page=f"The arguments to go on with are {arguments}")
         return joined
@@ -132,6 +132,6 @@ async def _next_with_items(reader: PageReader) -> PageRequest | None:
             await reader.take(await reader.fetch())
         except PagingError:
             return request
-        if walk.tally.items > count or walk.latest.more:
+        if walk.tally.items > count or walk.course.latest.more:
             return request
     return None

@@ -5,9 +5,9 @@ from __future__ import annotations
 from ...catalog.model import Pagination, Tool
 from ...errors import ToolError
 from ...values.reply import Reply
+from .course import MAX_BARREN, Course
 from .cursors import LastIds, Tokens
-from .ending import EndSigns
-from .evidence import Evidence, evidence_in, leaves_list_out
+from .evidence import evidence_in, leaves_list_out
 from .numbers import Offsets, PageNumbers
 from .positions import Page, PageRequest, Style, at_url
 from .repeats import Repeats
@@ -20,9 +20,6 @@ _STYLES: dict[str, type[Style]] = {
     "next_url": Tokens,
     "last_id": LastIds,
 }
-# Pages in a row that bring nothing new. Some APIs send them in mid-list, and others for ever.
-_MAX_BARREN = 5
-_BARREN_AT_THE_END = 2
 _PAST_THE_END = (400, 404, 416)
 
 
@@ -37,25 +34,18 @@ class PagingError(ToolError):
 class Walk:
     """One reading of a list. It sends nothing: give `take` the reply to each `next`.
 
-    The `Style` knows how to ask for a page, the `Tally` what has come, and `EndSigns` what that
-    says of the end. The walk sorts each reply: a page, a misstep, a repeat, or a failure.
+    The `Style` knows how to ask for a page, the `Tally` what has come, and the `Course` whether to
+    go on. The walk sorts each reply: a page, a misstep, a repeat, or a failure.
     """
 
     def __init__(self, tool: Tool, rule: Pagination, first: PageRequest) -> None:
-        self.rule, self.tally = rule, Tally()
-        self.repeats = Repeats(rule.next if rule.style == "last_id" else None)
+        self._tool, self.rule, self.tally = tool, rule, Tally()
         kind = Tokens if first.url else _STYLES[rule.style]
-        self.style = self._current_style = kind(tool, rule, first, self.tally)
-        self._by_url = Tokens(tool, rule, first, self.tally)
-        """Becomes the current style if the API ignores our numbers, and we follow its URLs."""
+        self.style = kind(tool, rule, first, self.tally)
         self.tally.starts_midway = self.style.starts_midway()
+        self.course = Course(self.style, self.tally)
+        self.repeats = Repeats(rule.next if rule.style == "last_id" else None)
         self.next: PageRequest | None = first
-        self.untried: PageRequest | None = None
-        """The way on that was left, after too many empty pages."""
-        self.latest = Evidence(None)
-        self._asked: set[str] = set()
-        self._remains: bool | None = None
-        self._barren = 0
         self._held: list[Page] = []
         """Pages without ids that equal an earlier one. They count once the API shows an end."""
         self._has_ended = False
@@ -66,9 +56,10 @@ class Walk:
         assert request is not None
         if self._has_ended:
             return self.style.take_last_look(self._read(request, reply))
-        if request.url:
-            self._current_style = self._by_url
-        self._asked.add(repr(self.style.position(request)))
+        if request.url and self.course.style.is_numbered:
+            # The API has ignored our numbers. `self.style` still draws the conclusions.
+            self.course.style = Tokens(self._tool, self.rule, request, self.tally)
+        self.course.visit(request)
         if reply.failure:
             pages = self._take_failure(request, reply.status, reply.failure)
         else:
@@ -81,11 +72,7 @@ class Walk:
     @property
     def next_has_items(self) -> bool | None:
         """Whether `next` is worth offering. None if only reading it can tell."""
-        return False if self.next is None or self._has_ended else self._signs.promises_items
-
-    @property
-    def _signs(self) -> EndSigns:
-        return EndSigns(self._current_style, self.tally, self.latest, self._remains)
+        return False if self.next is None or self._has_ended else self.course.promises_items
 
     def _read(self, request: PageRequest, reply: Reply) -> Page:
         found = evidence_in(reply.as_sent, self.rule)
@@ -93,9 +80,9 @@ class Walk:
         return Page(request, reply, found, sifted, goes_first=self.style.runs_backwards)
 
     def _take_page(self, page: Page) -> list[Page]:
-        style, tally, found = self._current_style, self.tally, page.found
-        before = self.latest if tally.pages else None
-        self.latest = found
+        style, tally, found = self.course.style, self.tally, page.found
+        before = self.course.latest if tally.pages else None
+        self.course.latest = found
         if found.items is None and not leaves_list_out(page.reply.as_sent, self.rule, before):
             where = f'"{self.rule.items}"' if self.rule.items else "its top level"
             raise PagingError(f"A page has no list at {where}.", page.request if before else None)
@@ -106,60 +93,22 @@ class Walk:
             return []
         is_stuck = style.is_numbered and before is not None and found.echoes_place_of(before)
         if page.sifted.is_same_page or (is_stuck and page.sifted.ids is None):
-            self._barren += 1
+            self.course.barren += 1
             if is_stuck:
                 return self._stop_at_repeat(page)
             return self._take_repeat(page) if page.sifted.ids else self._take_twin(page)
         pages = [*self._release_held(), page]
         style.check_overlap(page)
         tally.add(found, page.new_items)
-        self._barren = 0 if page.new_items else self._barren + 1
-        self.next = self._way_on(page)
+        self.next = self.course.way_on(page)
         return pages
-
-    def _way_on(self, page: Page) -> PageRequest | None:
-        """A short page is not the end: an API may cap the size, or filter what it has taken."""
-        style, found = self._current_style, page.found
-        following, by_counts = style.after(page), style.remains_after(page)
-        self._remains = found.more or by_counts
-        if self._remains is None and self._signs.has_last_link:
-            self._remains = False
-        if found.more is False and not by_counts:
-            return None
-        if not self._is_new(following):
-            self._doubt_dead_end(page, is_repeat=following is not None)
-            return None
-        if self._remains is False:
-            has_waited = self._barren >= _BARREN_AT_THE_END
-            return None if self._signs.confirms_end(has_waited) else following
-        patience = _MAX_BARREN if self._signs.gives_reason_to_go_on else _BARREN_AT_THE_END
-        if found.size or self._barren < patience:
-            return following
-        if found.more or style.follows_token:
-            reason = f"The API sent {self._barren} empty pages in a row, and points to more."
-            self.tally.doubt(reason)
-            self.untried = following
-        return None
-
-    def _is_new(self, request: PageRequest | None) -> bool:
-        return request is not None and repr(self.style.position(request)) not in self._asked
-
-    def _doubt_dead_end(self, page: Page, is_repeat: bool) -> None:
-        found = page.found
-        if is_repeat and (found.size or not self.tally.items):
-            self.tally.doubt("The API repeated a cursor.", unless_counted=not found.more)
-        elif found.more or (found.points_on and found.size):
-            reason = "The API says that there is more, but not how to get it."
-            self.tally.doubt(reason, unless_counted=not found.more)
-        elif own_reason := self._current_style.dead_end(page):
-            self.tally.doubt(own_reason, unless_counted=True)
 
     def _take_repeat(self, page: Page) -> list[Page]:
         """A page with the ids of an earlier one. A step into a filtered range may give that."""
-        may_go_on = self._remains is not False and self._barren < _MAX_BARREN
+        may_go_on = self.course.remains is not False and self.course.barren < MAX_BARREN
         if self.rule.style == "offset" and may_go_on:
             self.tally.has_gaps = True
-            if self._is_new(following := self._current_style.after(page)):
+            if self.course.is_new(following := self.course.style.after(page)):
                 self.next = following
                 return []
         return self._stop_at_repeat(page)
@@ -167,13 +116,13 @@ class Walk:
     def _take_twin(self, page: Page) -> list[Page]:
         """A page without ids that equals an earlier one. The list may truly hold it twice."""
         self._held.append(page)
-        following = self._current_style.after(page)
+        following = self.course.style.after(page)
         if page.found.more is False or following is None:
-            had_ended = self._remains is False or self.tally.last_with_items.more is False
-            is_past_the_end = self._current_style.is_numbered and had_ended
+            had_ended = self.course.remains is False or self.tally.last_with_items.more is False
+            is_past_the_end = self.course.style.is_numbered and had_ended
             return [] if is_past_the_end else self._release_held()
         fits_total = self.tally.items + self._held_items <= (self.tally.total or 0)
-        if self._is_new(following) and (self._barren < _MAX_BARREN or fits_total):
+        if self.course.is_new(following) and (self.course.barren < MAX_BARREN or fits_total):
             self.next = following
             return []
         return self._stop_at_repeat(page)
@@ -181,9 +130,9 @@ class Walk:
     def _stop_at_repeat(self, page: Page) -> list[Page]:
         """An API that ignores our numbers may still be read by its own next URL."""
         self._held = []
-        if self._current_style.is_numbered and self._remains is not False:
+        if self.course.style.is_numbered and self.course.remains is not False:
             self.next = at_url(page.request, page.found.next_url)
-        if self.next is None and not self._signs.explains_repeat:
+        if self.next is None and not self.course.explains_repeat:
             self.tally.doubt(REPEATED, unless_counted=not self.tally.total_may_count_one_page)
         return []
 
@@ -195,16 +144,16 @@ class Walk:
         held, self._held = self._held, []
         for page in held:
             self.tally.add(page.found, page.found.size)
-            if page.sifted.may_overlap and self._current_style.is_numbered:
+            if page.sifted.may_overlap and self.course.style.is_numbered:
                 self.tally.doubt(MAY_REPEAT, unless_counted=True)
         return held
 
     def _take_failure(self, request: PageRequest, status: int, failure: str) -> list[Page]:
         """Many APIs answer 400 or 404 to the page after the last."""
-        may_be_past = self._signs.may_explain_failure(status, self._held_items)
-        if self._signs.explains_failure(status) or (may_be_past and status in _PAST_THE_END):
+        may_be_past = self.course.may_explain_failure(status, self._held_items)
+        if self.course.explains_failure(status) or (may_be_past and status in _PAST_THE_END):
             return self._release_held()
-        if self._remains is False or (may_be_past and not self.latest.size):
+        if self.course.remains is False or (may_be_past and not self.course.latest.size):
             self.tally.doubt(f"Its end could not be confirmed. {failure}")
             return []
         raise PagingError(failure, request)
