@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import partial
 
 from ..calls.pipeline import Pipeline
@@ -18,10 +19,14 @@ from ..search.ranking import ToolSearch
 from ..values import jsontext
 from ..values.caller import Caller, RequestContext
 from .handlers import Handler
-from .name_index import in_category, index_of
 
 _DEFAULT_HITS = 8
 _MAX_CATEGORIES = 200
+_MAX_CATEGORY_CHARS = 300
+_MAX_INDEX_CHARS = 16_000
+_NAMES = "Tools by category; * marks a write. describe_tool gives their arguments.\n"
+_COUNTS = "Categories, and how many tools each has. Give one as category for its tools' names.\n"
+_MORE = "\nThere are more: call again with offset {}."
 
 
 class Finder:
@@ -61,9 +66,9 @@ class Finder:
         caller, category = context.caller, arguments.get("category", "")
         tools, offset = self._registry.visible(caller), int(arguments.get("offset", 0))
         if category:
-            tools = in_category(tools, category)
+            tools = _in_category(tools, category)
         if not arguments.get("query", "").strip():
-            return Result(text_block(index_of(tools, offset, is_one_category=bool(category))))
+            return Result(text_block(_name_index(tools, offset, is_one_category=bool(category))))
         names, limit = {tool.name for tool in tools}, int(arguments.get("limit", _DEFAULT_HITS))
         found = await self._search.search(
             arguments["query"], lambda tool: tool.name in names, offset + limit
@@ -118,3 +123,43 @@ def _no_match(tools: list[Tool]) -> Json:
         "description": "No tool matches. With no query, this gives every tool's name.",
         "categories": dict(categories.most_common(_MAX_CATEGORIES)),
     }
+
+
+def _name_index(tools: Sequence[Tool], offset: int, is_one_category: bool) -> str:
+    """Every name if all fit; otherwise the categories, or a page of the only one's names."""
+    groups: dict[str, list[str]] = {}
+    for tool in tools:
+        groups.setdefault(_label(tool), []).append(tool.name + "*" * (not tool.read_only))
+    whole = _NAMES + "\n".join(f"{label}: {' '.join(names)}" for label, names in groups.items())
+    if len(whole) <= _MAX_INDEX_CHARS:
+        return whole
+    if is_one_category or len(groups) == 1:
+        names = [name for each in groups.values() for name in each]
+        return _page(f"{_NAMES}{next(iter(groups))}: ", names, " ", offset)
+    return _page(_COUNTS, [f"{label}: {len(each)}" for label, each in groups.items()], "\n", offset)
+
+
+def _in_category(tools: Sequence[Tool], category: str) -> list[Tool]:
+    """Case matters only where two categories differ in nothing else."""
+    found = [tool for tool in tools if _label(tool) == category] or [
+        tool for tool in tools if _label(tool).casefold() == category.strip().casefold()
+    ]
+    if not found:
+        category = category[:100]
+        nearest = difflib.get_close_matches(category, set(map(_label, tools)), 5, 0)
+        raise InvalidArgumentsError(
+            f'There is no category "{category}". The nearest are: {"; ".join(nearest) or "none"}'
+        )
+    return found
+
+
+def _label(tool: Tool) -> str:
+    return tool.category[:_MAX_CATEGORY_CHARS]
+
+
+def _page(heading: str, entries: list[str], separator: str, offset: int) -> str:
+    room, end = _MAX_INDEX_CHARS - len(heading) - len(_MORE.format(len(entries))), offset
+    while end < len(entries) and (room := room - len(entries[end]) - len(separator)) >= 0:
+        end += 1
+    more = _MORE.format(end) if end < len(entries) else ""
+    return heading + separator.join(entries[offset:end]) + more
