@@ -20,8 +20,9 @@ from ..errors import (
 from ..values.caller import RequestContext
 from ..values.reply import File, Reply
 from .merging import with_record
-from .operations import Operations, PreparedCall, UserCode
+from .operations import Operations, PreparedCall
 from .paging import PageReader, numbered
+from .user_code import UserCode
 
 
 class CustomCall:
@@ -29,7 +30,7 @@ class CustomCall:
 
     def __init__(self, operations: Operations, call: PreparedCall, context: RequestContext) -> None:
         self._operations, self._call, self._context = operations, call, context
-        self._code = UserCode(operations, call.tool, context.caller, context.masked_values)
+        self._code = UserCode(operations.upstream, context.caller, context.masked_values)
         self._writes: list[str] = []
         # Notes on the lists that may not be whole.
         self._doubts: list[str] = []
@@ -39,7 +40,7 @@ class CustomCall:
         api = operations.extensions.api(self._context.caller, self)
         running = operations.registry.custom[tool.name].run(api, call.arguments)
         try:
-            reply = (await self._code.run(_as_reply(running), tool.name)).unmasked
+            reply = (await self._code.run(_as_reply(running), tool, tool.name)).unmasked
         except ToolError as error:
             if not self._writes:
                 raise
@@ -71,12 +72,12 @@ class CustomCall:
         return reply if reply.failure else reply.unmasked
 
     async def _send(self, name: str, given: Json, is_paged: bool) -> tuple[PreparedCall, Reply]:
-        operations, tool, known = self._operations, self._call.tool, self._context.masked_values
+        operations, tool = self._operations, self._call.tool
         operation, refusal = operations.registry.by_name[name], f"{tool.name} can't call {name}"
         async with operations.counted(operation, self._context) as own:
             if tool.read_only and not operation.read_only:
                 raise RefusedError(f"{refusal}: it writes, and {tool.name} is read-only.")
-            call = await operations.prepare(operation, _as_json(given), own.caller, known=known)
+            call = await operations.prepare(operation, _as_json(given), own)
             if operations.needs_agreement(call) and not tool.requires_confirmation:
                 raise RefusedError(
                     f"{refusal}: it needs confirmation, and {tool.name} asks for none."

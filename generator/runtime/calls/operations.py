@@ -5,19 +5,16 @@ from __future__ import annotations
 import asyncio
 import copy
 import json
-import logging
-import traceback
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 from ..catalog.model import Json, Merge, Preview, Tool
 from ..config.project import Project
 from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, UnknownOutcomeError
 from ..extend import Call
-from ..masks.replies import masked, masked_text
+from ..masks.replies import masked
 from ..results.files import FilesFolder
 from ..upstream.client import Upstream
 from ..upstream.delivery import ApiCall, Deadline
@@ -32,9 +29,7 @@ from .conditions import needs_confirmation
 from .file_arguments import converted, load_file
 from .placeholders import refuse_placeholders
 from .registry import Registry
-
-logger = logging.getLogger(__name__)
-Value = TypeVar("Value")
+from .user_code import UserCode
 
 
 @dataclass(frozen=True)
@@ -79,15 +74,9 @@ class Operations:
         self.extensions, self._request_id = project.extensions, project.catalog.request_id
 
     async def prepare(
-        self,
-        tool: Tool,
-        given: dict[str, Json],
-        caller: Caller,
-        *,
-        loads_files: bool = True,
-        known: MaskedValues | None = None,
+        self, tool: Tool, given: dict[str, Json], context: RequestContext, loads_files: bool = True
     ) -> PreparedCall:
-        """`known` has what was masked in the replies that the arguments may come from."""
+        caller = context.caller
         self.registry.policy.require_scopes(tool, caller)
         if self._files and loads_files:
             definitions, load = self.registry.definitions(tool), partial(load_file, self._files)
@@ -96,9 +85,9 @@ class Operations:
         arguments = checked
         if self.extensions.before:
             call = Call(tool, copy.deepcopy(checked), caller)
-            code = UserCode(self, tool, caller, known or MaskedValues())
+            code = UserCode(self.upstream, caller, context.masked_values)
             for hook in self.extensions.before:
-                await code.run(hook(call), "A hook", NotSentError)
+                await code.run(hook(call), tool, "A hook", NotSentError)
             arguments, _ = self._checked(tool, call.arguments, caller)
         refuse_placeholders(tool, arguments)
         return PreparedCall(tool, caller, checked, arguments, dropped)
@@ -178,9 +167,7 @@ class Operations:
     ) -> Reply:
         """Prepares and sends a further request of a call, such as a page or a poll."""
         async with self.counted(tool, context) as own:
-            call = await self.prepare(
-                tool, given, own.caller, loads_files=False, known=own.masked_values
-            )
+            call = await self.prepare(tool, given, own, loads_files=False)
             return await self.send(call, own, slot, url=url, deadline=deadline)
 
     async def read_record(
@@ -210,24 +197,24 @@ class Operations:
         reply = await self._run_after_hooks(call, true, known) if self.extensions.after else true
         if reply is not true:
             # Masking the original records its secrets, so they are found wherever a hook put them.
-            await self.mask(true, call.tool, known)
-        return await self.mask(reply, call.tool, known)
+            await self._mask(true, call.tool, known)
+        return await self._mask(reply, call.tool, known)
 
-    async def mask(self, reply: Reply, tool: Tool, known: MaskedValues) -> Reply:
+    async def _mask(self, reply: Reply, tool: Tool, known: MaskedValues) -> Reply:
         shown = await off_loop(
             len(reply.body), lambda: masked(self.upstream.redacted(reply), tool, known)
         )
         return reply if shown is reply else replace(shown, before_masks=reply)
 
     async def _run_after_hooks(self, call: PreparedCall, true: Reply, known: MaskedValues) -> Reply:
-        reply, shown_call = true, Call(call.tool, call.arguments, call.caller)
-        code = UserCode(self, call.tool, call.caller, known, hooked_reply=true)
+        reply, tool, code = true, call.tool, UserCode(self.upstream, call.caller, known)
+        shown_call = Call(tool, call.arguments, call.caller)
         for hook in self.extensions.after:
             try:
-                changed = await code.run(hook(shown_call, reply), "A hook")
+                changed = await code.run(hook(shown_call, reply), tool, "A hook", hooked_reply=true)
             except ToolError as error:
                 verdict = reply.failure or "The call itself succeeded, so don't repeat it."
-                message = f"{error.reason} {code.for_model(verdict)}"
+                message = f"{error.reason} {code.for_model(verdict, tool)}"
                 if reply.outcome_unknown:
                     raise UnknownOutcomeError(f"{message} {UNKNOWN_OUTCOME}") from None
                 raise ToolError(message) from None
@@ -246,64 +233,8 @@ class Operations:
         caller, hook = call.caller, self.extensions.credential
         if caller.credential or caller.shares_credential or hook is None:
             return caller.credential
-        code = UserCode(self, call.tool, caller)
-        if not (credential := await code.run(hook(caller), "The credential hook", NotSentError)):
+        code = UserCode(self.upstream, caller)
+        credential = await code.run(hook(caller), call.tool, "The credential hook", NotSentError)
+        if not credential:
             raise RefusedError("This caller has no API credential.")
         return credential
-
-
-@dataclass
-class UserCode:
-    """Runs code from `custom.py`. It sees true values, so whatever it raises is masked."""
-
-    operations: Operations
-    tool: Tool
-    caller: Caller
-    known: MaskedValues = field(default_factory=MaskedValues)
-    hooked_reply: Reply | None = None
-    """What an `after_call` hook is given. It has not been through the masks yet."""
-    credentials: frozenset[str] = frozenset()
-    """Those that its replies may have echoed."""
-    has_seen_secrets: bool = False
-
-    def note_seen(self, shown: Reply) -> None:
-        """The code is given the true values of this masked reply."""
-        self.credentials |= shown.credentials
-        self.has_seen_secrets |= shown.before_masks is not None
-
-    async def run(
-        self, running: Awaitable[Value], what: str, kind: type[ToolError] = ToolError
-    ) -> Value:
-        """Gives the code the tool's timeout. A crash is logged, and raised as that `kind`."""
-        try:
-            async with asyncio.timeout(self.tool.timeout) as timer:
-                return await running
-        except Exception as raised:
-            if self.hooked_reply:
-                self.note_seen(await self.operations.mask(self.hooked_reply, self.tool, self.known))
-            # A task group wraps what its tasks raise.
-            error = raised.exceptions[0] if isinstance(raised, ExceptionGroup) else raised
-            if isinstance(error, ToolError):
-                error.args = (self.for_model(error.reason),)
-                raise error from None
-            if timer.expired():
-                raise kind(f"{what} timed out after {self.tool.timeout:g} s.") from None
-            logger.error("%s failed\n%s", what, self._for_log(raised))
-            raise kind(f"{what} failed ({type(raised).__name__}); see the server's log.") from None
-
-    def for_model(self, message: str) -> str:
-        text = self._without_credentials(message)
-        return text if self.tool.unmasked else masked_text(text, self.known)
-
-    def _for_log(self, error: Exception) -> str:
-        parts = traceback.format_exception(error)
-        if self.has_seen_secrets:
-            # A message may quote a value cut short or escaped, and then no mask would find it.
-            parts = [part for part in parts if part.lstrip(" |").startswith('File "')]
-            parts.append(f"{type(error).__name__}: [left out, since it may quote a masked value]")
-        return masked_text(self._without_credentials("".join(parts).rstrip()), self.known)
-
-    def _without_credentials(self, text: str) -> str:
-        upstream, own = self.operations.upstream, filter(None, [self.caller.credential])
-        credentials = self.credentials.union(upstream.credentials.secrets, own)
-        return upstream.redacted(Reply(500, credentials=credentials).with_text(text)).text

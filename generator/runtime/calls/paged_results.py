@@ -40,7 +40,7 @@ async def read_paged(
         request = await tokens.request_for(str(options[PAGE]), call)
         if (url := request.url) is None:
             given = request.arguments
-            call = await operations.prepare(call.tool, given, call.caller, loads_files=False)
+            call = await operations.prepare(call.tool, given, context, loads_files=False)
     sent = call if url else numbered(call)
     first = await operations.send(sent, context, slot, url=url, deadline=deadline)
     reader = PageReader(operations, call, context, slot, deadline)

@@ -86,7 +86,7 @@ class Pipeline:
     ) -> Result:
         token, options = given.pop(CONFIRMATION_TOKEN, None), self._take_options(tool, given)
         pick = _selection(options.get(SELECT))
-        call = await self.operations.prepare(tool, given, context.caller)
+        call = await self.operations.prepare(tool, given, context)
         call = await with_record(self.operations, call, context)
         # A person's answer is heard even if the record has changed, and would now lose nothing.
         is_answer = tool.merge is not None and context.channel.state is not None

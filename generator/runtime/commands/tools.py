@@ -60,7 +60,7 @@ async def call_tool(project: Project, name: str, text: str, dry_run: bool) -> in
 
 
 async def _show_request(pipeline: Pipeline, tool: Tool, given: dict[str, Json]) -> None:
-    arguments = (await pipeline.operations.prepare(tool, given, LOCAL)).arguments
+    arguments = (await pipeline.operations.prepare(tool, given, RequestContext())).arguments
     if tool.endpoint is None:
         print(f"{tool.name}({jsontext.dumps(arguments)}) is written in Python, and was not run.")
         return

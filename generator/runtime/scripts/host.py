@@ -101,7 +101,7 @@ class ScriptHost:
                 why = "may ask for confirmation" if tool.read_only else "is a write"
                 raise RefusedError(f"A script can't read with {tool.name}, which {why}.")
             given = _tool_arguments(tool, arguments)
-            call = await self._operations.prepare(tool, given, own.caller)
+            call = await self._operations.prepare(tool, given, own)
             reply = await self._operations.send(numbered(call) if is_paged else call, own, slot)
         self._warn(tool, call.unsent_note)
         return call, reply

@@ -62,7 +62,7 @@ class PlanDraft:
 
     async def _checked(self, tool: Tool, given: dict[str, Json]) -> PreparedCall:
         pipeline, operations = self._pipeline, self._pipeline.operations
-        call = await operations.prepare(tool, given, self._context.caller)
+        call = await operations.prepare(tool, given, self._context)
         path = [call.given.get(each.name) for each in tool.arguments if each.location == "path"]
         if "None" in path and len(self._places) > 1:
             raise InvalidArgumentsError(f'The path of {tool.name} holds "None" in place of an id.')

@@ -27,13 +27,10 @@ def is_loopback(host: str) -> bool:
 def rpc_error(
     status: int, message: str, request_id: object = None, headers: dict[str, str] | None = None
 ) -> Response:
-    return JSONResponse(error_message(status, message, request_id), status, headers)
-
-
-def error_message(status: int, message: str, request_id: object) -> dict[str, object]:
     # JSON-RPC has no code for most refusals, so the HTTP status is used as the code.
     code = {400: -32600, 500: -32603}.get(status, status)
-    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
+    error = {"code": code, "message": message}
+    return JSONResponse({"jsonrpc": "2.0", "id": request_id, "error": error}, status, headers)
 
 
 class RequestChecks:

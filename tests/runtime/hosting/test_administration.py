@@ -20,6 +20,8 @@ from .runtime.extend import ToolError, admit, on_audit
 
 @admit
 async def check(caller):
+    if caller.credential == "token-of-the-careless":
+        raise LookupError(f"no plan for {caller.credential}, asked with shared-token")
     match caller.identity.removeprefix("key:"):
         case "unpaid":
             raise ToolError("Your subscription has ended.")
@@ -107,6 +109,12 @@ def test_admit_refuses_every_kind_of_request(server, keys, api, name, status, me
         assert response.status_code == status and message in response.text
         assert "password" not in response.text
     assert server.audited(caller=f"key:{name}") and not api.seen
+
+
+def test_a_crash_of_admit_logs_no_credential(server, api):
+    api.default = Answer({"ok": True, "scopes": "read"})
+    assert server.client("token-of-the-careless").attempt("list_pets").status_code == 503
+    assert eventually(lambda: "no plan for [redacted], asked with [redacted]" in server.log)
 
 
 def test_admit_narrows_and_never_widens(server, keys, api):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from ...calls.user_code import UserCode
 from ...errors import ToolError
 from ...values.caller import ANY, LOCAL, Caller, with_implied_scopes
 from ..context import Hosting
@@ -25,8 +25,6 @@ from ..errors import (
 )
 from ..settings import parse_scopes
 from .methods import AuthMethod
-
-logger = logging.getLogger(__name__)
 
 _HOOK_SECONDS = 10
 _TOKEN = re.compile(r"[ -~]{1,16384}")
@@ -44,6 +42,7 @@ class Authenticator:
         auth = project.settings.auth
         self._methods = methods
         self._limits = hosting.limits
+        self._upstream = hosting.upstream
         self._catalog = hosting.catalog
         self._admit_hooks = project.extensions.admit if methods else []
         schemes = hosting.catalog.schemes.values()
@@ -93,6 +92,7 @@ class Authenticator:
     async def admit(self, caller: Caller) -> Caller:
         """The caller, as the `admit` hooks narrow them. A hook that fails admits nobody."""
         for hook in self._admit_hooks:
+            code = UserCode(self._upstream, caller)
             try:
                 async with asyncio.timeout(_HOOK_SECONDS):
                     # A copy, since the caller may be cached for later requests.
@@ -101,9 +101,9 @@ class Authenticator:
                     raise ToolError("This caller is not admitted.")
                 caller = _narrowed(caller, answer)
             except ToolError as refusal:
-                raise HttpRefusalError(403, refusal.reason) from None
-            except Exception:
-                logger.exception("The admit hook %s failed", hook.__name__)
+                raise HttpRefusalError(403, code.without_credentials(refusal.reason)) from None
+            except Exception as error:
+                code.log_crash(f"The admit hook {hook.__name__}", error)
                 raise AuthUnavailableError("The admit hook failed; see the server's log.") from None
         return caller
 
