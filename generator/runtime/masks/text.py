@@ -21,7 +21,31 @@ _VENDOR_KEY = (
 )
 # The second form is a generated password that nobody has escaped. It can't be a port and a path.
 _PASSWORD = r'[^\s"\\/?#]{1,200}|[A-Za-z0-9]*[A-Za-z][A-Za-z0-9]*[/?#][^\s"\\@:,]{0,100}'
-_URL_PASSWORD = rf':\\?/\\?/[^\s"\\/:?#]{{0,100}}:({_PASSWORD})@(sha256:)?'
+_URL_PASSWORD = rf':\\?/\\?/[^\s"\\/:?#]{{0,100}}:({_PASSWORD})@(?:sha256:)?'
+# Go's database drivers write `user:password@tcp(host)/name`.
+_DSN_PASSWORD = r'[A-Za-z0-9]:([^\s"\\/][^\s"\\]{0,200})@(?:tcp|unix)\('
+# XML and YAML may put a name and its value apart. The hint spares judging every name.
+_HINTED_NAME = (
+    r"([A-Za-z0-9_.-]{0,40}(?i:pass|pwd|secret|token|key|credential)[A-Za-z0-9_.-]{0,20})"
+)
+_ANY_QUOTE, _GAP = r"""\\*["']""", r"(?:\s|\\[nrt]){0,80}"
+# In JSON, what follows a string's closing quote is no value.
+_VALUE = r"""([^\s"'\\<,:}\]](?:[^"\\<\r\n]|\\[^"nr]){0,200}?)"""
+_CONTENT = rf"(?:<!\[CDATA\[)?{_VALUE}(?:\]\]>)?<\\?/"
+_NAME_ATTRIBUTE = rf" (?i:name|key)={_ANY_QUOTE}{_HINTED_NAME}{_ANY_QUOTE}"
+_NAMED_VALUES = (
+    rf"{_NAME_ATTRIBUTE}{_GAP}(?i:value)={_ANY_QUOTE}{_VALUE}{_ANY_QUOTE}[\s/>\\]",
+    rf"{_NAME_ATTRIBUTE}>{_CONTENT}",
+    rf"<(?i:name|key)>{_HINTED_NAME}<[\\/A-Za-z]{{4,6}}>{_GAP}<(?i:value|string)>{_CONTENT}",
+    rf"<(?:[A-Za-z0-9]{{1,20}}:)?{_HINTED_NAME}(?: [^<>]{{1,300}})?>{_CONTENT}",
+    rf"name: {_HINTED_NAME}{_GAP}value: (?:{_ANY_QUOTE})?{_VALUE}(?:\\*\"|'?(?:[\r\n]|\\[nr]|$))",
+)
+# Rust's engine is slow with the counted repeats above, so it only looks for a sign of them.
+_SIGN_OF_NAMED_VALUE = (
+    rf"""(?i-u:{SECRET_NAME}(?:\\*["']>|<\\?/(?:name|key)>|><!\[| [a-z:]+=\\*["']"""
+    r"""|\\*["']?(?:\s|\\[nrt])+value[=:]))"""
+)
+_SIGNS = {_DSN_PASSWORD: r"@(?:tcp|unix)\(", **dict.fromkeys(_NAMED_VALUES, _SIGN_OF_NAMED_VALUE)}
 _CARD = r"[2-6][0-9]{3}(?:[ -][0-9]{4,6}){2}[ -][0-9]{3,5}|(?i:card)[A-Za-z_ :#=]{1,15}[0-9]{13,19}"
 _BARE = r"""((?:(?i:bearer|basic|token) )?[^\s"'\\&;,<>(){}\[\]]{1,4000}+)"""
 _REST_OF_SETTING = re.compile(rb"""[^\s"'\\;,<)]{0,200}""")
@@ -32,7 +56,7 @@ _NAME_BACKWARDS = re.compile(
 _FIELD_OR_LINK_BEFORE = re.compile(rb'"([\w.-]{1,60})": ?"$|(?:[?&]|u0026)[\w-]+=$|\w\\?/$')
 # The next three are keyed by whether the text is JSON, in which a bare quote ends the string.
 _QUOTE = {True: r"""(?:\\+"|')""", False: r"""(?:\\*["']|&quot;|&#x27;|&#39;)"""}
-_SIGN = {True: re.compile(rb'[=:>](?<![^\\]":)'), False: re.compile(rb"[=:>]")}
+_ASSIGNING = {True: re.compile(rb'[=:>](?<![^\\]":)'), False: re.compile(rb"[=:>]")}
 _QUOTED = {True: r'(?:[^"\\]|\\[^n])', False: r"(?:[^\\\n]|\\.)"}
 _PROSE = re.compile(rb"(?i)\b(?:is|are|must|be|not|the|your|for|to|of|pass\w+|secret|key)\b|^\W")
 # A type or a variable, whose digits don't make it random.
@@ -45,10 +69,10 @@ _WINDOW = 4096
 
 def secrets_in(text: bytes, is_json: bool) -> Iterator[Span]:
     assignment = rf"(?i-u:{SECRET_NAME})(?:{_QUOTE[is_json]})?[ \t]*[=:>]"
-    if not quick_search("|".join([*_FORMS, assignment]))(text):
+    if not quick_search(f"{_ANY_FORM}|{assignment}")(text):
         return
     for pattern, secret_of in _FORMS.items():
-        if quick_search(pattern)(text):
+        if quick_search(_SIGNS.get(pattern, pattern))(text):
             # A word that is no JWT is passed over whole, and not read from each `eyJ` in it.
             skipped = r"|eyJ(?P<skipped>[\w-]+)" if pattern is _JWT else ""
             found = re.finditer((pattern + skipped).encode(), text)
@@ -68,7 +92,17 @@ def _jwt(match: re.Match[bytes]) -> Span | None:
 
 def _url_password(match: re.Match[bytes]) -> Span | None:
     """Not a placeholder, an image's tag before its digest, or a port before a mail address."""
-    return None if match[2] or re.match(rb"[${<]|\*{3}|\[red|\d+,", match[1]) else match.span(1)
+    is_placeholder = re.match(rb"[${<]|%[sv]$|\*{3}|\[red|\d+,", match[1])
+    return None if is_placeholder or match[0].endswith(b"sha256:") else match.span(1)
+
+
+def _named_value(match: re.Match[bytes]) -> Span | None:
+    """Not a template's placeholder, or a label such as "Enter your password"."""
+    judge, value = judge_for(match[1].decode()), match[2]
+    is_prose = b" " in value and _PROSE.search(value)
+    is_label = is_prose or _letters(match[1]).endswith(_letters(value))
+    is_secret = judge and judge(value.decode(errors="replace")) and not re.match(rb"[{%@]", value)
+    return match.span(2) if is_secret and not is_label else None
 
 
 def _card(match: re.Match[bytes]) -> Span | None:
@@ -85,15 +119,18 @@ _FORMS: dict[str, Callable[[re.Match[bytes]], Span | None]] = {
     _JWT: _jwt,
     _VENDOR_KEY: re.Match.span,
     _URL_PASSWORD: _url_password,
+    _DSN_PASSWORD: _url_password,
     _CARD: _card,
+    **dict.fromkeys(_NAMED_VALUES, _named_value),
 }
+_ANY_FORM = "|".join(dict.fromkeys(_SIGNS.get(pattern, pattern) for pattern in _FORMS))
 
 
 def _assigned(text: bytes, start: int, is_json: bool) -> Iterator[Span]:
     """Values as in `password='x'`, `DB_PASSWORD=x`, `"secret": "x"` and `<password>x`."""
     quoted = rf"({_QUOTE[is_json]})({_QUOTED[is_json]}{{0,4000}}?)(?<!\\)\1"
     assigned, done = re.compile(rf"(?:=>?|:=?|>)[ \t]*(?:{quoted}|{_BARE})".encode()), start
-    for at in map(re.Match.start, _SIGN[is_json].finditer(text, start, start + _WINDOW)):
+    for at in map(re.Match.start, _ASSIGNING[is_json].finditer(text, start, start + _WINDOW)):
         before = at >= done and _NAME_BACKWARDS.match(text[max(at - 80, 0) : at][::-1])
         judge = before and judge_for(before[2][::-1].decode())
         if before and judge and (value := assigned.match(text, at)):

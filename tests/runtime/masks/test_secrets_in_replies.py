@@ -135,12 +135,36 @@ def test_a_secret_is_masked(client, api, sent, expected):
         {"secrets": ["DEPLOY_KEY"], "permissions": {"secrets": "write"}, "api_key": "string"},
         {"code": 'secret: Uint8Array\nprivate_key: Ed448PrivateKey\nNO_TOKEN = "no-token"'},
         {"log": "--- PASS: TestLogin2", "i18n": '{"password": "Enter your password"}'},
+        {"code": 'Sprintf("%s:%s@tcp(%s)/shop")', "yaml": "name: API_KEY\n value: ${API_KEY}"},
+        {"xml": '<string name="password">Password</string>'},
+        {"xml": '<string name="no_password">That password is not set</string>'},
+        {"xml": '<Key type="object">a/b.txt</Key><add key="NextToken" value="CiAKGjBpNDd2"/>'},
+        {"cut": '<add key="password" value=', "next": "/"},
         {"site": "https://example.org:8080/@ann", "mail": "ann@example.org"},
     ],
 )
 def test_what_only_looks_like_a_secret_stays(client, api, harmless):
     result = shown(client, api, harmless)
     assert result.body == json.dumps(harmless) and len(result["content"]) == 1
+
+
+NAME_AND_VALUE_APART = [
+    '<add key="DbPassword" value="{}" />',
+    "<property name='api_key'\n  value='{}'/>",
+    '<entry key="password">{}</entry>',
+    "<name>db.password</name>\n  <value>{}</value>",
+    '<wsse:Password Type="urn:profile#PasswordText">{}</wsse:Password>',
+    "<password><![CDATA[{}]]></password>",
+    "- name: DB_PASSWORD\n  value: {}\n- name: PORT\n  value: '1'",
+    '- name: DB_PASSWORD\n  value: "{}"',
+    "- name: DB_PASSWORD\n  value: '{}'\n",
+]
+
+
+@pytest.mark.parametrize("form", NAME_AND_VALUE_APART)
+@pytest.mark.parametrize("secret", ["plum jam", "it's\\9"])
+def test_a_file_in_a_string_loses_a_value_that_stands_apart(client, api, form, secret):
+    assert shown(client, api, {"file": form.format(secret)}).json == {"file": form.format(MASK)}
 
 
 @pytest.mark.parametrize(
@@ -153,6 +177,8 @@ def test_what_only_looks_like_a_secret_stays(client, api, harmless):
         ("application/x-www-form-urlencoded", "access_token={}&scope=a"),
         ("application/x-www-form-urlencoded", "scope=a&access_token={}"),
         ("application/xml", "<a:Password>{}</a:Password>"),
+        ("text/plain", "dsn app:{}@tcp(db:3306)/shop"),
+        *(("application/xml", each) for each in NAME_AND_VALUE_APART),
         ("text/html", "<pre>{{&quot;password&quot;: &quot;{}&quot;}}</pre>"),
         ("text/plain", 'password    = "{}"'),
         ("text/plain", 'password := "{}"'),
