@@ -353,7 +353,7 @@ def test_forwarded_tokens(project, keys, api):
 
 
 def test_under_the_label_of_html_only_json_admits_a_forwarded_token(project, api):
-    refusals = ['{"ok": false}', "<p>Sign in</p>", "Access denied", "0", "", '{"ok": tr']
+    refusals = ['{"ok": false}', "<p>Sign in</p>", "Access denied", "0", "", '{"ok": tr', "[]"]
     statuses = []
     with project.http(api, auth="forward", auth_failure_limit="off") as server:
         for number, body in enumerate(['{"ok": true, "scopes": "read"}', *refusals]):

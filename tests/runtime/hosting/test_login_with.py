@@ -155,6 +155,7 @@ def test_an_account_with_no_usable_name_is_not_signed_in(by_key, api, name):
     [
         (Answer("<p>Back soon</p>", 200, {"Content-Type": "text/html"}), "just now"),
         (Answer("0", 200, {"Content-Type": "text/html"}), "just now"),
+        (Answer('{"error": "Invalid API key"}', 200, {"Content-Type": "text/html"}), "just now"),
         (Answer("no route", 404), "just now"),
         (Answer("<p>Sign in</p>", 401, {"Content-Type": "text/html"}), "accept that key"),
         (Answer({"error": "API key not valid"}, 400), "accept that key"),
@@ -165,14 +166,16 @@ def test_only_a_refusal_makes_a_key_wrong(by_key, api, answer, words):
     assert words in submit_key(by_key, ANN)
 
 
-def test_json_that_is_labelled_as_html_is_judged_as_json(by_key, api):
+def test_json_that_is_labelled_as_html_is_judged_by_the_success_rule(api, tmp_path):
+    spec = accounts_document(token_check="whoami", success={"field": "code", "values": [0]})
     label = {"Content-Type": "text/html; charset=UTF-8"}
-    api.default = Answer('{"login": "ann"}', 200, label)
-    client = connect(by_key, api_key=ANN)
-    assert not client.call("list_notes").failed
-    api.default = Answer('{"message": "Forbidden"}', 403, label)
-    assert "accept that key" in submit_key(by_key, ANN)
-    assert_signed_out(client.attempt("list_notes"))
+    with serving(generate(tmp_path, spec, "--hosting"), api, "api_key") as server:
+        api.default = Answer('{"code": 0}', 200, label)
+        client = connect(server, api_key=ANN)
+        assert not client.call("list_notes").failed
+        api.default = Answer('{"message": "Forbidden"}', 403, label)
+        assert "accept that key" in submit_key(server, ANN)
+        assert_signed_out(client.attempt("list_notes"))
 
 
 def test_a_401_in_an_envelope_ends_the_sign_in(api, tmp_path):

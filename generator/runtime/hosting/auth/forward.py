@@ -35,10 +35,14 @@ async def send_token_check(upstream: Upstream, tool: Tool, token: str) -> Reply:
     return reply
 
 
-def is_web_page(reply: Reply) -> bool:
-    """By its label, which PHP also gives to JSON. A bare `0` or `false` may be a refusal."""
-    is_data = reply.raw_json is not None and reply.raw_json.kind in ("object", "array")
-    return reply.media_type == "text/html" and not is_data
+def may_be_page(reply: Reply, tool: Tool) -> bool:
+    """Whether it is labelled as HTML, and no `success` rule has read it.
+
+    PHP gives that label to JSON too, and to a refusal under HTTP 200, so the status proves nothing.
+    """
+    has_rule = tool.endpoint is not None and tool.endpoint.success is not None
+    is_judged = has_rule and reply.raw_json is not None and reply.raw_json.kind == "object"
+    return reply.media_type == "text/html" and not is_judged
 
 
 class ForwardedTokenAuth(AuthMethod):
@@ -77,7 +81,7 @@ class ForwardedTokenAuth(AuthMethod):
     async def _check(self, token: str) -> tuple[Caller, float]:
         reply = await send_token_check(self._upstream, self._tool, token)
         # Some APIs answer a bad token with their sign-in page.
-        if reply.failure or is_web_page(reply):
+        if reply.failure or may_be_page(reply, self._tool):
             raise InvalidTokenError("The API refuses this token.")
         scopes = None
         if self._scopes_field:

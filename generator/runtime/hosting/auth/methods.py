@@ -64,7 +64,9 @@ class CachedVerifier:
         if expiry <= time.monotonic():
             if key not in self._in_flight:
                 checking = self._check_and_cache(key, token, request, isinstance(verdict, Caller))
-                self._in_flight[key] = asyncio.create_task(checking)
+                task = self._in_flight[key] = asyncio.create_task(checking)
+                # If every request has gone by then, asyncio would log an outage as a crash.
+                task.add_done_callback(lambda done: done.cancelled() or done.exception())
             verdict = await asyncio.shield(self._in_flight[key])
         if isinstance(verdict, str):
             raise InvalidTokenError(verdict)

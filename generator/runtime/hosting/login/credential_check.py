@@ -9,7 +9,7 @@ from ...calls.pipeline import Pipeline
 from ...catalog.model import Tool
 from ...values.caller import LOCAL
 from ...values.reply import Reply
-from ..auth.forward import is_web_page, send_token_check
+from ..auth.forward import may_be_page, send_token_check
 from ..errors import AuthUnavailableError, InvalidTokenError, UnclearVerdictError
 
 _SECOND_OPINION_PAUSE_SECONDS = 1
@@ -92,7 +92,7 @@ class CredentialCheck:
     def _is_refusal(self, reply: Reply, tool: Tool) -> bool:
         # Some APIs answer a bad key with 403, but so do firewalls and some rate limits.
         is_passing = (
-            is_web_page(reply)
+            may_be_page(reply, tool)
             or "retry-after" in reply.headers
             or reply.headers.get("x-ratelimit-remaining") == "0"
         )
@@ -106,7 +106,7 @@ def _may_be_outage(reply: Reply, tool: Tool) -> bool:
     code = (
         reply.field(rule.field) if rule and reply.failure and reply.status < 300 else reply.status
     )
-    return is_web_page(reply) or bool(re.fullmatch(r"3..|40[458]|429|5..", str(code)))
+    return may_be_page(reply, tool) or bool(re.fullmatch(r"3..|40[458]|429|5..", str(code)))
 
 
 def _is_unauthorized(reply: Reply, tool: Tool) -> bool:
