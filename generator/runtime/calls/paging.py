@@ -95,12 +95,13 @@ class PageReader:
         """Sends `walk.next`."""
         request, deadline = self.walk.next, self._deadline
         assert request is not None
+        resume = None if self.walk.has_ended else request
         if deadline and not deadline.leaves_time_for(0):
-            raise PagingError(f"One call reads for at most {deadline.seconds:g} s.", request)
+            raise PagingError(f"One call reads for at most {deadline.seconds:g} s.", resume)
         try:
             return await self._send(request.arguments, url=request.url)
         except ToolError as error:
-            resume = None if error.outcome in (Outcome.REFUSED, Outcome.INVALID) else request
+            resume = None if error.outcome in (Outcome.REFUSED, Outcome.INVALID) else resume
             raise PagingError(error.reason, resume) from None
 
     async def pages(self, first: Reply, warn: Callable[[str], None]) -> AsyncIterator[Reply]:

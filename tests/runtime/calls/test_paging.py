@@ -316,6 +316,13 @@ def test_an_empty_range_that_may_have_been_capped_is_not_passed_in_silence(
     assert ("These are all" in client.call("by_range", limit=100, _all_pages=True).text) == is_whole
 
 
+@pytest.mark.parametrize("fault", [Answer(status=500), None])
+def test_a_list_that_seems_empty_is_doubted_if_the_last_look_fails(client, api, fault):
+    api.default = lambda request, _: fault if request.query.get("offset") == "10" else Answer([])
+    said = client.call("by_range", limit=100, _all_pages=True).text
+    assert "incomplete" in said and "go on" not in said
+
+
 def test_an_empty_list_may_be_left_out_beside_other_lists(client, api):
     api.default = Answer({"schemas": ["urn:list"], "totalResults": 0})
     assert "These are all 0 items" in client.call("by_offset", _all_pages=True).text

@@ -53,7 +53,9 @@ class PageNumbers(_Numbers):
         sifted, tally = page.sifted, self._tally
         first_held_all = sifted.is_in_order and not page.new_items and tally.pages_to_last_item == 1
         if sifted.may_overlap:
-            tally.doubt(MAY_REPEAT, unless_counted=True)
+            # An oversized page was the whole list, so a total that fits the two is chance.
+            is_oversized = tally.largest_page > (page.found.limit or tally.largest_page)
+            tally.doubt(MAY_REPEAT, unless_counted=not is_oversized)
         elif sifted.repeats and not first_held_all:
             tally.doubt(CHANGED, unless_counted=True)
 

@@ -21,6 +21,7 @@ _STYLES: dict[str, type[Style]] = {
     "last_id": LastIds,
 }
 _PAST_THE_END = (400, 404, 416)
+_UNCONFIRMED = "Its end could not be confirmed."
 
 
 class PagingError(ToolError):
@@ -48,13 +49,16 @@ class Walk:
         self.next: PageRequest | None = first
         self._held: list[Page] = []
         """Pages without ids that equal an earlier one. They count once the API shows an end."""
-        self._has_ended = False
+        self.has_ended = False
+        """Any further request is only a last look, from which nobody should go on."""
 
     def take(self, reply: Reply) -> list[Page]:
         """The pages that this reply adds to the list. Raises `PagingError` if it breaks off."""
         request, self.next = self.next, None
         assert request is not None
-        if self._has_ended:
+        if self.has_ended:
+            if reply.failure and reply.status not in _PAST_THE_END and not self.tally.doubts:
+                self.tally.doubt(f"{_UNCONFIRMED} {reply.failure}")
             return self.style.take_last_look(self._read(request, reply))
         if request.url and self.course.style.is_numbered:
             # The API has ignored our numbers. `self.style` still draws the conclusions.
@@ -66,13 +70,13 @@ class Walk:
             pages = self._take_page(self._read(request, reply))
         if self.next is None:
             pages += self.style.finish()
-            self.next, self._has_ended = self.style.last_look(), True
+            self.next, self.has_ended = self.style.last_look(), True
         return pages
 
     @property
     def next_has_items(self) -> bool | None:
         """Whether `next` is worth offering. None if only reading it can tell."""
-        return False if self.next is None or self._has_ended else self.course.promises_items
+        return False if self.next is None or self.has_ended else self.course.promises_items
 
     def _read(self, request: PageRequest, reply: Reply) -> Page:
         found = evidence_in(reply.as_sent, self.rule)
@@ -154,6 +158,6 @@ class Walk:
         if self.course.explains_failure(status) or (may_be_past and status in _PAST_THE_END):
             return self._release_held()
         if self.course.remains is False or (may_be_past and not self.course.latest.size):
-            self.tally.doubt(f"Its end could not be confirmed. {failure}")
+            self.tally.doubt(f"{_UNCONFIRMED} {failure}")
             return []
         raise PagingError(failure, request)
