@@ -13,8 +13,6 @@ from pathlib import Path, PurePath, PureWindowsPath
 from ..config.settings import Settings
 from ..errors import InvalidArgumentsError, SettingsError, ToolError
 from ..upstream.download import MAX_LOADED_BYTES, Download, partial_file_in
-from ..values import jsontext
-from ..values.raw_json import RawJson
 from ..values.reply import Reply
 
 # The masks have not searched a larger download, so it must not be read back.
@@ -24,13 +22,6 @@ _HAS_SECRETS = "It holds secrets, so it can't be read or uploaded until the user
 _MAX_NAME_BYTES = 220
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
 _JOINERS = "\u200c\u200d"
-
-_BASE64 = re.compile(r"(?:[\w+/-]{4})*+(?:[\w+/-]{2}==|[\w+/-]{3}=)?", re.ASCII)
-_DATA_URL = re.compile(r"data:[^,]{0,200};base64,")
-_WORD_OR_HEX = re.compile(r"[A-Z]?[a-z0-9_/-]*|[A-Z0-9_-]*")
-_FILE_FIELD = re.compile(r"(?i)content|data|64|bytes|file|body|blob|image|pdf")
-_OPAQUE_FIELD = re.compile(r"(?i)(id|cursor|token|key|hash|md5|sum|digest|tag|name|path|type)s?$")
-_LONG_BASE64 = 64
 
 
 class FilesFolder:
@@ -147,23 +138,3 @@ def open_files_folder(settings: Settings, prefix: str) -> FilesFolder | None:
     if not root.is_dir():
         raise SettingsError(f"{prefix}FILES_DIR: {root} is not a folder.")
     return FilesFolder(root)
-
-
-def base64_path(content: RawJson) -> jsontext.Path | None:
-    """Finds the first file that came inside JSON, as base64. Few documents say where that is."""
-    with suppress(RecursionError, ValueError):
-        # Inside a list, so that a reply that is one string is looked at too.
-        for path, value in jsontext.walk([content.value]):
-            if isinstance(value, str) and (_DATA_URL.match(value) or _is_base64(value, path)):
-                return path[1:]
-    return None
-
-
-def _is_base64(text: str, path: jsontext.Path) -> bool:
-    """Any word of four letters is valid base64, so there must be another sign too."""
-    field = next((step for step in reversed(path) if isinstance(step, str)), "body")
-    text = text.replace("\r", "").replace("\n", "")
-    is_likely = text.endswith("=") or len(text) >= _LONG_BASE64 or _FILE_FIELD.search(field)
-    if not is_likely or _OPAQUE_FIELD.search(field) or _WORD_OR_HEX.fullmatch(text):
-        return False
-    return bool(_BASE64.fullmatch(text))

@@ -17,7 +17,8 @@ from ..values.reply import Reply
 from . import sizes
 from .blocks import MAX_BINARY_BYTES, Result, binary_block, structured_content, text_block
 from .brief.view import Brief
-from .files import FilesFolder, base64_path
+from .embedded import base64_path
+from .files import FilesFolder
 from .kept import LIFETIME_SECONDS, Content, Kept, KeptResults, size_of, text_of
 from .narrowing import file_of, narrowed
 from .notes import masks_note, notes_on

@@ -80,9 +80,9 @@ class Descriptions:
                 schema = offering_paths(schema)
         if path:
             head = {"name": tool.name, "path": _shortened(path, _MAX_ENTRY_CHARS)}
-            return _fitted(head, part_at(path, schema, definitions), definitions, offset)
+            return _fitted(head, "schema", part_at(path, schema, definitions), definitions, offset)
         head = self._head(tool, caller)
-        return _fitted(head, schema, definitions, offset, is_published=not was_cut)
+        return _fitted(head, "inputSchema", schema, definitions, offset, is_published=not was_cut)
 
     def _head(self, tool: Tool, caller: Caller) -> Json:
         """All but the schema, which gets the room that this leaves."""
@@ -109,10 +109,14 @@ def _uncut(tool: Tool, offered: Schema) -> Schema:
 
 
 def _fitted(
-    head: Json, schema: Schema, definitions: Definitions, offset: int, is_published: bool = False
+    head: Json,
+    key: str,
+    schema: Schema,
+    definitions: Definitions,
+    offset: int,
+    is_published: bool = False,
 ) -> Json:
     """The schema in as much detail as fits. What that hides of its top level is listed."""
-    key = "schema" if "path" in head else "inputSchema"
     room = MAX_CHARS - _size({**head, key: {}, "note": _NOTE, "next_offset": 10**9})
     detailed, is_cut = (schema, False) if is_published else fit(schema, definitions, MAX_BYTES)
     detailed = condensed(detailed)

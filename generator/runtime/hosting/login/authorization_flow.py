@@ -21,7 +21,8 @@ from ..endpoints import NO_STORE, parse_parameters, read_form
 from ..errors import AuthUnavailableError, InvalidTokenError, OAuthError, UnclearVerdictError
 from .authorization_request import REMEMBERED_SECONDS, Answer, Answers, AuthorizationRequest
 from .clients import ClientRegistry, publisher_of, short_id
-from .pages import Pages, choices_for, preselected, unavailable
+from .consent import choices_for, preselected
+from .pages import Pages, unavailable
 from .redirects import destination_of, home_of, is_registered, with_query
 from .sign_in_methods import ApiKeyMethod, Person, SignInMethod
 from .tokens import TokenService
