@@ -11,21 +11,35 @@ from ..spec.model import RaisedSchema
 from .merging import UNIONS, Merger
 
 MAX_NESTED_LISTS = 3
+Members = dict[str, RaisedSchema]
 
 
 class Shapes:
-    """Gives the shapes of one document. All references to a schema share one, and its work."""
+    """Gives the shapes of one document. All uses of a schema share one, and its work."""
 
     def __init__(self, merger: Merger) -> None:
         self.merger = merger
-        self._named: dict[str, Shape] = {}
+        # Each entry keeps its schemas, so that no other takes over an id in its key.
+        self._known: dict[tuple[str | int, ...], Shape] = {}
+        self._pooled: dict[tuple[int, ...], tuple[dict[str, Shape], list[Members]]] = {}
 
     def of(self, *schemas: RaisedSchema) -> Shape:
         """The shape of a value that may have any of the schemas."""
-        schema: RaisedSchema = schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
-        if list(schema) != ["$ref"]:
-            return Shape(self, schema)
-        return self._named.setdefault(schema["$ref"], Shape(self, schema))
+        key = tuple(each["$ref"] if list(each) == ["$ref"] else id(each) for each in schemas)
+        if key not in self._known:
+            self._known[key] = Shape(self, schemas[0] if len(schemas) == 1 else {"anyOf": schemas})
+        return self._known[key]
+
+    def of_members(self, objects: Iterable[Members]) -> dict[str, Shape]:
+        """The shape of each member that any of the objects has."""
+        objects = list(filter(None, objects))
+        if (key := tuple(map(id, objects))) not in self._pooled:
+            by_name: dict[str, list[RaisedSchema]] = {}
+            for members in objects:
+                for name, member in members.items():
+                    by_name.setdefault(name, []).append(member)
+            self._pooled[key] = {name: self.of(*each) for name, each in by_name.items()}, objects
+        return self._pooled[key][0]
 
 
 @dataclass(eq=False)
@@ -56,12 +70,12 @@ class Shape:
 
     @cached_property
     def fields(self) -> dict[str, Shape]:
-        return self._pooled(each.get("properties", {}) for each in self.alternatives)
+        return self.shapes.of_members(each.get("properties", {}) for each in self.alternatives)
 
     @cached_property
     def entries(self) -> dict[str, Shape]:
         """The fields, and `*` for the values of a map."""
-        return self._pooled(map(_entries, self.alternatives))
+        return self.shapes.of_members(map(_entries, self.alternatives))
 
     @cached_property
     def items(self) -> Shape | None:
@@ -109,14 +123,9 @@ class Shape:
         kinds = {"object", "array"} if through_lists else {"object"}
         return not shape.fields and not kinds.isdisjoint(shape.types or kinds)
 
-    def _pooled(self, objects: Iterable[dict[str, RaisedSchema]]) -> dict[str, Shape]:
-        by_name: dict[str, list[RaisedSchema]] = {}
-        for members in objects:
-            for name, member in members.items():
-                by_name.setdefault(name, []).append(member)
-        return {name: self.shapes.of(*schemas) for name, schemas in by_name.items()}
 
-
-def _entries(schema: RaisedSchema) -> dict[str, RaisedSchema]:
+def _entries(schema: RaisedSchema) -> Members:
     values = schema.get("additionalProperties")
-    return dict(schema.get("properties", {ANY_FIELD: values} if isinstance(values, dict) else {}))
+    of_map = {ANY_FIELD: values} if isinstance(values, dict) else {}
+    members: Members = schema.get("properties", of_map)
+    return members
