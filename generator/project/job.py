@@ -62,14 +62,12 @@ class Job(Recorded):
 
     model_config = ConfigDict(validate_by_name=True)
 
+    spec: str = ""
     project: Path | None = None
     headers: dict[str, str] = Field({}, repr=False)
     """For fetching the document. They may be secret, so they are never recorded."""
     read_paths: SkipValidation[set[Path]] = Field(default_factory=set)
     """Gathers the files that a run reads, for `--watch`. Validation would copy the set."""
-
-    def __init__(self, spec: str = "", **options: Any) -> None:
-        super().__init__(spec=spec, **options)
 
     def files(self) -> Files:
         return Files(self.spec, self.redirected_to or self.url, self.headers, self.read_paths)
@@ -124,7 +122,8 @@ def read_recorded(folder: Path) -> Recorded | None:
 def first_error(table: str, error: ValidationError) -> str:
     """Says which key of a table in `pyproject.toml` is wrong, and why."""
     first = error.errors()[0]
-    return f"[{table}] {'.'.join(map(str, first['loc']))}: {first['msg']}"
+    reason = "Input should be a path, in quotes" if first["type"] == "path_type" else first["msg"]
+    return f"[{table}] {'.'.join(map(str, first['loc']))}: {reason}"
 
 
 def enclosing_project() -> Path | None:

@@ -11,7 +11,7 @@ from fnmatch import fnmatch
 from typing import Any
 
 import tomlkit
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from ..diagnostics import DiagnosticError
@@ -72,6 +72,13 @@ _PAGES = "**/*.html"
 _VERSION = re.compile(r"v?\d[\w.!+-]{0,99}", re.ASCII)
 
 
+class _Requirements(BaseModel, defer_build=True):
+    """The keys of `[project]` that we add to."""
+
+    dependencies: list[str] = []
+    extras: dict[str, list[str]] = Field({}, alias="optional-dependencies")
+
+
 class Pyproject:
     """A project's `pyproject.toml`, with our requirements and settings brought up to date."""
 
@@ -82,7 +89,9 @@ class Pyproject:
             self.document: Any = tomlkit.parse(present or fresh())
             if "project" not in self.document:
                 _fill_in(self.document, tomlkit.parse(fresh()))
-            self.distribution = Distribution.model_validate(self.document.unwrap().get("project"))
+            project = self.document.unwrap().get("project")
+            self.distribution = Distribution.model_validate(project)
+            _Requirements.model_validate(project)
         except TOMLKitError as error:
             raise self._error(f"its template gives invalid TOML: {error}") from None
         except ValidationError as error:
@@ -99,7 +108,7 @@ class Pyproject:
             if each == _OUTDATED or (each.endswith(_HAS_SANDBOX) and each not in sandbox):
                 project["dependencies"].remove(each)
         _require(project, "dependencies", COMMON_REQUIREMENTS + sandbox, replaces=False)
-        extras = project.setdefault("optional-dependencies", tomlkit.table())
+        extras = project.setdefault("optional-dependencies", {})
         _require(extras, "search", SEARCH_REQUIREMENTS)
         _require(extras, "code", CODE_REQUIREMENTS)
         if hosting:

@@ -25,7 +25,7 @@ LEAST_JUDGED, LEAST_AGREEING = 0.70, 0.99
 
 def check_document(spec):
     """The faults found, and each call's tool and verdict."""
-    built = build(Job(str(spec), expose_all=True), Diagnostics())
+    built = build(Job(spec=str(spec), expose_all=True), Diagnostics())
     catalog, judge, faults, verdicts = built.catalog, Judge(spec), [], []
     tokens = {f"token_{scheme}": "corpus:token" for scheme in catalog.schemes}
     with tempfile.TemporaryDirectory() as folder, Api() as api:

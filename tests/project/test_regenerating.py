@@ -125,6 +125,30 @@ def test_the_users_pyproject_survives_and_requirements_stay_current(project):
     assert {"pandas", "mcp>=2.4.1,<2.5"} <= set(listed) and "mcp>=1" not in listed
 
 
+@pytest.mark.parametrize(
+    ("project_line", "own_line", "message"),
+    [
+        ('dependencies = "pandas"', "", "[project] dependencies: Input should be a valid list"),
+        ("dependencies = [1]", "", "[project] dependencies.0: Input should be a valid string"),
+        ('optional-dependencies = {code = "x"}', "", "[project] optional-dependencies.code"),
+        ("", "templates = 1", "[tool.xmcpgen] templates: Input should be a path"),
+    ],
+)
+def test_a_mistyped_value_in_pyproject_is_named(project, project_line, own_line, message):
+    path = project.folder / "pyproject.toml"
+    own = path.read_text().rpartition("[tool.xmcpgen]")[2]
+    save(path, f'[project]\nname = "a"\n{project_line}\n[tool.xmcpgen]\n{own_line}{own}')
+    assert message in again(project, status=1).stderr
+
+
+def test_a_project_table_may_be_inline(project):
+    path = project.folder / "pyproject.toml"
+    own = path.read_text().rpartition("[tool.xmcpgen]")[2]
+    save(path, f'project = {{name = "a", version = "1"}}\n[tool.xmcpgen]{own}')
+    again(project)
+    assert "search" in tomllib.loads(path.read_text())["project"]["optional-dependencies"]
+
+
 def test_a_checkout_with_crlf_is_neither_an_edit_nor_drift(project):
     for name, content in snapshot(project.folder).items():
         save(project.folder / name, content.replace(b"\n", b"\r\n"))
