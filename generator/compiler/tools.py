@@ -96,7 +96,7 @@ class ToolBuilder:
             listed=bool(inherited.listed),
             select=bool(inherited.select),
             brief=tuple(brief) if isinstance(brief, list) else bool(brief),
-            base64_fields=self._base64.of(reply.shape.schema) if brief else (),
+            base64_fields=self._base64.of(reply.shape.schema),
             loose=inherited.validation == "loose",
             timeout=inherited.timeout,
             resource=keys.resource,

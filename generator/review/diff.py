@@ -13,7 +13,7 @@ from .schema_diff import SchemaDiff, reply_findings
 Kind = Literal["breaking", "safety", "added", "changed"]
 KINDS: tuple[Kind, ...] = ("breaking", "safety", "added", "changed")
 _WIRE_FIELDS = ("location", "key", "style", "explode", "reserved", "quoted", "file", "media_type")
-_BRIEF_FIELDS = ("brief", "written_back", "base64_fields")
+_BRIEF_FIELDS = ("brief", "written_back")
 _WORDING = ("title", "description", "intent_examples", "category")
 
 
@@ -190,6 +190,8 @@ def _markers(old: Tool, new: Tool) -> _Changes:
     yield from _switched(old, new, "offers_select", "pagination", "output_schema", "brief")
     if bool(old.brief) == bool(new.brief) and _differ(old, new, *_BRIEF_FIELDS):
         yield "changed", "shows other fields in a brief result"
+    if _differ(old, new, "base64_fields"):
+        yield "changed", "reads other fields of its reply as base64"
     yield from _switched(old, new, "wait")
     if old.endpoint and new.endpoint:
         yield from _endpoints(old.endpoint, new.endpoint)

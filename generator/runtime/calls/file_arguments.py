@@ -19,10 +19,10 @@ from ..catalog.schemas import (
 )
 from ..errors import InvalidArgumentsError
 from ..masks.replies import masked_text
-from ..results.brief.decoding import text_in_base64
 from ..results.files import FilesFolder
 from ..upstream.bodies import FILE_KEYS
 from ..values import jsontext
+from ..values.base64_text import text_in_base64
 from ..values.masked_values import MaskedValues
 
 Conversion = Callable[[Json, list[Schema], str], Json]

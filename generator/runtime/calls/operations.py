@@ -14,7 +14,7 @@ from ..catalog.model import Json, Merge, Preview, Tool
 from ..config.project import Project
 from ..errors import UNKNOWN_OUTCOME, NotSentError, RefusedError, ToolError, UnknownOutcomeError
 from ..extend import Call
-from ..masks.replies import masked
+from ..masks.replies import without_secrets
 from ..results.files import FilesFolder
 from ..upstream.client import Upstream
 from ..upstream.delivery import ApiCall, Deadline
@@ -202,7 +202,7 @@ class Operations:
 
     async def _mask(self, reply: Reply, tool: Tool, known: MaskedValues) -> Reply:
         shown = await off_loop(
-            len(reply.body), lambda: masked(self.upstream.redacted(reply), tool, known)
+            len(reply.body), lambda: without_secrets(reply, tool, known, self.upstream.redacted)
         )
         return reply if shown is reply else replace(shown, before_masks=reply)
 

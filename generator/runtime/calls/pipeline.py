@@ -10,7 +10,6 @@ from ..catalog.model import ALL_PAGES, CONFIRMATION_TOKEN, PAGE, SELECT, Json, T
 from ..config.project import Project
 from ..errors import InvalidArgumentsError, ToolError
 from ..extend import ApiError
-from ..masks.replies import masked
 from ..results.blocks import Result, error_result
 from ..results.brief.view import brief_of, may_be_brief
 from ..results.files import open_files_folder
@@ -101,7 +100,7 @@ class Pipeline:
             if note := call.unsent_note:
                 reply = replace(reply, notes=(note, *reply.notes))
             # A resource is read by programs too, which expect the API's own shape.
-            briefing = None if is_resource else self._briefing(tool, reply, context)
+            briefing = None if is_resource else self._briefing(tool, reply)
             presenter, pick = self.presenter(context.caller), pick if selectable else None
             return await presenter.present(reply, tool, pick, briefing, saves=not is_resource)
 
@@ -143,20 +142,14 @@ class Pipeline:
             reply = await wait_for_job(operations, call, reply, deadline, context, slot)
         return reply, not reply.failure
 
-    def _briefing(self, tool: Tool, reply: Reply, context: RequestContext) -> Briefing | None:
-        """Gives a brief view what it needs from the call: the API's addresses, and the masks."""
+    def _briefing(self, tool: Tool, reply: Reply) -> Briefing | None:
+        """Gives a brief view the API's addresses."""
         if not tool.brief or tool.endpoint is None or not may_be_brief(reply.body, tool):
             return None
-
-        def mask(decoded: Reply) -> Reply:
-            credentials = reply.credentials | self.upstream.credentials.secrets
-            redacted = self.upstream.redacted(replace(decoded, credentials=credentials))
-            return masked(redacted, tool, context.masked_values)
-
         # Behind a proxy, the API's links still name the host in its document.
         servers = (self.upstream.addresses.base_url(tool.endpoint.server), tool.endpoint.server)
         origins = ("/".join(each.split("/")[:3]) + "/" for each in servers if "://" in each)
-        return partial(brief_of, tool=tool, origins=("/", *origins), mask=mask)
+        return partial(brief_of, tool=tool, origins=("/", *origins))
 
     async def _read_result(self, given: dict[str, Json], context: RequestContext) -> Result:
         caller, given = context.caller, {k: v for k, v in given.items() if v not in (None, "")}

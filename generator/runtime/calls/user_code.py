@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from ..catalog.model import Tool
 from ..errors import ToolError
-from ..masks.replies import masked, masked_text
+from ..masks.replies import masked_text, without_secrets
 from ..upstream.client import Upstream
 from ..upstream.workload import off_loop
 from ..values.caller import Caller
@@ -86,7 +86,7 @@ class UserCode:
 
     async def _learn_secrets_of(self, true: Reply, tool: Tool) -> None:
         shown = await off_loop(
-            len(true.body), lambda: masked(self.upstream.redacted(true), tool, self.known)
+            len(true.body), lambda: without_secrets(true, tool, self.known, self.upstream.redacted)
         )
         self.credentials |= true.credentials
         self.has_seen_secrets |= shown is not true

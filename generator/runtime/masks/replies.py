@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ from ..upstream.redaction import MASK
 from ..values.masked_values import MaskedValues, Span
 from ..values.raw_json import RawJson
 from ..values.reply import Reply
+from .encoded import with_base64_masked
 from .fields import FieldMasks
 from .names import judge_for
 from .text import secrets_in
@@ -24,6 +25,17 @@ WITHHELD = "The reply is withheld, since its secret fields could not be masked."
 _MAX_NAMED_SPANS = 200
 _TABLE = re.compile(r"\b[ct]sv\b|-separated-values", re.IGNORECASE)
 _FIELD_BEFORE = re.compile(rb'"([^"\\]{1,100})$')
+
+
+def without_secrets(
+    reply: Reply, tool: Tool, known: MaskedValues, without_credentials: Callable[[Reply], Reply]
+) -> Reply:
+    """What a model may see of an API's reply. A clean reply is returned itself."""
+
+    def mask(each: Reply) -> Reply:
+        return masked(without_credentials(each), tool, known)
+
+    return with_base64_masked(mask(reply), tool, mask)
 
 
 def masked(reply: Reply, tool: Tool, known: MaskedValues) -> Reply:

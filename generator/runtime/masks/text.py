@@ -28,22 +28,24 @@ _DSN_PASSWORD = r'[A-Za-z0-9]:([^\s"\\/][^\s"\\]{0,200})@(?:tcp|unix)\('
 _HINTED_NAME = (
     r"([A-Za-z0-9_.-]{0,40}(?i:pass|pwd|secret|token|key|credential)[A-Za-z0-9_.-]{0,20})"
 )
-_ANY_QUOTE, _GAP = r"""\\*["']""", r"(?:\s|\\[nrt]){0,80}"
+_ANY_QUOTE, _GAP = r"""\\*["']""", r"(?:\s|\\[nrt]){0,80}+"
 # In JSON, what follows a string's closing quote is no value.
 _VALUE = r"""([^\s"'\\<,:}\]](?:[^"\\<\r\n]|\\[^"nr]){0,200}?)"""
-_CONTENT = rf"(?:<!\[CDATA\[)?{_VALUE}(?:\]\]>)?<\\?/"
+_CONTENT = rf"{_GAP}(?:<!\[CDATA\[)?{_VALUE}(?:\]\]>)?{_GAP}<\\?/"
+_END_OF_LINE = r"(?:[\r\n]|\\[nr]|$)"
 _NAME_ATTRIBUTE = rf" (?i:name|key)={_ANY_QUOTE}{_HINTED_NAME}{_ANY_QUOTE}"
 _NAMED_VALUES = (
     rf"{_NAME_ATTRIBUTE}{_GAP}(?i:value)={_ANY_QUOTE}{_VALUE}{_ANY_QUOTE}[\s/>\\]",
     rf"{_NAME_ATTRIBUTE}>{_CONTENT}",
     rf"<(?i:name|key)>{_HINTED_NAME}<[\\/A-Za-z]{{4,6}}>{_GAP}<(?i:value|string)>{_CONTENT}",
     rf"<(?:[A-Za-z0-9]{{1,20}}:)?{_HINTED_NAME}(?: [^<>]{{1,300}})?>{_CONTENT}",
-    rf"name: {_HINTED_NAME}{_GAP}value: (?:{_ANY_QUOTE})?{_VALUE}(?:\\*\"|'?(?:[\r\n]|\\[nr]|$))",
+    rf"name: {_HINTED_NAME}{_GAP}value: (?:{_ANY_QUOTE})?{_VALUE}(?:\\*\"|'?{_END_OF_LINE})",
+    rf'\b{_HINTED_NAME}: [|>][+-]?{_GAP}([^\s"\\=:,]{{1,200}}=*)(?:"|{_END_OF_LINE})',
 )
 # Rust's engine is slow with the counted repeats above, so it only looks for a sign of them.
 _SIGN_OF_NAMED_VALUE = (
     rf"""(?i-u:{SECRET_NAME}(?:\\*["']>|<\\?/(?:name|key)>|><!\[| [a-z:]+=\\*["']"""
-    r"""|\\*["']?(?:\s|\\[nrt])+value[=:]))"""
+    r"""|\\*["']?(?:\s|\\[nrt])+value[=:]|>(?:\s|\\[nrt])|: [|>]))"""
 )
 _SIGNS = {_DSN_PASSWORD: r"@(?:tcp|unix)\(", **dict.fromkeys(_NAMED_VALUES, _SIGN_OF_NAMED_VALUE)}
 _CARD = r"[2-6][0-9]{3}(?:[ -][0-9]{4,6}){2}[ -][0-9]{3,5}|(?i:card)[A-Za-z_ :#=]{1,15}[0-9]{13,19}"

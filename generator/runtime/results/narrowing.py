@@ -14,7 +14,7 @@ import msgspec
 from ..catalog.model import SELECT, Json
 from ..catalog.portable import shorten_prose
 from ..errors import ToolError
-from ..upstream.bodies import from_base64
+from ..values.base64_text import from_base64
 from ..values.jsontext import Path, path_text
 from ..values.raw_json import RawJson, Step
 from .kept import Content, Kept, bytes_of, text_of

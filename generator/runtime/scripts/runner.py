@@ -102,7 +102,7 @@ class ScriptRunner:
             sandbox.stop()
 
     async def _masked(self, sandbox: Sandbox, text: str, media_type: str) -> str:
-        """The masks could not see into a reply's base64, so they see what a script made of it."""
+        """The masks miss base64 that nothing declares, so they see what a script made of it."""
         sources = (self._pipeline.registry.by_name[name] for name in sandbox.host.sources)
         if not _DECODES.search(sandbox.code) or all(tool.unmasked for tool in sources):
             return text

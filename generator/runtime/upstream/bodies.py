@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import mimetypes
 import re
 import secrets
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 
 from ..catalog.model import Argument, Body, Json
 from ..errors import InvalidArgumentsError
+from ..values.base64_text import from_base64
 from ..values.jsontext import MISSING, dumps, loads, scalar_text
 from . import styles
 
@@ -116,12 +116,6 @@ def _file_bytes(name: str, file: dict[str, str]) -> bytes:
         return from_base64(file["base64"])
     except ValueError:
         raise InvalidArgumentsError(f"{name}.base64 is not valid base64.") from None
-
-
-def from_base64(text: str) -> bytes:
-    """Takes either alphabet, with or without padding and line breaks. Raises ValueError."""
-    digits = "".join(text.split()).rstrip("=")
-    return base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
 
 
 def _file_type(name: str, file: dict[str, str], declared: str) -> str:

@@ -155,6 +155,8 @@ NAME_AND_VALUE_APART = [
     "<name>db.password</name>\n  <value>{}</value>",
     '<wsse:Password Type="urn:profile#PasswordText">{}</wsse:Password>',
     "<password><![CDATA[{}]]></password>",
+    "<password>\n  {}\n</password>",
+    "<password>\r\n\t<![CDATA[{}]]> </password>",
     "- name: DB_PASSWORD\n  value: {}\n- name: PORT\n  value: '1'",
     '- name: DB_PASSWORD\n  value: "{}"',
     "- name: DB_PASSWORD\n  value: '{}'\n",
@@ -172,6 +174,7 @@ def test_a_file_in_a_string_loses_a_value_that_stands_apart(client, api, form, s
     [
         ("text/plain", "Can't load Device(password='{}')"),
         ("application/yaml", "db:\n  password: {}\n"),
+        ("application/yaml", "password: >-\n  {}\nsecrets: |\n  npm=${{{{env.NPM}}}}\n"),
         ("application/xml", "<user><Password>{}</Password></user>"),
         ("application/x-ndjson", '{{"id": 1}}\n{{"api_key": "{}"}}\n'),
         ("application/x-www-form-urlencoded", "access_token={}&scope=a"),

@@ -356,20 +356,6 @@ def test_the_schema_or_the_reply_says_what_is_base64(shown):
     assert shown({"encoding": "base64", "content": text}).json["content"] == {"text": "Hello"}
 
 
-@pytest.mark.parametrize(
-    ("text", "secret"),
-    [
-        ("DB_PASSWORD=hunter2x\n", "hunter2x"),
-        (f"curl -u {TOKEN}\n", TOKEN),
-        ('{"pin": "482913"}', "482913"),
-        ("pin: 482913\n", "482913"),
-        ("user,password\nann,hunter2x\n", "hunter2x"),
-    ],
-)
-def test_decoded_text_is_masked(shown, text, secret):
-    assert secret not in shown({"name": "a.csv", "content": encoded(text)}, "file", id="a").text
-
-
 def test_masked_text_is_not_written_back(shown, client):
     result = shown({"content": encoded("DB_PASSWORD=hunter2x\n")}, "file", id="a")
     assert "Secrets are masked in: content." in result.text

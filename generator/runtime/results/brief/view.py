@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import msgspec
 
 from ...catalog.model import Tool
+from ...values.base64_text import SAYS_BASE64
 from ...values.raw_json import RawJson
 from ..notes import listed
-from .decoding import Mask, decode_fields
+from .decoding import decode_fields
 from .trimming import Trimmer
 
 LEAST_CHARS = 2000
@@ -34,18 +35,19 @@ def may_be_brief(body: bytes, tool: Tool) -> bool:
     return len(body) > LEAST_CHARS or bool(tool.base64_fields) or b'"base64"' in body
 
 
-def brief_of(reply: RawJson, tool: Tool, origins: tuple[str, ...], mask: Mask) -> Brief | None:
+def brief_of(reply: RawJson, tool: Tool, origins: tuple[str, ...]) -> Brief | None:
     """None if the reply is best shown as it is. `origins` are how the API's own links start."""
     if len(reply.data) > MAX_BYTES:
         return None
     text = reply.text
-    may_decode = tool.base64_fields or '"encoding":"base64"' in text
+    may_decode = tool.base64_fields or SAYS_BASE64 in text
     if len(text) <= LEAST_CHARS and not may_decode:
         return None
     try:
         value = reply.editable()
-        decoded = decode_fields(value, tool.base64_fields, mask) if may_decode else {}
-        whole, notes = RawJson.of(value), _on_decoding(decoded)
+        decoded = decode_fields(value, tool.base64_fields) if may_decode else []
+        whole = RawJson.of(value)
+        notes = [f'Base64 is shown as {{"text": ...}} in: {listed(decoded)}.'] if decoded else []
         if len(text) > LEAST_CHARS:
             trimmer = Trimmer(tool, origins)
             shown = RawJson.of(trimmer.trimmed(value))
@@ -55,10 +57,3 @@ def brief_of(reply: RawJson, tool: Tool, origins: tuple[str, ...], mask: Mask) -
     except (msgspec.DecodeError, RecursionError):
         return None
     return Brief(whole, notes, False) if decoded else None
-
-
-def _on_decoding(decoded: dict[str, bool]) -> list[str]:
-    notes = [f'Base64 is shown as {{"text": ...}} in: {listed(decoded)}.'] if decoded else []
-    if masked := [name for name, is_masked in decoded.items() if is_masked]:
-        notes.append(f"Secrets are masked in: {listed(masked)}.")
-    return notes
