@@ -37,6 +37,9 @@ _MANY = word_set("bulk batch mass many multiple multi all every")
 _FORWARDING = word_set("proxy passthrough graphql rpc jsonrpc sql exec eval")
 _RIGHTS = word_set("role permission privilege acl")
 _GRANTS = _RIGHTS | word_set("access grant member membership collaborator collaboration")
+# What gains access by being added to each of these.
+_LET_IN = {"group": "user", "team": "user", "user": "key", "repo": "key", "repository": "key"}
+_PASSWORDS = word_set("password passwd passphrase")
 _SELECTORS = word_set("filter where query function script")
 # To create or to edit one of these is no ordinary change.
 _SENSITIVE = {
@@ -122,6 +125,8 @@ def judge_write(write: BuiltTool) -> Judgement:
     if verb not in CREATING and (selector := _selector(wording, arguments)):
         return Judgement(f"edits by filter or function ({selector})")
     rights = [path for path in arguments if _holds_rights(path)]
+    # A new record's password takes nothing from anyone, but a changed one does.
+    rights += [path for path in arguments if verb not in CREATING and _head(path) in _PASSWORDS]
     if required := _first(rights, write.required):
         return Judgement(f"changes who has access ({required})")
     asking = {
@@ -217,7 +222,7 @@ def _consequence(wording: Wording, creates: bool) -> str:
     # What is added to a subscription is paid for too.
     if parent in _PAID_FOR or (creates and ("phone", "number") in pairwise(map(singular, name))):
         return f"spends ({parent if parent in _PAID_FOR else 'phone number'})"
-    joins = parent in _RIGHTS or (parent in ("group", "team") and "user" in heads)
+    joins = parent in _RIGHTS or _LET_IN.get(parent) in heads
     if word := parent if joins else _first(heads, _GRANTS):
         return f"changes who has access ({word})"
     kind, noun = ("", "", *(name or wording.last))[-2:]

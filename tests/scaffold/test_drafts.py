@@ -88,6 +88,13 @@ WRITES = {
     "POST /users/{id}/roles": (told("addUserRole", body=NAMED), "asks"),
     "PUT /books/{id}/collaborators/{user}": (told("addCollaborator"), "asks"),
     "PUT /groups/{id}/users/{user}": (told("addUserToGroup"), "asks"),
+    "POST /users/{id}/keys": (told("createPublicKey", body=NAMED), "asks"),
+    "POST /books/{id}/keys": (told("createTranslationKey", body=NAMED), "adds"),
+    "POST /readers": (told("createReader", body=record("password", password=TEXT)), "adds"),
+    "PATCH /readers/{id}": (
+        told("editReader", body=record(name=TEXT, new_password=TEXT, password_hint=TEXT)),
+        {"new_password": ["<given>"]},
+    ),
     "POST /users": (told("createUser", body=record("role", role=TEXT)), "asks"),
     "PATCH /users/{id}": (
         told("updateUser", body=record(name=TEXT, role_id=TEXT, isAdmin=TEXT)),
