@@ -75,7 +75,10 @@ def measure_brief(_: Path, peer_python: str, work: Path) -> None:
         _, api = running.enter_context(Program([sys.executable, f"{PROGRAMS}/api.py"]).listening())
         brief = ours(spec, work / "brief", "--all", base_url=api).listening("--http", "--port")
         servers = map(running.enter_context, (brief, peer(peer_python, spec, api).listening()))
-        runs = [partial(_milliseconds, *each, "tickets", ({}, "page")) for each in servers]
+        runs = [
+            partial(_milliseconds, *server, "tickets", ({}, "page"), holds=sign)
+            for server, sign in zip(servers, ('"_rows"', '"milestone"'), strict=True)
+        ]
         paired(1, *runs)  # To warm up.
         us, fastmcp = paired(ROUNDS, *runs)
     report("CPU for 80 kB: xmcpgen, in brief", us, "ms")
@@ -91,7 +94,9 @@ def _twenty_tools(github: Path, overlay: Path) -> Path:
     return overlay
 
 
-def _milliseconds(pid: int, url: str, tool: str, query: tuple, key: str = "") -> float:
+def _milliseconds(
+    pid: int, url: str, tool: str, query: tuple, key: str = "", holds: str = ""
+) -> float:
     headers = call_headers(tool) | ({"Authorization": f"Bearer {key}"} if key else {})
     fixed, counter = query
 
@@ -104,7 +109,7 @@ def _milliseconds(pid: int, url: str, tool: str, query: tuple, key: str = "") ->
             body = json.loads(result["content"][0]["text"])
             # FastMCP wraps a body whose schema is an allOf.
             asked = body.get("result", body)["request_id"].partition("?")[2]
-            assert not result.get("isError"), result
+            assert not result.get("isError") and holds in result["content"][0]["text"], result
             assert dict(parse_qsl(asked)) == {k: str(v) for k, v in arguments.items()}, asked
 
     async def load() -> None:

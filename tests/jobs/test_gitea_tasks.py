@@ -22,6 +22,7 @@ OVERLAY = """
 """
 SHOP = {"owner": "ann", "repo": "shop"}
 TOTALS = {}
+"""For each product, the characters so far after each task."""
 
 
 @pytest.fixture(scope="module", params=[PEER, DRAFT, EDITED])
@@ -38,13 +39,19 @@ def gitea(product, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def model(gitea, product):
+def ongoing(gitea, product):
     if product == PEER:
         client = peers.gitea_mcp(gitea)
     else:
         client = serve(gitea, draft(gitea, OVERLAY * (product == EDITED)))
     with conversation(f"Gitea's five tasks, {product}", client) as model:
         yield model
+
+
+@pytest.fixture
+def model(ongoing, product):
+    yield ongoing
+    TOTALS.setdefault(product, []).append(ongoing.characters.total())
 
 
 def test_open_bugs(model, product, gitea):
@@ -130,6 +137,7 @@ def test_edit_a_file_and_open_a_pull_request(model, product, gitea):
         assert stored == README.replace("5 days", days)
 
 
-def test_all_five_cost_at_most_half_of_what_the_peer_does(model, product):
-    TOTALS[product] = model.characters.total()
-    assert product == PEER or 2 * TOTALS[product] <= TOTALS[PEER]
+def test_all_five_cost_at_most_half_of_what_the_peer_does():
+    tasks = {product: len(totals) for product, totals in TOTALS.items()}
+    assert tasks == dict.fromkeys((PEER, DRAFT, EDITED), 5), "Run the whole file."
+    assert 2 * max(TOTALS[DRAFT][-1], TOTALS[EDITED][-1]) <= TOTALS[PEER][-1]

@@ -18,7 +18,9 @@ from tests.support.projects import ROOT, generate, save, snapshot, xmcpgen
 
 def git(folder, *words):
     who = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "core.editor=true"]
-    return subprocess.run(["git", *who, *words], cwd=folder, capture_output=True, text=True).stdout
+    done = subprocess.run(["git", *who, *words], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0 or "CONFLICT" in done.stdout, done.stdout + done.stderr
+    return done.stdout
 
 
 def commit(folder, *flags, **summaries):

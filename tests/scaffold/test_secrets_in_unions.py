@@ -7,7 +7,8 @@ from tests.support.documents import INTEGER, TEXT, document, operation, record, 
 from tests.support.projects import init
 
 SECRET = record(client_secret=TEXT)
-HELD = {"client_secret": "hunter2"}
+# The default masks would leave this value, so only the drafted mask hides it.
+HELD = {"client_secret": "https://hunter2"}
 
 
 def after(count, last):

@@ -3,6 +3,7 @@
 import select
 import socket
 import socketserver
+import sys
 import threading
 
 
@@ -30,15 +31,19 @@ class SocksProxy(socketserver.ThreadingTCPServer):
 
     def __init__(self, api):
         super().__init__(("127.0.0.1", 0), _SocksHandler)
+        self.faults = []
         self.api, self.hosts, self.address = api, [], f"127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def handle_error(self, request, client_address):
-        """Servers under test hang up on purpose."""
+        """Servers under test hang up on purpose, so only a wrong message is a fault."""
+        if isinstance(error := sys.exception(), AssertionError):
+            self.faults.append(error)
 
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+        assert not self.faults
 
 
 class _SocksHandler(socketserver.StreamRequestHandler):

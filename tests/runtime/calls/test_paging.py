@@ -1,7 +1,7 @@
 """A paged read names its next page, and can return all of them as one."""
 
 import re
-import threading
+import time
 
 import pytest
 
@@ -378,13 +378,12 @@ def test_the_store_holds_no_credential_and_no_masked_cursor(project, api):
 
 
 def test_all_pages_share_one_deadline(client, api):
-    released = threading.Event()
-
     def late(*_):
-        released.wait(0.6)
+        time.sleep(0.1)
         return Answer({"data": rows(len(api.seen)), "meta": {"next": str(len(api.seen))}})
 
-    api.queue = [late, late]
+    # Each page is in time, but one second can't hold eleven of them.
+    api.queue = [late] * 20
     result = client.call("slowly", _all_pages=True, _select="length(data)")
-    released.set()
-    assert result.failed and result.body == "1" and result.next_arguments["cursor"] == "1"
+    assert result.failed and int(result.body) < 11
+    assert result.next_arguments["cursor"] == result.body
