@@ -141,3 +141,6 @@ def _print_summary(plan: Plan) -> None:
         is_windows = platform.system() == "Windows"
         say(f'  $env:{name} = "{value}"' if is_windows else f"  export {name}={value}")
     say(f"  {catalog.command} list")
+    if plan.built.job.hosting:
+        say(f"  {catalog.command} keys add NAME --scope read")
+        say(f"To serve such callers, set {catalog.prefix}AUTH=keys and run with --http.")

@@ -71,7 +71,7 @@ class Authenticator:
             for method in self._methods if _TOKEN.fullmatch(token) else ():
                 if method.recognises(token):
                     return await method.verify(token, request)
-            raise UnknownTokenError("This token is of no kind that the server takes.")
+            raise UnknownTokenError("The server takes no token of this kind.")
         except InvalidTokenError as rejection:
             challenge = self.challenge("invalid_token", str(rejection))
             wait = await self._limits.charge_auth_failure(request)
