@@ -7,7 +7,7 @@ from tests.support.simulated_lists import SPEC, SimulatedList, is_sound, verdict
 
 # Those after the first 300 each found a fault.
 SEEDS = [*range(300), 407, 444, 2080, 100737, 101498, 101581, 103740, 104602]
-SEEDS += [4407, 12097, 29270, 100913, 202912, 501099, 637659, 642110]
+SEEDS += [4407, 12097, 29270, 100913, 202912, 501099, 637659, 642110, 901744, 903334]
 
 
 @pytest.fixture(scope="module")

@@ -156,7 +156,9 @@ class Offsets(_Numbers):
     def check_overlap(self, page: Page) -> None:
         sifted, tally = page.sifted, self._tally
         if sifted.ids is None:
+            # A short step, or an empty page in mid-list, shows that the API filters its pages.
             follows_gap = self._step < max(tally.largest_page, page.found.size)
+            follows_gap |= 0 < tally.pages_to_last_item < tally.pages
             if tally.pages and (sifted.may_overlap or follows_gap):
                 tally.doubt(MAY_REPEAT)
         elif sifted.repeats and sifted.is_in_order:
