@@ -39,6 +39,7 @@ _RIGHTS = word_set("role permission privilege acl")
 _GRANTS = _RIGHTS | word_set("access grant member membership collaborator collaboration")
 # What gains access by being added to each of these.
 _LET_IN = {"group": "user", "team": "user", "user": "key", "repo": "key", "repository": "key"}
+_KEYS_THAT_OPEN = word_set("deploy ssh api access")
 _PASSWORDS = word_set("password passwd passphrase")
 _SELECTORS = word_set("filter where query function script")
 # To create or to edit one of these is no ordinary change.
@@ -226,6 +227,8 @@ def _consequence(wording: Wording, creates: bool) -> str:
     if word := parent if joins else _first(heads, _GRANTS):
         return f"changes who has access ({word})"
     kind, noun = ("", "", *(name or wording.last))[-2:]
+    if creates and singular(noun) == "key" and kind in _KEYS_THAT_OPEN:
+        return f"changes who has access ({kind} key)"
     if creates and singular(noun) == "request" and kind in _ASKED_OF_PEOPLE:
         return f"sends something ({kind} request)"
     for reason, nouns in _SENSITIVE.items():
@@ -263,10 +266,10 @@ def _judge_by_argument(enums: _Enums, write: BuiltTool, wording: Wording) -> Jud
 
 
 def _arguments(schema: Schema, definitions: Definitions) -> _Arguments:
-    """Each argument, and each field of an argument named `body`."""
+    """Each argument, and each field of one, since a body may come in an envelope."""
     arguments = {name: [each] for name, each in schema.get("properties", {}).items()}
-    for body in arguments.get("body", ()):
-        arguments |= {f"body.{name}": each for name, each in members(body, definitions).items()}
+    for outer, (shape,) in list(arguments.items()):
+        arguments |= {f"{outer}.{name}": each for name, each in members(shape, definitions).items()}
     return arguments
 
 

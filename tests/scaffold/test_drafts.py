@@ -90,6 +90,11 @@ WRITES = {
     "PUT /groups/{id}/users/{user}": (told("addUserToGroup"), "asks"),
     "POST /users/{id}/keys": (told("createPublicKey", body=NAMED), "asks"),
     "POST /books/{id}/keys": (told("createTranslationKey", body=NAMED), "adds"),
+    "POST /books/{id}/deploy_keys": (told("createDeployKey", body=NAMED), "asks"),
+    "PATCH /editors/{id}": (
+        told("editEditor", body=record(editor=record(password=TEXT), note=TEXT)),
+        {"editor.password": ["<given>"]},
+    ),
     "POST /readers": (told("createReader", body=record("password", password=TEXT)), "adds"),
     "PATCH /readers/{id}": (
         told("editReader", body=record(name=TEXT, new_password=TEXT, password_hint=TEXT)),
