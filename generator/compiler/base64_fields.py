@@ -49,7 +49,7 @@ class Base64Fields:
         self._known: dict[tuple[str, int], set[str]] = {}
 
     def of(self, reply: RaisedSchema) -> tuple[str, ...]:
-        return tuple(sorted(filter(None, self._paths(reply, _MAX_DEPTH))))
+        return tuple(sorted(self._paths(reply, _MAX_DEPTH)))
 
     def _paths(self, schema: RaisedSchema, depth: int) -> set[str]:
         """The empty path is the value itself."""

@@ -1,53 +1,55 @@
-"""Masks text that a JSON reply holds as base64, such as a file's content."""
+"""Masks text that a reply holds as base64, such as a file's content."""
 
 from __future__ import annotations
 
 import base64
+import csv
+import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
 
-import msgspec
-
-from ..catalog.model import Tool
-from ..catalog.schemas import ANY_FIELD
 from ..upstream.redaction import MASK
-from ..values.base64_text import BESIDE_ENCODING, SAYS_BASE64, text_in_base64
+from ..values.base64_text import text_in_base64
 from ..values.reply import Reply
-from .names import POSITION
+from .fields import field_at
 
-_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+# It starts a string or a word. JSON may escape its signs and its line breaks.
+_BASE64 = re.compile(rb'([\s"])((?=[\w+/=\\-]{12})(?:[\w+/=\r\n-]++|\\[nr/]|\\u00[23][bBdD])++)')
+_CURSOR = re.compile(r"(?i)(?:cursor|continu(?:e|ation)|marker|(?:page|next|sync)[-_]?token)$")
+_ROWS_COMPARED = 5
+_unquoted = json.JSONDecoder(strict=False).decode
 
 
-def with_base64_masked(reply: Reply, tool: Tool, mask: Callable[[Reply], Reply]) -> Reply:
-    """A field stays base64, and changes only if its text holds a secret.
+def with_base64_masked(reply: Reply, mask: Callable[[Reply], Reply]) -> Reply:
+    """Base64 stays base64, and changes only if its text holds a secret.
 
-    Fields are found by name alone, at any depth, so that a large reply needn't be parsed.
+    It is found by its form, so a large reply needn't be parsed, and a custom tool may move it.
     """
-    if not (tool.base64_fields or b'"base64"' in reply.body) or not reply.raw_json:
-        return reply
-    data, changed = reply.raw_json.as_bytes, dict[str, None]()
-    names = {path.rpartition(".")[2] for path in tool.base64_fields}
-    if not (names := names.union(BESIDE_ENCODING if SAYS_BASE64.encode() in data else ())):
-        return reply
-    headers = {"content-type": "text/csv" if b'.csv"' in data else "text/plain"}
-    empty = Reply(200, headers=headers, credentials=reply.credentials)
+    data = b" " + (reply.raw_json.as_bytes if reply.raw_json else reply.utf8)
+    changed: dict[str, None] = {}
 
-    def masked_member(member: re.Match[bytes]) -> bytes:
-        name, text = member[1].decode(), text_in_base64(msgspec.json.decode(member[2]))
-        if not text or POSITION.search(name):
-            return member[0]
-        true = empty.with_text(text)
+    def masked_run(run: re.Match[bytes]) -> bytes:
+        text = text_in_base64(_unquoted(f'"{run[2].decode()}"'))
+        if not text or _CURSOR.search(name := field_at(data, run.start(2))):
+            return run[0]
+        headers = {"content-type": "text/csv" if _is_table(text) else "text/plain"}
+        true = Reply(200, headers=headers, credentials=reply.credentials).with_text(text)
         if (shown := mask(true)).body == true.body:
-            return member[0]
+            return run[0]
         changed[name] = None
         # A note says that the whole text is withheld.
-        value = MASK.encode() if shown.notes else base64.b64encode(shown.body)
-        return b'"%b":"%b"' % (member[1], value)
+        return run[1] + (MASK.encode() if shown.notes else base64.b64encode(shown.body))
 
-    name = r'[^"\\]{1,200}' if ANY_FIELD in names else "|".join(map(re.escape, sorted(names)))
-    data = re.sub(b'"(%b)":(%b)' % (name.encode(), _STRING), masked_member, data)
+    body = _BASE64.sub(masked_run, data)[1:]
     if not changed:
         return reply
     fields = tuple(dict.fromkeys(reply.masked_fields) | changed)
-    return replace(reply.with_text(""), body=data, masked_fields=fields)
+    return replace(reply.with_text(body.decode(errors="replace")), masked_fields=fields)
+
+
+def _is_table(text: str) -> bool:
+    """Its first rows are equally wide. A reply needn't give the file's name."""
+    lines = text[:10_000].splitlines()[:_ROWS_COMPARED]
+    widths = ({*map(len, filter(None, csv.reader(lines, delimiter=each)))} for each in ",;\t")
+    return len(lines) > 1 and any(len(each) == 1 and each != {1} for each in widths)

@@ -41,6 +41,7 @@ _NOT_YET_MASKED = '"(?:{})'.format(
 _BY_NAME = rf'(?i-u:{SECRET_NAME}){_NOT_YET_MASKED}|":"?[2-6][0-9]{{3}}[0-9 -]{{9,19}}[",}}]'
 _IN_PAGING = rf'(?i-u){PAGING}":\{{'
 _TEXT_MEMBER = re.compile(rb'"([\w.-]{1,60})":"')
+_FIELD_BEFORE = re.compile(rb'"([^"\\]{1,100})$')
 # Where a secret is a record, as in {"secret": {"value": ...}}, these fields hold its text.
 _CONTENT = ("value", "key", "raw", "plain", "plaintext", "data", "content")
 _ABOUT = ("id", "name", "url", "href", "type", "_at")
@@ -214,6 +215,15 @@ class FieldMasks:
             elif type(value) in (list, dict):
                 inner = value if type(value) is list else map(value.get, _CONTENT)
                 self.values += [each.encode() for each in inner if type(each) is str]
+
+
+def field_at(data: bytes, at: int) -> str:
+    """The name of the JSON field whose text holds this place."""
+    end = at
+    while (end := data.rfind(b'":', max(at - 100_000, 0), end)) > 0 and data[end - 1] == ord("\\"):
+        pass
+    found = _FIELD_BEFORE.search(data[max(end - 101, 0) : max(end, 0)])
+    return found[1].decode(errors="replace") if found else "the text"
 
 
 def _is_secret_in_error(judge: Judge, value: str) -> bool:

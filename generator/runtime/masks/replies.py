@@ -13,18 +13,18 @@ import msgspec
 
 from ..catalog.model import Tool
 from ..upstream.redaction import MASK
+from ..values.base64_text import SAYS_BASE64
 from ..values.masked_values import MaskedValues, Span
 from ..values.raw_json import RawJson
 from ..values.reply import Reply
 from .encoded import with_base64_masked
-from .fields import FieldMasks
+from .fields import FieldMasks, field_at
 from .names import judge_for
 from .text import secrets_in
 
 WITHHELD = "The reply is withheld, since its secret fields could not be masked."
 _MAX_NAMED_SPANS = 200
 _TABLE = re.compile(r"\b[ct]sv\b|-separated-values", re.IGNORECASE)
-_FIELD_BEFORE = re.compile(rb'"([^"\\]{1,100})$')
 
 
 def without_secrets(
@@ -35,7 +35,14 @@ def without_secrets(
     def mask(each: Reply) -> Reply:
         return masked(without_credentials(each), tool, known)
 
-    return with_base64_masked(mask(reply), tool, mask)
+    shown = mask(reply)
+    if not (tool.base64_fields or known.in_base64 or _says_base64(shown)) or not shown.is_text:
+        return shown
+    if (inside := with_base64_masked(shown, mask)) is shown:
+        return shown
+    known.in_base64 = True
+    # What was found there may have copies in the parts that were read before it.
+    return with_base64_masked(mask(inside), mask)
 
 
 def masked(reply: Reply, tool: Tool, known: MaskedValues) -> Reply:
@@ -68,6 +75,11 @@ def masked_text(text: str, known: MaskedValues) -> str:
     return _without(data, spans).decode(errors="replace") if spans else text
 
 
+def _says_base64(reply: Reply) -> bool:
+    value = reply.raw_json if b'"base64"' in reply.body else None
+    return value is not None and SAYS_BASE64.encode() in value.as_bytes
+
+
 def _with_body_masked(reply: Reply, tool: Tool, fields: FieldMasks, known: MaskedValues) -> Reply:
     value, data = reply.raw_json, None
     true = value.as_bytes if value else reply.utf8
@@ -78,10 +90,10 @@ def _with_body_masked(reply: Reply, tool: Tool, fields: FieldMasks, known: Maske
     if fields.values:
         known.add(filter(MASK.encode().__ne__, fields.values))
     known.names.update(fields.declared)
-    names = list(fields.names)
+    names = [*reply.masked_fields, *fields.names]
     if spans := _secrets_and_copies(data, value is not None, known, fields.by_name):
         starts = (start for start, _ in spans[:_MAX_NAMED_SPANS])
-        names += [_field_at(data, start) if value else "the text" for start in starts]
+        names += [field_at(data, start) if value else "the text" for start in starts]
         data = _without(data, spans)
     if data is true:
         return reply
@@ -93,16 +105,24 @@ def _with_body_masked(reply: Reply, tool: Tool, fields: FieldMasks, known: Maske
 def _masked_records(reply: Reply, paths: Sequence[str], fields: FieldMasks) -> bytes | None:
     """Masks a table, or a stream of JSON values. None if a masked field may stand in other text."""
     names = [path.rpartition(".")[2].strip("*").encode() for path in paths]
-    if any(name in reply.utf8 for name in names):
-        return _masked_lines(reply.utf8, names, fields)
+    naming = re.compile(b"|".join(map(_as_word, names))).search
+    if any(name in reply.utf8 for name in names) and naming(reply.utf8):
+        return _masked_lines(reply.utf8, naming, fields)
     # Many exports are labelled as plain text, bytes or Excel, and only their name tells.
     if fields.by_name and _TABLE.search(f"{reply.media_type} {reply.file_name}"):
         return _masked_table(reply.utf8, fields)
     return reply.utf8
 
 
-def _masked_lines(data: bytes, names: list[bytes], fields: FieldMasks) -> bytes | None:
-    lines, naming = data.split(b"\n"), re.compile(b"|".join(map(re.escape, names))).search
+def _as_word(name: bytes) -> bytes:
+    """Finds `pin` in `pin_code`, `pins` and after an escaped line break, but not in "Shipping"."""
+    return name and rb"%b(?<![^\\][a-z]%b)s?(?![a-z])" % ((re.escape(name),) * 2)
+
+
+def _masked_lines(
+    data: bytes, naming: Callable[[bytes], object], fields: FieldMasks
+) -> bytes | None:
+    lines = data.split(b"\n")
     numbers = [at for at, line in enumerate(lines) if line.strip() and naming(line)]
     values = [lines[at].removeprefix(b"data:").removeprefix(b" ") for at in numbers]
     joined = RawJson.parse(b"[%b]" % b",".join(values))
@@ -149,12 +169,3 @@ def _without(data: bytes, spans: list[Span]) -> bytes:
             kept += data[done:start] + MASK.encode()
         done = max(done, end)
     return bytes(kept + data[done:])
-
-
-def _field_at(data: bytes, at: int) -> str:
-    """The name of the JSON field whose text holds this place."""
-    end = at
-    while (end := data.rfind(b'":', max(at - 100_000, 0), end)) > 0 and data[end - 1] == ord("\\"):
-        pass
-    found = _FIELD_BEFORE.search(data[max(end - 101, 0) : max(end, 0)])
-    return found[1].decode(errors="replace") if found else "the text"

@@ -33,6 +33,7 @@ _ANY_QUOTE, _GAP = r"""\\*["']""", r"(?:\s|\\[nrt]){0,80}+"
 _VALUE = r"""([^\s"'\\<,:}\]](?:[^"\\<\r\n]|\\[^"nr]){0,200}?)"""
 _CONTENT = rf"{_GAP}(?:<!\[CDATA\[)?{_VALUE}(?:\]\]>)?{_GAP}<\\?/"
 _END_OF_LINE = r"(?:[\r\n]|\\[nr]|$)"
+_BREAK, _BLOCK_LINE = r"(?:\r?\n|(?:\\r)?\\n)", r'(?:[^\s"\\=:,]|\\/){1,4000}+=*+'
 _NAME_ATTRIBUTE = rf" (?i:name|key)={_ANY_QUOTE}{_HINTED_NAME}{_ANY_QUOTE}"
 _NAMED_VALUES = (
     rf"{_NAME_ATTRIBUTE}{_GAP}(?i:value)={_ANY_QUOTE}{_VALUE}{_ANY_QUOTE}[\s/>\\]",
@@ -40,7 +41,9 @@ _NAMED_VALUES = (
     rf"<(?i:name|key)>{_HINTED_NAME}<[\\/A-Za-z]{{4,6}}>{_GAP}<(?i:value|string)>{_CONTENT}",
     rf"<(?:[A-Za-z0-9]{{1,20}}:)?{_HINTED_NAME}(?: [^<>]{{1,300}})?>{_CONTENT}",
     rf"name: {_HINTED_NAME}{_GAP}value: (?:{_ANY_QUOTE})?{_VALUE}(?:\\*\"|'?{_END_OF_LINE})",
-    rf'\b{_HINTED_NAME}: [|>][+-]?{_GAP}([^\s"\\=:,]{{1,200}}=*)(?:"|{_END_OF_LINE})',
+    # A YAML block. Its lines are those that are indented as its first one is.
+    rf"\b{_HINTED_NAME}: [|>][1-9+-]{{0,2}}{_BREAK}(?=( {{1,80}}+))\2"
+    rf'({_BLOCK_LINE}(?:{_BREAK}\2{_BLOCK_LINE}){{0,200}})(?:"|{_END_OF_LINE})',
 )
 # Rust's engine is slow with the counted repeats above, so it only looks for a sign of them.
 _SIGN_OF_NAMED_VALUE = (
@@ -66,6 +69,7 @@ _IDENTIFIER = re.compile(
     rb"[A-Za-z_.]*(?i:int(?:8|32|64)|base64|utf8|sha256|oauth2|x509|25519)[A-Za-z_.]*"
     rb"|[\w.]+(?:Key|Token|_key|_token)"
 ).fullmatch
+_NAMES = re.compile(rb"[A-Za-z_\s\\-]+").fullmatch
 _WINDOW = 4096
 
 
@@ -100,11 +104,18 @@ def _url_password(match: re.Match[bytes]) -> Span | None:
 
 def _named_value(match: re.Match[bytes]) -> Span | None:
     """Not a template's placeholder, or a label such as "Enter your password"."""
-    judge, value = judge_for(match[1].decode()), match[2]
-    is_prose = b" " in value and _PROSE.search(value)
-    is_label = is_prose or _letters(match[1]).endswith(_letters(value))
+    last = match.re.groups
+    judge, value = judge_for(match[1].decode()), match[last]
+    is_prose = last == 2 and b" " in value and _PROSE.search(value)
+    # As the names in `secrets: |`.
+    is_list_of_names = last > 2 and match[1].lower().endswith(b"secrets") and _NAMES(value)
+    # An `<input>` holds no text, so what follows it is its label.
+    tag = match.string[max(match.start() - 300, 0) : match.start() + 1].rpartition(b"<")[2]
+    follows_input = match[0].endswith(b"/") and tag.startswith(b"input ")
+    is_own_name = _letters(match[1]).endswith(_letters(value))
+    is_label = is_prose or is_list_of_names or follows_input or is_own_name
     is_secret = judge and judge(value.decode(errors="replace")) and not re.match(rb"[{%@]", value)
-    return match.span(2) if is_secret and not is_label else None
+    return match.span(last) if is_secret and not is_label else None
 
 
 def _card(match: re.Match[bytes]) -> Span | None:

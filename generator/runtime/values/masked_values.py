@@ -54,6 +54,8 @@ class MaskedValues:
     def __init__(self) -> None:
         self.names: set[str] = set()
         """The fields that were masked because a `mask` names them."""
+        self.in_base64 = False
+        """Whether one stood in base64, which a custom tool may pass on in any shape."""
         self._spellings: set[bytes] = set()
         self._clues: set[bytes] = set()
         self._shortest_clue = 32

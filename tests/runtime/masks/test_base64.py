@@ -17,10 +17,27 @@ SPEC = document(
         "GET /open": operation("open", mask=[]),
         "GET /map": operation("map", reply=record(data={"additionalProperties": BYTES})),
         "GET /list": operation("list", reply=record(next_cursor=BYTES)),
+        "GET /whole": operation("whole", reply=BYTES),
         "PUT /file": operation("save", body=record(content=BYTES)),
     },
     mcp={"select": True},
 )
+CUSTOM = '''
+from .api import Api
+from .runtime.extend import tool
+
+
+@tool(read_only=True)
+async def moved(api: Api) -> dict:
+    """Passes on a file under another name."""
+    return {"it": (await api.file())["content"]}
+
+
+@tool(read_only=True)
+async def told(api: Api) -> str:
+    """Puts a file into a sentence."""
+    return f"It is {(await api.map())['data']['a']}."
+'''
 TOKEN = "secret-token-1234"
 SETTINGS, MASKED = "DB_PASSWORD=hunter2x\n", "DB_PASSWORD=[redacted]\n"
 
@@ -36,7 +53,7 @@ def file_of(text, name="a"):
 
 @pytest.fixture(scope="module")
 def project(folder):
-    return generate(folder, SPEC)
+    return generate(folder, SPEC, custom=CUSTOM)
 
 
 @pytest.fixture
@@ -52,6 +69,7 @@ def client(project, api):
         ("a", f"curl -u {TOKEN}\n", "curl -u [redacted]\n"),
         ("a", '{"pin": "482913"}', '{"pin":"[redacted]"}'),
         ("a.csv", "user,password\nann,hunter2x\n", "user,password\nann,[redacted]\n"),
+        ("a.TSV", "user\tpassword\nann\thunter2x\n", "user\tpassword\nann\t[redacted]\n"),
     ],
 )
 def test_the_text_is_masked_whole_selected_or_in_brief(client, api, name, text, left):
@@ -86,6 +104,43 @@ def test_the_document_may_say_what_is_base64(client, api):
     assert client.call("map").json == {"data": {**data, ".env": encoded(MASKED)}}
 
 
+@pytest.mark.parametrize(
+    "placed",
+    [
+        lambda it: it,
+        lambda it: {"files": ["iVBORw0KGgo=", it]},
+        lambda it: {"tls.key": it, "before": it, "app.version": it},
+    ],
+)
+def test_it_is_found_wherever_it_stands(client, api, placed):
+    api.default = Answer(json.dumps(placed(encoded(SETTINGS))))
+    assert client.call("whole").json == placed(encoded(MASKED))
+
+
+def test_a_custom_tool_may_move_it(client, api):
+    api.default = file_of(SETTINGS)
+    assert client.call("moved").json == {"it": encoded(MASKED)}
+    api.default = Answer({"data": {"a": encoded(SETTINGS)}})
+    assert client.call("told").body == f"It is {encoded(MASKED)}."
+
+
+def test_copies_before_it_are_masked(client, api):
+    def files(secret):
+        texts = {"a": f"login {secret}\n", "b": f"DB_PASSWORD={secret}\n"}
+        return {"note": f"Use {secret}", "data": {key: encoded(texts[key]) for key in texts}}
+
+    api.default = Answer(files("hunter2x"))
+    assert client.call("map").json == files("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text", ["Shipping is spinning up.\n", "import os, secrets\nimport a, b\n\nrun()\n"]
+)
+def test_text_that_only_looks_like_a_masked_field_or_a_table_stays(client, api, text):
+    api.default = file_of(text, "about.csv")
+    assert client.call("file").json == api.default.body
+
+
 def test_what_is_clean_needed_or_unmasked_stays_as_it_came(client, api):
     api.default = file_of("A line.\n" * 30)
     assert client.call("file").json == api.default.body
@@ -98,4 +153,6 @@ def test_what_is_clean_needed_or_unmasked_stays_as_it_came(client, api):
 def test_masked_base64_is_not_written_back(client, api):
     api.default = file_of(SETTINGS)
     assert client.call("save", content=client.call("file").json["content"]).failed
+    wrapped = base64.encodebytes(f"{'#' * 40}\n{MASKED}".encode()).decode()
+    assert client.call("save", content=wrapped).failed
     assert len(api.seen) == 1

@@ -139,6 +139,8 @@ def test_a_secret_is_masked(client, api, sent, expected):
         {"xml": '<string name="password">Password</string>'},
         {"xml": '<string name="no_password">That password is not set</string>'},
         {"xml": '<Key type="object">a/b.txt</Key><add key="NextToken" value="CiAKGjBpNDd2"/>'},
+        {"html": '<label><input name="password">\n Show\n</label>'},
+        {"yaml": "secrets: |\n  db_user\n  db_host\n"},
         {"cut": '<add key="password" value=', "next": "/"},
         {"site": "https://example.org:8080/@ann", "mail": "ann@example.org"},
     ],
@@ -201,6 +203,17 @@ def test_json_in_a_string_loses_the_whole_secret(client, api, secret):
         return {"once": inner, "twice": json.dumps({"body": inner})}
 
     assert shown(client, api, nested(secret)).json == nested(MASK)
+
+
+@pytest.mark.parametrize("start", ["password: |2", "PASSWORD: |2-", "api_key: >", "secrets: |"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_yaml_block_loses_all_its_lines(client, api, start, end):
+    def settings(*lines):
+        return end.join(["db:", f"  {start}", *(f"    {each}" for each in lines), "  port: 1"])
+
+    true = settings("Zm9v1YmFy/", "c2Vjb25kbGluZQ==")
+    assert shown(client, api, {"file": true}).json == {"file": settings(MASK)}
+    assert shown(client, api, true, Content_Type="application/yaml").body == settings(MASK)
 
 
 def test_an_error_keeps_its_reasons_and_loses_its_secrets(client, api):
