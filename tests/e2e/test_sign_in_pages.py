@@ -128,7 +128,9 @@ def test_a_double_click_on_allow_connects_once(page, app, by_key, api):
 
 def test_a_double_click_at_the_api_connects_once(page, app, by_oauth, api):
     def agree_page(request, _):
-        return Answer(f'<a href="/authorize?{urlencode(request.query)}">Agree</a>', 200, HTML)
+        # The link changes with each click, since Chromium ignores a navigation that is repeated.
+        link = f'href="/authorize?{urlencode(request.query)}&n=" onclick="this.href += 1"'
+        return Answer(f"<a {link}>Agree</a>", 200, HTML)
 
     def slow_tokens(request, number):
         return (slowly(api.route) if request.path == "/token" else api.route)(request, number)
@@ -138,7 +140,9 @@ def test_a_double_click_at_the_api_connects_once(page, app, by_oauth, api):
     allow(page)
     double_click(page, "text=Agree")
     arrives(page)
-    assert app.answers == ["read write"] and len(api.codes) == 1
+    assert app.answers == ["read write"]
+    # The page, and a code for each click. Only the first code is exchanged.
+    assert (len(api.sent_to("/authorize")), len(api.sent_to("/token"))) == (3, 1)
 
 
 def test_an_answer_that_was_lost_on_the_way_can_still_be_delivered(page, app, by_key):
