@@ -74,8 +74,11 @@ def _shapes_at(
         shapes = [s for each in shapes for s in branches(each.get("items", each), definitions)]
     if not keys:
         return shapes
-    if declared := members({"anyOf": shapes}, definitions).get(keys[0]):
-        return _shapes_at({"anyOf": declared}, keys[1:], definitions, through_lists, True)
+    fields = members({"anyOf": shapes}, definitions)
+    # A condition's key may itself hold dots.
+    for end in range(len(keys) if through_lists else 1, 0, -1):
+        if declared := fields.get(".".join(keys[:end])):
+            return _shapes_at({"anyOf": declared}, keys[end:], definitions, through_lists, True)
     is_open = any(
         each.get("type", "object") == "object" and not members(each, definitions) for each in shapes
     )

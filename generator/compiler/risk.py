@@ -127,7 +127,7 @@ def judge_write(write: BuiltTool) -> Judgement:
         return Judgement(f"edits by filter or function ({selector})")
     rights = [path for path in arguments if _holds_rights(path)]
     # A new record's password takes nothing from anyone, but a changed one does.
-    rights += [path for path in arguments if verb not in CREATING and _head(path) in _PASSWORDS]
+    rights += [] if verb in CREATING else _passwords(arguments, definitions)
     if required := _first(rights, write.required):
         return Judgement(f"changes who has access ({required})")
     asking = {
@@ -266,11 +266,21 @@ def _judge_by_argument(enums: _Enums, write: BuiltTool, wording: Wording) -> Jud
 
 
 def _arguments(schema: Schema, definitions: Definitions) -> _Arguments:
-    """Each argument, and each field of one, since a body may come in an envelope."""
+    """Each argument, and each field of an argument named `body`."""
     arguments = {name: [each] for name, each in schema.get("properties", {}).items()}
-    for outer, (shape,) in list(arguments.items()):
-        arguments |= {f"{outer}.{name}": each for name, each in members(shape, definitions).items()}
+    for body in arguments.get("body", ()):
+        arguments |= {f"body.{name}": each for name, each in members(body, definitions).items()}
     return arguments
+
+
+def _passwords(arguments: _Arguments, definitions: Definitions) -> list[str]:
+    """Also one level down, since a record may come in an envelope."""
+    inner = (
+        f"{path}.{name}"
+        for path, shapes in arguments.items()
+        for name in members({"anyOf": shapes}, definitions)
+    )
+    return [path for path in (*arguments, *inner) if _head(path) in _PASSWORDS]
 
 
 def _enums(arguments: _Arguments, definitions: Definitions) -> Iterator[tuple[str, list[str]]]:

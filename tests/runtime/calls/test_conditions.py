@@ -24,6 +24,7 @@ GUARDS = {
     "listed": (VERBS, {"action": ["reboot", "!start"]}),
     "pattern": (VERBS, {"action": "re*t"}),
     "excepted": (VERBS, {"action": "!start"}),
+    "dotted": (record(config=record(**{"job.role": TEXT})), {"config.job.role": "<given>"}),
     "operator": (record(op={**TEXT, "enum": ["=", "!="]}), {"op": "!="}),
 }
 SPEC = document(
@@ -74,6 +75,8 @@ def client(project, module_api):
         ("pattern", {"action": "start"}, False),
         ("excepted", {"action": "rename"}, True),
         ("excepted", {"action": "start"}, False),
+        ("dotted", {"config": {"job.role": "admin"}}, True),
+        ("dotted", {"config": {}}, False),
         ("operator", {"op": "!="}, True),
         ("operator", {"op": "="}, False),
     ],
