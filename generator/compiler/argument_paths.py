@@ -10,6 +10,7 @@ from ..runtime.catalog.model import Argument, Tool
 from ..runtime.catalog.schemas import Definitions, branches, members
 from .built_tools import BuiltTool
 from .exact import ExactSchema
+from .shapes import MAX_NESTED_LISTS
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,12 @@ def _shapes_at(
 ) -> list[ExactSchema] | None:
     """None if the schema has no such member."""
     shapes = branches(schema, definitions)
-    for _ in range(3 if through_lists else 0):
+    for _ in range(MAX_NESTED_LISTS if through_lists else 0):
         shapes = [s for each in shapes for s in branches(each.get("items", each), definitions)]
     if not keys:
         return shapes
     fields = members({"anyOf": shapes}, definitions)
-    # A condition's key may itself hold dots.
+    # A field's name may hold dots. Only `confirm_when`, which passes through lists, can match one.
     for end in range(len(keys) if through_lists else 1, 0, -1):
         if declared := fields.get(".".join(keys[:end])):
             return _shapes_at({"anyOf": declared}, keys[end:], definitions, through_lists, True)

@@ -37,7 +37,7 @@ _MANY = word_set("bulk batch mass many multiple multi all every")
 _FORWARDING = word_set("proxy passthrough graphql rpc jsonrpc sql exec eval")
 _RIGHTS = word_set("role permission privilege acl")
 _GRANTS = _RIGHTS | word_set("access grant member membership collaborator collaboration")
-# What gains access by being added to each of these.
+# Adding a user to a team, or a key to a user or a repository, grants access.
 _LET_IN = {"group": "user", "team": "user", "user": "key", "repo": "key", "repository": "key"}
 _KEYS_THAT_OPEN = word_set("deploy ssh api access")
 _PASSWORDS = word_set("password passwd passphrase")
@@ -274,7 +274,7 @@ def _arguments(schema: Schema, definitions: Definitions) -> _Arguments:
 
 
 def _passwords(arguments: _Arguments, definitions: Definitions) -> list[str]:
-    """Also one level down, since a record may come in an envelope."""
+    """The paths of password arguments. It looks one level down too, for a record in an envelope."""
     inner = (
         f"{path}.{name}"
         for path, shapes in arguments.items()

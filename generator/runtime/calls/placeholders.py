@@ -60,4 +60,5 @@ def _places(arguments: dict[str, Json]) -> Iterator[str]:
 
 def _holds_placeholder(text: str) -> bool:
     is_plain = _WORD in text and _PLACEHOLDER.search(text) is not None
-    return is_plain or any(map(text.replace("\n", "").replace("\r", "").__contains__, _ENCODED))
+    unwrapped = text.replace("\n", "").replace("\r", "")  # Base64 is often broken into lines.
+    return is_plain or any(each in unwrapped for each in _ENCODED)

@@ -237,7 +237,7 @@ class Tool(Frozen):
     written_back: tuple[str, ...] = ()
     """The fields that a write of the same path takes, which a brief result never shortens."""
     base64_fields: tuple[str, ...] = ()
-    """Dotted paths in the reply, which a brief result decodes. With any, masks read base64."""
+    """Dotted paths that a brief result decodes. If there are any, masks look inside base64."""
     loose: bool = False
     """Values that fail the schema are sent anyway, except in the path and in headers."""
     unchecked: bool = False

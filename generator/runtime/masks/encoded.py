@@ -14,8 +14,9 @@ from ..values.base64_text import text_in_base64
 from ..values.reply import Reply
 from .fields import field_at
 
-# It starts a string or a word. JSON may escape its signs and its line breaks.
+# Twelve or more characters of base64, after a quote or a space. JSON may escape `+/=` and newlines.
 _BASE64 = re.compile(rb'([\s"])((?=[\w+/=\\-]{12})(?:[\w+/=\r\n-]++|\\[nr/]|\\u00[23][bBdD])++)')
+# A cursor must go back to the API unchanged. `names.POSITION` is too wide: `before` may be a file.
 _CURSOR = re.compile(r"(?i)(?:cursor|continu(?:e|ation)|marker|(?:page|next|sync)[-_]?token)$")
 _ROWS_COMPARED = 5
 _unquoted = json.JSONDecoder(strict=False).decode
@@ -24,8 +25,9 @@ _unquoted = json.JSONDecoder(strict=False).decode
 def with_base64_masked(reply: Reply, mask: Callable[[Reply], Reply]) -> Reply:
     """Base64 stays base64, and changes only if its text holds a secret.
 
-    It is found by its form, so a large reply needn't be parsed, and a custom tool may move it.
+    It is found by its form, not its path, since a custom tool may have moved it.
     """
+    # The space lets a reply that is nothing but base64 match too.
     data = b" " + (reply.raw_json.as_bytes if reply.raw_json else reply.utf8)
     changed: dict[str, None] = {}
 

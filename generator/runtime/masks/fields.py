@@ -105,7 +105,7 @@ class FieldMasks:
     def _pieces(self, value: RawJson, keys: Keys) -> Iterator[bytes]:
         """The masked text of a large value that stands under `keys`."""
         if value.kind not in ("object", "array"):
-            yield self._masked_batch(bytes(value.data), keys)
+            yield self._masked_batch(value.as_bytes, keys)
             return
         if (whole := self._masked_batch(b"[]", keys)) != b"[]":
             yield whole

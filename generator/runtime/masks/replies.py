@@ -41,7 +41,7 @@ def without_secrets(
     if (inside := with_base64_masked(shown, mask)) is shown:
         return shown
     known.in_base64 = True
-    # What was found there may have copies in the parts that were read before it.
+    # A secret found in base64 may have copies earlier in the reply, so everything is read again.
     return with_base64_masked(mask(inside), mask)
 
 
@@ -105,9 +105,10 @@ def _with_body_masked(reply: Reply, tool: Tool, fields: FieldMasks, known: Maske
 def _masked_records(reply: Reply, paths: Sequence[str], fields: FieldMasks) -> bytes | None:
     """Masks a table, or a stream of JSON values. None if a masked field may stand in other text."""
     names = [path.rpartition(".")[2].strip("*").encode() for path in paths]
-    naming = re.compile(b"|".join(map(_as_word, names))).search
-    if any(name in reply.utf8 for name in names) and naming(reply.utf8):
-        return _masked_lines(reply.utf8, naming, fields)
+    if any(name in reply.utf8 for name in names):
+        naming = re.compile(b"|".join(map(_as_word, names))).search
+        if naming(reply.utf8):
+            return _masked_lines(reply.utf8, naming, fields)
     # Many exports are labelled as plain text, bytes or Excel, and only their name tells.
     if fields.by_name and _TABLE.search(f"{reply.media_type} {reply.file_name}"):
         return _masked_table(reply.utf8, fields)

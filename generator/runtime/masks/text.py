@@ -41,16 +41,21 @@ _NAMED_VALUES = (
     rf"<(?i:name|key)>{_HINTED_NAME}<[\\/A-Za-z]{{4,6}}>{_GAP}<(?i:value|string)>{_CONTENT}",
     rf"<(?:[A-Za-z0-9]{{1,20}}:)?{_HINTED_NAME}(?: [^<>]{{1,300}})?>{_CONTENT}",
     rf"name: {_HINTED_NAME}{_GAP}value: (?:{_ANY_QUOTE})?{_VALUE}(?:\\*\"|'?{_END_OF_LINE})",
-    # A YAML block. Its lines are those that are indented as its first one is.
-    rf"\b{_HINTED_NAME}: [|>][1-9+-]{{0,2}}{_BREAK}(?=( {{1,80}}+))\2"
-    rf'({_BLOCK_LINE}(?:{_BREAK}\2{_BLOCK_LINE}){{0,200}})(?:"|{_END_OF_LINE})',
+)
+# As in `password: |`. Its value is every following line that is indented like the first.
+_YAML_BLOCK = (
+    rf"\b{_HINTED_NAME}: [|>][1-9+-]{{0,2}}{_BREAK}( {{1,80}}+)"
+    rf'({_BLOCK_LINE}(?:{_BREAK}\2{_BLOCK_LINE}){{0,200}})(?:"|{_END_OF_LINE})'
 )
 # Rust's engine is slow with the counted repeats above, so it only looks for a sign of them.
 _SIGN_OF_NAMED_VALUE = (
     rf"""(?i-u:{SECRET_NAME}(?:\\*["']>|<\\?/(?:name|key)>|><!\[| [a-z:]+=\\*["']"""
     r"""|\\*["']?(?:\s|\\[nrt])+value[=:]|>(?:\s|\\[nrt])|: [|>]))"""
 )
-_SIGNS = {_DSN_PASSWORD: r"@(?:tcp|unix)\(", **dict.fromkeys(_NAMED_VALUES, _SIGN_OF_NAMED_VALUE)}
+_SIGNS = {
+    _DSN_PASSWORD: r"@(?:tcp|unix)\(",
+    **dict.fromkeys((*_NAMED_VALUES, _YAML_BLOCK), _SIGN_OF_NAMED_VALUE),
+}
 _CARD = r"[2-6][0-9]{3}(?:[ -][0-9]{4,6}){2}[ -][0-9]{3,5}|(?i:card)[A-Za-z_ :#=]{1,15}[0-9]{13,19}"
 _BARE = r"""((?:(?i:bearer|basic|token) )?[^\s"'\\&;,<>(){}\[\]]{1,4000}+)"""
 _REST_OF_SETTING = re.compile(rb"""[^\s"'\\;,<)]{0,200}""")
@@ -103,19 +108,27 @@ def _url_password(match: re.Match[bytes]) -> Span | None:
 
 
 def _named_value(match: re.Match[bytes]) -> Span | None:
-    """Not a template's placeholder, or a label such as "Enter your password"."""
-    last = match.re.groups
-    judge, value = judge_for(match[1].decode()), match[last]
-    is_prose = last == 2 and b" " in value and _PROSE.search(value)
-    # As the names in `secrets: |`.
-    is_list_of_names = last > 2 and match[1].lower().endswith(b"secrets") and _NAMES(value)
+    """Not a label, such as "Enter your password"."""
+    name, value = match[1], match[2]
+    is_prose = b" " in value and _PROSE.search(value)
     # An `<input>` holds no text, so what follows it is its label.
     tag = match.string[max(match.start() - 300, 0) : match.start() + 1].rpartition(b"<")[2]
     follows_input = match[0].endswith(b"/") and tag.startswith(b"input ")
-    is_own_name = _letters(match[1]).endswith(_letters(value))
-    is_label = is_prose or is_list_of_names or follows_input or is_own_name
-    is_secret = judge and judge(value.decode(errors="replace")) and not re.match(rb"[{%@]", value)
-    return match.span(last) if is_secret and not is_label else None
+    return match.span(2) if _is_secret(name, value) and not (is_prose or follows_input) else None
+
+
+def _yaml_block(match: re.Match[bytes]) -> Span | None:
+    """Under `secrets: |`, plain words are the secrets' names, not their values."""
+    name, value = match[1], match[3]
+    lists_names = name.lower().endswith(b"secrets") and _NAMES(value)
+    return match.span(3) if _is_secret(name, value) and not lists_names else None
+
+
+def _is_secret(name: bytes, value: bytes) -> bool:
+    """Not a template's placeholder, or the name said again."""
+    judge = judge_for(name.decode())
+    is_stand_in = re.match(rb"[{%@]", value) or _letters(name).endswith(_letters(value))
+    return bool(judge and judge(value.decode(errors="replace")) and not is_stand_in)
 
 
 def _card(match: re.Match[bytes]) -> Span | None:
@@ -135,6 +148,7 @@ _FORMS: dict[str, Callable[[re.Match[bytes]], Span | None]] = {
     _DSN_PASSWORD: _url_password,
     _CARD: _card,
     **dict.fromkeys(_NAMED_VALUES, _named_value),
+    _YAML_BLOCK: _yaml_block,
 }
 _ANY_FORM = "|".join(dict.fromkeys(_SIGNS.get(pattern, pattern) for pattern in _FORMS))
 

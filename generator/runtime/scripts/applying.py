@@ -209,7 +209,7 @@ class _Report:
             return f"[{len(reply.body)} bytes, which are too many to keep]"
         self._bytes += len(reply.body)
         if reply.raw_json:
-            return msgspec.Raw(bytes(reply.raw_json.data))
+            return msgspec.Raw(reply.raw_json.as_bytes)
         if reply.is_text:
             return reply.text or None
         return {"base64": base64.b64encode(reply.body).decode()}

@@ -8,8 +8,7 @@ import re
 from ..catalog.model import Json
 
 SAYS_BASE64 = '"encoding":"base64"'
-BESIDE_ENCODING = ("content", "data", "body")
-"""Where a record that says so holds its base64."""
+"""How a reply itself says, in compact JSON, that it holds base64."""
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f-\x9f]")
 

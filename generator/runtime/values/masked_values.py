@@ -55,7 +55,7 @@ class MaskedValues:
         self.names: set[str] = set()
         """The fields that were masked because a `mask` names them."""
         self.in_base64 = False
-        """Whether one stood in base64, which a custom tool may pass on in any shape."""
+        """Whether a secret was found in base64. If so, later replies are searched for base64."""
         self._spellings: set[bytes] = set()
         self._clues: set[bytes] = set()
         self._shortest_clue = 32

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from ...catalog.model import Json
 from ...catalog.schemas import ANY_FIELD
-from ...values.base64_text import BESIDE_ENCODING, text_in_base64
+from ...values.base64_text import text_in_base64
 from ...values.jsontext import records_in
 from .tables import Record
 
 _NOT_ENCODED = ("utf-8", "utf8", "text", "none")
+_BESIDE_ENCODING = ("content", "data", "body")
 
 
 def decode_fields(reply: Json, paths: Iterable[str]) -> list[str]:
@@ -18,7 +19,7 @@ def decode_fields(reply: Json, paths: Iterable[str]) -> list[str]:
     places = [place for path in paths for place in _places(reply, path.split("."))]
     for record in records_in([reply], at_any_depth=True):
         if record.get("encoding") == "base64":
-            places += [(record, key) for key in BESIDE_ENCODING if key in record]
+            places += [(record, key) for key in _BESIDE_ENCODING if key in record]
     decoded: dict[str, None] = {}
     for record, key in places:
         # The document may say base64 where this reply says otherwise.
