@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import base64
 import csv
+import io
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from ..upstream.redaction import MASK
 from ..values.base64_text import text_in_base64
@@ -18,6 +21,8 @@ from .fields import field_at
 _BASE64 = re.compile(rb'([\s"])((?=[\w+/=\\-]{12})(?:[\w+/=\r\n-]++|\\[nr/]|\\u00[23][bBdD])++)')
 # A cursor must go back to the API unchanged. `names.POSITION` is too wide: `before` may be a file.
 _CURSOR = re.compile(r"(?i)(?:cursor|continu(?:e|ation)|marker|(?:page|next|sync)[-_]?token)$")
+_TABLE_NAME = re.compile(rb'"(?:name|path)":"[^"]*\.(?i:[ct]sv)"')
+_NEAR_BYTES = 2000
 _ROWS_COMPARED = 5
 _unquoted = json.JSONDecoder(strict=False).decode
 
@@ -35,7 +40,8 @@ def with_base64_masked(reply: Reply, mask: Callable[[Reply], Reply]) -> Reply:
         text = text_in_base64(_unquoted(f'"{run[2].decode()}"'))
         if not text or _CURSOR.search(name := field_at(data, run.start(2))):
             return run[0]
-        headers = {"content-type": "text/csv" if _is_table(text) else "text/plain"}
+        is_table = _is_named_as_table(data, *run.span(2)) or _has_even_rows(text)
+        headers = {"content-type": "text/csv" if is_table else "text/plain"}
         true = Reply(200, headers=headers, credentials=reply.credentials).with_text(text)
         if (shown := mask(true)).body == true.body:
             return run[0]
@@ -50,8 +56,19 @@ def with_base64_masked(reply: Reply, mask: Callable[[Reply], Reply]) -> Reply:
     return replace(reply.with_text(body.decode(errors="replace")), masked_fields=fields)
 
 
-def _is_table(text: str) -> bool:
-    """Its first rows are equally wide. A reply needn't give the file's name."""
-    lines = text[:10_000].splitlines()[:_ROWS_COMPARED]
-    widths = ({*map(len, filter(None, csv.reader(lines, delimiter=each)))} for each in ",;\t")
-    return len(lines) > 1 and any(len(each) == 1 and each != {1} for each in widths)
+def _is_named_as_table(data: bytes, start: int, end: int) -> bool:
+    """Whether the record around this place has a `name` or `path` such as `users.csv`."""
+    before = data[max(start - _NEAR_BYTES, 0) : start].rpartition(b"{")[2]
+    after = data[end : end + _NEAR_BYTES].partition(b"}")[0]
+    return _TABLE_NAME.search(before + after) is not None
+
+
+def _has_even_rows(text: str) -> bool:
+    """Whether its first rows have the same number of columns, as a table without a name does."""
+    for delimiter in ",;\t":
+        rows = filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+        with suppress(csv.Error):
+            widths = [len(row) for row in islice(rows, _ROWS_COMPARED)]
+            if len(widths) > 1 and min(widths) == max(widths) > 1:
+                return True
+    return False

@@ -69,6 +69,13 @@ def client(project, api):
         ("a", f"curl -u {TOKEN}\n", "curl -u [redacted]\n"),
         ("a", '{"pin": "482913"}', '{"pin":"[redacted]"}'),
         ("a.csv", "user,password\nann,hunter2x\n", "user,password\nann,[redacted]\n"),
+        ("a.csv", "password\nhunter2x\n", "password\n[redacted]\n"),
+        ("a.csv", "user,password,note\nann,hunter2x\n", "user,password,note\nann,[redacted]\n"),
+        (
+            "a",
+            'password,note\nhunter2x,a\n"\n\n\n\n",b\n',
+            'password,note\n[redacted],a\n"\n\n\n\n",b\n',
+        ),
         ("a.TSV", "user\tpassword\nann\thunter2x\n", "user\tpassword\nann\t[redacted]\n"),
     ],
 )
@@ -137,7 +144,7 @@ def test_copies_before_it_are_masked(client, api):
     "text", ["Shipping is spinning up.\n", "import os, secrets\nimport a, b\n\nrun()\n"]
 )
 def test_text_that_only_looks_like_a_masked_field_or_a_table_stays(client, api, text):
-    api.default = file_of(text, "about.csv")
+    api.default = Answer([{"name": "about.csv"}, file_of(text).body])
     assert client.call("file").json == api.default.body
 
 
